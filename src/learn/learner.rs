@@ -1,0 +1,100 @@
+//! What every supervised model is given, and what it gives back.
+
+use anyhow::Result;
+use ndarray::Array2;
+use rand::SeedableRng;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+/// A model's settings.
+pub trait Learner {
+    type Model: Serialize + DeserializeOwned;
+
+    fn needs(&self) -> Needs {
+        Needs::default()
+    }
+
+    /// A model that learns in steps records its loss in `history`.
+    fn fit(&self, problem: &Problem, history: &mut Vec<Loss>) -> Result<Self::Model>;
+
+    /// One row for each sample: a probability for each class, or the predicted value. A sample's
+    /// row has the same bits whichever other samples are in the call.
+    fn predict(&self, model: &Self::Model, samples: &Samples) -> Array2<f64>;
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Needs {
+    /// Each sample is this many consecutive rows.
+    pub window: Option<usize>,
+    /// It takes NaN as a missing value. Other models get complete rows only.
+    pub missing_values: bool,
+    /// The share of the training window to hold out, for early stopping or calibration.
+    pub holdout: Option<f64>,
+    /// It draws from [`Problem::seed`].
+    pub seeded: bool,
+}
+
+pub struct Problem {
+    pub task: Task,
+    /// Not empty. Every class occurs in it.
+    pub train: Dataset,
+    /// The window's last rows, if asked for; `train` is purged against them. Not empty.
+    pub holdout: Option<Dataset>,
+    pub seed: u64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, serde::Deserialize)]
+pub enum Task {
+    /// This many, at least two.
+    Classes(usize),
+    Regression,
+}
+
+pub struct Dataset {
+    pub samples: Samples,
+    /// For each sample, its class counted from 0, or its value.
+    pub y: Vec<f64>,
+    pub weights: Option<Vec<f64>>,
+}
+
+pub struct Samples {
+    /// Rows by features, in standard layout.
+    pub x: Array2<f64>,
+    /// For a model with a window: the last row of each sample. Otherwise each row is a sample.
+    pub ends: Option<Vec<usize>>,
+}
+
+impl Samples {
+    pub fn len(&self) -> usize {
+        self.ends.as_ref().map_or(self.x.nrows(), Vec::len)
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+}
+
+impl From<Array2<f64>> for Samples {
+    fn from(x: Array2<f64>) -> Self {
+        Self { x, ends: None }
+    }
+}
+
+/// The mean loss after one epoch or round.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Loss {
+    pub train: f64,
+    pub holdout: Option<f64>,
+}
+
+/// A training window that holds too little to fit on. The engine skips the fold and says so.
+#[derive(Debug, thiserror::Error)]
+#[error("too few usable training rows")]
+pub struct TooFewRows;
+
+pub type Rng = rand_xoshiro::Xoshiro256PlusPlus;
+
+/// One of many independent random streams of a seed, so that parallel work needs no shared state.
+pub fn rng(seed: u64, stream: u64) -> Rng {
+    Rng::seed_from_u64(seed ^ stream.wrapping_mul(0xd134_2543_de82_ef95).rotate_left(32))
+}

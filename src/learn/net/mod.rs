@@ -1,0 +1,1 @@
+//! One small layer library, and the networks built on it.

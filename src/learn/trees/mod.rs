@@ -1,0 +1,1 @@
+//! One histogram tree learner, for boosting and for forests.

@@ -1,0 +1,186 @@
+//! What the engine asks of a node.
+//!
+//! The engine owns time: it cuts the rows that a task may see, so a node never reasons about folds.
+//! A node keeps two rules in return. Output row *t* depends only on input rows up to *t* (labels
+//! excepted), and its bits are the same whichever later rows, and however many threads, the call has.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use super::{Edge, Inputs, Port};
+use crate::table::{Findings, Frame, Panel};
+
+/// A node's checked parameters, and the work that they describe.
+pub trait Node: Send + Sync {
+    fn ports(&self) -> Vec<Port>;
+
+    fn output(&self) -> Edge;
+
+    fn work(&self) -> Work<'_>;
+
+    /// Checks what the schema cannot, before anything runs. It reads no file.
+    fn check(&self) -> Result<(), Invalid> {
+        Ok(())
+    }
+
+    fn traits(&self) -> Traits {
+        Traits::default()
+    }
+
+    /// Files beside the data whose content belongs in the key.
+    fn files(&self) -> Result<Vec<PathBuf>> {
+        Ok(Vec::new())
+    }
+}
+
+#[derive(Clone, Copy)]
+pub enum Work<'a> {
+    Source(&'a dyn Source),
+    Transform(&'a dyn Transform),
+    Fitted(&'a dyn Fitted),
+    Review(&'a dyn Review),
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Traits {
+    /// The earlier rows that an output row needs; [`Traits::ALL_HISTORY`] if there is no bound.
+    pub lookback: usize,
+    /// It compares symbols at one time, so a call must hold all of them.
+    pub across_symbols: bool,
+    /// Its output is quicker to recompute than to store.
+    pub cheap: bool,
+    /// It draws from [`Context::seed`]. Otherwise the seed is 0 and no part of the key.
+    pub seeded: bool,
+    /// It starts a program of the user's, which needs `--allow-commands`.
+    pub runs_command: bool,
+    /// A review that takes only the test rows of an `input` that has no folds.
+    pub from_first_test: bool,
+    /// Parameters that only choose which parts or symbols are read, and so stay out of keys.
+    pub unkeyed: &'static [&'static str],
+}
+
+impl Traits {
+    pub const ALL_HISTORY: usize = usize::MAX;
+}
+
+/// A parameter that is wrong, and why.
+#[derive(Debug)]
+pub struct Invalid {
+    /// The parameter's name, and then the keys or list positions inside it.
+    pub path: Vec<String>,
+    pub message: String,
+    pub help: Option<String>,
+}
+
+impl Invalid {
+    pub fn new(parameter: &str, message: impl Into<String>) -> Self {
+        Self {
+            path: vec![parameter.to_owned()],
+            message: message.into(),
+            help: None,
+        }
+    }
+
+    pub fn inside(mut self, key: impl ToString) -> Self {
+        self.path.push(key.to_string());
+        self
+    }
+
+    pub fn help(mut self, help: impl Into<String>) -> Self {
+        self.help = Some(help.into());
+        self
+    }
+}
+
+/// What one task is told, and what it says.
+#[derive(Debug, Default)]
+pub struct Context {
+    /// Derived from the pipeline's seed, the symbol and the fold.
+    pub seed: u64,
+    /// Whether the pipeline has `scope: pooled`. Told to reviews only.
+    pub pooled: bool,
+    pub findings: Findings,
+}
+
+/// Brings data in. The engine caches each part by its content, then each symbol by its pieces.
+pub trait Source: Sync {
+    /// Lists what there is to read, downloading it if need be. Called on every run, so it is quick.
+    fn parts(&self, environment: &Environment, findings: &mut Findings) -> Result<Vec<Part>>;
+
+    /// The rows of one part, one frame for each symbol in it.
+    fn read(&self, part: &Part, context: &mut Context) -> Result<Vec<Frame>>;
+
+    /// Which of the symbols found to keep.
+    fn choose(&self, found: Vec<String>) -> Result<Vec<String>>;
+
+    /// One symbol's output from its pieces, each with the name of its part. It may be empty.
+    fn assemble(&self, pieces: Vec<(String, Frame)>, context: &mut Context) -> Result<Frame>;
+}
+
+#[derive(Clone, Debug)]
+pub struct Part {
+    /// A file's name without its folder, or a symbol. It is part of the key and of the seed.
+    pub name: String,
+    /// Hashed on every run. Absent for data that is built in or generated.
+    pub file: Option<PathBuf>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Environment {
+    /// Where downloaded bars are kept.
+    pub downloads: PathBuf,
+    /// Extend the downloads that are there.
+    pub refresh: bool,
+    /// Fail instead of downloading.
+    pub offline: bool,
+}
+
+/// Computes its output with nothing to learn. The output has the rows of `input`, unless it is bars.
+pub trait Transform: Sync {
+    fn apply(&self, inputs: &Inputs, context: &mut Context) -> Result<Panel>;
+}
+
+/// Learns a state from training rows, and applies it to any rows.
+pub trait Fit: Sync {
+    /// Stored with postcard, so untagged and flattened fields will not do.
+    type State: Serialize + DeserializeOwned;
+
+    /// Learns from [`Frame::trainable_rows`] only. With too few, it fails with
+    /// [`TooFewRows`](crate::learn::TooFewRows), and the engine skips the fold with a warning.
+    fn fit(&self, training: &Inputs, context: &mut Context) -> Result<Self::State>;
+
+    /// The output has the rows of `input`. Labels are not among the inputs.
+    fn apply(&self, state: &Self::State, rows: &Inputs, context: &mut Context) -> Result<Panel>;
+}
+
+/// [`Fit`] with its state as bytes. A fresh state and a cached one take the same path.
+pub trait Fitted: Sync {
+    fn fit_bytes(&self, training: &Inputs, context: &mut Context) -> Result<Vec<u8>>;
+
+    fn apply_bytes(&self, state: &[u8], rows: &Inputs, context: &mut Context) -> Result<Panel>;
+}
+
+impl<T: Fit> Fitted for T {
+    fn fit_bytes(&self, training: &Inputs, context: &mut Context) -> Result<Vec<u8>> {
+        Ok(postcard::to_stdvec(&self.fit(training, context)?)?)
+    }
+
+    fn apply_bytes(&self, state: &[u8], rows: &Inputs, context: &mut Context) -> Result<Panel> {
+        self.apply(&postcard::from_bytes(state)?, rows, context)
+    }
+}
+
+/// Judges the test rows of all folds at once. It sees whole labels and prices, which is safe
+/// because no node reads its output.
+pub trait Review: Sync {
+    /// Called for each symbol alone, or once with all of them if the scope is pooled or the node
+    /// works across symbols. Scores go under `symbols`; sheets are joined over the calls.
+    fn review(&self, inputs: &Inputs, context: &mut Context) -> Result<Panel>;
+
+    /// Called once with the frames of every call to `review`: the overall scores, the scores by
+    /// fold, the figures and the curve.
+    fn conclude(&self, reviewed: &Panel, context: &mut Context) -> Result<()>;
+}

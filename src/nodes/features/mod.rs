@@ -1,0 +1,5 @@
+//! Nodes that derive and prepare features.
+
+use super::Kind;
+
+pub const KINDS: &[Kind] = &[];

@@ -1,0 +1,22 @@
+//! The kinds of node: the contract that each meets, the registry, and one file for each kind.
+
+pub mod command;
+mod contract;
+pub mod data;
+pub mod features;
+mod inputs;
+pub mod labels;
+pub mod latent;
+pub mod models;
+pub mod nested;
+pub mod params;
+mod ports;
+mod registry;
+pub mod results;
+
+pub use contract::{
+    Context, Environment, Fit, Fitted, Invalid, Node, Part, Review, Source, Traits, Transform, Work,
+};
+pub use inputs::Inputs;
+pub use ports::{Edge, Port, Reads};
+pub use registry::{Kind, kinds};

@@ -1,0 +1,5 @@
+//! Nodes built on other models.
+
+use super::Kind;
+
+pub const KINDS: &[Kind] = &[];

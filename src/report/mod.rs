@@ -1,0 +1,1 @@
+//! Terminal, HTML, CSV and JSON views of results.

@@ -1,0 +1,3 @@
+//! Causal transforms of series: formulas, wavelets and labels.
+
+pub mod stats;

@@ -1,0 +1,87 @@
+//! Statistics of one or two series. The values hold no NaN; with too few, the result is NaN.
+
+/// Sums in eight fixed lanes, so that it vectorises and gives the same bits on every machine.
+#[inline]
+pub fn sum_by(values: &[f64], term: impl Fn(f64) -> f64) -> f64 {
+    let (chunks, rest) = values.as_chunks::<8>();
+    let mut lanes = [0.0; 8];
+    for chunk in chunks {
+        for (lane, &value) in lanes.iter_mut().zip(chunk) {
+            *lane += term(value);
+        }
+    }
+    lanes.iter().sum::<f64>() + rest.iter().map(|&value| term(value)).sum::<f64>()
+}
+
+pub fn mean(values: &[f64]) -> f64 {
+    sum_by(values, |value| value) / values.len() as f64
+}
+
+/// Divides by the count less `lost_degrees`: 0 for the population's, 1 for a sample's.
+pub fn deviation(values: &[f64], lost_degrees: usize) -> f64 {
+    if values.len() <= lost_degrees {
+        return f64::NAN;
+    }
+    // Measured from the first value, a constant series has a deviation of exactly 0.
+    let origin = values[0];
+    let mean = sum_by(values, |value| value - origin) / values.len() as f64;
+    let squares = sum_by(values, |value| (value - origin - mean).powi(2));
+    (squares / (values.len() - lost_degrees) as f64).sqrt()
+}
+
+/// The value below which `share` of the values lie, interpolated as NumPy does. Reorders `values`.
+pub fn quantile(values: &mut [f64], share: f64) -> f64 {
+    if values.is_empty() {
+        return f64::NAN;
+    }
+    let position = share * (values.len() - 1) as f64;
+    let (_, &mut low, above) = values.select_nth_unstable_by(position as usize, f64::total_cmp);
+    match above.iter().copied().reduce(f64::min) {
+        Some(high) => low + (high - low) * position.fract(),
+        None => low,
+    }
+}
+
+/// Ranks from 1; equal values share the mean of their ranks.
+pub fn ranks(values: &[f64]) -> Vec<f64> {
+    let mut order: Vec<(f64, usize)> = values.iter().copied().zip(0..).collect();
+    order.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
+    let mut ranks = vec![0.0; values.len()];
+    let mut below = 0;
+    for tied in order.chunk_by(|a, b| a.0 == b.0) {
+        for &(_, position) in tied {
+            ranks[position] = below as f64 + (tied.len() + 1) as f64 / 2.0;
+        }
+        below += tied.len();
+    }
+    ranks
+}
+
+/// Pearson's correlation; NaN if either series is constant.
+pub fn correlation(x: &[f64], y: &[f64]) -> f64 {
+    let (mean_x, mean_y) = (mean(x), mean(y));
+    let products = x.iter().zip(y).map(|(x, y)| (x - mean_x) * (y - mean_y));
+    match deviation(x, 0) * deviation(y, 0) {
+        spread if spread > 0.0 => products.sum::<f64>() / x.len() as f64 / spread,
+        _ => f64::NAN,
+    }
+}
+
+/// The values that are not missing.
+pub fn present(values: impl IntoIterator<Item = f64>) -> Vec<f64> {
+    values.into_iter().filter(|value| !value.is_nan()).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn statistics_match_sums_by_hand() {
+        assert_eq!(deviation(&[2.0, 4.0, 4.0, 4.0, 5.0, 5.0, 7.0, 9.0], 0), 2.0);
+        assert_eq!(deviation(&[0.1; 30], 1), 0.0);
+        assert_eq!(quantile(&mut [4.0, 1.0, 3.0, 2.0], 0.25), 1.75);
+        assert_eq!(ranks(&[5.0, 1.0, 5.0]), [2.5, 1.0, 2.5]);
+        assert!((correlation(&[1.0, 2.0, 3.0], &[1.0, 3.0, 2.0]) - 0.5).abs() < 1e-12);
+    }
+}

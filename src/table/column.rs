@@ -1,0 +1,77 @@
+//! A named column of numbers. NaN is the missing value.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use super::Buffer;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Column {
+    pub name: String,
+    pub role: Role,
+    pub values: Buffer<f64>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Role {
+    Value,
+    /// Each value is a position in this list.
+    Class(Arc<[Class]>),
+    /// Bookkeeping between nodes: never shown, and never a feature.
+    Internal,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Class {
+    pub name: String,
+    /// 1 for a class that a trader would buy, -1 for one to sell short, 0 for neither.
+    pub side: i8,
+}
+
+impl Class {
+    pub fn list(classes: &[(&str, i8)]) -> Arc<[Class]> {
+        let class = |&(name, side): &(&str, i8)| Class {
+            name: name.to_owned(),
+            side,
+        };
+        classes.iter().map(class).collect()
+    }
+}
+
+impl Column {
+    pub fn new(name: impl Into<String>, values: impl Into<Buffer<f64>>) -> Self {
+        Self {
+            name: name.into(),
+            role: Role::Value,
+            values: values.into(),
+        }
+    }
+
+    pub fn internal(name: impl Into<String>, values: impl Into<Buffer<f64>>) -> Self {
+        Self::new(name, values).with_role(Role::Internal)
+    }
+
+    pub fn with_role(self, role: Role) -> Self {
+        Self { role, ..self }
+    }
+
+    /// The same name and role over other values.
+    pub fn with_values(&self, values: impl Into<Buffer<f64>>) -> Self {
+        Self::new(self.name.clone(), values).with_role(self.role.clone())
+    }
+
+    pub fn classes(&self) -> Option<&Arc<[Class]>> {
+        match &self.role {
+            Role::Class(classes) => Some(classes),
+            _ => None,
+        }
+    }
+
+    /// The values at `rows`, missing where there is no row.
+    pub fn gather(&self, rows: &[Option<usize>]) -> Self {
+        let values: &[f64] = &self.values;
+        let value = |row: &Option<usize>| row.map_or(f64::NAN, |row| values[row]);
+        self.with_values(rows.iter().map(value).collect::<Vec<_>>())
+    }
+}

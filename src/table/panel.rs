@@ -1,0 +1,84 @@
+//! The frames of one or more symbols: what every node reads and writes.
+
+use anyhow::Result;
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
+
+use super::{Frame, Time};
+
+/// Frames in the order of their symbols, all with the same columns.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Panel {
+    pub frames: Vec<Frame>,
+}
+
+impl Panel {
+    pub fn get(&self, symbol: &str) -> Option<&Frame> {
+        let found = self.frames.binary_search_by_key(&symbol, |f| &f.symbol);
+        found.ok().map(|position| &self.frames[position])
+    }
+
+    /// The frame that goes with `symbol`: its own, or the only one.
+    pub fn serving(&self, symbol: &str) -> Option<&Frame> {
+        match &self.frames[..] {
+            [only] => Some(only),
+            _ => self.get(symbol),
+        }
+    }
+
+    /// The names of the columns that users see.
+    pub fn names(&self) -> Vec<&str> {
+        self.frames.first().map(Frame::names).unwrap_or_default()
+    }
+
+    pub fn rows(&self) -> usize {
+        self.frames.iter().map(Frame::len).sum()
+    }
+
+    /// Transforms each frame, in parallel. Of several errors, the first symbol's is returned.
+    pub fn map(&self, each: impl Fn(&Frame) -> Result<Frame> + Sync + Send) -> Result<Panel> {
+        let frames: Vec<_> = self.frames.par_iter().map(each).collect();
+        frames.into_iter().collect()
+    }
+
+    /// Every stamp of any symbol, rising.
+    pub fn timeline(&self) -> Vec<Time> {
+        let stamps = self.frames.iter().flat_map(|frame| frame.index.time.iter());
+        let mut times: Vec<Time> = stamps.copied().collect();
+        times.sort();
+        times.dedup();
+        times
+    }
+
+    /// For each stamp of [`Self::timeline`], the `(frame, row)` of every symbol that has it.
+    pub fn cross_sections(&self) -> Vec<Vec<(usize, usize)>> {
+        let times = self.timeline();
+        let mut sections = vec![Vec::new(); times.len()];
+        for (position, frame) in self.frames.iter().enumerate() {
+            let mut section = 0;
+            for (row, time) in frame.index.time.iter().enumerate() {
+                while times[section] < *time {
+                    section += 1;
+                }
+                sections[section].push((position, row));
+            }
+        }
+        sections
+    }
+}
+
+impl From<Frame> for Panel {
+    fn from(frame: Frame) -> Self {
+        Self {
+            frames: vec![frame],
+        }
+    }
+}
+
+impl FromIterator<Frame> for Panel {
+    fn from_iter<I: IntoIterator<Item = Frame>>(frames: I) -> Self {
+        let mut frames = Vec::from_iter(frames);
+        frames.sort_by(|a, b| a.symbol.cmp(&b.symbol));
+        Self { frames }
+    }
+}

@@ -1,0 +1,1 @@
+//! Formulas, wavelets and data preparation.

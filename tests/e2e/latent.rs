@@ -1,0 +1,1 @@
+//! Components, mixtures and exploration.

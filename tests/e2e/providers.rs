@@ -1,0 +1,1 @@
+//! Downloads, against a server of the test's own.

@@ -1,0 +1,1 @@
+//! Reports, records and comparisons.
