@@ -1,0 +1,1 @@
+//! Vector arithmetic that the kernels share, on instructions chosen at run time.
