@@ -1,1 +1,6 @@
-//! Terminal, HTML, CSV and JSON views of results.
+//! Views of results: terminal, HTML, CSV and JSON.
+
+pub mod graph;
+pub mod json;
+pub mod terminal;
+mod text;
