@@ -1,1 +1,41 @@
 //! Vector arithmetic that the kernels share, on instructions chosen at run time.
+
+mod real;
+
+pub use real::{Real, exp, ln, sigmoid, tanh};
+
+use pulp::Arch;
+
+/// Runs `kernel` compiled for the best instruction set of this machine.
+///
+/// Only inlined code gains, so mark the closure and all that it calls `#[inline(always)]`:
+///
+/// ```
+/// use quantdag::learn::simd::{exp, vectorized};
+///
+/// let mut values = vec![0.0_f32; 100];
+/// vectorized(
+///     #[inline(always)]
+///     || {
+///         for value in &mut values {
+///             *value = exp(*value);
+///         }
+///     },
+/// );
+/// assert_eq!(values[99], 1.0);
+/// ```
+#[inline(always)]
+pub fn vectorized<R>(kernel: impl FnOnce() -> R) -> R {
+    Arch::new().dispatch(kernel)
+}
+
+/// The name of the instructions that the kernels run on. Results may differ between sets.
+pub fn instruction_set() -> &'static str {
+    match Arch::new() {
+        #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
+        Arch::V4(_) => "avx512",
+        #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
+        Arch::V3(_) => "avx2",
+        _ => std::env::consts::ARCH,
+    }
+}
