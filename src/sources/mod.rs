@@ -1,1 +1,7 @@
-//! Files and providers to bars.
+//! Files and providers to bars, and tables back to files.
+
+pub mod bars;
+pub mod export;
+pub mod read;
+pub mod sample;
+pub mod synthetic;
