@@ -1,3 +1,7 @@
 //! Causal transforms of series: formulas, wavelets and labels.
 
+pub mod formula;
+pub mod labels;
+pub mod scaling;
+pub mod series;
 pub mod stats;

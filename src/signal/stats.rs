@@ -17,16 +17,36 @@ pub fn mean(values: &[f64]) -> f64 {
     sum_by(values, |value| value) / values.len() as f64
 }
 
+/// The mean and the population variance, in one pass.
+///
+/// Sums run from the first value. It lies within √n deviations of the mean, so the subtraction
+/// loses few digits, and a constant series has a variance of exactly 0.
+pub fn moments(values: &[f64]) -> (f64, f64) {
+    let origin = values.first().copied().unwrap_or(f64::NAN);
+    let (mut sums, mut squares) = ([0.0; 8], [0.0; 8]);
+    let mut add = |chunk: &[f64; 8]| {
+        for (lane, value) in chunk.iter().enumerate() {
+            sums[lane] += value - origin;
+            squares[lane] += (value - origin) * (value - origin);
+        }
+    };
+    let (chunks, rest) = values.as_chunks::<8>();
+    chunks.iter().for_each(&mut add);
+    add(&std::array::from_fn(|lane| {
+        *rest.get(lane).unwrap_or(&origin)
+    }));
+    let [shift, square] =
+        [sums, squares].map(|lanes| lanes.iter().sum::<f64>() / values.len() as f64);
+    (origin + shift, (square - shift * shift).abs())
+}
+
 /// Divides by the count less `lost_degrees`: 0 for the population's, 1 for a sample's.
 pub fn deviation(values: &[f64], lost_degrees: usize) -> f64 {
     if values.len() <= lost_degrees {
         return f64::NAN;
     }
-    // Measured from the first value, a constant series has a deviation of exactly 0.
-    let origin = values[0];
-    let mean = sum_by(values, |value| value - origin) / values.len() as f64;
-    let squares = sum_by(values, |value| (value - origin - mean).powi(2));
-    (squares / (values.len() - lost_degrees) as f64).sqrt()
+    let correction = values.len() as f64 / (values.len() - lost_degrees) as f64;
+    (moments(values).1 * correction).sqrt()
 }
 
 /// The value below which `share` of the values lie, interpolated as NumPy does. Reorders `values`.

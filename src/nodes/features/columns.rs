@@ -1,0 +1,109 @@
+//! What the nodes that treat each column alone share: reading training values, and rewriting columns.
+
+use std::borrow::Cow;
+
+use anyhow::Result;
+use rayon::prelude::*;
+
+use crate::learn::TooFewRows;
+use crate::nodes::params::{Many, pick_columns};
+use crate::signal::series::all_finite;
+use crate::table::{Column, Frame, Panel};
+
+/// With fewer values than this in a column, handing it to another thread costs more than it saves.
+const PARALLEL_ROWS: usize = 30_000;
+
+/// The positions among a frame's columns of those that `patterns` pick.
+pub fn picked(panel: &Panel, patterns: Option<&Many<String>>) -> Result<Vec<usize>> {
+    match panel.frames.first() {
+        Some(frame) => pick_columns(patterns, &frame.names()),
+        None => Ok(Vec::new()),
+    }
+}
+
+/// `each` of `0..count`, in parallel if each deals with many rows.
+pub fn each_column<T: Send>(
+    count: usize,
+    rows: usize,
+    each: impl Fn(usize) -> T + Sync + Send,
+) -> Vec<T> {
+    if rows < PARALLEL_ROWS {
+        (0..count).map(each).collect()
+    } else {
+        (0..count).into_par_iter().map(each).collect()
+    }
+}
+
+/// The frame with new values in the picked columns. `values` is told a column's place in `picked`.
+pub fn rewrite(
+    frame: &Frame,
+    picked: &[usize],
+    values: &(dyn Fn(usize, &[f64]) -> Vec<f64> + Sync),
+) -> Frame {
+    let rewritten = each_column(picked.len(), frame.len(), |place| {
+        values(place, &frame.columns[picked[place]].values)
+    });
+    let mut frame = frame.clone();
+    for (&column, values) in picked.iter().zip(rewritten) {
+        let column = &mut frame.columns[column];
+        *column = Column::new(std::mem::take(&mut column.name), values);
+    }
+    frame
+}
+
+/// The rows of a panel that a fit may learn from.
+pub struct Training<'a> {
+    /// Each frame with its rows; without a list, all those after warm-up.
+    frames: Vec<(&'a Frame, Option<Vec<usize>>)>,
+    rows: usize,
+}
+
+impl<'a> Training<'a> {
+    pub fn new(panel: &'a Panel) -> Result<Self, TooFewRows> {
+        let mut count = 0;
+        let with_rows = |frame: &'a Frame| {
+            let filtered = frame.hidden.is_some() || frame.index.member.is_some();
+            let rows = filtered.then(|| frame.trainable_rows());
+            count += rows.as_ref().map_or(frame.len() - frame.warmup, Vec::len);
+            (frame, rows)
+        };
+        let frames = panel.frames.iter().map(with_rows).collect();
+        (count > 0)
+            .then_some(Self {
+                frames,
+                rows: count,
+            })
+            .ok_or(TooFewRows)
+    }
+
+    /// A column over all the rows, one symbol after another.
+    pub fn column(&self, column: usize) -> Cow<'a, [f64]> {
+        if let [(frame, None)] = self.frames[..] {
+            return Cow::Borrowed(&frame.columns[column].values[frame.warmup..]);
+        }
+        let mut all = Vec::with_capacity(self.rows);
+        for (frame, rows) in &self.frames {
+            let values = &frame.columns[column].values[..];
+            match rows {
+                Some(rows) => all.extend(rows.iter().map(|&row| values[row])),
+                None => all.extend_from_slice(&values[frame.warmup..]),
+            }
+        }
+        Cow::Owned(all)
+    }
+
+    /// `summary` of each picked column's values that are not missing. There may be none.
+    pub fn summarise<T: Send>(
+        &self,
+        picked: &[usize],
+        summary: impl Fn(Cow<[f64]>) -> T + Sync + Send,
+    ) -> Vec<T> {
+        each_column(picked.len(), self.rows, |place| {
+            let mut values = self.column(picked[place]);
+            if !all_finite(&values) {
+                values.to_mut().retain(|value| value.is_finite());
+            }
+            summary(values)
+        })
+    }
+}

@@ -1,0 +1,100 @@
+//! The `indicators` node.
+
+use anyhow::Result;
+use indexmap::IndexMap;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::formulas::{self, Formulas};
+use crate::nodes::params::Many;
+use crate::nodes::{Context, Edge, Inputs, Invalid, Node, Port, Traits, Transform, Work};
+use crate::table::Panel;
+
+const MOST_FORMULAS: usize = 5000;
+
+/// Features from formulas, such as `rsi(close, 14)` or `close / sma(close, 50) - 1`. No formula can
+/// read a later row. The output holds the formulas' columns alone.
+#[derive(Serialize, Deserialize, JsonSchema)]
+pub struct Indicators {
+    /// Bars or features; a list is joined on the first one's rows.
+    input: Many<String>,
+    /// A ready-made set of formulas.
+    set: Option<Set>,
+    /// Up to 5,000 formulas by name, after those of `set`. Each may use the names before it. One
+    /// with the name of a column of `set` replaces that column.
+    #[serde(default)]
+    columns: IndexMap<String, String>,
+}
+
+#[derive(Clone, Copy, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+enum Set {
+    /// The five raw columns and 26 common indicators, many of them price levels.
+    Classic31,
+    /// Fourteen oscillators and ratios to the close.
+    Ratio14,
+}
+
+impl Set {
+    fn formulas(self) -> impl Iterator<Item = (&'static str, &'static str)> {
+        let file = match self {
+            Set::Classic31 => include_str!("sets/classic31.txt"),
+            Set::Ratio14 => include_str!("sets/ratio14.txt"),
+        };
+        file.lines().filter_map(|line| line.split_once(": "))
+    }
+}
+
+impl Node for Indicators {
+    fn ports(&self) -> Vec<Port> {
+        vec![Port::features(&self.input)]
+    }
+
+    fn output(&self) -> Edge {
+        Edge::Features
+    }
+
+    fn work(&self) -> Work<'_> {
+        Work::Transform(self)
+    }
+
+    fn check(&self) -> Result<(), Invalid> {
+        if self.set.is_none() && self.columns.is_empty() {
+            let help = "add `set: classic31`, or `columns` such as `rsi: rsi(close, 14)`";
+            return Err(Invalid::new("columns", "there is nothing to compute").help(help));
+        }
+        if self.columns.len() > MOST_FORMULAS {
+            let message = format!("a node may have at most {MOST_FORMULAS} formulas");
+            return Err(Invalid::new("columns", message));
+        }
+        for (name, text) in &self.columns {
+            if matches!(name.trim(), "" | "time" | "symbol") {
+                let message = format!("`{name}` cannot be the name of a column");
+                return Err(Invalid::new("columns", message).inside(name));
+            }
+            formulas::parse("columns", text).map_err(|invalid| invalid.inside(name))?;
+        }
+        Ok(())
+    }
+
+    fn traits(&self) -> Traits {
+        Traits {
+            lookback: Traits::ALL_HISTORY,
+            cheap: true,
+            ..Traits::default()
+        }
+    }
+}
+
+impl Transform for Indicators {
+    fn apply(&self, inputs: &Inputs, _: &mut Context) -> Result<Panel> {
+        let mut texts: Vec<(&str, &str)> = self.set.into_iter().flat_map(Set::formulas).collect();
+        texts.extend(self.columns.iter().map(|(name, text)| (&**name, &**text)));
+        let formulas = Formulas::new(texts)?;
+        inputs.input().map(|frame| {
+            let columns = formulas.evaluate(frame)?.into_iter();
+            let latest: IndexMap<_, _> = columns.map(|c| (c.name.clone(), c)).collect();
+            Ok(frame.with_columns(latest.into_values().collect()))
+        })
+    }
+}

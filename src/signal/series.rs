@@ -1,0 +1,28 @@
+//! Small operations on a series in which NaN is the missing value.
+
+use super::stats::sum_by;
+
+/// The value, or missing if it is infinite. Every missing result has the same bits.
+#[inline]
+pub fn finite(value: f64) -> f64 {
+    if value.abs() < f64::INFINITY {
+        value
+    } else {
+        f64::NAN
+    }
+}
+
+pub fn all_finite(values: &[f64]) -> bool {
+    // Zero times a finite number is zero, and times anything else NaN.
+    sum_by(values, |value| value * 0.0) == 0.0
+}
+
+/// `each(now, then)`, where `then` is the value `lag` rows before.
+#[inline]
+pub fn against_earlier(values: &[f64], lag: usize, each: impl Fn(f64, f64) -> f64) -> Vec<f64> {
+    let mut result = Vec::with_capacity(values.len());
+    result.resize(lag.min(values.len()), f64::NAN);
+    let pairs = values[result.len()..].iter().zip(values);
+    result.extend(pairs.map(|(&now, &then)| finite(each(now, then))));
+    result
+}
