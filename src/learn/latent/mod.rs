@@ -1,1 +1,5 @@
 //! Principal components and Gaussian mixtures.
+
+mod pca;
+
+pub use pca::Components;

@@ -1,0 +1,119 @@
+//! Exact principal components: the eigenvectors of `C = Σ (x - m)(x - m)ᵀ / (n - 1)`.
+//!
+//! Columns are read where they lie, a block of rows at a time, and projected into columns.
+
+use anyhow::{Result, anyhow};
+use faer::Side;
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
+
+use crate::learn::algebra::Scatter;
+use crate::learn::simd::vectorized;
+use crate::learn::{Selection, TooFewRows};
+
+const CHUNK: usize = 16_384;
+/// The rows that are projected side by side.
+const LANES: usize = 32;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Components {
+    pub mean: Vec<f64>,
+    /// One unit vector for each component, by falling variance. Its largest entry is positive.
+    pub loadings: Vec<Vec<f64>>,
+    /// Each component's share of the whole variance.
+    pub shares: Vec<f64>,
+}
+
+impl Components {
+    /// Finds as many components as there are columns. The selected values must be finite.
+    pub fn fit(parts: &[Selection]) -> Result<Self> {
+        let (count, width) = Selection::shape(parts);
+        if count < 2 {
+            return Err(TooFewRows.into());
+        }
+        let read = |rows, out: &mut [f64]| Selection::read(parts, rows, out);
+        let Scatter { mean, products } = Scatter::new((count, width), &read)?;
+        let eigen = products
+            .self_adjoint_eigen(Side::Lower)
+            .map_err(|_| anyhow!("the eigenvectors of the covariance did not converge"))?;
+        let variances: Vec<f64> = (0..width).rev().map(|k| eigen.S()[k].max(0.0)).collect();
+        let whole = variances.iter().sum::<f64>().max(f64::MIN_POSITIVE);
+        let loadings = |k| oriented(eigen.U().col(k).iter().copied().collect());
+        Ok(Self {
+            mean,
+            loadings: (0..width).rev().map(loadings).collect(),
+            shares: variances.iter().map(|v| v / whole).collect(),
+        })
+    }
+
+    /// The fewest components that explain more than `share` of the variance; all of them for 1.
+    pub fn needed_for(&self, share: f64) -> usize {
+        if share >= 1.0 {
+            return self.shares.len();
+        }
+        let mut explained = 0.0;
+        let falls_short = |part: &&f64| {
+            explained += **part;
+            explained <= share && **part > 0.0
+        };
+        (self.shares.iter().take_while(falls_short).count() + 1).min(self.shares.len())
+    }
+
+    pub fn truncate(&mut self, count: usize) {
+        self.loadings.truncate(count);
+        self.shares.truncate(count);
+    }
+
+    /// One column for each component. A row with a missing or infinite value is missing in all.
+    pub fn project(&self, columns: &[&[f64]]) -> Vec<Vec<f64>> {
+        let rows = columns.first().map_or(0, |column| column.len());
+        let mut projected: Vec<_> = self.loadings.iter().map(|_| vec![0.0; rows]).collect();
+        let mut pieces: Vec<Vec<&mut [f64]>> = Vec::new();
+        pieces.resize_with(rows.div_ceil(CHUNK), Vec::new);
+        for column in &mut projected {
+            for (piece, values) in pieces.iter_mut().zip(column.chunks_mut(CHUNK)) {
+                piece.push(values);
+            }
+        }
+        pieces.into_par_iter().enumerate().for_each(|(n, mut out)| {
+            let range = n * CHUNK..rows.min((n + 1) * CHUNK);
+            let columns: Vec<_> = columns.iter().map(|c| &c[range.clone()]).collect();
+            vectorized(
+                #[inline(always)]
+                || self.project_into(&columns, &mut out),
+            );
+        });
+        projected
+    }
+
+    #[inline(always)]
+    fn project_into(&self, columns: &[&[f64]], out: &mut [&mut [f64]]) {
+        let rows = columns[0].len();
+        let mut tile = vec![[0.0; LANES]; columns.len()];
+        for start in (0..rows).step_by(LANES) {
+            let range = start..rows.min(start + LANES);
+            for ((lanes, column), mean) in tile.iter_mut().zip(columns).zip(&self.mean) {
+                for (lane, value) in lanes.iter_mut().zip(&column[range.clone()]) {
+                    *lane = value - mean;
+                }
+            }
+            for (loadings, out) in self.loadings.iter().zip(&mut *out) {
+                let mut sums = [0.0; LANES];
+                for (lanes, &loading) in tile.iter().zip(loadings) {
+                    for lane in 0..LANES {
+                        sums[lane] = lanes[lane].mul_add(loading, sums[lane]);
+                    }
+                }
+                let sums = sums.map(|sum| if sum.is_finite() { sum } else { f64::NAN });
+                out[range.clone()].copy_from_slice(&sums[..range.len()]);
+            }
+        }
+    }
+}
+
+fn oriented(mut vector: Vec<f64>) -> Vec<f64> {
+    let larger = |a: f64, &b: &f64| if b.abs() > a.abs() { b } else { a };
+    let sign = vector.iter().fold(0.0, larger).signum();
+    vector.iter_mut().for_each(|entry| *entry *= sign);
+    vector
+}

@@ -1,0 +1,66 @@
+//! The `classifier` node.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::supervised::{AnyLearner, Supervised, supervised_node};
+use crate::learn::classic::NaiveBayes;
+use crate::nodes::params::Many;
+use crate::table::Length;
+
+/// Learns classes from features. It yields `prediction`, a probability `p_CLASS` for each class,
+/// and `score`: the long classes' probability less the short classes'. With several horizons it
+/// fits one model for each. Its test rows are scored beside the training majority, and the table
+/// `confusion` counts them by class.
+#[derive(Serialize, Deserialize, JsonSchema)]
+pub struct Classifier {
+    /// The features to learn from.
+    pub input: Many<String>,
+    /// The `label` node whose classes it learns.
+    pub labels: String,
+    #[serde(flatten)]
+    pub model: ClassifierModel,
+    /// How much each class counts in training. By default every row counts alike.
+    pub class_weight: Option<ClassWeight>,
+    /// Train on the first usable row of each span, such as `1mo`, or of each so many rows. Every
+    /// row is still predicted.
+    pub sample: Option<Length>,
+}
+
+#[derive(Clone, Copy, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum ClassWeight {
+    /// A row's weight is inverse to its class's share of the training rows.
+    Balanced,
+}
+
+/// The learning method.
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(tag = "model", rename_all = "snake_case")]
+pub enum ClassifierModel {
+    NaiveBayes(NaiveBayes),
+}
+
+impl ClassifierModel {
+    pub fn learner(&self) -> &dyn AnyLearner {
+        match self {
+            Self::NaiveBayes(learner) => learner,
+        }
+    }
+}
+
+impl Classifier {
+    fn supervised(&self) -> Supervised<'_> {
+        Supervised {
+            input: &self.input,
+            labels: &self.labels,
+            learner: self.model.learner(),
+            step: "epoch",
+            classifies: true,
+            balanced: self.class_weight.is_some(),
+            sample: self.sample,
+        }
+    }
+}
+
+supervised_node!(Classifier);

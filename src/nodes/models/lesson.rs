@@ -1,0 +1,159 @@
+//! From features and purged labels to the problem that a learner solves.
+
+use anyhow::{Context as _, Result};
+use rayon::prelude::*;
+
+use super::rows::{self, Picked};
+use crate::learn::{Dataset, Needs, Problem, Task, TooFewRows};
+use crate::table::{Findings, Frame, Length, Panel, Role, Target};
+
+/// Which rows are learnt from, and how much each counts.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Sampling {
+    pub needs: Needs,
+    /// Give every class the same weight in all.
+    pub balanced: bool,
+    /// Only the first usable row of each span, or of each so many usable rows. Not zero.
+    pub every: Option<Length>,
+    pub seed: u64,
+}
+
+/// One target's training data.
+pub struct Lesson {
+    /// Its task counts the classes in `present`. If that is one, there is nothing to learn.
+    pub problem: Problem,
+    /// The classes that occur in training, as positions among the target's classes. The problem's
+    /// labels are positions in this list.
+    pub present: Vec<usize>,
+    /// The most common class, as a position among the target's classes, or the mean.
+    pub baseline: f64,
+    /// The rows behind the problem's `train`, and behind its `holdout`.
+    pub train: Picked,
+    pub holdout: Picked,
+}
+
+impl Lesson {
+    /// `labels` has the frames and rows of `features`; `target` counts among [`Target::all`].
+    pub fn new(
+        features: &Panel,
+        labels: &Panel,
+        target: usize,
+        sampling: Sampling,
+        findings: &mut Findings,
+    ) -> Result<Self> {
+        rows::require_columns(features)?;
+        let own = |frame| Target::all(frame).into_iter().nth(target);
+        let targets: Option<Vec<Target>> = labels.frames.iter().map(own).collect();
+        let targets = targets.context("the labels have no `label` column")?;
+        let frames = features.frames.par_iter().zip(&targets);
+        let (train, skipped): (_, Vec<usize>) = frames.map(|(f, t)| usable(f, t, sampling)).unzip();
+        findings.count(skipped.iter().sum(), rows::SKIPPED);
+
+        let mut train = Picked(train);
+        let labels: Vec<&[f64]> = targets.iter().map(|target| &*target.label).collect();
+        let labels_of = |picked: &Picked| {
+            let mut y = Vec::with_capacity(picked.len());
+            picked.iter().for_each(|(f, row)| y.push(labels[f][row]));
+            y
+        };
+        if train.len() < 2 {
+            return Err(TooFewRows.into());
+        }
+        let classes = match &targets[0].role {
+            Role::Class(classes) => Some(classes.len()),
+            _ => None,
+        };
+        let mut y = labels_of(&train);
+        let baseline = match classes {
+            Some(classes) => majority(&count_classes(&y, classes)) as f64,
+            None => crate::signal::stats::mean(&y),
+        };
+        let mut holdout = Picked::default();
+        if let Some(share) = sampling.needs.holdout {
+            holdout = hold_out(&mut train, share, features, &targets);
+            y = labels_of(&train);
+        }
+
+        let counts = count_classes(&y, classes.unwrap_or(0));
+        let present: Vec<usize> = (0..counts.len()).filter(|&c| counts[c] > 0).collect();
+        if classes.is_some() {
+            holdout.retain(|frame, row| counts[labels[frame][row] as usize] > 0);
+        }
+        if y.len() < 2 || sampling.needs.holdout.is_some() && holdout.is_empty() {
+            return Err(TooFewRows.into());
+        }
+        let even_share = y.len() as f64 / present.len() as f64;
+        let dataset = |picked: &Picked, mut y: Vec<f64>| {
+            let weight = |&class: &f64| even_share / counts[class as usize] as f64;
+            let weights = sampling.balanced && classes.is_some();
+            let weights = weights.then(|| y.iter().map(weight).collect());
+            if present.len() < counts.len() {
+                let compact = |class: f64| present.partition_point(|&p| p < class as usize);
+                y.iter_mut().for_each(|y| *y = compact(*y) as f64);
+            }
+            Dataset {
+                samples: picked.samples(features, sampling.needs.window),
+                y,
+                weights,
+            }
+        };
+        let problem = Problem {
+            task: classes.map_or(Task::Regression, |_| Task::Classes(present.len())),
+            train: dataset(&train, y),
+            holdout: (!holdout.is_empty()).then(|| dataset(&holdout, labels_of(&holdout))),
+            seed: sampling.seed,
+        };
+        Ok(Self {
+            problem,
+            present,
+            baseline,
+            train,
+            holdout,
+        })
+    }
+}
+
+/// The rows to learn from, and how many labelled rows a gap in the features cost.
+fn usable(frame: &Frame, target: &Target, sampling: Sampling) -> (Vec<usize>, usize) {
+    let first = rows::first_row(frame, sampling.needs.window.unwrap_or(1));
+    let (label, readable) = (&*target.label, rows::readable(frame, sampling.needs));
+    let mut rows = frame.trainable_rows();
+    rows.retain(|&row| row >= first && label[row].is_finite());
+    let labelled = rows.len();
+    rows.retain(|&row| readable[row]);
+    let skipped = labelled - rows.len();
+    match sampling.every {
+        Some(Length::Span(span)) => rows.dedup_by_key(|row| span.period(frame.index.local(*row))),
+        Some(Length::Bars(bars)) => rows = rows.into_iter().step_by(bars).collect(),
+        None => {}
+    }
+    (rows, skipped)
+}
+
+/// Moves the last `share` of the rows out of `train`, and purges the rows whose labels reach them.
+/// Rows known at one time stay together.
+fn hold_out(train: &mut Picked, share: f64, features: &Panel, targets: &[Target]) -> Picked {
+    let known: Vec<_> = features.frames.iter().map(|f| &*f.index.known).collect();
+    let mut times: Vec<_> = train.iter().map(|(f, row)| known[f][row]).collect();
+    let held = ((share * times.len() as f64) as usize).clamp(1, times.len());
+    let first = times.len() - held;
+    let cut = *times.select_nth_unstable(first).1;
+    let mut holdout = train.clone();
+    holdout.retain(|frame, row| known[frame][row] >= cut);
+    train.retain(|frame, row| known[frame][row] < cut && targets[frame].resolved[row] < cut as f64);
+    holdout
+}
+
+fn count_classes(y: &[f64], classes: usize) -> Vec<usize> {
+    let mut counts = vec![0; classes];
+    if classes > 0 {
+        y.iter().for_each(|&class| counts[class as usize] += 1);
+    }
+    counts
+}
+
+/// Ties go to the first class.
+fn majority(counts: &[usize]) -> usize {
+    let most = (0..counts.len()).rev().max_by_key(|&class| counts[class]);
+    most.unwrap_or(0)
+}

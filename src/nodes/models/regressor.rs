@@ -1,0 +1,55 @@
+//! The `regressor` node.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::supervised::{AnyLearner, Supervised, supervised_node};
+use crate::learn::classic::Linear;
+use crate::nodes::params::Many;
+use crate::table::Length;
+
+/// Learns returns from features, and yields them as `prediction` and as `score`. With several
+/// horizons it fits one model for each. Its test rows are scored beside the training mean.
+#[derive(Serialize, Deserialize, JsonSchema)]
+pub struct Regressor {
+    /// The features to learn from.
+    pub input: Many<String>,
+    /// The `label` node whose returns it learns.
+    pub labels: String,
+    #[serde(flatten)]
+    pub model: RegressorModel,
+    /// Train on the first usable row of each span, such as `1mo`, or of each so many rows. Every
+    /// row is still predicted.
+    pub sample: Option<Length>,
+}
+
+/// The learning method.
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(tag = "model", rename_all = "snake_case")]
+pub enum RegressorModel {
+    Linear(Linear),
+}
+
+impl RegressorModel {
+    pub fn learner(&self) -> &dyn AnyLearner {
+        match self {
+            Self::Linear(learner) => learner,
+        }
+    }
+}
+
+impl Regressor {
+    fn supervised(&self) -> Supervised<'_> {
+        Supervised {
+            input: &self.input,
+            labels: &self.labels,
+            learner: self.model.learner(),
+            step: "epoch",
+            classifies: false,
+            balanced: false,
+            sample: self.sample,
+        }
+    }
+}
+
+supervised_node!(Regressor);

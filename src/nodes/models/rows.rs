@@ -1,0 +1,158 @@
+//! Which rows of features a model can read, and how its results go back onto the frames.
+
+use anyhow::{Result, ensure};
+use ndarray::Array2;
+use rayon::prelude::*;
+
+use crate::learn::{Needs, Samples, Selection};
+use crate::table::{Buffer, Column, Findings, Frame, Panel};
+
+pub(super) const SKIPPED: &str =
+    "{n} training rows were skipped for a missing feature; an `impute` node can fill the gaps";
+const UNPREDICTED: &str =
+    "{n} rows have no prediction because a feature is missing; an `impute` node can fill the gaps";
+
+pub fn columns(frame: &Frame) -> Vec<&[f64]> {
+    frame.shown().map(|column| &*column.values).collect()
+}
+
+/// The trainable rows with a finite value in every column. The others are counted in a note.
+pub fn for_training<'a>(input: &'a Panel, findings: &mut Findings) -> Result<Vec<Selection<'a>>> {
+    require_columns(input)?;
+    let part = |frame: &'a Frame| {
+        let (readable, mut rows) = (readable(frame, Needs::default()), frame.trainable_rows());
+        let trainable = rows.len();
+        rows.retain(|&row| readable[row]);
+        let columns = columns(frame);
+        (trainable - rows.len(), Selection { columns, rows })
+    };
+    let (skipped, parts): (Vec<usize>, _) = input.frames.par_iter().map(part).unzip();
+    findings.count(skipped.iter().sum(), SKIPPED);
+    Ok(parts)
+}
+
+pub(super) fn require_columns(input: &Panel) -> Result<()> {
+    let has_columns = input.frames.is_empty() || !input.names().is_empty();
+    ensure!(has_columns, "the input has no columns to learn from");
+    Ok(())
+}
+
+/// The first row that has `window` rows past the warm-up.
+pub(super) fn first_row(frame: &Frame, window: usize) -> usize {
+    (frame.warmup + window - 1).min(frame.len())
+}
+
+/// For each row, whether a model with these needs can read the sample that ends there.
+pub(super) fn readable(frame: &Frame, needs: Needs) -> Vec<bool> {
+    let mut readable = vec![true; frame.len()];
+    readable[..frame.warmup].fill(false);
+    for column in frame.shown().filter(|_| !needs.missing_values) {
+        let values = &column.values[frame.warmup..];
+        // Most columns have no gap, and a sum of `x · 0` shows that at the speed of memory.
+        if crate::signal::stats::sum_by(values, |value| value * 0.0).is_nan() {
+            for (readable, value) in readable[frame.warmup..].iter_mut().zip(values) {
+                *readable &= value.is_finite();
+            }
+        }
+    }
+    if let Some(window) = needs.window {
+        let mut run = 0;
+        for readable in &mut readable {
+            run = if *readable { run + 1 } else { 0 };
+            *readable = run >= window;
+        }
+    }
+    readable
+}
+
+/// For each frame of a panel, rising rows. Each is a sample, or the last row of one.
+#[derive(Clone, Debug, Default)]
+pub struct Picked(pub Vec<Vec<usize>>);
+
+impl Picked {
+    /// Every row that a model with these needs can read.
+    pub fn readable(input: &Panel, needs: Needs) -> Self {
+        let rows = |frame: &Frame| {
+            let readable = readable(frame, needs);
+            (0..frame.len()).filter(|&row| readable[row]).collect()
+        };
+        Self(input.frames.par_iter().map(rows).collect())
+    }
+
+    /// Counts in a note the rows past the warm-up that are not picked.
+    pub(super) fn note_gaps(&self, input: &Panel, window: usize, findings: &mut Findings) {
+        let due = input.frames.iter().map(|f| f.len() - first_row(f, window));
+        findings.count(due.sum::<usize>() - self.len(), UNPREDICTED);
+    }
+
+    pub fn len(&self) -> usize {
+        self.0.iter().map(Vec::len).sum()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    /// `(frame, row)` of each sample.
+    pub fn iter(&self) -> impl Iterator<Item = (usize, usize)> {
+        let frames = self.0.iter().enumerate();
+        frames.flat_map(|(frame, rows)| rows.iter().map(move |&row| (frame, row)))
+    }
+
+    pub(super) fn retain(&mut self, keep: impl Fn(usize, usize) -> bool) {
+        for (frame, rows) in self.0.iter_mut().enumerate() {
+            rows.retain(|&row| keep(frame, row));
+        }
+    }
+
+    /// The samples, symbol after symbol. Windows that overlap share their rows.
+    pub fn samples(&self, input: &Panel, window: Option<usize>) -> Samples {
+        let (mut ends, mut before) = (Vec::new(), 0);
+        let part = |(frame, picked): (_, &Vec<usize>)| {
+            let columns = columns(frame);
+            let Some(window) = window else {
+                let rows = picked.clone();
+                return Selection { columns, rows };
+            };
+            let mut rows: Vec<usize> = Vec::new();
+            for &end in picked {
+                let copied = rows.last().map_or(0, |last| last + 1);
+                rows.extend(copied.max(end + 1 - window)..=end);
+                ends.push(before + rows.len() - 1);
+            }
+            before += rows.len();
+            Selection { columns, rows }
+        };
+        let parts: Vec<_> = input.frames.iter().zip(&self.0).map(part).collect();
+        Samples {
+            x: Selection::matrix(&parts),
+            ends: window.map(|_| ends),
+        }
+    }
+
+    /// For each frame, the columns of `results`, which has one row for each sample. Rows that are
+    /// not picked are missing.
+    pub fn scatter(&self, input: &Panel, results: &Array2<f64>) -> Vec<Vec<Buffer<f64>>> {
+        let mut end = 0;
+        let frame = |(frame, rows): (&Frame, &Vec<usize>)| {
+            end += rows.len();
+            let own = results.slice(ndarray::s![end - rows.len()..end, ..]);
+            let column = |results: ndarray::ArrayView1<f64>| {
+                let mut values = vec![f64::NAN; frame.len()];
+                rows.iter().zip(results).for_each(|(&r, &v)| values[r] = v);
+                Buffer::from(values)
+            };
+            own.columns().into_iter().map(column).collect()
+        };
+        input.frames.iter().zip(&self.0).map(frame).collect()
+    }
+}
+
+/// `frame`'s rows with columns that each row computes from `window` rows. A gap at the start of a
+/// slice stays a gap, and is not taken for warm-up.
+pub fn derived(frame: &Frame, columns: impl IntoIterator<Item = Column>, window: usize) -> Frame {
+    Frame {
+        warmup: first_row(frame, window),
+        ..frame.with_columns(columns.into_iter().collect())
+    }
+}

@@ -1,0 +1,257 @@
+//! Fitting and applying any learner, once for each target: what `classifier` and `regressor` share.
+
+use anyhow::{Result, bail, ensure};
+use ndarray::Array2;
+use serde::{Deserialize, Serialize};
+
+use super::history::report_history;
+use super::lesson::{Lesson, Sampling};
+use super::rows::{self, Picked};
+use crate::learn::{Learner, Loss, Needs, Problem, Samples, Task, TooFewRows};
+use crate::nodes::params::Many;
+use crate::nodes::{Context, Inputs, Invalid, Port, Reads, Traits};
+use crate::table::{Buffer, Column, Forecast, Length, Panel, Role, Target};
+
+/// A [`Learner`] with its model as bytes, so that the one to use can be chosen at run time.
+pub trait AnyLearner: Sync {
+    fn requires(&self) -> Needs;
+
+    fn fit_model(&self, problem: &Problem, history: &mut Vec<Loss>) -> Result<Vec<u8>>;
+
+    fn predict_with(&self, model: &[u8], samples: &Samples) -> Result<Array2<f64>>;
+}
+
+impl<L: Learner + Sync> AnyLearner for L {
+    fn requires(&self) -> Needs {
+        self.needs()
+    }
+
+    fn fit_model(&self, problem: &Problem, history: &mut Vec<Loss>) -> Result<Vec<u8>> {
+        Ok(postcard::to_stdvec(&self.fit(problem, history)?)?)
+    }
+
+    fn predict_with(&self, model: &[u8], samples: &Samples) -> Result<Array2<f64>> {
+        Ok(self.predict(&postcard::from_bytes(model)?, samples))
+    }
+}
+
+/// The model of one target.
+#[derive(Serialize, Deserialize)]
+pub struct Trained {
+    suffix: String,
+    role: Role,
+    /// The classes that the model knows.
+    present: Vec<usize>,
+    baseline: f64,
+    /// Absent if training held one class.
+    model: Option<Buffer<u8>>,
+}
+
+/// The parameters of a `classifier` or a `regressor`.
+pub(super) struct Supervised<'a> {
+    pub input: &'a Many<String>,
+    pub labels: &'a str,
+    pub learner: &'a dyn AnyLearner,
+    /// What the learner's steps are called in its history.
+    pub step: &'static str,
+    pub classifies: bool,
+    pub balanced: bool,
+    pub sample: Option<Length>,
+}
+
+impl Supervised<'_> {
+    pub fn ports(&self) -> Vec<Port> {
+        let labels = Port::new("labels", Reads::Labels, self.labels);
+        vec![Port::features(self.input), labels]
+    }
+
+    pub fn check(&self) -> Result<(), Invalid> {
+        if self.sample.is_some_and(Length::is_zero) {
+            let help = "leave it out to train on every row";
+            return Err(Invalid::new("sample", "`sample` cannot be zero").help(help));
+        }
+        Ok(())
+    }
+
+    pub fn traits(&self) -> Traits {
+        let needs = self.learner.requires();
+        Traits {
+            lookback: needs.window.map_or(0, |window| window - 1),
+            seeded: needs.seeded,
+            ..Traits::default()
+        }
+    }
+
+    pub fn fit(&self, training: &Inputs, context: &mut Context) -> Result<Vec<Trained>> {
+        let (features, labels) = (training.input(), training.port("labels"));
+        let targets = Target::all(labels.frames.first().ok_or(TooFewRows)?);
+        ensure!(!targets.is_empty(), "the labels have no `label` column");
+        let sampling = Sampling {
+            needs: self.learner.requires(),
+            balanced: self.balanced,
+            every: self.sample,
+            seed: context.seed,
+        };
+        let findings = &mut context.findings;
+        let (mut trained, mut fewest_rows) = (Vec::new(), usize::MAX);
+        for (position, target) in targets.into_iter().enumerate() {
+            self.check_role(&target.role)?;
+            let lesson = Lesson::new(features, labels, position, sampling, findings)?;
+            fewest_rows = fewest_rows.min(lesson.train.len() + lesson.holdout.len());
+            let mut history = Vec::new();
+            let model = match lesson.problem.task {
+                Task::Classes(1) => None,
+                _ => Some(self.learner.fit_model(&lesson.problem, &mut history)?),
+            };
+            report_history(&history, self.step, &target.suffix, findings);
+            if let Some(warning) = absent_classes(&target, &lesson.present) {
+                findings.warn(warning);
+            }
+            trained.push(Trained {
+                suffix: target.suffix,
+                role: target.role,
+                present: lesson.present,
+                baseline: lesson.baseline,
+                model: model.map(Buffer::from),
+            });
+        }
+        findings.metric("training_rows", fewest_rows as f64);
+        Ok(trained)
+    }
+
+    fn check_role(&self, role: &Role) -> Result<()> {
+        let labels = self.labels;
+        match (self.classifies, matches!(role, Role::Class(_))) {
+            (true, false) => bail!(
+                "a classifier needs classes, but `{labels}` holds numbers; use `kind: regressor`, \
+                 or a label method such as `direction`"
+            ),
+            (false, true) => bail!(
+                "a regressor needs numbers, but `{labels}` holds classes; use `kind: classifier`, \
+                 or the label method `return`"
+            ),
+            _ => Ok(()),
+        }
+    }
+
+    pub fn apply(&self, state: &[Trained], rows: &Inputs, context: &mut Context) -> Result<Panel> {
+        let (input, needs) = (rows.input(), self.learner.requires());
+        let window = needs.window.unwrap_or(1);
+        let picked = Picked::readable(input, needs);
+        picked.note_gaps(input, window, &mut context.findings);
+        let samples = picked.samples(input, needs.window);
+        let mut columns: Vec<Vec<Column>> = vec![Vec::new(); input.frames.len()];
+        for trained in state {
+            let results = match &trained.model {
+                Some(model) if !samples.is_empty() => self.learner.predict_with(model, &samples)?,
+                _ => Array2::ones((samples.len(), trained.present.len().max(1))),
+            };
+            for (columns, results) in columns.iter_mut().zip(picked.scatter(input, &results)) {
+                columns.extend(trained.forecast(results).into_columns());
+            }
+        }
+        let frames = input.frames.iter().zip(columns);
+        let frames = frames.map(|(frame, columns)| rows::derived(frame, columns, window));
+        Ok(frames.collect())
+    }
+}
+
+impl Trained {
+    fn forecast(&self, results: Vec<Buffer<f64>>) -> Forecast {
+        let constant = |value: f64| {
+            let row = |result: &f64| if result.is_nan() { f64::NAN } else { value };
+            results[0].iter().map(row).collect::<Buffer<f64>>()
+        };
+        let baseline = Some(constant(self.baseline));
+        let Role::Class(classes) = &self.role else {
+            return Forecast {
+                suffix: self.suffix.clone(),
+                role: Role::Value,
+                prediction: results[0].clone(),
+                probabilities: Vec::new(),
+                score: results[0].clone(),
+                baseline,
+            };
+        };
+        let probability = |class| match self.present.binary_search(&class) {
+            Ok(position) => results[position].clone(),
+            Err(_) => constant(0.0),
+        };
+        let probabilities = (0..classes.len()).map(probability).collect();
+        Forecast::from_probabilities(&self.suffix, classes, probabilities, baseline)
+    }
+}
+
+fn absent_classes(target: &Target, present: &[usize]) -> Option<String> {
+    let Role::Class(classes) = &target.role else {
+        return None;
+    };
+    let label = format!("label{}", target.suffix);
+    if let &[only] = present {
+        let only = &classes[only].name;
+        return Some(format!(
+            "in {{n}} fits, every training row of `{label}` was `{only}`, so only that one class \
+             is predicted"
+        ));
+    }
+    let absent = (0..classes.len()).filter(|class| !present.contains(class));
+    let absent: Vec<_> = absent.map(|class| &*classes[class].name).collect();
+    (!absent.is_empty()).then(|| {
+        let absent = absent.join("` or `");
+        format!(
+            "in {{n}} fits, no training row of `{label}` was `{absent}`, so it is never predicted"
+        )
+    })
+}
+
+/// Makes a node of a type that has the method `supervised`.
+macro_rules! supervised_node {
+    ($type:ty) => {
+        const _: () = {
+            use anyhow::Result;
+            use $crate::nodes::models::Trained;
+            use $crate::nodes::{Context, Edge, Fit, Inputs, Invalid, Node, Port, Traits, Work};
+            use $crate::table::Panel;
+
+            impl Node for $type {
+                fn ports(&self) -> Vec<Port> {
+                    self.supervised().ports()
+                }
+
+                fn output(&self) -> Edge {
+                    Edge::Predictions
+                }
+
+                fn work(&self) -> Work<'_> {
+                    Work::Fitted(self)
+                }
+
+                fn check(&self) -> Result<(), Invalid> {
+                    self.supervised().check()
+                }
+
+                fn traits(&self) -> Traits {
+                    self.supervised().traits()
+                }
+            }
+
+            impl Fit for $type {
+                type State = Vec<Trained>;
+
+                fn fit(&self, training: &Inputs, context: &mut Context) -> Result<Self::State> {
+                    self.supervised().fit(training, context)
+                }
+
+                fn apply(
+                    &self,
+                    state: &Self::State,
+                    rows: &Inputs,
+                    context: &mut Context,
+                ) -> Result<Panel> {
+                    self.supervised().apply(state, rows, context)
+                }
+            }
+        };
+    };
+}
+pub(super) use supervised_node;
