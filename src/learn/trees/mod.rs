@@ -1,1 +1,43 @@
-//! One histogram tree learner, for boosting and for forests.
+//! Boosted trees and random forests, on one histogram tree learner.
+//!
+//! `bins` turns features into bytes, `grow` divides rows into a `tree`, and each ensemble supplies
+//! the search for a node's best split.
+
+mod bins;
+mod boosting;
+mod forest;
+mod grow;
+mod tree;
+
+pub use boosting::{Boosting, BoostingModel};
+pub use forest::{FeatureRule, Forest, ForestModel, MaxFeatures};
+
+/// Rows that a vector kernel takes at once. Columns are padded to a whole number of blocks.
+const BLOCK: usize = 128;
+
+/// Passes over fewer blocks than this are not worth handing to another thread.
+const TASK_BLOCKS: usize = 128;
+
+/// Trees compute in single precision; this leaves room to add values up.
+const LARGEST_TARGET: f64 = 1e25;
+
+/// Refuses what does not fit the learner's row numbers, feature numbers and sums.
+fn check_size(train: &super::Dataset) -> anyhow::Result<()> {
+    let (rows, features) = train.samples.x.dim();
+    anyhow::ensure!(
+        (1..=usize::from(u16::MAX)).contains(&features),
+        "trees take 1 to 65535 features, not {features}; reduce them with `select` or `pca`"
+    );
+    anyhow::ensure!(
+        rows <= 100_000_000,
+        "trees take at most 100 million rows, not {rows}; use `sample` or a rolling window"
+    );
+    match train
+        .y
+        .iter()
+        .find(|y| y.is_nan() || y.abs() > LARGEST_TARGET)
+    {
+        Some(y) => anyhow::bail!("a label of {y:e} is too large for trees; check the prices"),
+        None => Ok(()),
+    }
+}

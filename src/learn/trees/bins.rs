@@ -1,0 +1,183 @@
+//! Turns each feature into one byte a row: the quantile bin that its value falls in.
+//!
+//! A value's bin is the number of its feature's edges below it. The first edge is -∞ and nothing
+//! is below NaN, so bin 0 holds exactly the missing values.
+
+use std::hint::select_unpredictable;
+
+use ndarray::ArrayView2;
+use rand::RngExt;
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
+
+use super::BLOCK;
+use crate::learn::rng;
+use crate::table::Buffer;
+
+pub const MAX_BINS: usize = 256;
+
+/// Edges come from at most this many rows: 128 for each bin.
+const SAMPLE: usize = 128 * MAX_BINS;
+
+/// Rows binned at once; their values stay in the cache from one feature to the next.
+const TILE: usize = 4 * BLOCK;
+
+/// Fewer values than this are not worth handing to another thread.
+const TASK_VALUES: usize = 1 << 16;
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Edges {
+    /// A power of two.
+    bins: usize,
+    /// `bins` for each feature, ascending, padded with at least one +∞.
+    edges: Buffer<f32>,
+}
+
+impl Edges {
+    /// At most `bins` bins for each feature, that of the missing values included.
+    pub fn fit(x: ArrayView2<f64>, bins: usize) -> Self {
+        let sample = sample_rows(x.nrows());
+        let columns: Vec<Vec<f32>> = (0..x.ncols())
+            .into_par_iter()
+            .with_min_len(TASK_VALUES.div_ceil(sample.len().max(1)))
+            .map(|feature| {
+                let column = x.column(feature);
+                quantile_edges(sample.iter().map(|&row| narrow(column[row])), bins)
+            })
+            .collect();
+        let most = columns.iter().map(Vec::len).max().unwrap_or(0);
+        let bins = (most + 1).next_power_of_two();
+        let padded = |mut edges: Vec<f32>| {
+            edges.resize(bins, f32::INFINITY);
+            edges
+        };
+        let edges = columns.into_iter().flat_map(padded).collect();
+        Self { bins, edges }
+    }
+
+    pub fn bins(&self) -> usize {
+        self.bins
+    }
+
+    pub fn apply(&self, x: ArrayView2<f64>) -> Binned {
+        let (rows, features) = x.dim();
+        let stride = rows.max(1).next_multiple_of(BLOCK);
+        let mut bins = vec![0; features * stride];
+        let mut tiles: Vec<Vec<&mut [u8]>> = (0..rows.div_ceil(TILE)).map(|_| vec![]).collect();
+        for column in bins.chunks_mut(stride) {
+            for (tile, piece) in tiles.iter_mut().zip(column.chunks_mut(TILE)) {
+                tile.push(piece);
+            }
+        }
+        let min_tiles = TASK_VALUES.div_ceil(TILE * features.max(1));
+        let tiles = tiles.into_par_iter().enumerate().with_min_len(min_tiles);
+        tiles.for_each(|(tile, pieces)| {
+            let x = x.slice_axis(
+                ndarray::Axis(0),
+                (tile * TILE..rows.min((tile + 1) * TILE)).into(),
+            );
+            let mut values = [f32::NAN; TILE];
+            for ((piece, column), edges) in
+                (pieces.into_iter().zip(x.columns())).zip(self.edges.chunks(self.bins))
+            {
+                for (row, value) in values[..column.len()].iter_mut().enumerate() {
+                    *value = narrow(column[row]);
+                }
+                for (bins, values) in piece.as_chunks_mut().0.iter_mut().zip(values.as_chunks().0) {
+                    *bins = count_below(edges, values);
+                }
+            }
+        });
+        Binned { rows, stride, bins }
+    }
+}
+
+/// Bins, one column after another.
+pub struct Binned {
+    pub rows: usize,
+    stride: usize,
+    bins: Vec<u8>,
+}
+
+impl Binned {
+    pub fn features(&self) -> usize {
+        self.bins.len() / self.stride
+    }
+
+    pub fn blocks(&self) -> usize {
+        self.rows.div_ceil(BLOCK)
+    }
+
+    #[inline(always)]
+    pub fn column(&self, feature: usize) -> &[u8] {
+        &self.bins[feature * self.stride..][..self.rows]
+    }
+
+    #[inline(always)]
+    pub fn block(&self, feature: usize, block: usize) -> &[u8; BLOCK] {
+        let rest = &self.bins[feature * self.stride + block * BLOCK..];
+        rest.first_chunk().expect("columns are whole blocks")
+    }
+
+    #[inline(always)]
+    pub fn get(&self, feature: usize, row: usize) -> u8 {
+        self.bins[feature * self.stride + row]
+    }
+}
+
+/// Single precision, as XGBoost and scikit-learn use. Infinities become the extreme values.
+#[inline]
+fn narrow(value: f64) -> f32 {
+    (value as f32).clamp(f32::MIN, f32::MAX)
+}
+
+/// Eight binary searches side by side, which hides the wait for each comparison.
+#[inline]
+fn count_below(edges: &[f32], values: &[f32; 8]) -> [u8; 8] {
+    let last = edges.len() - 1;
+    let mut counts = [0; 8];
+    let mut step = edges.len() / 2;
+    while step > 0 {
+        for (count, &value) in counts.iter_mut().zip(values) {
+            let below = edges[(*count + step - 1) & last] < value;
+            *count = select_unpredictable(below, *count + step, *count);
+        }
+        step /= 2;
+    }
+    counts.map(|count| count as u8)
+}
+
+/// One row from each of equal stretches. A fixed step could keep time with a periodic feature.
+fn sample_rows(rows: usize) -> Vec<usize> {
+    let (count, mut rng) = (rows.min(SAMPLE), rng(0, 0));
+    let stretch = |k| k * rows / count..(k + 1) * rows / count;
+    (0..count).map(|k| rng.random_range(stretch(k))).collect()
+}
+
+/// Edges halfway between neighbouring values, so that the bins hold about equally many.
+fn quantile_edges(values: impl Iterator<Item = f32>, bins: usize) -> Vec<f32> {
+    // Flipping a negative number's lower bits orders floats as integers, which sort faster.
+    let flip = |bits: i32| bits ^ ((bits >> 31) & i32::MAX);
+    let present = values.filter(|value| !value.is_nan());
+    let mut keys: Vec<i32> = present.map(|v| flip((v + 0.0).to_bits() as i32)).collect();
+    keys.sort_unstable();
+    let value = |key: i32| f32::from_bits(flip(key) as u32);
+
+    let mut edges = vec![f32::NEG_INFINITY];
+    let mut distinct_left = keys.chunk_by(i32::eq).count();
+    let (mut bin_start, mut seen) = (0, 0);
+    for run in keys.chunk_by(i32::eq) {
+        let bins_left = bins - edges.len();
+        // A bin ends when it is nearer its fair share without this value than with it.
+        let full = (2 * (seen - bin_start) + run.len()) * bins_left > 2 * (keys.len() - bin_start);
+        if seen > 0 && bins_left > 1 && (full || distinct_left < bins_left) {
+            let (low, high) = (value(keys[seen - 1]), value(run[0]));
+            let middle = low.midpoint(high);
+            edges.push(if middle < high { middle } else { low });
+            bin_start = seen;
+        }
+        seen += run.len();
+        distinct_left -= 1;
+    }
+    edges
+}

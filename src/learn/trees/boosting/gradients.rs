@@ -1,0 +1,180 @@
+//! Each row's first and second derivative of the loss, packed as two integers in one word.
+//!
+//! | Loss          | g           | h             |
+//! |---------------|-------------|---------------|
+//! | squared error | margin - y  | 1             |
+//! | logistic      | p - y       | p (1 - p)     |
+//! | softmax       | p - [y = k] | 2 p (1 - p)   |
+//!
+//! Integers add up exactly, so neither the order of the rows nor the number of threads can change
+//! a sum, and one addition serves both halves. Each tree scales them to fill 31 bits in total.
+
+use rayon::prelude::*;
+
+use super::margins::{Block, Margins, softmax};
+use crate::learn::simd::{sigmoid, vectorized};
+use crate::learn::trees::{BLOCK, TASK_BLOCKS};
+use crate::learn::{Dataset, Task};
+
+/// `g` in the high half and `h`, which is positive, in the low half.
+pub type Pair = i64;
+
+#[inline(always)]
+pub fn unpack(pair: Pair) -> (i32, i32) {
+    ((pair >> 32) as i32, pair as i32)
+}
+
+/// What `g` and `h` were multiplied by: powers of two, which keep whole weights exact.
+#[derive(Clone, Copy)]
+pub struct Scale {
+    pub g: f64,
+    pub h: f64,
+}
+
+pub struct Gradients {
+    /// The class, or the value less the starting margin.
+    targets: Vec<Block>,
+    /// Zero in the padding.
+    weights: Vec<Block>,
+    /// These three are laid out as the margins are.
+    g: Vec<Block>,
+    h: Vec<Block>,
+    /// The sums of `|g|` and of `h`.
+    sizes: Vec<[f32; 2]>,
+    pairs: Vec<[Pair; BLOCK]>,
+}
+
+impl Gradients {
+    pub fn new(task: Task, start: &[f64], data: &Dataset) -> Self {
+        let blocks = data.y.len().div_ceil(BLOCK);
+        let column = |value: &dyn Fn(usize) -> f64| {
+            let mut column = vec![[0.0; BLOCK]; blocks];
+            for (slot, row) in column.as_flattened_mut().iter_mut().zip(0..data.y.len()) {
+                *slot = value(row) as f32;
+            }
+            column
+        };
+        let origin = if task == Task::Regression {
+            start[0]
+        } else {
+            0.0
+        };
+        Self {
+            targets: column(&|row| data.y[row] - origin),
+            weights: column(&|row| data.weights.as_ref().map_or(1.0, |weights| weights[row])),
+            g: vec![[0.0; BLOCK]; blocks * start.len()],
+            h: vec![[0.0; BLOCK]; blocks * start.len()],
+            sizes: vec![[0.0; 2]; blocks * start.len()],
+            pairs: vec![[0; BLOCK]; blocks],
+        }
+    }
+
+    pub fn update(&mut self, margins: &Margins) {
+        let outputs = margins.start.len();
+        let blocks = (
+            self.g.par_chunks_mut(outputs),
+            self.h.par_chunks_mut(outputs),
+            self.sizes.par_chunks_mut(outputs),
+            margins.sums.par_chunks(outputs),
+            &self.targets,
+            &self.weights,
+        );
+        let blocks = blocks.into_par_iter().with_min_len(TASK_BLOCKS);
+        blocks.for_each(|(g, h, sizes, sums, targets, weights)| {
+            vectorized(
+                #[inline(always)]
+                || {
+                    derive(margins, sums, targets, g, h);
+                    for ((g, h), size) in g.iter_mut().zip(h).zip(sizes) {
+                        *size = [weigh(g, weights), weigh(h, weights)];
+                    }
+                },
+            );
+        });
+    }
+
+    /// One output's pairs, row by row.
+    pub fn quantize(&mut self, output: usize, lambda: f64) -> (&[Pair], Scale) {
+        let outputs = self.g.len() / self.pairs.len();
+        let sizes = self.sizes.iter().skip(output).step_by(outputs);
+        let size = |half: usize| sizes.clone().map(|size| f64::from(size[half])).sum::<f64>();
+        // Rounding can add one for each row.
+        let room = 0.99 * f64::from(i32::MAX) - (self.pairs.len() * BLOCK) as f64;
+        let fill = |size: f64| {
+            let most = (room / size).clamp(1e-36, 1e36);
+            f64::from_bits(most.to_bits() >> 52 << 52)
+        };
+        let scale = Scale {
+            g: fill(size(0)),
+            h: fill(size(1) + lambda),
+        };
+        let blocks = self.pairs.par_iter_mut().enumerate();
+        blocks.with_min_len(TASK_BLOCKS).for_each(|(block, pairs)| {
+            let at = block * outputs + output;
+            vectorized(
+                #[inline(always)]
+                || pack(&self.g[at], &self.h[at], scale, pairs),
+            );
+        });
+        (self.pairs.as_flattened(), scale)
+    }
+}
+
+#[inline(always)]
+fn derive(margins: &Margins, sums: &[Block], y: &Block, g: &mut [Block], h: &mut [Block]) {
+    match margins.task {
+        Task::Regression => {
+            for at in 0..BLOCK {
+                (g[0][at], h[0][at]) = (sums[0][at] - y[at], 1.0);
+            }
+        }
+        Task::Classes(2) => {
+            let start = margins.start[0] as f32;
+            for at in 0..BLOCK {
+                let p = sigmoid(start + sums[0][at]);
+                (g[0][at], h[0][at]) = (p - y[at], p * (1.0 - p));
+            }
+        }
+        Task::Classes(_) => {
+            for ((g, sums), &start) in g.iter_mut().zip(sums).zip(margins.start) {
+                for at in 0..BLOCK {
+                    g[at] = start as f32 + sums[at];
+                }
+            }
+            softmax(g);
+            for (class, (g, h)) in g.iter_mut().zip(h).enumerate() {
+                for at in 0..BLOCK {
+                    let p = g[at];
+                    (g[at], h[at]) = (p - f32::from(y[at] == class as f32), 2.0 * p * (1.0 - p));
+                }
+            }
+        }
+    }
+}
+
+/// Multiplies by the weights, and returns the sum of the sizes.
+#[inline(always)]
+fn weigh(values: &mut Block, weights: &Block) -> f32 {
+    let mut lanes = [0.0; 8];
+    for (values, weights) in
+        (values.as_chunks_mut::<8>().0.iter_mut()).zip(weights.as_chunks::<8>().0)
+    {
+        for lane in 0..8 {
+            values[lane] *= weights[lane];
+            lanes[lane] += values[lane].abs();
+        }
+    }
+    lanes.iter().sum()
+}
+
+/// `h` is at least 1, so that a sum of 0 means that there are no rows.
+#[inline(always)]
+fn pack(g: &Block, h: &Block, scale: Scale, pairs: &mut [Pair; BLOCK]) {
+    // Adding 1.5 * 2^52 leaves the nearest integer in the low bits; unlike `as`, it vectorises.
+    let round = |value: f64| (value + 6_755_399_441_055_744.0).to_bits() as i32;
+    for at in 0..BLOCK {
+        let g = round(f64::from(g[at]) * scale.g);
+        let h = round(f64::from(h[at]) * scale.h).max(1);
+        pairs[at] = i64::from(g) << 32 | i64::from(h as u32);
+    }
+}

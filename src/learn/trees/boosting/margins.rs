@@ -1,0 +1,181 @@
+//! The sum of the trees so far for a set of rows, and the predictions and loss that follow from it.
+//!
+//! A regression and two classes have one output; more classes have one each. A row's margin is
+//! `start + sum`: its predicted value, its log-odds, or the input of a softmax. The sums lie block
+//! by block, and within a block output by output.
+
+use ndarray::{Array2, NdFloat};
+use rayon::prelude::*;
+
+use crate::learn::simd::{Real, exp, ln, vectorized};
+use crate::learn::trees::bins::Binned;
+use crate::learn::trees::tree::{Node, Router};
+use crate::learn::trees::{BLOCK, TASK_BLOCKS};
+use crate::learn::{Dataset, Task};
+
+pub type Block = [f32; BLOCK];
+
+/// Blocks that each tree visits before the next tree does, while their bins are in the cache.
+const TILE_BLOCKS: usize = 4;
+
+/// The best constant margins: the mean, the log-odds, or the log of each class's share.
+pub fn starting_margins(task: Task, data: &Dataset) -> Vec<f64> {
+    let weight = |row: usize| data.weights.as_ref().map_or(1.0, |weights| weights[row]);
+    let mean = |term: &dyn Fn(f64) -> f64| {
+        let terms = data
+            .y
+            .iter()
+            .enumerate()
+            .map(|(row, &y)| weight(row) * term(y));
+        terms.sum::<f64>() / (0..data.y.len()).map(weight).sum::<f64>()
+    };
+    let log_share = |class: usize| ln(mean(&|y| f64::from(y as usize == class)).max(1e-12));
+    match task {
+        Task::Regression => vec![mean(&|y| y)],
+        Task::Classes(2) => vec![log_share(1) - log_share(0)],
+        Task::Classes(classes) => (0..classes).map(log_share).collect(),
+    }
+}
+
+pub struct Margins<'a> {
+    pub task: Task,
+    pub start: &'a [f64],
+    pub x: Binned,
+    pub sums: Vec<Block>,
+}
+
+impl<'a> Margins<'a> {
+    pub fn new(task: Task, start: &'a [f64], x: Binned) -> Self {
+        let sums = vec![[0.0; BLOCK]; x.blocks() * start.len()];
+        Self {
+            task,
+            start,
+            x,
+            sums,
+        }
+    }
+
+    /// Adds whole rounds of trees.
+    pub fn add<'t>(&mut self, trees: impl Iterator<Item = &'t [Node]>) {
+        let routers: Vec<Router> = trees.map(Router::new).collect();
+        let (outputs, x) = (self.start.len(), &self.x);
+        let min_tiles = (TASK_BLOCKS / TILE_BLOCKS).div_ceil(routers.len().max(1));
+        let tiles = self.sums.par_chunks_mut(TILE_BLOCKS * outputs).enumerate();
+        tiles.with_min_len(min_tiles).for_each(|(tile, sums)| {
+            vectorized(
+                #[inline(always)]
+                || {
+                    for (router, output) in routers.iter().zip((0..outputs).cycle()) {
+                        for (sums, block) in sums.chunks_mut(outputs).zip(tile * TILE_BLOCKS..) {
+                            for (sum, leaf) in sums[output].iter_mut().zip(router.leaves(x, block))
+                            {
+                                *sum += f32::from_bits(leaf);
+                            }
+                        }
+                    }
+                },
+            );
+        });
+    }
+
+    pub fn predictions(&self) -> Array2<f64> {
+        let columns = self.columns();
+        let mut predictions = Array2::zeros((self.x.rows, columns));
+        let flat = predictions.as_slice_mut().expect("a new array is in order");
+        let blocks = flat.par_chunks_mut(BLOCK * columns).enumerate();
+        blocks.with_min_len(TASK_BLOCKS).for_each(|(block, rows)| {
+            let predicted = self.predict_block(block);
+            for (at, row) in rows.chunks_mut(columns).enumerate() {
+                for (value, column) in row.iter_mut().zip(&predicted) {
+                    *value = column[at];
+                }
+            }
+        });
+        predictions
+    }
+
+    /// The weighted mean of the squared error or of the log-loss.
+    pub fn loss(&self, data: &Dataset) -> f64 {
+        let blocks = data.y.par_chunks(BLOCK).enumerate();
+        let block_loss = |(block, y): (usize, &[f64])| {
+            let predicted = self.predict_block(block);
+            let mut losses = [0.0; BLOCK];
+            for (at, (loss, &y)) in losses.iter_mut().zip(y).enumerate() {
+                *loss = match self.task {
+                    Task::Regression => (predicted[0][at] - y).powi(2),
+                    Task::Classes(_) => predicted[y as usize][at].max(1e-15),
+                };
+            }
+            if self.task != Task::Regression {
+                vectorized(
+                    #[inline(always)]
+                    || {
+                        for loss in &mut losses[..y.len()] {
+                            *loss = -ln(*loss);
+                        }
+                    },
+                );
+            }
+            if let Some(weights) = &data.weights {
+                for (loss, weight) in losses.iter_mut().zip(&weights[block * BLOCK..]) {
+                    *loss *= weight;
+                }
+            }
+            crate::signal::stats::sum_by(&losses, |loss| loss)
+        };
+        let losses: Vec<f64> = blocks.with_min_len(TASK_BLOCKS).map(block_loss).collect();
+        let weight = (data.weights.as_ref()).map_or(data.y.len() as f64, |w| w.iter().sum());
+        losses.iter().sum::<f64>() / weight
+    }
+
+    fn columns(&self) -> usize {
+        match self.task {
+            Task::Regression => 1,
+            Task::Classes(classes) => classes,
+        }
+    }
+
+    /// One block of each column of the predictions.
+    fn predict_block(&self, block: usize) -> Vec<[f64; BLOCK]> {
+        let outputs = self.start.len();
+        // With two classes, the first has a margin of 0.
+        let mut columns = vec![[0.0; BLOCK]; self.columns()];
+        let margins = &mut columns[self.columns() - outputs..];
+        let sums = &self.sums[block * outputs..];
+        for ((margins, sums), start) in margins.iter_mut().zip(sums).zip(self.start) {
+            for (margin, &sum) in margins.iter_mut().zip(sums) {
+                *margin = start + f64::from(sum);
+            }
+        }
+        if self.task != Task::Regression {
+            vectorized(
+                #[inline(always)]
+                || softmax(&mut columns),
+            );
+        }
+        columns
+    }
+}
+
+/// Turns a block of margins for each class into probabilities.
+#[inline(always)]
+pub fn softmax<T: Real + NdFloat>(classes: &mut [[T; BLOCK]]) {
+    let mut highest = classes[0];
+    for margins in &classes[1..] {
+        for (highest, &margin) in highest.iter_mut().zip(margins) {
+            *highest = if margin > *highest { margin } else { *highest };
+        }
+    }
+    let mut totals = [T::zero(); BLOCK];
+    for margins in classes.iter_mut() {
+        for at in 0..BLOCK {
+            margins[at] = exp(margins[at] - highest[at]);
+            totals[at] += margins[at];
+        }
+    }
+    for shares in classes {
+        for (share, &total) in shares.iter_mut().zip(&totals) {
+            *share /= total;
+        }
+    }
+}
