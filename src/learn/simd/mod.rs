@@ -1,7 +1,14 @@
 //! Vector arithmetic that the kernels share, on instructions chosen at run time.
 
+mod element;
+mod pack;
+mod product;
 mod real;
+mod tiles;
 
+pub use element::Element;
+pub use pack::pack;
+pub use product::{Start, product, sparse_product};
 pub use real::{Real, exp, ln, sigmoid, tanh};
 
 use pulp::Arch;
