@@ -1,0 +1,106 @@
+//! A stretch of one symbol's bars, in the form that the ledger reads.
+
+use std::ops::Range;
+
+use anyhow::Result;
+
+use crate::table::{Buffer, Frame, Index, Panel, Time};
+use crate::trading::Market;
+
+pub struct Listing {
+    pub index: Index,
+    open: Buffer<f64>,
+    high: Buffer<f64>,
+    low: Buffer<f64>,
+    pub close: Buffer<f64>,
+}
+
+impl Listing {
+    /// Only `close` is needed; any other column that `bars` lacks is missing throughout.
+    pub fn new(bars: &Frame, rows: Range<usize>) -> Result<Self> {
+        let optional = |name: &str| match bars.get(name) {
+            Some(column) => column.values.slice(rows.clone()),
+            None => vec![f64::NAN; rows.len()].into(),
+        };
+        Ok(Self {
+            index: bars.index.slice(rows.clone()),
+            open: optional("open"),
+            high: optional("high"),
+            low: optional("low"),
+            close: bars.values("close")?.slice(rows),
+        })
+    }
+
+    /// Whether it has closes, but no open at which to fill.
+    pub fn lacks_opens(&self) -> bool {
+        let any = |prices: &[f64]| prices.iter().any(|&price| price > 0.0);
+        !any(&self.open) && any(&self.close)
+    }
+
+    pub fn market(&self) -> Market<'_> {
+        Market {
+            time: &self.index.time,
+            known: &self.index.known,
+            open: &self.open,
+            high: &self.high,
+            low: &self.low,
+            close: &self.close,
+        }
+    }
+}
+
+/// Every stamp of any index. Each is known when the last of its rows is, and has that row's offset.
+pub fn union(indexes: &[&Index]) -> Index {
+    let Some((&first, others)) = indexes.split_first() else {
+        return Index::days(0);
+    };
+    if others.iter().all(|other| other.time == first.time) {
+        return first.clone();
+    }
+    let bare = |index: &&Index| Frame::new("", (*index).clone(), Vec::new());
+    let frames = indexes.iter().map(bare).collect();
+    let time = Panel { frames }.timeline();
+    let (mut known, mut offsets) = (vec![Time::MIN; time.len()], vec![0; time.len()]);
+    for index in indexes {
+        for (row, step) in steps(&index.time, &time).enumerate() {
+            if index.known[row] > known[step] {
+                (known[step], offsets[step]) = (index.known[row], index.offset(row));
+            }
+        }
+    }
+    for step in 1..known.len() {
+        known[step] = known[step].max(known[step - 1]);
+    }
+    Index {
+        time: time.into(),
+        known: known.into(),
+        offsets: Some(offsets.into()),
+        member: None,
+        ..*first
+    }
+}
+
+/// The position of each of `times` in `timeline`, which holds them all.
+pub fn steps(times: &[Time], timeline: &[Time]) -> impl Iterator<Item = usize> {
+    let mut step = timeline.partition_point(|time| Some(time) < times.first());
+    times.iter().map(move |&time| {
+        while timeline[step] < time {
+            step += 1;
+        }
+        step
+    })
+}
+
+/// For each of `times`, the last of `earlier` that is not after it. Both rise.
+pub fn as_of(
+    times: impl Iterator<Item = Time>,
+    earlier: &[Time],
+) -> impl Iterator<Item = Option<usize>> {
+    let mut passed = 0;
+    times.map(move |time| {
+        while earlier.get(passed).is_some_and(|&other| other <= time) {
+            passed += 1;
+        }
+        passed.checked_sub(1)
+    })
+}

@@ -1,0 +1,77 @@
+//! The `backtest` node: from predictions to accounts, and from accounts to scores.
+
+mod accounts;
+mod benchmark;
+mod groups;
+mod listing;
+mod metrics;
+mod opinion;
+mod settings;
+mod track;
+mod trades;
+
+use anyhow::Result;
+
+pub use metrics::METRICS;
+pub use settings::Backtest;
+
+use crate::nodes::{Context, Inputs, Review};
+use crate::table::{Curve, Findings, Metrics, Panel};
+use track::Track;
+
+/// The internal column of a backtest with the weight held going into each close.
+pub const HELD: &str = "held";
+
+// The other internal columns, which carry what `conclude` needs. Like `equity`, the first three are
+// the whole account's even where symbols share it.
+const BENCHMARK: &str = "benchmark";
+const COSTS: &str = "costs";
+const TRADED: &str = "traded";
+/// The profit of the trade that was entered on this bar.
+const PROFIT: &str = "profit";
+const SCORE: &str = "score";
+const CLOSE: &str = "close";
+
+impl Backtest {
+    /// The overall metrics alone, as `review` and then `conclude` would give them.
+    pub fn metrics(&self, inputs: &Inputs) -> Result<Metrics> {
+        let ledgers = self.trade(inputs, &mut Findings::default())?;
+        let panel: Panel = ledgers.into_iter().map(|ledger| ledger.frame).collect();
+        Ok(self.score(&Track::of(&panel.frames, self.shares_account())))
+    }
+}
+
+impl Review for Backtest {
+    fn review(&self, inputs: &Inputs, context: &mut Context) -> Result<Panel> {
+        let findings = &mut context.findings;
+        let ledgers = self.trade(inputs, findings)?;
+        findings.sheet(trades::sheet(&ledgers));
+        let panel: Panel = ledgers.into_iter().map(|ledger| ledger.frame).collect();
+        for frame in &panel.frames {
+            let scores = self.score_symbol(frame);
+            findings.scores.symbols.insert(frame.symbol.clone(), scores);
+        }
+        Ok(panel)
+    }
+
+    fn conclude(&self, reviewed: &Panel, context: &mut Context) -> Result<()> {
+        let findings = &mut context.findings;
+        let track = Track::of(&reviewed.frames, self.shares_account());
+        findings.scores.overall = self.score(&track);
+        findings.scores.folds = self.score_folds(reviewed, self.year(&track));
+        if let Some(frame) = reviewed.frames.first()
+            && !track.time.is_empty()
+        {
+            findings.details.curve = Some(Curve {
+                clock: frame.index.clock,
+                periods_per_year: self.year(&track).periods,
+                risk_free: self.risk_free,
+                time: track.time,
+                equity: track.equity,
+                benchmark: track.benchmark,
+            });
+        }
+        self.stratify(reviewed, findings);
+        Ok(())
+    }
+}

@@ -1,0 +1,54 @@
+//! The table `trades`.
+
+use super::accounts::Ledger;
+use crate::table::{Cell, Sheet};
+use crate::trading::{Exit, Trade};
+
+const COLUMNS: [&str; 11] = [
+    "symbol",
+    "side",
+    "entry_time",
+    "entry_price",
+    "exit_time",
+    "exit_price",
+    "bars",
+    "return",
+    "profit",
+    "costs",
+    "exit",
+];
+
+/// By symbol, then by time.
+pub fn sheet(ledgers: &[Ledger]) -> Sheet {
+    let mut sheet = Sheet::new("trades", COLUMNS);
+    for ledger in ledgers {
+        let rows = ledger.trades.iter().map(|trade| row(ledger, trade));
+        sheet.rows.extend(rows);
+    }
+    sheet
+}
+
+fn row(ledger: &Ledger, trade: &Trade) -> Vec<Cell> {
+    let time = |row: usize| ledger.frame.index.format(ledger.lead + row).into();
+    let exit = match trade.exit {
+        Exit::Signal => "signal",
+        Exit::StopLoss => "stop_loss",
+        Exit::TakeProfit => "take_profit",
+        Exit::Delisted => "delisted",
+        Exit::Ruin => "ruin",
+        Exit::Open => "open",
+    };
+    vec![
+        ledger.frame.symbol.as_str().into(),
+        if trade.side > 0 { "long" } else { "short" }.into(),
+        time(trade.entry_row),
+        trade.entry_price.into(),
+        time(trade.exit_row),
+        trade.exit_price.into(),
+        (trade.exit_row - trade.entry_row).into(),
+        (trade.profit / trade.size).into(),
+        trade.profit.into(),
+        trade.costs.into(),
+        exit.into(),
+    ]
+}

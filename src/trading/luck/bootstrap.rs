@@ -1,0 +1,103 @@
+//! Confidence intervals for Sharpe ratios, by the circular block bootstrap.
+//!
+//! A resample strings together blocks of consecutive bars with random starts. Its Sharpe ratio
+//! needs only Σr and Σr², so each possible block is summed once, into one row of
+//! `[Σr, Σr², Σb, Σb²]` (b is the benchmark), and a resample adds up rows.
+
+use rand::Rng as _;
+
+use super::FEWEST_RETURNS;
+use crate::learn::rng;
+use crate::signal::stats::quantile;
+use crate::trading::performance::{Year, sharpe};
+
+const RESAMPLES: usize = 1000;
+/// Long series get longer blocks, not more of them.
+const MOST_BLOCKS: usize = 256;
+/// The chance left out on each side.
+const TAIL: f64 = 0.025;
+
+/// An estimate with its 95% interval.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Interval {
+    pub estimate: f64,
+    pub low: f64,
+    pub high: f64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct SharpeIntervals {
+    pub sharpe: Interval,
+    /// The Sharpe ratio less the benchmark's, both resampled on the same bars.
+    pub difference: Interval,
+}
+
+/// `returns` and `benchmark` are on the same bars. Where a Sharpe ratio is undefined, so is its
+/// interval.
+pub fn sharpe_intervals(
+    returns: &[f64],
+    benchmark: &[f64],
+    year: Year,
+    seed: u64,
+) -> SharpeIntervals {
+    assert_eq!(returns.len(), benchmark.len());
+    let (mut own, mut differences) = (Vec::new(), Vec::new());
+    let bars = returns.len();
+    if bars >= FEWEST_RETURNS {
+        let length = ((bars as f64).cbrt().round() as usize).max(bars / MOST_BLOCKS);
+        let (blocks, count) = (block_sums(returns, benchmark, length), bars / length);
+        let drawn = (count * length) as f64;
+        let sharpe = |sum: f64, squares: f64| {
+            let variance = (squares - sum * sum / drawn) / (drawn - 1.0);
+            // A resample of idle bars alone shows no edge either way.
+            let sharpe = year.reward(sum / drawn, variance.sqrt());
+            if sharpe.is_nan() { 0.0 } else { sharpe }
+        };
+        let mut random = rng(seed, 0);
+        for _ in 0..RESAMPLES {
+            let mut sums = [0.0; 4];
+            for _ in 0..count {
+                let start = (u128::from(random.next_u64()) * bars as u128) >> 64;
+                let block = &blocks[start as usize];
+                sums = std::array::from_fn(|lane| sums[lane] + block[lane]);
+            }
+            let resampled = sharpe(sums[0], sums[1]);
+            own.push(resampled);
+            differences.push(resampled - sharpe(sums[2], sums[3]));
+        }
+    }
+    let estimate = sharpe(returns, year);
+    SharpeIntervals {
+        sharpe: interval(estimate, own),
+        difference: interval(estimate - sharpe(benchmark, year), differences),
+    }
+}
+
+/// The sums over `length` bars from each bar on, wrapping round the end.
+fn block_sums(returns: &[f64], benchmark: &[f64], length: usize) -> Vec<[f64; 4]> {
+    let bars = returns.iter().zip(benchmark);
+    let mut sums = Vec::with_capacity(returns.len() + length + 1);
+    let mut running = [0.0; 4];
+    sums.push(running);
+    for (&r, &b) in bars.clone().chain(bars.take(length)) {
+        let terms = [r, r * r, b, b * b];
+        running = std::array::from_fn(|lane| running[lane] + terms[lane]);
+        sums.push(running);
+    }
+    for start in 0..returns.len() {
+        sums[start] = std::array::from_fn(|lane| sums[start + length][lane] - sums[start][lane]);
+    }
+    sums.truncate(returns.len());
+    sums
+}
+
+fn interval(estimate: f64, mut resampled: Vec<f64>) -> Interval {
+    if estimate.is_nan() {
+        resampled.clear();
+    }
+    Interval {
+        estimate,
+        low: quantile(&mut resampled, TAIL),
+        high: quantile(&mut resampled, 1.0 - TAIL),
+    }
+}

@@ -1,0 +1,92 @@
+//! The deflated Sharpe ratio of Bailey and López de Prado (2014).
+//!
+//! With ratios for one bar, T returns of skewness γ₃ and kurtosis γ₄, and N trials whose ratios
+//! have deviation σ:
+//!
+//! ```text
+//! SR₀ = σ · ((1 − γ) Φ⁻¹(1 − 1/N) + γ Φ⁻¹(1 − 1/(N e)))        γ: Euler's constant
+//! DSR = Φ((SR − SR₀) √(T − 1) ÷ √(1 − γ₃ SR + (γ₄ − 1)/4 · SR²))
+//! ```
+
+use std::f64::consts::{E, SQRT_2, TAU};
+
+use super::FEWEST_RETURNS;
+use crate::signal::stats::{deviation, mean, present, sum_by};
+use crate::trading::performance::{Year, sharpe};
+
+const EULER: f64 = 0.577_215_664_901_532_9;
+
+/// The Sharpe ratio that the best of `trials` configurations with no skill is expected to show:
+/// 0 for one trial. `sharpes` are those of the trials, as far as they are known; with fewer than
+/// two, the trials are taken to be independent, each over `bars` returns.
+pub fn expected_best_sharpe(trials: usize, sharpes: &[f64], bars: usize, year: Year) -> f64 {
+    if trials < 2 {
+        return 0.0;
+    }
+    let spread = match deviation(&present(sharpes.iter().copied()), 1) {
+        unknown if unknown.is_nan() => (year.periods / (bars as f64 - 1.0)).sqrt(),
+        spread => spread,
+    };
+    let tail = 1.0 / trials as f64;
+    spread * ((1.0 - EULER) * upper_quantile(tail) + EULER * upper_quantile(tail / E))
+}
+
+/// The confidence, from 0 to 1, that the true Sharpe ratio of `returns` is above `hurdle`, which
+/// is [`expected_best_sharpe`]. Above 0.95 is the usual mark of skill.
+pub fn deflated_sharpe(returns: &[f64], hurdle: f64, year: Year) -> f64 {
+    if returns.len() < FEWEST_RETURNS {
+        return f64::NAN;
+    }
+    let (bars, mean, scale) = (returns.len() as f64, mean(returns), deviation(returns, 0));
+    let skewness = sum_by(returns, |r| (r - mean).powi(3)) / bars / scale.powi(3);
+    let kurtosis = sum_by(returns, |r| (r - mean).powi(4)) / bars / scale.powi(4);
+    let root = year.periods.sqrt();
+    let observed = sharpe(returns, year) / root;
+    confidence(observed, hurdle / root, bars, skewness, kurtosis)
+}
+
+fn confidence(sharpe: f64, hurdle: f64, bars: f64, skewness: f64, kurtosis: f64) -> f64 {
+    let variance = 1.0 - skewness * sharpe + (kurtosis - 1.0) / 4.0 * sharpe * sharpe;
+    upper_tail((hurdle - sharpe) * ((bars - 1.0) / variance).sqrt())
+}
+
+/// The chance that a standard normal value exceeds `z`.
+fn upper_tail(z: f64) -> f64 {
+    libm::erfc(z / SQRT_2) / 2.0
+}
+
+/// The inverse of [`upper_tail`] up to one half. The tail is convex there, so Newton's method
+/// climbs from 0 without overshooting.
+fn upper_quantile(tail: f64) -> f64 {
+    let density = |z: f64| (-z * z / 2.0).exp() / TAU.sqrt();
+    (0..60).fold(0.0, |z, _| z + (upper_tail(z) - tail) / density(z))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The paper's example: a yearly ratio of 2.5 over 1,250 days, among trials of variance ½.
+    #[test]
+    fn the_published_example_is_reproduced() {
+        let year = Year {
+            periods: 250.0,
+            risk_free: 0.0,
+        };
+        let daily = |yearly: f64| yearly / year.periods.sqrt();
+        let hurdle = |trials| daily(expected_best_sharpe(trials, &[0.0, 1.0], 1250, year));
+        let deflated = |trials, skewness, kurtosis| {
+            confidence(daily(2.5), hurdle(trials), 1250.0, skewness, kurtosis)
+        };
+        assert!((hurdle(100) - 0.1132).abs() < 5e-5);
+        assert!((deflated(100, -3.0, 10.0) - 0.9004).abs() < 5e-5);
+        assert!((deflated(46, -3.0, 10.0) - 0.9505).abs() < 5e-5);
+        assert!((deflated(88, 0.0, 3.0) - 0.9505).abs() < 5e-5);
+    }
+
+    #[test]
+    fn quantiles_invert_the_tail() {
+        assert!((upper_quantile(0.025) - 1.959_963_984_540_054).abs() < 1e-12);
+        assert!((upper_tail(upper_quantile(1e-12)) / 1e-12 - 1.0).abs() < 1e-9);
+    }
+}

@@ -1,0 +1,28 @@
+//! Buy and hold: equal parts of every symbol, evened out only when one joins or leaves.
+
+use super::{Holding, Strategy, Time};
+
+pub struct Hold<'a> {
+    /// For each market, 1 on the bars on which it is in the universe; absent means always.
+    pub members: Vec<Option<&'a [u8]>>,
+}
+
+impl Strategy for Hold<'_> {
+    #[inline(always)]
+    fn decide(&mut self, _: usize, now: Time, holdings: &mut [Holding]) {
+        let wanted = |holding: &Holding, member: &Option<&[u8]>| {
+            let row = holding.current_row(now);
+            row.is_some_and(|row| member.is_none_or(|member| member[row] != 0))
+        };
+        let pairs = || holdings.iter().zip(&self.members);
+        if pairs().all(|(holding, member)| wanted(holding, member) == (holding.target > 0.0)) {
+            return;
+        }
+        let count = pairs().filter(|pair| wanted(pair.0, pair.1)).count() as f64;
+        for (holding, member) in holdings.iter_mut().zip(&self.members) {
+            let wanted = wanted(holding, member);
+            holding.aim(if wanted { 1.0 / count } else { 0.0 });
+            holding.resize = true;
+        }
+    }
+}

@@ -1,0 +1,40 @@
+//! Turns what a model thinks into the weights that an account should hold.
+
+mod follow;
+mod hold;
+mod rank;
+mod schedule;
+
+pub use follow::Follow;
+pub use hold::Hold;
+pub use rank::{Rank, Selection, Weighting};
+pub use schedule::rebalances;
+
+use super::Holding;
+use super::market::side_of;
+use crate::table::time::{DAY, Time};
+
+/// How long a symbol with no bar is taken to be on holiday. After that it is taken to be gone.
+pub const LONGEST_CLOSURE: Time = 4 * DAY;
+
+pub trait Strategy {
+    /// Sets the holdings' targets at the close of the account's bar number `step`.
+    fn decide(&mut self, step: usize, now: Time, holdings: &mut [Holding]);
+}
+
+impl Holding<'_> {
+    /// The latest row, unless it is too old to act on. Whether more bars follow plays no part.
+    #[inline]
+    fn current_row(&self, now: Time) -> Option<usize> {
+        let row = self.seen.checked_sub(1)?;
+        (self.trading || now - self.market.time[row] <= LONGEST_CLOSURE).then_some(row)
+    }
+
+    /// Whether a filter lets it take `side`. A filter judges entries only.
+    #[inline]
+    fn may_take(&self, side: i8, filter: Option<&[i8]>) -> bool {
+        filter.is_none_or(|filter| {
+            filter[self.row()] == side || side == side_of(self.target) || side == self.stopped
+        })
+    }
+}
