@@ -5,6 +5,7 @@ use std::ops::Range;
 use anyhow::{Result, bail, ensure};
 use faer::linalg::matmul::triangular::{BlockStructure, matmul};
 use faer::linalg::solvers::{Llt, Solve};
+use faer::linalg::triangular_inverse::invert_lower_triangular;
 use faer::{Accum, Mat, MatMut, MatRef, Par, Side};
 
 use super::chunks;
@@ -107,6 +108,16 @@ impl Cholesky {
             }
         }
         bail!(TOO_LARGE)
+    }
+
+    /// The inverse of the factor, its lower triangle row after row. It maps a vector whose
+    /// covariance is the matrix to one of unit covariance.
+    pub fn whitener(&self) -> Vec<f64> {
+        let side = self.scales.len();
+        let mut inverse = Mat::zeros(side, side);
+        invert_lower_triangular(inverse.as_mut(), self.factor.L(), Par::Seq);
+        let entries = (0..side).flat_map(|i| (0..=i).map(move |j| (i, j)));
+        entries.map(|at| inverse[at] * self.scales[at.1]).collect()
     }
 
     /// Replaces `b` with the `x` of `A x = b`.

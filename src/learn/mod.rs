@@ -3,6 +3,7 @@
 mod algebra;
 mod chunks;
 pub mod classic;
+mod distance;
 pub mod latent;
 mod learner;
 pub mod metrics;

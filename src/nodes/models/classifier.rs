@@ -4,7 +4,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::supervised::{AnyLearner, Supervised, supervised_node};
-use crate::learn::classic::NaiveBayes;
+use crate::learn::classic::{Knn, Logistic, NaiveBayes, Svc};
+use crate::learn::trees::{Boosting, Forest};
 use crate::nodes::params::Many;
 use crate::table::Length;
 
@@ -37,14 +38,25 @@ pub enum ClassWeight {
 /// The learning method.
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(tag = "model", rename_all = "snake_case")]
+#[schemars(extend("default-variant" = "boosted_trees"))]
 pub enum ClassifierModel {
+    BoostedTrees(Boosting),
+    RandomForest(Forest),
     NaiveBayes(NaiveBayes),
+    Logistic(Logistic),
+    Svm(Svc),
+    Knn(Knn),
 }
 
 impl ClassifierModel {
     pub fn learner(&self) -> &dyn AnyLearner {
         match self {
+            Self::BoostedTrees(learner) => learner,
+            Self::RandomForest(learner) => learner,
             Self::NaiveBayes(learner) => learner,
+            Self::Logistic(learner) => learner,
+            Self::Svm(learner) => learner,
+            Self::Knn(learner) => learner,
         }
     }
 }
@@ -55,7 +67,10 @@ impl Classifier {
             input: &self.input,
             labels: &self.labels,
             learner: self.model.learner(),
-            step: "epoch",
+            step: match self.model {
+                ClassifierModel::BoostedTrees(_) => "round",
+                _ => "epoch",
+            },
             classifies: true,
             balanced: self.class_weight.is_some(),
             sample: self.sample,

@@ -18,15 +18,25 @@ pub use supervised::{AnyLearner, Trained};
 use super::Kind;
 
 pub const KINDS: &[Kind] = &[
-    Kind::of::<Classifier>(
-        "classifier",
-        &[
-            "{input: features, labels: target, model: naive_bayes}",
-            "{input: features, labels: target, model: naive_bayes, class_weight: balanced, sample: 1w}",
-        ],
-    ),
-    Kind::of::<Regressor>(
-        "regressor",
-        &["{input: features, labels: forward, model: linear}"],
-    ),
+    Kind::of::<Classifier>("classifier", CLASSIFIERS),
+    Kind::of::<Regressor>("regressor", REGRESSORS),
+];
+
+const CLASSIFIERS: &[&str] = &[
+    "{input: features, labels: target, model: boosted_trees, trees: 10, max_depth: 3}",
+    "{input: features, labels: target, model: random_forest, trees: 10}",
+    "{input: features, labels: target, model: naive_bayes, sample: 1w}",
+    "{input: features, labels: target, model: logistic, c: 0.1, class_weight: balanced}",
+    "{input: features, labels: target, model: svm}",
+    "{input: features, labels: target, model: svm, kernel: linear, calibrate: false}",
+    "{input: features, labels: target, model: knn, neighbors: 15}",
+];
+
+const REGRESSORS: &[&str] = &[
+    "{input: features, labels: forward, model: boosted_trees, trees: 10, max_depth: 3}",
+    "{input: features, labels: forward, model: random_forest, trees: 10}",
+    "{input: features, labels: forward, model: linear, alpha: 10}",
+    "{input: features, labels: forward, model: svm, c: 0.01}",
+    "{input: features, labels: forward, model: svm, kernel: linear}",
+    "{input: features, labels: forward, model: knn, weights: distance}",
 ];

@@ -4,7 +4,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::supervised::{AnyLearner, Supervised, supervised_node};
-use crate::learn::classic::Linear;
+use crate::learn::classic::{Knn, Linear, Svr};
+use crate::learn::trees::{Boosting, Forest};
 use crate::nodes::params::Many;
 use crate::table::Length;
 
@@ -26,14 +27,23 @@ pub struct Regressor {
 /// The learning method.
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(tag = "model", rename_all = "snake_case")]
+#[schemars(extend("default-variant" = "boosted_trees"))]
 pub enum RegressorModel {
+    BoostedTrees(Boosting),
+    RandomForest(Forest),
     Linear(Linear),
+    Svm(Svr),
+    Knn(Knn),
 }
 
 impl RegressorModel {
     pub fn learner(&self) -> &dyn AnyLearner {
         match self {
+            Self::BoostedTrees(learner) => learner,
+            Self::RandomForest(learner) => learner,
             Self::Linear(learner) => learner,
+            Self::Svm(learner) => learner,
+            Self::Knn(learner) => learner,
         }
     }
 }
@@ -44,7 +54,10 @@ impl Regressor {
             input: &self.input,
             labels: &self.labels,
             learner: self.model.learner(),
-            step: "epoch",
+            step: match self.model {
+                RegressorModel::BoostedTrees(_) => "round",
+                _ => "epoch",
+            },
             classifies: false,
             balanced: false,
             sample: self.sample,

@@ -146,6 +146,21 @@ impl Picked {
         };
         input.frames.iter().zip(&self.0).map(frame).collect()
     }
+
+    /// `results` as features, whose columns are named by their position.
+    pub fn features(
+        &self,
+        input: &Panel,
+        results: &Array2<f64>,
+        name: fn(usize) -> String,
+    ) -> Panel {
+        let frame = |(frame, columns): (_, Vec<_>)| {
+            let column = |(position, values)| Column::new(name(position), values);
+            derived(frame, columns.into_iter().enumerate().map(column), 1)
+        };
+        let frames = input.frames.iter().zip(self.scatter(input, results));
+        frames.map(frame).collect()
+    }
 }
 
 /// `frame`'s rows with columns that each row computes from `window` rows. A gap at the start of a

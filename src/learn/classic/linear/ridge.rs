@@ -5,6 +5,7 @@ use ndarray::Array2;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::{Plane, dot};
 use crate::learn::algebra::{Cholesky, Scatter};
 use crate::learn::{Learner, Loss, Problem, Samples, Task, chunks};
 
@@ -24,7 +25,7 @@ impl Default for Linear {
 }
 
 impl Learner for Linear {
-    type Model = (Vec<f64>, f64);
+    type Model = Plane;
 
     fn fit(&self, problem: &Problem, _: &mut Vec<Loss>) -> Result<Self::Model> {
         let (x, y) = (&problem.train.samples.x, &problem.train.y);
@@ -43,15 +44,11 @@ impl Learner for Linear {
         let penalised = |i, j| products[(i, j)] + if i == j { self.alpha } else { 0.0 };
         let mut weights: Vec<f64> = (0..width).map(|j| products[(width, j)]).collect();
         Cholesky::new(width, &penalised)?.solve(&mut weights);
-        let at_mean: f64 = weights.iter().zip(&mean).map(|(w, m)| w * m).sum();
-        Ok((weights, mean[width] - at_mean))
+        let bias = mean[width] - dot(&weights, &mean[..width]);
+        Ok(Plane { weights, bias })
     }
 
-    fn predict(&self, (weights, bias): &Self::Model, samples: &Samples) -> Array2<f64> {
-        let value = |(row, _)| {
-            let terms = samples.x.row(row).into_iter().zip(weights);
-            bias + terms.map(|(x, w)| x * w).sum::<f64>()
-        };
-        Array2::from_shape_fn((samples.len(), 1), value)
+    fn predict(&self, plane: &Plane, samples: &Samples) -> Array2<f64> {
+        Plane::heights(std::slice::from_ref(plane), &samples.x)
     }
 }
