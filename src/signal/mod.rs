@@ -5,3 +5,4 @@ pub mod labels;
 pub mod scaling;
 pub mod series;
 pub mod stats;
+pub mod wavelet;

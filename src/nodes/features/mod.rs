@@ -1,6 +1,7 @@
 //! Nodes that derive and prepare features.
 
 mod columns;
+mod dwt;
 pub(super) mod formulas;
 mod indicators;
 mod scale;
@@ -24,6 +25,14 @@ pub const KINDS: &[Kind] = &[
             "{input: prices, method: minmax, columns: [close, 'vol*']}",
             "{input: features, method: quantile, buckets: 5}",
             "{input: features, method: rank}",
+        ],
+    ),
+    Kind::of::<dwt::Dwt>(
+        "dwt",
+        &[
+            "{input: features, wavelet: db3, level: 2, window: 32}",
+            "{input: features, wavelet: haar, window: 16, threshold: universal, mode: hard}",
+            "{input: prices, wavelet: sym4, window: 32, output: bands, columns: close}",
         ],
     ),
 ];
