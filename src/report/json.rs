@@ -1,23 +1,61 @@
-//! Results as JSON. A metric that is undefined is `null`.
+//! Results as JSON. A figure that is undefined is `null`.
 
 use std::path::Path;
 
 use indexmap::IndexMap;
 use serde_json::{Value, json};
 
+use super::comparison::{Comparison, Entry, Standing};
+use crate::store::records::Record;
 use crate::table::{Configuration, Outcome, Scores};
 
-/// The output of `run --json`.
+/// The output of `run --json`, to which the caller adds the record's id and the evidence.
 pub fn run(outcome: &Outcome, report: Option<&Path>) -> Value {
-    json!({
+    let mut run = json!({
         "pipeline": outcome.pipeline,
         "report": report.map(Path::to_string_lossy),
         "seconds": outcome.seconds,
         "nodes": outcome.activity,
-        "variants": Value::from_iter(outcome.configurations.iter().map(variant)),
         "warnings": outcome.warnings,
         "failures": outcome.failures,
+    });
+    // `json!` would copy them, and they are large.
+    run["variants"] = outcome.configurations.iter().map(variant).collect();
+    run
+}
+
+/// The output of `compare --json`.
+pub fn comparison(comparison: &Comparison) -> Value {
+    let rows = comparison
+        .entries
+        .iter()
+        .map(|entry| row(comparison, entry));
+    json!({
+        "sentence": comparison.sentence,
+        "verdict": comparison.verdict,
+        "notes": comparison.notes,
+        "trials": comparison.trials,
+        "overfitting_probability": comparison.overfitting,
+        "period": comparison.period,
+        "ranked_by": comparison.ranked_by,
+        "parameters": comparison.parameters,
+        "configurations": Value::from_iter(rows),
     })
+}
+
+/// The output of `runs RUN --json`: all that a record pins but its curves.
+pub fn record(record: &Record) -> Value {
+    let pinned = |configuration: &Configuration| {
+        let mut pinned = variant(configuration);
+        pinned["resolved"] = json!(configuration.resolved);
+        pinned["data"] = json!(configuration.data);
+        pinned
+    };
+    let mut json = json!(record.summary);
+    json["variants"] = record.outcome.configurations.iter().map(pinned).collect();
+    json["warnings"] = json!(record.outcome.warnings);
+    json["failures"] = json!(record.outcome.failures);
+    json
 }
 
 fn variant(configuration: &Configuration) -> Value {
@@ -31,5 +69,26 @@ fn variant(configuration: &Configuration) -> Value {
         "leaky": configuration.leaky,
         "unverified": configuration.nodes.values().any(|node| node.unverified),
         "metrics": metrics,
+    })
+}
+
+fn row(comparison: &Comparison, entry: &Entry) -> Value {
+    let keys = comparison.parameters.iter();
+    let parameters: IndexMap<_, _> = keys.map(|key| (key, entry.parameter(key))).collect();
+    let source = &comparison.sources[entry.source];
+    json!({
+        "source": source.label,
+        "record": source.record,
+        "name": entry.configuration.name,
+        "set": entry.configuration.set,
+        "id": entry.configuration.id,
+        "model": entry.model,
+        "backtest": entry.backtest,
+        "leaky": entry.standing == Standing::Leaky,
+        "unverified": entry.standing == Standing::Unverified,
+        "parameters": parameters,
+        "metrics": entry.metrics,
+        "buy_and_hold": entry.held,
+        "luck": entry.luck,
     })
 }

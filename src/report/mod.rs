@@ -1,6 +1,13 @@
-//! Views of results: terminal, HTML, CSV and JSON.
+//! Views of results: terminal, HTML, CSV and JSON. Each is drawn from one [`Comparison`].
 
+mod comparison;
 pub mod graph;
+pub mod html;
 pub mod json;
+mod leaderboard;
+mod scores;
+pub mod sheet;
 pub mod terminal;
-mod text;
+pub mod text;
+
+pub use comparison::{Comparison, Source, Verdict};

@@ -2,92 +2,177 @@
 
 use comfy_table::{CellAlignment, Table, presets};
 
+use super::comparison::{Comparison, Entry, Standing};
+use super::leaderboard::Leaderboard;
+use super::scores::Scorecard;
 use super::text::{self, printable};
-use crate::table::{Configuration, Metrics, Outcome};
 
-/// Each metric that has a baseline, with the metric that holds it.
-const BASELINES: [(&str, &str); 3] = [
-    ("accuracy", "baseline_accuracy"),
-    ("total_return", "benchmark_return"),
-    ("sharpe", "benchmark_sharpe"),
-];
+const PROSE_WIDTH: usize = 80;
+const TABLE_WIDTH: usize = 100;
+const NAME_WIDTH: usize = 32;
 
-/// The scores of a run. Warnings and failures are left to the caller, for stderr.
-pub fn run(outcome: &Outcome) -> String {
-    match &outcome.configurations[..] {
-        [only] => scores(only),
-        several => leaderboard(several),
-    }
+pub fn run(outcome: &crate::table::Outcome) -> String {
+    let source = super::Source {
+        label: outcome.pipeline.clone(),
+        outcome: outcome.clone(),
+        record: None,
+        tried: Default::default(),
+    };
+    comparison(&Comparison::new(&[source]), 20)
 }
 
-fn scores(configuration: &Configuration) -> String {
-    let mut blocks = Vec::new();
-    for (name, node) in &configuration.nodes {
-        let metrics = &node.scores.overall;
-        if metrics.is_empty() {
-            continue;
-        }
-        let beside = if node.curve.is_some() {
-            "buy and hold"
-        } else {
-            "baseline"
-        };
-        let mark = if configuration.leaky {
-            "leaky"
-        } else if node.unverified {
-            "unverified"
-        } else {
-            ""
-        };
-        let mut rows = vec![vec![name.clone(), mark.to_owned(), beside.to_owned()]];
-        for (metric, &value) in metrics {
-            if BASELINES.iter().all(|(_, baseline)| baseline != metric) {
-                let baseline = BASELINES.iter().find(|(of, _)| of == metric);
-                let baseline = baseline.map(|(_, baseline)| cell(metrics, baseline));
-                rows.push(vec![
-                    format!("  {metric}"),
-                    text::metric(metric, value),
-                    baseline.unwrap_or_default(),
-                ]);
-            }
-        }
-        blocks.push(columns(rows, 1));
+/// The sentence, then the scores of one configuration or the first `most` rows of a leaderboard.
+/// Warnings and failures are left to the caller, for stderr.
+pub fn comparison(comparison: &Comparison, most: usize) -> String {
+    let mut blocks = vec![prose(&comparison.sentence)];
+    match &comparison.entries[..] {
+        [] => {}
+        [only] => blocks.extend(scores(only)),
+        _ => blocks.push(leaderboard(comparison, most)),
     }
+    let notes = luck(comparison)
+        .into_iter()
+        .chain(comparison.notes.iter().cloned());
+    blocks.push(notes.map(|note| prose(&note)).collect());
+    blocks.retain(|block| !block.is_empty());
     blocks.join("\n")
 }
 
-fn leaderboard(configurations: &[Configuration]) -> String {
-    let shown = BASELINES
-        .iter()
-        .flat_map(|&(metric, baseline)| [metric, baseline]);
-    let mut rows = vec![
-        ["configuration"]
-            .into_iter()
-            .chain(shown.clone())
-            .map(String::from)
-            .collect(),
-    ];
-    for configuration in configurations {
-        let scores = configuration
-            .nodes
-            .values()
-            .flat_map(|node| node.scores.overall.clone());
-        let metrics: Metrics = scores.collect();
-        let set = configuration
-            .set
+fn scores(entry: &Entry) -> Vec<String> {
+    let mut blocks = Vec::new();
+    for (name, node) in entry.scored_nodes() {
+        let card = Scorecard::new(entry, name, node);
+        let title = marked(name, Standing::of(entry.configuration, node.unverified));
+        let against = if card.compared.is_empty() {
+            ""
+        } else {
+            card.against
+        };
+        let mut rows = vec![vec![title, String::new(), against.to_owned()]];
+        let row = |(metric, value, baseline)| {
+            vec![
+                format!("  {metric:14}"),
+                format!("{value:>8}"),
+                format!("{baseline:>12}"),
+            ]
+        };
+        rows.extend(card.compared.into_iter().map(row));
+        let others = card
+            .others
             .iter()
-            .map(|(key, value)| format!("{key}={}", text::parameter(value)));
-        let mut row = vec![text::join(
-            [configuration.name.clone()].into_iter().chain(set),
-        )];
-        row.extend(shown.clone().map(|metric| cell(&metrics, metric)));
-        rows.push(row);
+            .map(|(metric, value)| format!("{metric} {value}"));
+        blocks.push(columns(rows, 1) + &flow(others, "   ", "  "));
     }
-    columns(rows, 1)
+    blocks
 }
 
-fn cell(metrics: &Metrics, name: &str) -> String {
-    text::metric(name, metrics.get(name).copied().unwrap_or(f64::NAN))
+fn leaderboard(comparison: &Comparison, most: usize) -> String {
+    let Leaderboard {
+        columns: mut figures,
+        holder,
+    } = Leaderboard::new(comparison);
+    figures.retain(|column| column.is_essential);
+    let entries = &comparison.entries[..most.min(comparison.entries.len())];
+    let table = |keys: &[&str]| {
+        let headings = keys
+            .iter()
+            .copied()
+            .chain(figures.iter().map(|column| column.heading));
+        let mut rows = vec![Vec::from_iter(
+            [""].into_iter().chain(headings).map(String::from),
+        )];
+        for (entry, rank) in entries.iter().zip(1..) {
+            let name = format!("{rank:>2} {}", text::shortened(&entry.name, NAME_WIDTH));
+            let mut row = vec![marked(name.trim_end(), entry.standing)];
+            row.extend(keys.iter().map(|key| text::parameter(entry.parameter(key))));
+            row.extend(figures.iter().map(|column| column.text(entry)));
+            rows.push(row);
+        }
+        if let Some(holder) = holder {
+            let mut row = vec![String::new(); 1 + keys.len()];
+            row[0] = "   buy and hold".to_owned();
+            row.extend(figures.iter().map(|column| column.held_text(holder)));
+            rows.push(row);
+        }
+        columns(rows, 1 + keys.len())
+    };
+    let mut board = table(&comparison.parameters);
+    if board.lines().any(|line| line.chars().count() > TABLE_WIDTH) {
+        // The parameters go under each row instead.
+        board.clear();
+        for (position, line) in table(&[]).lines().enumerate() {
+            board += &format!("{line}\n");
+            if let Some(entry) = position.checked_sub(1).and_then(|row| entries.get(row)) {
+                let own = comparison
+                    .parameters
+                    .iter()
+                    .filter(|key| !entry.parameter(key).is_null());
+                let settings =
+                    own.map(|key| format!("{key}={}", text::parameter(entry.parameter(key))));
+                board += &flow(settings, "  ", "     ");
+            }
+        }
+    }
+    match comparison.entries.len() - entries.len() {
+        0 => board,
+        more => format!("{board}   and {more} more, which `quantdag compare` lists\n"),
+    }
+}
+
+fn luck(comparison: &Comparison) -> Option<String> {
+    let best = comparison
+        .entries
+        .first()
+        .filter(|best| best.standing == Standing::Sound)?;
+    let luck = best
+        .luck
+        .as_ref()
+        .filter(|luck| !luck.deflated_sharpe.is_nan())?;
+    let mut facts = format!(
+        "{} Sharpe ratio: {} with 95% confidence; less buy and hold's, {}. Deflated Sharpe ratio: {}.",
+        if comparison.entries.len() > 1 {
+            "Best"
+        } else {
+            "The"
+        },
+        text::interval(luck.sharpe_interval),
+        text::interval(luck.difference_interval),
+        text::percent(luck.deflated_sharpe),
+    );
+    if let Some(overfitting) = comparison.overfitting {
+        facts += &format!(
+            " Probability of overfitting: {}.",
+            text::percent(overfitting)
+        );
+    }
+    Some(facts)
+}
+
+fn marked(name: &str, standing: Standing) -> String {
+    match standing.mark() {
+        Some(mark) => format!("{name} [{mark}]"),
+        None => name.to_owned(),
+    }
+}
+
+fn prose(text: &str) -> String {
+    flow(text.split(' ').map(String::from), " ", "")
+}
+
+/// Fills indented lines with whole items.
+fn flow(items: impl Iterator<Item = String>, gap: &str, indent: &str) -> String {
+    let mut lines: Vec<String> = Vec::new();
+    for item in items.map(|item| printable(&item)) {
+        match lines.last_mut() {
+            Some(line)
+                if line.chars().count() + gap.len() + item.chars().count() <= PROSE_WIDTH =>
+            {
+                line.extend([gap, &item])
+            }
+            _ => lines.push(format!("{indent}{item}")),
+        }
+    }
+    lines.into_iter().map(|line| line + "\n").collect()
 }
 
 /// Aligned columns: the first `texts` to the left, the others to the right.

@@ -6,7 +6,7 @@ use serde_json::Value;
 pub const ABSENT: &str = "–";
 
 /// The metrics that are shown as percentages.
-const SHARES: &[&str] = &[
+pub const SHARES: &[&str] = &[
     "accuracy",
     "baseline_accuracy",
     "balanced_accuracy",
@@ -87,6 +87,26 @@ pub fn parameter(value: &Value) -> String {
 
 pub fn join(items: impl IntoIterator<Item = String>) -> String {
     Vec::from_iter(items).join(", ")
+}
+
+/// `1 symbol`, `20 symbols`.
+pub fn count(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+/// At most `most` characters, with an ellipsis for the rest.
+pub fn shortened(text: &str, most: usize) -> String {
+    match text.chars().count() > most {
+        true => text.chars().take(most - 1).chain(['…']).collect(),
+        false => text.to_owned(),
+    }
+}
+
+pub fn interval([low, high]: [f64; 2]) -> String {
+    match low.is_nan() || high.is_nan() {
+        true => ABSENT.to_owned(),
+        false => format!("{} to {}", fixed(low, 2), fixed(high, 2)),
+    }
 }
 
 /// Without the control characters that would break a line or steer a terminal.

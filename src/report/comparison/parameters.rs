@@ -1,0 +1,91 @@
+//! Which parameters tell configurations apart.
+
+use std::collections::{HashMap, HashSet};
+
+use indexmap::IndexSet;
+use serde_json::Value;
+
+use crate::table::Configuration;
+
+/// The parameters that decide which others a node has.
+const SELECTORS: [&str; 5] = ["kind", "model", "method", "source", "scheme"];
+
+/// The keys whose values differ. That a key is absent is no difference where that follows from
+/// another: a forest's `trees` is not listed only because a logistic model has none.
+pub fn differing<'a>(configurations: impl Iterator<Item = &'a Configuration>) -> Vec<&'a str> {
+    let all: Vec<_> = configurations.collect();
+    let keys: IndexSet<&str> = all
+        .iter()
+        .flat_map(|c| c.resolved.keys())
+        .map(String::as_str)
+        .collect();
+    let values = |key: &str| Vec::from_iter(all.iter().map(|c| c.resolved.get(key)));
+    let differs = |key: &&str| {
+        let own = values(key);
+        let mut present = own.iter().flatten();
+        let first = present.next();
+        if present.any(|value| Some(value) != first) {
+            return true;
+        }
+        let node = key.rsplit_once('.').map_or("", |(node, _)| node);
+        own.contains(&None)
+            && splits(
+                &own,
+                &SELECTORS.map(|name| values(&format!("{node}.{name}"))),
+            )
+    };
+    let mut shown: Vec<&str> = keys.iter().copied().filter(differs).collect();
+    // A node that only some have is named if nothing else sets them apart.
+    for kind in keys.iter().filter(|key| key.ends_with(".kind")) {
+        if values(kind).contains(&None)
+            && splits(
+                &values(kind),
+                &Vec::from_iter(shown.iter().map(|key| values(key))),
+            )
+        {
+            shown.push(kind);
+        }
+    }
+    shown
+}
+
+/// Whether `column` differs between configurations that agree in all of `others`.
+fn splits(column: &[Option<&Value>], others: &[Vec<Option<&Value>>]) -> bool {
+    let mut groups: HashMap<Vec<_>, HashSet<_>> = HashMap::new();
+    for (row, value) in column.iter().enumerate() {
+        let group = others.iter().map(|other| other[row]).collect();
+        groups.entry(group).or_default().insert(value);
+    }
+    groups.values().any(|values| values.len() > 1)
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    fn differing_in(resolved: [Value; 2]) -> String {
+        let configurations = resolved.map(|resolved| Configuration {
+            resolved: serde_json::from_value(resolved).unwrap(),
+            ..Default::default()
+        });
+        differing(configurations.iter()).join(" ")
+    }
+
+    #[test]
+    fn only_causes_are_listed() {
+        let forest = json!({"seed": 0, "m.model": "random_forest", "m.trees": 9, "p.kind": "pca"});
+        let logistic = json!({"seed": 0, "m.model": "logistic", "m.c": 1});
+        assert_eq!(differing_in([forest, logistic]), "m.model");
+    }
+
+    #[test]
+    fn an_absence_that_nothing_explains_is_listed() {
+        let plain = json!({"t.kind": "backtest"});
+        let stopped = json!({"t.kind": "backtest", "t.stop_loss": 0.1});
+        assert_eq!(differing_in([plain.clone(), stopped]), "t.stop_loss");
+        let more = json!({"t.kind": "backtest", "p.kind": "pca", "p.variance": 0.9});
+        assert_eq!(differing_in([plain, more]), "p.kind");
+    }
+}

@@ -1,0 +1,37 @@
+// A node's scores by fold or by symbol: one metric as a chart, and all of them as a table.
+
+function breakdown({ node, by, metrics, rows }) {
+  const choice = element("select");
+  choice.ariaLabel = "Metric";
+  const isBaseline = (metric) => data.baselines.some(([, baseline]) => baseline === metric);
+  choice.append(...metrics.filter((metric) => !isBaseline(metric)).map((metric) => new Option(metric, metric)));
+  choice.value = data.headlines.find((metric) => metrics.includes(metric)) ?? choice.value;
+
+  const box = chart((box) => {
+    const metric = choice.value;
+    const [, baseline] = data.baselines.find(([of]) => of === metric) ?? [];
+    const value = ([, values], name) => values[metrics.indexOf(name)];
+    const rank = (row) => value(row, metric) ?? -Number.MAX_VALUE;
+    const ordered = by === "symbol" ? rows.toSorted((a, b) => rank(b) - rank(a)) : rows;
+    const column = (name) => ordered.map((row) => value(row, name));
+    const series = [bar([metric, column(metric)])];
+    if (metrics.includes(baseline)) {
+      const width = Math.max(2, Math.min(44, (0.85 * (box.clientWidth - 60)) / rows.length));
+      const mark = { symbol: "rect", symbolSize: [width, 2], itemStyle: { color: theme.text, opacity: 0.85 } };
+      series.push({ type: "scatter", name: baseline, data: column(baseline), ...mark });
+    }
+    const names = namesOf(ordered);
+    return {
+      ...layout(series.map(({ name }) => name)),
+      xAxis: categoryAxis("", names, { axisLabel: slant(names, box) }),
+      yAxis: axis("value", "", { scale: false, axisLabel: isShare(metric) ? { formatter: percentTick } : {} }),
+      tooltip: axisTip((item) => `${by} ${item.name}`, formatMetric(metric), "shadow"),
+      series,
+    };
+  });
+  choice.addEventListener("change", () => redraw(box));
+
+  const heading = element("div", "bar", element("h3", "", node, element("small", "", ` by ${by}`)), choice);
+  const table = () => dataTable([by, ...metrics], rows.map(([name, values]) => [name, ...values]));
+  return element("div", "card", heading, box, foldOut("Table", table));
+}

@@ -1,0 +1,67 @@
+// Equity and drawdown of the chosen configurations, against buy and hold.
+
+// A curve's `[time, equity, drawdown]` points. Its times come as steps, to keep the file small.
+function curvePoints(position) {
+  const curve = data.curves[position];
+  let [time, peak] = [0, 0];
+  curve.points ??= curve.equity.map((equity, point) => {
+    time += curve.steps[point] * curve.unit;
+    peak = Math.max(peak, equity);
+    return [time, equity, equity == null ? null : equity / peak - 1];
+  });
+  return curve.points;
+}
+
+function equityLines(entries) {
+  const benchmarks = [...new Set(entries.map((entry) => entry.benchmark))];
+  const held = (curve) => {
+    const owner = entries.find((entry) => entry.benchmark === curve);
+    const name = benchmarks.length > 1 ? `buy and hold (${owner.label})` : "buy and hold";
+    return { name, points: curvePoints(curve), color: theme.muted, isBenchmark: true };
+  };
+  const own = (entry) => ({ name: entry.label, points: curvePoints(entry.curve), color: seriesColor(entry.color) });
+  return [...entries.map(own), ...benchmarks.map(held)];
+}
+
+function spansManyDoublings(entries) {
+  const [least, greatest] = extent(equityLines(entries).flatMap(({ points }) => points.map(([, equity]) => equity || null)));
+  return greatest / least > 12;
+}
+
+function equityOption(entries, isLogarithmic) {
+  const drawn = equityLines(entries);
+  const clock = data.curves[entries[0]?.curve]?.clock;
+  // A power of two on a plain axis gives round ticks on ranges too narrow for powers of ten.
+  const height = (equity) => (!isLogarithmic ? equity : equity > 0 ? Math.log2(equity) : null);
+  const tick = (value) => `${+(isLogarithmic ? 2 ** value : value).toPrecision(isLogarithmic ? 3 : 6)}×`;
+  const line = (panel) => ({ name, points, color, isBenchmark }) => ({
+    type: "line", name, color, xAxisIndex: panel, yAxisIndex: panel, symbol: "none", silent: true, z: isBenchmark ? 1 : 2,
+    data: points.map(([time, equity, drawdown]) => [time, panel ? drawdown : height(equity)]),
+    lineStyle: { width: panel || isBenchmark ? 1 : 1.6 },
+    areaStyle: panel && (isBenchmark || entries.length === 1) ? { opacity: 0.12 } : undefined,
+  });
+  const describe = ([{ axisValue: time }]) => {
+    const row = ({ name, points, color }) => {
+      const [, equity, drawdown] = points.findLast(([at]) => at <= time) ?? [];
+      return [name, equity == null ? "–" : `${formatNumber(equity)}× · ${formatPercent(drawdown)}`, color];
+    };
+    return tip(formatTime(time, clock), drawn.map(row));
+  };
+  const panel = { left: 68, right: 12, outerBoundsMode: "none" };
+  return {
+    legend: legend(drawn.map(({ name }) => name)),
+    grid: [{ ...panel, top: 36, height: 270 }, { ...panel, top: 326, bottom: 58 }],
+    xAxis: [axis("time", "", { axisLabel: { show: false } }), axis("time", "", { gridIndex: 1 })],
+    yAxis: [
+      axis("value", "equity", { nameGap: 52, axisLabel: { formatter: tick } }),
+      axis("value", "drawdown", { nameGap: 52, gridIndex: 1, max: 0, splitNumber: 3, axisLabel: { formatter: percentTick } }),
+    ],
+    axisPointer: { link: [{ xAxisIndex: "all" }] },
+    dataZoom: [{
+      type: "slider", xAxisIndex: [0, 1], bottom: 8, height: 16, showDetail: false, showDataShadow: false, brushSelect: false,
+      borderColor: theme.line, fillerColor: theme.middle, handleStyle: { color: theme.card, borderColor: theme.muted },
+    }],
+    tooltip: { trigger: "axis", formatter: describe },
+    series: [...drawn.map(line(0)), ...drawn.map(line(1))],
+  };
+}

@@ -1,0 +1,93 @@
+// Connects the page: the theme, the leaderboard and the chosen configuration.
+
+const FIRST_OVERLAID = 5;
+const overlaid = new Set();
+const boardRows = [...(byId("board")?.tBodies[0].rows ?? [])];
+let equityBox;
+
+function applyTheme() {
+  readTheme();
+  for (const box of charts.keys()) redraw(box);
+}
+
+function overlay(position, isShown) {
+  const entry = data.entries[position];
+  if (entry.curve == null || overlaid.has(entry) === isShown) return;
+  if (isShown) {
+    const taken = new Set([...overlaid].map(({ color }) => color));
+    for (entry.color = 0; taken.has(entry.color); ) entry.color += 1;
+    overlaid.add(entry);
+  } else {
+    overlaid.delete(entry);
+  }
+  const box = boardRows[position]?.querySelector("input");
+  if (box) {
+    box.checked = isShown;
+    box.style.accentColor = `var(--series-${entry.color % SERIES_COLORS})`;
+  }
+  redraw(equityBox);
+}
+
+function figureGroup({ node, from, figures }) {
+  const origin = from == null ? [] : [element("small", "", ` from ${from}`)];
+  const grid = element("div", "grid", ...data.figures[figures].map((described) => figure(described)));
+  const group = element("details", "", element("summary", "", node, ...origin), grid);
+  group.open = true;
+  return group;
+}
+
+function select(position) {
+  const entry = data.entries[position];
+  boardRows.forEach((row, other) => row.classList.toggle("selected", other === position));
+  if (byId("choice")) byId("choice").value = position;
+  for (const [slot, parts] of Object.entries(entry.parts)) {
+    byId(slot).replaceChildren(...parts.map((part) => byId(`part-${part}`).content.cloneNode(true)));
+  }
+  const months = (curve) => data.curves[curve].years;
+  const monthly = entry.curve == null ? [] : [card("Monthly returns", monthlyTable(months(entry.curve), months(entry.benchmark)))];
+  byId("monthly").replaceChildren(...monthly);
+  const tooMany = "To keep this file small, only the leading configurations have scores by fold and symbol. `run --json` has them all.";
+  byId("breakdowns").replaceChildren(...(entry.breakdowns?.map(breakdown) ?? [element("p", "muted", tooMany)]));
+  const folds = data.folds[entry.folds];
+  const foldTable = () => dataTable(folds.columns, folds.rows);
+  byId("folds").replaceChildren(...(folds ? [element("div", "card", foldOut("Folds and their usable rows", foldTable))] : []));
+  byId("node-figures")?.replaceChildren(...entry.figures.map(figureGroup));
+  releaseRemovedCharts();
+  overlay(position, true);
+}
+
+function connectBoard(board) {
+  const key = (row, column) => {
+    const { dataset, textContent } = row.cells[column];
+    return dataset.key == null ? textContent : dataset.key === "" ? null : Number(dataset.key);
+  };
+  sortOnClick(board, boardRows, key, (sorted) => board.tBodies[0].append(...sorted));
+  board.tBodies[0].addEventListener("click", ({ target }) => {
+    const position = boardRows.indexOf(target.closest("tr"));
+    if (target.matches("input")) overlay(position, target.checked);
+    else if (position >= 0) select(position);
+  });
+  byId("choice").addEventListener("change", ({ target }) => select(Number(target.value)));
+}
+
+readTheme();
+const darkSystem = matchMedia("(prefers-color-scheme: dark)");
+darkSystem.addEventListener("change", applyTheme);
+byId("theme").addEventListener("click", () => {
+  const { dataset } = document.documentElement;
+  const isDark = dataset.theme ? dataset.theme === "dark" : darkSystem.matches;
+  dataset.theme = isDark ? "light" : "dark";
+  applyTheme();
+});
+addEventListener("beforeprint", () => [...charts.keys()].forEach(draw));
+
+if (byId("board")) connectBoard(byId("board"));
+data.entries.slice(0, FIRST_OVERLAID).forEach((_, position) => overlay(position, true));
+if (byId("curves")) {
+  const logarithmic = byId("logarithmic");
+  logarithmic.checked = spansManyDoublings([...overlaid]);
+  logarithmic.addEventListener("change", () => redraw(equityBox));
+  equityBox = byId("curves").appendChild(chart(() => equityOption([...overlaid], logarithmic.checked), "tall"));
+}
+byId("sweep-figures")?.append(...data.sweeps.map((described) => figure(described, data.rankedBy)));
+if (data.entries.length > 0) select(0);

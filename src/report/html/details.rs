@@ -1,0 +1,352 @@
+//! What the page holds about each configuration. Whatever several share is held once, and the
+//! bulky parts are rationed, best first, so that the file stays small.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use indexmap::{IndexMap, IndexSet};
+use maud::{Markup, PreEscaped, html};
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use super::curves::Drawn;
+use super::{diagram, overview, sweeps};
+use crate::report::comparison::{Comparison, Entry, HEADLINES, Standing};
+use crate::report::scores::{BASELINES, Scorecard};
+use crate::report::text;
+use crate::table::{Configuration, Curve, Figure, FoldOutcome, Metrics, NodeOutcome};
+
+/// Numbers in scores by fold and symbol, and rows in tables of folds, after which no more are added.
+const BREAKDOWN_BUDGET: usize = 200_000;
+const FOLD_BUDGET: usize = 20_000;
+
+/// The stretches that a curve is thinned to: finely for the leaders, else a share of the budget.
+const FINE_BUCKETS: usize = 600;
+const COARSE_BUCKETS: usize = 40;
+const BUCKET_BUDGET: usize = 40_000;
+const LEADERS: usize = 10;
+
+#[derive(Default)]
+pub struct Details<'a> {
+    /// Pieces of markup, which the script copies into the page.
+    pub parts: IndexSet<String>,
+    pub data: Data<'a>,
+    benchmarks: Vec<(&'a Curve, usize)>,
+    fold_tables: HashMap<*const Vec<FoldOutcome>, usize>,
+    breakdown_numbers: usize,
+    fold_rows: usize,
+}
+
+/// What the scripts know as `data`.
+#[derive(Default, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Data<'a> {
+    shares: &'static [&'static str],
+    baselines: &'static [(&'static str, &'static str)],
+    headlines: &'static [&'static str],
+    ranked_by: Option<&'static str>,
+    entries: Vec<Described<'a>>,
+    curves: Vec<Drawn>,
+    folds: Vec<Value>,
+    pub figures: Vec<&'a Arc<Vec<Figure>>>,
+    pub sweeps: Vec<Figure>,
+}
+
+/// Its numbers are positions in the lists of [`Data`] and in [`Details::parts`].
+#[derive(Serialize)]
+struct Described<'a> {
+    label: &'a str,
+    /// By the id of the element that they fill.
+    parts: IndexMap<&'static str, Vec<usize>>,
+    curve: Option<usize>,
+    benchmark: Option<usize>,
+    breakdowns: Option<Vec<Breakdown<'a>>>,
+    folds: Option<usize>,
+    figures: Vec<Gallery<'a>>,
+}
+
+#[derive(Serialize)]
+struct Breakdown<'a> {
+    node: &'a str,
+    by: &'static str,
+    metrics: IndexSet<&'a str>,
+    rows: Vec<(String, Vec<f64>)>,
+}
+
+#[derive(Serialize)]
+struct Gallery<'a> {
+    node: &'a str,
+    /// The configuration that lends them, since only the first few have figures.
+    from: Option<&'a str>,
+    figures: usize,
+}
+
+impl<'a> Details<'a> {
+    pub fn new(comparison: &'a Comparison, entries: &'a [Entry]) -> Self {
+        let data = Data {
+            shares: text::SHARES,
+            baselines: &BASELINES,
+            headlines: &HEADLINES,
+            ranked_by: comparison.ranked_by,
+            sweeps: sweeps::figures(comparison),
+            ..Default::default()
+        };
+        let mut details = Self {
+            data,
+            ..Default::default()
+        };
+        let has_figures = |entry: &&Entry| {
+            entry
+                .configuration
+                .nodes
+                .values()
+                .any(|node| !node.figures.is_empty())
+        };
+        let lenders: Vec<_> = comparison.entries.iter().filter(has_figures).collect();
+        let rationed = (BUCKET_BUDGET / entries.len().max(1)).clamp(COARSE_BUCKETS, FINE_BUCKETS);
+        for (rank, entry) in entries.iter().enumerate() {
+            let buckets = if rank < LEADERS {
+                FINE_BUCKETS
+            } else {
+                rationed
+            };
+            let activity = &comparison.sources[entry.source].outcome.activity;
+            let scores = entry
+                .scored_nodes()
+                .map(|(name, node)| scorecard(entry, name, node));
+            let parts = [
+                (
+                    "scores",
+                    details.intern(scores.chain(overview::luck(entry)).collect()),
+                ),
+                (
+                    "graph",
+                    details.intern(vec![diagram::draw(entry.configuration, activity)]),
+                ),
+                (
+                    "parameters",
+                    details.intern(parameters(entry.configuration)),
+                ),
+            ];
+            let described = Described {
+                label: &entry.label,
+                parts: parts.into(),
+                curve: entry
+                    .curve
+                    .as_ref()
+                    .map(|curve| details.curve(curve, &curve.equity, buckets)),
+                benchmark: entry
+                    .curve
+                    .as_ref()
+                    .map(|curve| details.benchmark(curve, buckets)),
+                breakdowns: details.breakdowns(entry),
+                folds: details.folds(&entry.configuration.folds),
+                figures: details.galleries(entry, &lenders),
+            };
+            details.data.entries.push(described);
+        }
+        details
+    }
+
+    /// The best entry's parts for one element, so that its scores show without scripts.
+    pub fn first(&self, slot: &str) -> Markup {
+        let parts = self
+            .data
+            .entries
+            .iter()
+            .take(1)
+            .flat_map(|entry| &entry.parts[slot]);
+        html! { @for &part in parts { (PreEscaped(&self.parts[part])) } }
+    }
+
+    fn intern(&mut self, parts: Vec<Markup>) -> Vec<usize> {
+        parts
+            .into_iter()
+            .map(|part| self.parts.insert_full(part.0).0)
+            .collect()
+    }
+
+    fn curve(&mut self, curve: &Curve, equity: &[f64], buckets: usize) -> usize {
+        self.data
+            .curves
+            .push(Drawn::new(curve.clock, &curve.time, equity, buckets));
+        self.data.curves.len() - 1
+    }
+
+    fn benchmark(&mut self, curve: &'a Curve, buckets: usize) -> usize {
+        let is_alike = |other: &Curve| {
+            let mut pairs = other.benchmark.iter().zip(curve.benchmark.iter());
+            other.time == curve.time && pairs.all(|(a, b)| (a - b).abs() <= 1e-6 * a.abs())
+        };
+        if let Some(&(_, drawn)) = self.benchmarks.iter().find(|(other, _)| is_alike(other)) {
+            return drawn;
+        }
+        let drawn = self.curve(curve, &curve.benchmark, buckets);
+        self.benchmarks.push((curve, drawn));
+        drawn
+    }
+
+    fn breakdowns(&mut self, entry: &'a Entry) -> Option<Vec<Breakdown<'a>>> {
+        if self.breakdown_numbers > BREAKDOWN_BUDGET {
+            return None;
+        }
+        let mut all = Vec::new();
+        for (name, node) in entry.scored_nodes() {
+            let folds = node
+                .scores
+                .folds
+                .iter()
+                .map(|(fold, metrics)| (fold.to_string(), metrics));
+            let symbols = node
+                .scores
+                .symbols
+                .iter()
+                .map(|(symbol, metrics)| (symbol.clone(), metrics));
+            all.extend(breakdown(name, "fold", folds.collect()));
+            all.extend(breakdown(name, "symbol", symbols.collect()));
+        }
+        self.breakdown_numbers += all
+            .iter()
+            .map(|b| b.rows.len() * b.metrics.len())
+            .sum::<usize>();
+        Some(all)
+    }
+
+    fn folds(&mut self, folds: &Arc<Vec<FoldOutcome>>) -> Option<usize> {
+        let known = self.fold_tables.get(&Arc::as_ptr(folds)).copied();
+        if known.is_some() || folds.is_empty() || self.fold_rows > FOLD_BUDGET {
+            return known;
+        }
+        self.fold_rows += folds.len();
+        self.fold_tables
+            .insert(Arc::as_ptr(folds), self.data.folds.len());
+        self.data.folds.push(fold_table(folds));
+        Some(self.data.folds.len() - 1)
+    }
+
+    fn galleries(&mut self, entry: &'a Entry, lenders: &[&'a Entry]) -> Vec<Gallery<'a>> {
+        let mut galleries = Vec::new();
+        for node in entry.configuration.nodes.keys() {
+            let drawn = |owner: &'a Entry| {
+                let figures = &owner.configuration.nodes.get(node)?.figures;
+                (owner.source == entry.source && !figures.is_empty()).then_some((owner, figures))
+            };
+            let Some((owner, own)) =
+                drawn(entry).or_else(|| lenders.iter().copied().find_map(drawn))
+            else {
+                continue;
+            };
+            let held = &mut self.data.figures;
+            let figures = held
+                .iter()
+                .position(|other| Arc::ptr_eq(other, own))
+                .unwrap_or_else(|| {
+                    held.push(own);
+                    held.len() - 1
+                });
+            let from = (owner.position != entry.position).then_some(&*owner.label);
+            galleries.push(Gallery {
+                node,
+                from,
+                figures,
+            });
+        }
+        galleries
+    }
+}
+
+fn breakdown<'a>(
+    node: &'a str,
+    by: &'static str,
+    rows: Vec<(String, &'a Metrics)>,
+) -> Option<Breakdown<'a>> {
+    let metrics: IndexSet<&str> = rows
+        .iter()
+        .flat_map(|(_, m)| m.keys())
+        .map(String::as_str)
+        .collect();
+    let values = |own: &Metrics| {
+        metrics
+            .iter()
+            .map(|&name| own.get(name).copied().unwrap_or(f64::NAN))
+            .collect()
+    };
+    let rows: Vec<_> = rows
+        .into_iter()
+        .map(|(name, own)| (name, values(own)))
+        .collect();
+    (rows.len() > 1 && !metrics.is_empty()).then_some(Breakdown {
+        node,
+        by,
+        metrics,
+        rows,
+    })
+}
+
+fn fold_table(folds: &[FoldOutcome]) -> Value {
+    let models: IndexSet<_> = folds
+        .iter()
+        .flat_map(|fold| fold.usable_rows.keys())
+        .collect();
+    let fixed = [
+        "symbol",
+        "fold",
+        "train from",
+        "test from",
+        "test to",
+        "test rows",
+    ]
+    .map(String::from);
+    let columns = fixed
+        .into_iter()
+        .chain(models.iter().map(|model| format!("usable rows: {model}")));
+    let row = |fold: &FoldOutcome| {
+        let symbol = fold.symbol.as_deref().unwrap_or("all");
+        let dates = [&fold.train_from, &fold.test_from, &fold.test_to].map(|date| json!(date));
+        let usable = models
+            .iter()
+            .map(|&model| json!(fold.usable_rows.get(model)));
+        let cells = [json!(symbol), json!(fold.number)].into_iter().chain(dates);
+        Value::from_iter(cells.chain([json!(fold.test_rows)]).chain(usable))
+    };
+    let rows = Value::from_iter(folds.iter().map(row));
+    Value::from_iter([("columns", Value::from_iter(columns)), ("rows", rows)])
+}
+
+fn scorecard(entry: &Entry, name: &str, node: &NodeOutcome) -> Markup {
+    let card = Scorecard::new(entry, name, node);
+    let mark = overview::mark(Standing::of(entry.configuration, node.unverified));
+    html! {
+        .card {
+            table.scores {
+                thead { tr {
+                    th.text colspan="2" { h3 { (name) " " small { (node.kind) } (mark) } }
+                    th { @if !card.compared.is_empty() { (card.against) } }
+                } }
+                tbody {
+                    @for (metric, value, baseline) in card.compared { tr { td.text { (metric) } td { (value) } td { (baseline) } } }
+                    @for (metric, value) in card.others { tr { td.text { (metric) } td { (value) } td {} } }
+                }
+            }
+        }
+    }
+}
+
+/// One list for each node, and one for the settings of the whole pipeline.
+fn parameters(configuration: &Configuration) -> Vec<Markup> {
+    let mut groups: IndexMap<&str, Vec<_>> = IndexMap::new();
+    for (key, value) in configuration
+        .resolved
+        .iter()
+        .filter(|(_, value)| !value.is_null())
+    {
+        let (node, parameter) = key.rsplit_once('.').unwrap_or(("pipeline", key));
+        groups.entry(node).or_default().push((parameter, value));
+    }
+    let list = |(node, parameters): (&str, Vec<(&str, &Value)>)| {
+        html! {
+            div { h3 { (node) } dl { @for (name, value) in parameters { dt { (name) } dd { (text::parameter(value)) } } } }
+        }
+    };
+    groups.into_iter().map(list).collect()
+}

@@ -1,0 +1,187 @@
+//! The top of the page: the sentence, the leading figures, warnings and the leaderboard.
+
+use std::collections::BTreeSet;
+
+use maud::{Markup, html};
+
+use crate::report::comparison::{Comparison, Entry, Standing};
+use crate::report::leaderboard::Leaderboard;
+use crate::report::text::{self, count, interval, metric, percent};
+
+/// A longer list of warnings starts folded.
+const OPEN_LIST: usize = 4;
+
+pub fn header(comparison: &Comparison) -> Markup {
+    let opening = comparison.verdict.opening();
+    let verdict = serde_json::json!(comparison.verdict);
+    let outcomes = || comparison.sources.iter().map(|source| &source.outcome);
+    html! {
+        header {
+            h1 { (comparison.title()) }
+            p.muted { (facts(comparison).join(" · ")) }
+            div class={ "card verdict " (verdict.as_str().unwrap_or_default()) } {
+                p { strong { (opening) } (comparison.sentence[opening.len()..]) }
+                @if !comparison.notes.is_empty() {
+                    ul.muted { @for note in &comparison.notes { li { (note) } } }
+                }
+            }
+            @if let Some(best) = comparison.entries.first() { (tiles(comparison, best)) }
+            (messages("failure", outcomes().flat_map(|outcome| &outcome.failures)))
+            (messages("warning", outcomes().flat_map(|outcome| &outcome.warnings)))
+        }
+    }
+}
+
+fn facts(comparison: &Comparison) -> Vec<String> {
+    let sources = comparison.sources.iter();
+    let configurations = || sources.clone().flat_map(|s| &s.outcome.configurations);
+    let symbols: BTreeSet<_> = configurations().flat_map(|c| c.data.keys()).collect();
+    let mut facts = vec![count(configurations().count(), "configuration")];
+    facts.push(match symbols.len() {
+        1..=5 => text::join(symbols.into_iter().cloned()),
+        many => count(many, "symbol"),
+    });
+    if let Some(period) = &comparison.period {
+        facts.push(format!(
+            "{} to {} ({} bars)",
+            period.from, period.to, period.bars
+        ));
+    }
+    facts.extend(sources.filter_map(|source| Some(format!("run {}", source.record.as_ref()?))));
+    facts
+}
+
+fn tiles(comparison: &Comparison, best: &Entry) -> Markup {
+    let mut tiles = Vec::new();
+    let traded = [
+        ("Sharpe ratio", "sharpe"),
+        ("Yearly return", "cagr"),
+        ("Worst drawdown", "max_drawdown"),
+    ];
+    for (title, name) in traded {
+        let held = format!("buy and hold {}", metric(name, best.held(name)));
+        tiles.push((title, metric(name, best.metric(name)), held));
+    }
+    for (title, name) in [("Accuracy", "accuracy"), ("RMSE", "rmse")] {
+        let baseline = metric(name, best.metric(&format!("baseline_{name}")));
+        tiles.push((
+            title,
+            metric(name, best.metric(name)),
+            format!("baseline {baseline}"),
+        ));
+    }
+    if let Some(luck) = best
+        .luck
+        .as_ref()
+        .filter(|_| best.standing == Standing::Sound)
+    {
+        let trials = format!("after {}", count(comparison.trials, "trial"));
+        tiles.push((
+            "Deflated Sharpe ratio",
+            percent(luck.deflated_sharpe),
+            trials,
+        ));
+    }
+    if let Some(overfitting) = comparison.overfitting {
+        tiles.push((
+            "Chance of overfitting",
+            percent(overfitting),
+            "50% is a coin toss".to_owned(),
+        ));
+    }
+    tiles.retain(|(_, value, _)| value != text::ABSENT);
+    html! {
+        .tiles hidden[tiles.is_empty()] {
+            @for (title, value, context) in tiles {
+                .card { small { (title) (mark(best.standing)) } b { (value) } small { (context) } }
+            }
+        }
+    }
+}
+
+fn messages<'a>(noun: &str, all: impl Iterator<Item = &'a String>) -> Markup {
+    let all: indexmap::IndexSet<_> = all.collect();
+    html! {
+        @if !all.is_empty() {
+            details class={ "card " (noun) "s" } open[all.len() <= OPEN_LIST] {
+                summary { (count(all.len(), noun)) }
+                ul { @for message in all { li { (message) } } }
+            }
+        }
+    }
+}
+
+pub fn mark(standing: Standing) -> Markup {
+    html! { @if let Some(mark) = standing.mark() { span class={ "mark " (mark) } { (mark) } } }
+}
+
+pub fn leaderboard(comparison: &Comparison, entries: &[Entry]) -> Markup {
+    let Leaderboard { columns, holder } = Leaderboard::new(comparison);
+    let keys = &comparison.parameters;
+    let has_names = entries
+        .iter()
+        .any(|e| !e.name.is_empty() || e.standing != Standing::Sound);
+    // An empty key sorts last.
+    let key = |value: f64| {
+        if value.is_nan() {
+            String::new()
+        } else {
+            format!("{:e}", value.clamp(-1e38, 1e38) as f32)
+        }
+    };
+    html! {
+        .card.flush { .scroll { table #board {
+            thead { tr {
+                th {}
+                th.text aria-sort="ascending" { button { "#" } }
+                @if has_names { th.text { button { "configuration" } } }
+                @for key in keys {
+                    // A line may break after each dot.
+                    th.text { button { @for part in key.split_inclusive('.') { (part) wbr; } } }
+                }
+                @for column in &columns { th { button { (column.heading) } } }
+            } }
+            tbody { @for (entry, rank) in entries.iter().zip(1..) { tr {
+                td { @if entry.curve.is_some() { input type="checkbox" aria-label="Draw"; } }
+                td.text data-key=(rank) { (rank) }
+                @if has_names { td.text title=(entry.name) { (text::shortened(&entry.name, 36)) (mark(entry.standing)) } }
+                @for value in keys.iter().map(|key| entry.parameter(key)) {
+                    @let number = value.as_f64().or(value.is_null().then_some(f64::NAN));
+                    td.text data-key=[number.map(key)] { (text::parameter(value)) }
+                }
+                @for column in &columns { td data-key=(key(column.value(entry))) { (column.text(entry)) } }
+            } } }
+            @if let Some(holder) = holder {
+                tfoot { tr {
+                    td {}
+                    td.text colspan=(1 + usize::from(has_names) + keys.len()) { "buy and hold" }
+                    @for column in &columns { td { (column.held_text(holder)) } }
+                } }
+            }
+        } } }
+        p.muted {
+            "Only parameters that differ are shown. Click a heading to sort, or a row to see its scores below."
+            @if entries.len() < comparison.entries.len() {
+                " These are the first " (entries.len()) "; `compare --to FILE.csv` lists all."
+            }
+        }
+    }
+}
+
+pub fn luck(entry: &Entry) -> Option<Markup> {
+    let luck = entry.luck.as_ref()?;
+    let rows = [
+        ("Sharpe ratio, 95% interval", interval(luck.sharpe_interval)),
+        ("less buy and hold's", interval(luck.difference_interval)),
+        ("deflated Sharpe ratio", percent(luck.deflated_sharpe)),
+        ("deflated alpha", percent(luck.deflated_alpha)),
+    ];
+    Some(html! {
+        .card {
+            table.scores {
+                thead { tr { th.text colspan="2" { h3 { "Luck" (mark(entry.standing)) } } } }
+                tbody { @for (name, value) in rows { tr { td.text { (name) } td { (value) } } } }
+            }
+        }
+    })
+}
