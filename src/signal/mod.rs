@@ -1,5 +1,7 @@
 //! Causal transforms of series: formulas, wavelets and labels.
 
+pub mod correlations;
+pub mod fences;
 pub mod formula;
 pub mod labels;
 pub mod scaling;

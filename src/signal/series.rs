@@ -26,3 +26,13 @@ pub fn against_earlier(values: &[f64], lag: usize, each: impl Fn(f64, f64) -> f6
     result.extend(pairs.map(|(&now, &then)| finite(each(now, then))));
     result
 }
+
+/// Each missing value replaced by the last one before it that is not.
+pub fn fill_forward(values: &[f64]) -> Vec<f64> {
+    let mut last = f64::NAN;
+    let latest = |&value: &f64| {
+        last = if value.is_nan() { last } else { value };
+        last
+    };
+    values.iter().map(latest).collect()
+}

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use rayon::prelude::*;
 
 use crate::learn::TooFewRows;
@@ -15,10 +15,12 @@ const PARALLEL_ROWS: usize = 30_000;
 
 /// The positions among a frame's columns of those that `patterns` pick.
 pub fn picked(panel: &Panel, patterns: Option<&Many<String>>) -> Result<Vec<usize>> {
-    match panel.frames.first() {
-        Some(frame) => pick_columns(patterns, &frame.names()),
-        None => Ok(Vec::new()),
-    }
+    let Some(frame) = panel.frames.first() else {
+        return Ok(Vec::new());
+    };
+    let names = frame.names();
+    ensure!(!names.is_empty(), "the input has no columns");
+    pick_columns(patterns, &names)
 }
 
 /// `each` of `0..count`, in parallel if each deals with many rows.
@@ -43,12 +45,24 @@ pub fn rewrite(
     let rewritten = each_column(picked.len(), frame.len(), |place| {
         values(place, &frame.columns[picked[place]].values)
     });
+    with_values(frame, picked, rewritten)
+}
+
+/// The frame with these values in the picked columns, which are plain numbers from now on.
+pub fn with_values(frame: &Frame, picked: &[usize], values: Vec<Vec<f64>>) -> Frame {
     let mut frame = frame.clone();
-    for (&column, values) in picked.iter().zip(rewritten) {
+    for (&column, values) in picked.iter().zip(values) {
         let column = &mut frame.columns[column];
         *column = Column::new(std::mem::take(&mut column.name), values);
     }
     frame
+}
+
+/// The frame with its warm-up measured anew. The limit keeps a gap at the start of a slice a gap.
+pub fn with_warmup_at_most(limit: usize, frame: &Frame) -> Frame {
+    let mut measured = frame.with_columns(frame.columns.clone());
+    measured.warmup = measured.warmup.min(limit);
+    measured
 }
 
 /// The rows of a panel that a fit may learn from.
@@ -76,14 +90,26 @@ impl<'a> Training<'a> {
             .ok_or(TooFewRows)
     }
 
+    pub fn rows(&self) -> usize {
+        self.rows
+    }
+
     /// A column over all the rows, one symbol after another.
     pub fn column(&self, column: usize) -> Cow<'a, [f64]> {
+        let series = self
+            .frames
+            .iter()
+            .map(|(frame, _)| &frame.columns[column].values[..]);
+        self.gather(&series.collect::<Vec<_>>())
+    }
+
+    /// The same rows of other series, one for each frame.
+    pub fn gather<'s>(&self, series: &[&'s [f64]]) -> Cow<'s, [f64]> {
         if let [(frame, None)] = self.frames[..] {
-            return Cow::Borrowed(&frame.columns[column].values[frame.warmup..]);
+            return Cow::Borrowed(&series[0][frame.warmup..]);
         }
         let mut all = Vec::with_capacity(self.rows);
-        for (frame, rows) in &self.frames {
-            let values = &frame.columns[column].values[..];
+        for ((frame, rows), values) in self.frames.iter().zip(series) {
             match rows {
                 Some(rows) => all.extend(rows.iter().map(|&row| values[row])),
                 None => all.extend_from_slice(&values[frame.warmup..]),

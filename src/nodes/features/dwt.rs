@@ -4,7 +4,7 @@ use anyhow::Result;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::columns::{each_column, picked};
+use super::columns::{each_column, picked, with_warmup_at_most};
 use crate::nodes::params::Many;
 use crate::nodes::{Context, Edge, Inputs, Invalid, Node, Port, Traits, Transform, Work};
 use crate::signal::series::all_finite;
@@ -98,11 +98,8 @@ impl Dwt {
                 .map(|(name, values)| Column::new(name, values))
                 .collect()
         });
-        Frame {
-            columns: columns.concat(),
-            warmup: frame.len().min(frame.warmup + self.window() - 1),
-            ..frame.clone()
-        }
+        let transformed = frame.with_columns(columns.concat());
+        with_warmup_at_most(frame.warmup + self.window() - 1, &transformed)
     }
 
     /// The last rows of one column, raw and smoothed.

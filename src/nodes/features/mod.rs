@@ -1,10 +1,14 @@
 //! Nodes that derive and prepare features.
 
 mod columns;
+mod detrend;
 mod dwt;
 pub(super) mod formulas;
+mod impute;
 mod indicators;
+mod outliers;
 mod scale;
+mod select;
 
 use super::Kind;
 
@@ -17,6 +21,23 @@ pub const KINDS: &[Kind] = &[
             "{input: prices, columns: {fast: 'sma(close, 9)', gap: 'close / fast - 1'}}",
         ],
     ),
+    Kind::of::<detrend::Detrend>(
+        "detrend",
+        &[
+            "{input: prices}",
+            "{input: features, method: difference}",
+            "{input: prices, method: log, columns: [open, close]}",
+        ],
+    ),
+    Kind::of::<impute::Impute>(
+        "impute",
+        &[
+            "{input: features}",
+            "{input: features, method: mean}",
+            "{input: features, method: median}",
+            "{input: prices, method: zero, columns: volume}",
+        ],
+    ),
     Kind::of::<scale::Scale>(
         "scale",
         &[
@@ -25,6 +46,27 @@ pub const KINDS: &[Kind] = &[
             "{input: prices, method: minmax, columns: [close, 'vol*']}",
             "{input: features, method: quantile, buckets: 5}",
             "{input: features, method: rank}",
+        ],
+    ),
+    Kind::of::<outliers::Outliers>(
+        "outliers",
+        &[
+            "{input: features}",
+            "{input: features, method: distance_iqr}",
+            "{input: features, method: distance_iqr, action: clip}",
+            "{input: features, method: zscore, factor: 2, action: median}",
+            "{input: features, action: sample}",
+            "{input: prices, method: bounds, min: 1, action: mean, columns: volume}",
+            "{input: features, method: bounds, min: -3, max: 3, action: clip}",
+        ],
+    ),
+    Kind::of::<select::Select>(
+        "select",
+        &[
+            "{input: prices, drop: volume}",
+            "{input: features, min_variance: 0, max_correlation: 0.9, correlation: spearman}",
+            "{input: features, labels: forward, min_correlation: 0.001}",
+            "{input: features, labels: target, top: 2}",
         ],
     ),
     Kind::of::<dwt::Dwt>(

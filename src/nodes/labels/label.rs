@@ -1,43 +1,140 @@
-//! The `label` node.
+//! The `label` node's parameters.
 
-use anyhow::Result;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::nodes::params::Many;
-use crate::nodes::{Context, Edge, Inputs, Node, Port, Reads, Transform, Work};
-use crate::signal::labels::{direction, settling_rows};
-use crate::signal::series::finite;
-use crate::table::{Class, Frame, Length, Panel, Role, Target};
+use crate::nodes::{Edge, Invalid, Node, Port, Reads, Traits, Work};
+use crate::table::Length;
 
-/// What a model should learn to predict from each bar.
+const MOST_HORIZONS: usize = 100;
+
+/// What a model should learn to predict from each bar, in the column `label`. Each label records
+/// when its outcome is known, and trains no model before then. Rows without a label are still
+/// predicted.
 #[derive(Serialize, Deserialize, JsonSchema)]
 pub struct Label {
     /// Bars.
     input: String,
     /// What to predict.
     #[serde(default)]
-    method: Method,
-    /// How far ahead, in bars or as a span; a list gives one target for each.
+    pub(super) method: Method,
+    /// How far ahead, in bars or as a span: 1 unless given, or 20 for `policy`. A list of up to 100
+    /// gives one target for each, such as `label_1` and `label_5`.
     horizon: Option<Many<Length>>,
+    /// The prices between which a move is measured.
+    #[serde(default)]
+    pub(super) from: Origin,
     /// For `direction`: a move within this fraction either way is `flat`.
     #[schemars(range(min = 0, max = 10))]
-    band: Option<f64>,
+    pub(super) band: Option<f64>,
+    /// For `direction` with a `band`, and for `barrier`: what becomes of flat rows; `keep` unless given.
+    pub(super) flat: Option<Flat>,
+    /// For `return`: compares it with the other symbols' returns. Needs `scope: pooled`.
+    pub(super) normalize: Option<Normalize>,
+    /// For `policy`: the share of a move that a swing trade catches; 0.5 unless given.
+    #[schemars(range(min = 0, max = 1))]
+    pub(super) capture: Option<f64>,
+    /// For `rank`: the share of the symbols at each end; 0.3 unless given.
+    #[schemars(range(max = 0.5), extend("exclusiveMinimum" = 0))]
+    pub(super) share: Option<f64>,
+    /// For `rule`: the `rule` node whose trades are judged.
+    signal: Option<String>,
+    /// For `rule`: the cost of each fill, in basis points of its value; 0 unless given.
+    #[schemars(range(min = 0, max = 10_000))]
+    pub(super) cost_bps: Option<f64>,
+    /// For `barrier`: the rise, as a fraction, that makes a row `up`.
+    #[schemars(range(max = 100), extend("exclusiveMinimum" = 0))]
+    pub(super) take_profit: Option<f64>,
+    /// For `barrier`: the fall, as a positive fraction, that makes a row `down`.
+    #[schemars(extend("exclusiveMinimum" = 0, "exclusiveMaximum" = 1))]
+    pub(super) stop_loss: Option<f64>,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
-enum Method {
+pub(super) enum Method {
     /// `up` if the price one horizon on is at least today's, else `down`.
     #[default]
     Direction,
     /// The return over the horizon, for regressors.
     Return,
+    /// The most profitable of `long_hold`, `short_hold`, `long_swing` and `short_swing`.
+    Policy,
+    /// `up` for the symbols with the highest returns and `down` for those with the lowest. The
+    /// rest have no label. Needs `scope: pooled`.
+    Rank,
+    /// The bars of a rule's winning trades keep their side, `long` or `short`; all others are `flat`.
+    Rule,
+    /// `up` or `down` for the barrier that is touched first, or `flat` if the horizon comes first.
+    Barrier,
+}
+
+#[derive(Clone, Copy, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub(super) enum Origin {
+    /// From this bar's close to the close one horizon on.
+    #[default]
+    Close,
+    /// Between the opens that follow those two closes: what a fill at the next open can earn.
+    NextOpen,
+}
+
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub(super) enum Flat {
+    /// They are a third class.
+    Keep,
+    /// They have no label, so no model trains on them. They are still predicted and traded.
+    Drop,
+}
+
+#[derive(Clone, Copy, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub(super) enum Normalize {
+    /// Its rank over their count, so the highest is 1.
+    Rank,
+    /// Less their mean, over their population deviation.
+    Zscore,
+}
+
+impl Label {
+    pub(super) fn horizons(&self) -> &[Length] {
+        match (&self.horizon, self.method) {
+            (Some(horizons), _) => horizons,
+            (None, Method::Policy) => &[Length::Bars(20)],
+            (None, _) => &[Length::Bars(1)],
+        }
+    }
+
+    fn check_horizons(&self) -> Result<(), Invalid> {
+        let horizons = self.horizons();
+        for (position, horizon) in horizons.iter().enumerate() {
+            let message = if position == MOST_HORIZONS {
+                format!("a node may have at most {MOST_HORIZONS} horizons")
+            } else if horizon.is_zero() {
+                "a horizon cannot be zero".to_owned()
+            } else if horizons[..position].contains(horizon) {
+                format!("the horizon {horizon} is listed twice")
+            } else {
+                continue;
+            };
+            return Err(Invalid::new("horizon", message).inside(position));
+        }
+        Ok(())
+    }
 }
 
 impl Node for Label {
     fn ports(&self) -> Vec<Port> {
-        vec![Port::new("input", Reads::Bars, &self.input)]
+        let signal = self
+            .signal
+            .iter()
+            .map(|node| Port::new("signal", Reads::Predictions, node));
+        [Port::new("input", Reads::Bars, &self.input)]
+            .into_iter()
+            .chain(signal)
+            .collect()
     }
 
     fn output(&self) -> Edge {
@@ -47,65 +144,91 @@ impl Node for Label {
     fn work(&self) -> Work<'_> {
         Work::Transform(self)
     }
-}
 
-impl Label {
-    fn target(&self, bars: &Frame, horizon: Length, suffix: String) -> Result<Target> {
-        let (close, ends) = (bars.values("close")?, settling_rows(&bars.index, horizon));
-        let change = |(start, &end): (&f64, &usize)| {
-            close
-                .get(end)
-                .map_or(f64::NAN, |end| finite((end - start) / start))
-        };
-        let changes: Vec<f64> = close.iter().zip(&ends).map(change).collect();
-        let known = |&end: &usize| {
-            bars.index
-                .known
-                .get(end)
-                .map_or(f64::NAN, |&known| known as f64)
-        };
-        let classes = match self.band {
-            Some(_) => Class::list(&[("down", -1), ("flat", 0), ("up", 1)]),
-            None => Class::list(&[("down", -1), ("up", 1)]),
-        };
-        let class = |&change: &f64| {
-            let side = direction(change, self.band) as i8;
-            let class = classes
-                .iter()
-                .position(|class| class.side == side && !change.is_nan());
-            class.map_or(f64::NAN, |class| class as f64)
-        };
-        let (label, role) = match self.method {
-            Method::Direction => (changes.iter().map(class).collect(), Role::Class(classes)),
-            Method::Return => (changes.clone().into(), Role::Value),
-        };
-        Ok(Target {
-            suffix,
-            role,
-            label,
-            resolved: ends.iter().map(known).collect(),
-            forward_return: changes.into(),
-        })
-    }
-}
-
-impl Transform for Label {
-    fn apply(&self, inputs: &Inputs, _: &mut Context) -> Result<Panel> {
-        let horizons = self.horizon.as_deref().unwrap_or(&[Length::Bars(1)]);
-        inputs.input().map(|bars| {
-            let mut columns = Vec::new();
-            for &horizon in horizons {
-                let suffix = if horizons.len() > 1 {
-                    format!("_{horizon}")
-                } else {
-                    String::new()
-                };
-                columns.extend(self.target(bars, horizon, suffix)?.into_columns());
+    fn check(&self) -> Result<(), Invalid> {
+        // Each parameter, whether it is given, its method, and whether that method must have it.
+        let parameters = [
+            (
+                "band",
+                self.band.is_some(),
+                Method::Direction,
+                "direction",
+                false,
+            ),
+            (
+                "normalize",
+                self.normalize.is_some(),
+                Method::Return,
+                "return",
+                false,
+            ),
+            (
+                "capture",
+                self.capture.is_some(),
+                Method::Policy,
+                "policy",
+                false,
+            ),
+            ("share", self.share.is_some(), Method::Rank, "rank", false),
+            ("signal", self.signal.is_some(), Method::Rule, "rule", true),
+            (
+                "cost_bps",
+                self.cost_bps.is_some(),
+                Method::Rule,
+                "rule",
+                false,
+            ),
+            (
+                "take_profit",
+                self.take_profit.is_some(),
+                Method::Barrier,
+                "barrier",
+                true,
+            ),
+            (
+                "stop_loss",
+                self.stop_loss.is_some(),
+                Method::Barrier,
+                "barrier",
+                true,
+            ),
+        ];
+        for (parameter, given, method, name, required) in parameters {
+            if given && method != self.method {
+                return Err(Invalid::new(
+                    parameter,
+                    format!("`{parameter}` needs `method: {name}`"),
+                ));
             }
-            Ok(Frame {
-                warmup: 0,
-                ..bars.with_columns(columns)
-            })
-        })
+            if required && !given && method == self.method {
+                return Err(Invalid::new(
+                    "method",
+                    format!("`method: {name}` needs `{parameter}`"),
+                ));
+            }
+        }
+        if self.flat.is_some() && self.band.is_none() && self.method != Method::Barrier {
+            return Err(Invalid::new(
+                "flat",
+                "`flat` needs a `band`, or `method: barrier`",
+            ));
+        }
+        if self.method == Method::Rule && self.horizon.is_some() {
+            let invalid = Invalid::new("horizon", "`method: rule` takes no horizon");
+            return Err(invalid.help("each label reaches to the end of its trade"));
+        }
+        self.check_horizons()
+    }
+
+    fn traits(&self) -> Traits {
+        Traits {
+            lookback: if self.method == Method::Rule {
+                Traits::ALL_HISTORY
+            } else {
+                0
+            },
+            across_symbols: self.comparison().is_some(),
+            ..Traits::default()
+        }
     }
 }

@@ -1,14 +1,31 @@
 //! Nodes that say what a model should learn, and the rule that needs no model.
 
 mod label;
+mod rule;
+mod targets;
 
 use super::Kind;
 
-pub const KINDS: &[Kind] = &[Kind::of::<label::Label>(
-    "label",
-    &[
-        "{input: prices, method: direction}",
-        "{input: prices, method: direction, horizon: [1, 5], band: 0.005}",
-        "{input: prices, method: return, horizon: 1w}",
-    ],
-)];
+pub const KINDS: &[Kind] = &[
+    Kind::of::<label::Label>(
+        "label",
+        &[
+            "{input: prices, method: direction}",
+            "{input: prices, method: direction, horizon: [1, 5], band: 0.005}",
+            "{input: prices, method: direction, band: 0.005, flat: drop, from: next_open}",
+            "{input: prices, method: return, horizon: 1w}",
+            "{input: prices, method: return, normalize: zscore}",
+            "{input: prices, method: policy, horizon: 10}",
+            "{input: prices, method: rank, horizon: 5}",
+            "{input: prices, method: rule, signal: crossover, cost_bps: 5}",
+            "{input: prices, method: barrier, take_profit: 0.03, stop_loss: 0.02, horizon: 10}",
+        ],
+    ),
+    Kind::of::<rule::Rule>(
+        "rule",
+        &[
+            "{input: prices, long: 'close > sma(close, 20)'}",
+            "{input: prices, long: 'rsi(close, 14) < 40', short: 'rsi(close, 14) > 60'}",
+        ],
+    ),
+];

@@ -1,7 +1,6 @@
 //! Where a horizon ends, and which way the price went.
 
-use std::cmp::Ordering;
-
+use super::{Fills, Outcomes, exceeds};
 use crate::table::time::DAY;
 use crate::table::{Index, Length, Span};
 
@@ -38,16 +37,26 @@ pub fn settling_rows(index: &Index, horizon: Length) -> Vec<usize> {
     (0..rows).map(settle).collect()
 }
 
-/// Whether a return is below, within or above ±`band`. Without a band, no change counts as a rise.
-pub fn direction(change: f64, band: Option<f64>) -> Ordering {
-    match band {
-        Some(band) if !exceeds(change.abs(), band) => Ordering::Equal,
-        _ if change < 0.0 => Ordering::Less,
-        _ => Ordering::Greater,
+/// The return from each row's fill to that of its row in `ends`.
+pub fn forward_returns(fills: Fills, ends: &[usize]) -> Outcomes {
+    let change = |(row, &end): (usize, &usize)| fills.change(row, end);
+    let forward_return: Vec<f64> = ends.iter().enumerate().map(change).collect();
+    Outcomes {
+        label: forward_return.clone(),
+        resolved: ends.iter().map(|&end| fills.known(end)).collect(),
+        forward_return,
     }
 }
 
-/// Whether one return is above another by more than rounding: 100 to 101 does not exceed 1%.
-pub fn exceeds(change: f64, limit: f64) -> bool {
-    change > limit + 1e-12
+/// The side of each return: 0 within ±`band`. Without a band, no change counts as a rise.
+pub fn directions(fills: Fills, ends: &[usize], band: Option<f64>) -> Outcomes {
+    let mut outcomes = forward_returns(fills, ends);
+    for change in outcomes.label.iter_mut().filter(|change| !change.is_nan()) {
+        *change = match band {
+            Some(band) if !exceeds(change.abs(), band) => 0.0,
+            _ if *change < 0.0 => -1.0,
+            _ => 1.0,
+        };
+    }
+    outcomes
 }

@@ -1,0 +1,93 @@
+//! The `detrend` node.
+
+use anyhow::Result;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::columns::{picked, rewrite, with_warmup_at_most};
+use crate::nodes::params::Many;
+use crate::nodes::{Context, Edge, Inputs, Node, Port, Traits, Transform, Work};
+use crate::signal::series::against_earlier;
+use crate::table::{Frame, Panel};
+
+/// Replaces each value by its change from the row before, so that levels which drift out of the
+/// training range become steady. The first row is missing.
+#[derive(Serialize, Deserialize, JsonSchema)]
+pub struct Detrend {
+    /// Bars or features; a list is joined on the first one's rows.
+    input: Many<String>,
+    /// How to measure the change.
+    #[serde(default)]
+    method: Method,
+    /// Names or globs of the columns to treat; all unless given. The others pass through.
+    columns: Option<Many<String>>,
+}
+
+#[derive(Clone, Copy, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+enum Method {
+    /// As a fraction of the earlier value; missing if that is 0.
+    #[default]
+    Percent,
+    /// The value less the earlier one.
+    Difference,
+    /// The logarithm of their ratio; missing unless both are positive.
+    Log,
+}
+
+impl Node for Detrend {
+    fn ports(&self) -> Vec<Port> {
+        vec![Port::features(&self.input)]
+    }
+
+    fn output(&self) -> Edge {
+        Edge::Features
+    }
+
+    fn work(&self) -> Work<'_> {
+        Work::Transform(self)
+    }
+
+    fn traits(&self) -> Traits {
+        Traits {
+            lookback: 1,
+            cheap: true,
+            ..Traits::default()
+        }
+    }
+}
+
+impl Transform for Detrend {
+    fn apply(&self, inputs: &Inputs, context: &mut Context) -> Result<Panel> {
+        let input = inputs.input();
+        let picked = picked(input, self.columns.as_ref())?;
+        for &column in &picked {
+            let any_frame = |holds: fn(f64) -> bool| {
+                let any_value =
+                    |frame: &Frame| frame.columns[column].values.iter().any(|&v| holds(v));
+                input.frames.iter().any(any_value)
+            };
+            let ill_suited = match self.method {
+                Method::Percent | Method::Log => any_frame(|value| value <= 0.0),
+                Method::Difference => false,
+            };
+            if ill_suited {
+                let name = &input.frames[0].columns[column].name;
+                context.findings.warn(format!(
+                    "`{name}` is not always positive, so some of its relative changes are missing or \
+                     mislead; use `method: difference`, or leave it out of `columns`"
+                ));
+            }
+        }
+        let change = |_, values: &[f64]| match self.method {
+            Method::Percent => against_earlier(values, 1, |now, then| now / then - 1.0),
+            Method::Difference => against_earlier(values, 1, |now, then| now - then),
+            Method::Log => against_earlier(values, 1, |now, then| now.ln() - then.ln()),
+        };
+        input.map(|frame| {
+            let changed = rewrite(frame, &picked, &change);
+            // Warm-up grows by a row, unless a column that passes through ends it later anyway.
+            Ok(with_warmup_at_most(frame.warmup + 1, &changed))
+        })
+    }
+}

@@ -1,0 +1,146 @@
+//! The `impute` node.
+
+use anyhow::Result;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::columns::{Training, picked, rewrite, with_warmup_at_most};
+use crate::nodes::params::Many;
+use crate::nodes::{Context, Edge, Fit, Inputs, Invalid, Node, Port, Traits, Transform, Work};
+use crate::signal::series::fill_forward;
+use crate::signal::stats::{mean, quantile};
+use crate::table::{Frame, Panel};
+
+/// Fills missing values. Every method but `forward` also fills the rows before a column's first
+/// value, so that they are no longer warm-up and models train on them.
+#[derive(Serialize, Deserialize, JsonSchema)]
+pub struct Impute {
+    /// Bars or features; a list is joined on the first one's rows.
+    input: Many<String>,
+    /// What to fill with.
+    #[serde(default)]
+    method: Method,
+    /// Names or globs of the columns to fill; all unless given. The others pass through.
+    columns: Option<Many<String>>,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+enum Method {
+    /// The column's last value.
+    #[default]
+    Forward,
+    /// The mean of the column's values in the training window.
+    Mean,
+    /// The median of the column's values in the training window.
+    Median,
+    /// 0.
+    Zero,
+    /// Refused, because it reads the future.
+    Backward,
+}
+
+impl Impute {
+    fn fill(
+        &self,
+        input: &Panel,
+        values: &(dyn Fn(usize, &[f64]) -> Vec<f64> + Sync),
+    ) -> Result<Panel> {
+        let picked = picked(input, self.columns.as_ref())?;
+        input.map(|frame| {
+            Ok(with_warmup_at_most(
+                frame.warmup,
+                &rewrite(frame, &picked, values),
+            ))
+        })
+    }
+}
+
+fn fill_with(filler: f64, values: &[f64]) -> Vec<f64> {
+    values
+        .iter()
+        .map(|&value| if value.is_nan() { filler } else { value })
+        .collect()
+}
+
+impl Node for Impute {
+    fn ports(&self) -> Vec<Port> {
+        vec![Port::features(&self.input)]
+    }
+
+    fn output(&self) -> Edge {
+        Edge::Features
+    }
+
+    fn work(&self) -> Work<'_> {
+        match self.method {
+            Method::Mean | Method::Median => Work::Fitted(self),
+            _ => Work::Transform(self),
+        }
+    }
+
+    fn check(&self) -> Result<(), Invalid> {
+        if self.method == Method::Backward {
+            let invalid = Invalid::new("method", "filling backward reads the future");
+            return Err(invalid.help("use `forward`, `mean`, `median` or `zero`"));
+        }
+        Ok(())
+    }
+
+    fn traits(&self) -> Traits {
+        let lookback = match self.method {
+            Method::Forward => Traits::ALL_HISTORY,
+            _ => 0,
+        };
+        Traits {
+            lookback,
+            cheap: true,
+            ..Traits::default()
+        }
+    }
+}
+
+impl Transform for Impute {
+    fn apply(&self, inputs: &Inputs, _: &mut Context) -> Result<Panel> {
+        self.fill(inputs.input(), &|_, values| match self.method {
+            Method::Zero => fill_with(0.0, values),
+            _ => fill_forward(values),
+        })
+    }
+}
+
+impl Fit for Impute {
+    type State = Vec<f64>;
+
+    fn fit(&self, training: &Inputs, context: &mut Context) -> Result<Vec<f64>> {
+        let picked = picked(training.input(), self.columns.as_ref())?;
+        // Filling ends the warm-up, so its rows count: one late column must not silence the rest.
+        let filled = training.input().map(|frame| {
+            Ok(Frame {
+                warmup: 0,
+                ..frame.clone()
+            })
+        })?;
+        let fillers = Training::new(&filled)?.summarise(&picked, |mut values| match self.method {
+            Method::Median => quantile(values.to_mut(), 0.5),
+            _ => mean(&values),
+        });
+        for (&column, _) in picked
+            .iter()
+            .zip(&fillers)
+            .filter(|(_, filler)| filler.is_nan())
+        {
+            let name = &filled.frames[0].columns[column].name;
+            context.findings.warn(format!(
+                "`{name}` has no value in a training window, so it stays missing there"
+            ));
+        }
+        Ok(fillers)
+    }
+
+    fn apply(&self, fillers: &Vec<f64>, rows: &Inputs, _: &mut Context) -> Result<Panel> {
+        self.fill(rows.input(), &|place, values| {
+            fill_with(fillers[place], values)
+        })
+    }
+}

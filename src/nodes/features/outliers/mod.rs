@@ -1,0 +1,282 @@
+//! The `outliers` node.
+
+mod detector;
+
+use anyhow::Result;
+use rand::RngExt;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::columns::{Training, each_column, picked, with_values};
+use crate::learn::{TooFewRows, rng};
+use crate::nodes::params::Many;
+use crate::nodes::{Context, Edge, Fit, Inputs, Invalid, Node, Port, Traits, Transform, Work};
+use crate::signal::fences::{Fences, distances};
+use crate::signal::stats::{mean, present, quantile};
+use crate::table::{Findings, Frame, Panel};
+use detector::{Detector, Hits, share};
+
+/// The most training values that `sample` draws from.
+const POOL: usize = 1000;
+
+/// Finds values outside fences that are learned from the training rows, and hides their rows or
+/// replaces them. The metric `outlier_share` is the share of training rows hit, and the table
+/// `fences` gives it for each column.
+#[derive(Serialize, Deserialize, JsonSchema)]
+pub struct Outliers {
+    /// Bars or features; a list is joined on the first one's rows.
+    input: Many<String>,
+    /// Where the fences stand.
+    #[serde(default)]
+    method: Method,
+    /// How far out the fences stand: 1.5 interquartile ranges or 3 deviations unless given.
+    #[schemars(range(min = 0, max = 1e6))]
+    factor: Option<f64>,
+    /// For `bounds`: the lowest value that is no outlier.
+    min: Option<f64>,
+    /// For `bounds`: the highest value that is no outlier.
+    max: Option<f64>,
+    /// What to do with an outlier.
+    #[serde(default)]
+    action: Action,
+    /// Names or globs of the columns to examine; all unless given. The others pass through.
+    columns: Option<Many<String>>,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+enum Method {
+    /// For each column, `factor` interquartile ranges beyond its quartiles.
+    #[default]
+    Iqr,
+    /// The same rule on each row's distance to the mean row; the whole row is hit. Scale first.
+    DistanceIqr,
+    /// For each column, `factor` deviations from its mean.
+    Zscore,
+    /// At `min` and `max`.
+    Bounds,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+enum Action {
+    /// No later node learns from the row. It is still transformed, predicted and traded.
+    #[default]
+    Drop,
+    /// The value moves to its fence; a distant row moves toward the mean row.
+    Clip,
+    /// The mean of the training values that are no outliers.
+    Mean,
+    /// The median of the training values that are no outliers.
+    Median,
+    /// One of the training values that are no outliers, drawn at random.
+    Sample,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct State {
+    detector: Detector,
+    /// For each column, the values that may replace an outlier.
+    pools: Vec<Vec<f64>>,
+    seed: u64,
+}
+
+impl Outliers {
+    fn bounds(&self, columns: usize) -> Detector {
+        let (low, high) = (
+            self.min.unwrap_or(f64::NEG_INFINITY),
+            self.max.unwrap_or(f64::INFINITY),
+        );
+        Detector::EachColumn(vec![Fences { low, high }; columns])
+    }
+
+    fn detector(&self, training: &Training, picked: &[usize], columns: &[&[f64]]) -> Detector {
+        let factor = self.factor.unwrap_or(if self.method == Method::Zscore {
+            3.0
+        } else {
+            1.5
+        });
+        match self.method {
+            Method::Bounds => self.bounds(picked.len()),
+            Method::Zscore => Detector::EachColumn(
+                training.summarise(picked, |values| Fences::deviations(&values, factor)),
+            ),
+            Method::Iqr => Detector::EachColumn(training.summarise(picked, |mut values| {
+                Fences::quartiles(values.to_mut(), factor)
+            })),
+            Method::DistanceIqr => {
+                let centre = training.summarise(picked, |values| mean(&values));
+                let fences = Fences::quartiles(&mut present(distances(columns, &centre)), factor);
+                Detector::Distance { centre, fences }
+            }
+        }
+    }
+
+    fn pool(&self, values: &[f64], hits: &[bool]) -> Vec<f64> {
+        let inside = || {
+            present(
+                values
+                    .iter()
+                    .zip(hits)
+                    .filter(|(_, hit)| !**hit)
+                    .map(|(&value, _)| value),
+            )
+        };
+        match self.action {
+            Action::Drop | Action::Clip => Vec::new(),
+            Action::Mean => vec![mean(&inside())],
+            Action::Median => vec![quantile(&mut inside(), 0.5)],
+            Action::Sample => {
+                let inside = inside();
+                let count = inside.len().min(POOL);
+                (0..count)
+                    .map(|draw| inside[draw * inside.len() / count])
+                    .collect()
+            }
+        }
+    }
+
+    fn report(&self, hits: &Hits, findings: &mut Findings) {
+        let share = share(&hits.rows());
+        findings.metric("outlier_share", share);
+        if self.action == Action::Drop && share > 0.5 {
+            findings.warn("over half of the training rows are dropped as outliers; raise `factor`, name fewer `columns`, or use `action: clip`");
+        }
+    }
+
+    fn treat(&self, state: &State, frame: &Frame, picked: &[usize]) -> Frame {
+        let columns: Vec<&[f64]> = picked
+            .iter()
+            .map(|&c| &frame.columns[c].values[..])
+            .collect();
+        match self.action {
+            Action::Drop => {
+                let (mut frame, hit) = (frame.clone(), state.detector.hits(&columns).rows());
+                frame.hide(|row| hit[row]);
+                frame
+            }
+            Action::Clip => with_values(frame, picked, state.detector.clip(&columns)),
+            _ => with_values(frame, picked, state.replace(frame, &columns)),
+        }
+    }
+}
+
+impl State {
+    /// A row's draw follows from its symbol and time, so it is the same in every slice of the
+    /// frame. All its columns share it, so a row that is replaced whole becomes a real row.
+    fn replace(&self, frame: &Frame, columns: &[&[f64]]) -> Vec<Vec<f64>> {
+        let hits = self.detector.hits(columns);
+        let mix = |seed, byte: u8| rng(seed, byte.into()).random();
+        let seed = frame.symbol.bytes().fold(self.seed, mix);
+        let replaced = |(place, (values, pool)): (usize, (&&[f64], &Vec<f64>))| {
+            let mut values = values.to_vec();
+            for (row, _) in hits
+                .of_column(place)
+                .iter()
+                .enumerate()
+                .filter(|(_, hit)| **hit)
+            {
+                let draw: f64 = rng(seed, frame.index.time[row] as u64).random();
+                values[row] = *pool
+                    .get((draw * pool.len() as f64) as usize)
+                    .unwrap_or(&f64::NAN);
+            }
+            values
+        };
+        columns
+            .iter()
+            .zip(&self.pools)
+            .enumerate()
+            .map(replaced)
+            .collect()
+    }
+}
+
+impl Node for Outliers {
+    fn ports(&self) -> Vec<Port> {
+        vec![Port::features(&self.input)]
+    }
+
+    fn output(&self) -> Edge {
+        Edge::Features
+    }
+
+    fn work(&self) -> Work<'_> {
+        match (self.method, self.action) {
+            (Method::Bounds, Action::Drop | Action::Clip) => Work::Transform(self),
+            _ => Work::Fitted(self),
+        }
+    }
+
+    fn check(&self) -> Result<(), Invalid> {
+        let (parameter, message) = match (self.method == Method::Bounds, self.min, self.max) {
+            (false, Some(_), _) => ("min", "`min` needs `method: bounds`"),
+            (false, _, Some(_)) => ("max", "`max` needs `method: bounds`"),
+            (true, None, None) => ("method", "`bounds` needs `min`, `max` or both"),
+            (true, Some(min), Some(max)) if min > max => ("min", "`min` is above `max`"),
+            (true, ..) if self.factor.is_some() => {
+                ("factor", "`factor` does not apply to `bounds`")
+            }
+            _ => return Ok(()),
+        };
+        Err(Invalid::new(parameter, message))
+    }
+
+    fn traits(&self) -> Traits {
+        Traits {
+            cheap: true,
+            seeded: self.action == Action::Sample,
+            ..Traits::default()
+        }
+    }
+}
+
+impl Fit for Outliers {
+    type State = State;
+
+    fn fit(&self, training: &Inputs, context: &mut Context) -> Result<State> {
+        let input = training.input();
+        let (picked, training) = (picked(input, self.columns.as_ref())?, Training::new(input)?);
+        let columns = each_column(picked.len(), training.rows(), |place| {
+            training.column(picked[place])
+        });
+        let columns: Vec<&[f64]> = columns.iter().map(|column| &**column).collect();
+        let detector = self.detector(&training, &picked, &columns);
+        let hits = detector.hits(&columns);
+        let pool = |place| self.pool(columns[place], hits.of_column(place));
+        let pools = each_column(picked.len(), training.rows(), pool);
+
+        let names: Vec<&str> = picked
+            .iter()
+            .map(|&c| &*input.frames[0].columns[c].name)
+            .collect();
+        self.report(&hits, &mut context.findings);
+        detector.describe(&names, &columns, &hits, &mut context.findings);
+        Ok(State {
+            detector,
+            pools,
+            seed: context.seed,
+        })
+    }
+
+    fn apply(&self, state: &State, rows: &Inputs, _: &mut Context) -> Result<Panel> {
+        let picked = picked(rows.input(), self.columns.as_ref())?;
+        rows.input()
+            .map(|frame| Ok(self.treat(state, frame, &picked)))
+    }
+}
+
+/// Fixed bounds need no training rows. The fit is run only for what it reports.
+impl Transform for Outliers {
+    fn apply(&self, inputs: &Inputs, context: &mut Context) -> Result<Panel> {
+        let state = match self.fit(inputs, context) {
+            Err(error) if error.is::<TooFewRows>() => State {
+                detector: self.bounds(inputs.input().names().len()),
+                pools: Vec::new(),
+                seed: 0,
+            },
+            state => state?,
+        };
+        Fit::apply(self, &state, inputs, context)
+    }
+}

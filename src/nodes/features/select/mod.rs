@@ -1,0 +1,153 @@
+//! The `select` node.
+
+mod contest;
+mod permutation;
+
+use anyhow::{Result, ensure};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::columns::{picked, with_warmup_at_most};
+use crate::nodes::params::Many;
+use crate::nodes::{
+    Context, Edge, Fit, Inputs, Invalid, Node, Port, Reads, Traits, Transform, Work,
+};
+use crate::signal::correlations::Correlation;
+use crate::table::{Frame, Panel};
+use contest::Contest;
+
+/// Keeps some columns, in their order. The tests apply in the order below, each to the columns
+/// that are left, and see only the training window. The table `selection` says why a column went.
+#[derive(Serialize, Deserialize, JsonSchema)]
+pub struct Select {
+    /// Bars or features; a list is joined on the first one's rows.
+    input: Many<String>,
+    /// Names or globs of the columns to keep; all unless given.
+    keep: Option<Many<String>>,
+    /// Names or globs of columns to leave out.
+    drop: Option<Many<String>>,
+    /// A column's variance must be above this; 0 removes constant columns.
+    #[schemars(range(min = 0))]
+    min_variance: Option<f64>,
+    /// The least size of a column's correlation with the labels. Long classes count as 1, short
+    /// ones as -1.
+    #[schemars(range(min = 0, max = 1))]
+    min_correlation: Option<f64>,
+    /// A column goes if the size of its correlation with an earlier one that stays is above this.
+    #[schemars(range(min = 0, max = 1))]
+    max_correlation: Option<f64>,
+    /// Keeps this many, by permutation importance: boosted trees learn the first three quarters of
+    /// the training window, and each column is shuffled in the last quarter.
+    #[schemars(range(min = 1, max = 100_000))]
+    top: Option<usize>,
+    /// The `label` node for `min_correlation` and `top`.
+    labels: Option<String>,
+    /// The kind of correlation for `min_correlation` and `max_correlation`.
+    #[serde(default)]
+    correlation: Correlation,
+}
+
+impl Select {
+    fn learns(&self) -> bool {
+        self.min_variance.is_some() || self.max_correlation.is_some() || self.labels.is_some()
+    }
+
+    /// The columns that `keep` and `drop` leave.
+    fn named(&self, input: &Panel) -> Result<Panel> {
+        let mut kept = picked(input, self.keep.as_ref())?;
+        if self.drop.is_some() {
+            let dropped = picked(input, self.drop.as_ref())?;
+            kept.retain(|column| dropped.binary_search(column).is_err());
+        }
+        ensure!(
+            !kept.is_empty() || input.frames.is_empty(),
+            "`drop` leaves no column"
+        );
+        Ok(narrowed(input, &kept))
+    }
+}
+
+fn narrowed(panel: &Panel, kept: &[usize]) -> Panel {
+    let narrow = |frame: &Frame| {
+        let columns = kept.iter().map(|&column| frame.columns[column].clone());
+        with_warmup_at_most(frame.warmup, &frame.with_columns(columns.collect()))
+    };
+    panel.frames.iter().map(narrow).collect()
+}
+
+impl Node for Select {
+    fn ports(&self) -> Vec<Port> {
+        let labels = self
+            .labels
+            .iter()
+            .map(|node| Port::new("labels", Reads::Labels, node));
+        [Port::features(&self.input)]
+            .into_iter()
+            .chain(labels)
+            .collect()
+    }
+
+    fn output(&self) -> Edge {
+        Edge::Features
+    }
+
+    fn work(&self) -> Work<'_> {
+        if self.learns() {
+            Work::Fitted(self)
+        } else {
+            Work::Transform(self)
+        }
+    }
+
+    fn check(&self) -> Result<(), Invalid> {
+        let (parameter, message) = match (&self.labels, self.min_correlation, self.top) {
+            (None, Some(_), _) => ("min_correlation", "`min_correlation` needs `labels`"),
+            (None, _, Some(_)) => ("top", "`top` needs `labels`"),
+            (Some(_), None, None) => ("labels", "`labels` needs `min_correlation` or `top`"),
+            _ => return Ok(()),
+        };
+        Err(Invalid::new(parameter, message))
+    }
+
+    fn traits(&self) -> Traits {
+        Traits {
+            cheap: true,
+            seeded: self.top.is_some(),
+            ..Traits::default()
+        }
+    }
+}
+
+impl Transform for Select {
+    fn apply(&self, inputs: &Inputs, _: &mut Context) -> Result<Panel> {
+        self.named(inputs.input())
+    }
+}
+
+impl Fit for Select {
+    /// Positions among the columns that `keep` and `drop` leave.
+    type State = Vec<usize>;
+
+    fn fit(&self, training: &Inputs, context: &mut Context) -> Result<Vec<usize>> {
+        let features = self.named(training.input())?;
+        let mut contest = Contest::new(&features)?;
+        if let Some(least) = self.min_variance {
+            contest.require_variance(least)?;
+        }
+        if let Some(least) = self.min_correlation {
+            contest.require_correlation(least, training.port("labels"), self.correlation)?;
+        }
+        if let Some(most) = self.max_correlation {
+            contest.limit_correlation(most, self.correlation)?;
+        }
+        if let Some(count) = self.top {
+            contest.keep_top(count, training.port("labels"), context)?;
+        }
+        contest.report(&mut context.findings);
+        Ok(contest.kept)
+    }
+
+    fn apply(&self, kept: &Vec<usize>, rows: &Inputs, _: &mut Context) -> Result<Panel> {
+        Ok(narrowed(&self.named(rows.input())?, kept))
+    }
+}

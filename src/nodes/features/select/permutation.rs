@@ -1,0 +1,68 @@
+//! How much each column helps boosted trees, judged inside the training window.
+
+use anyhow::Result;
+use rand::seq::SliceRandom;
+use rayon::prelude::*;
+
+use crate::learn::metrics::{log_loss, rmse};
+use crate::learn::trees::Boosting;
+use crate::learn::{Learner, Needs, Samples, Task, TooFewRows, rng};
+use crate::nodes::Context;
+use crate::nodes::models::{Lesson, Sampling};
+use crate::table::Panel;
+
+const HOLDOUT: f64 = 0.25;
+const SHUFFLES: usize = 5;
+
+/// For each column, the rise of the loss on the window's last rows when it is shuffled, as a share
+/// of that loss. The trees learn from the earlier rows, purged against those.
+pub fn importances(
+    features: &Panel,
+    labels: &Panel,
+    target: usize,
+    context: &mut Context,
+) -> Result<Vec<f64>> {
+    // Deeper trees fit noise, and then shuffling a useful column can lower the loss.
+    let trees = Boosting {
+        max_depth: 3,
+        ..Boosting::default()
+    };
+    let sampling = Sampling {
+        needs: Needs {
+            holdout: Some(HOLDOUT),
+            ..trees.needs()
+        },
+        ..Sampling::default()
+    };
+    let mut problem =
+        Lesson::new(features, labels, target, sampling, &mut context.findings)?.problem;
+    let holdout = problem.holdout.take().ok_or(TooFewRows)?;
+    let columns = holdout.samples.x.ncols();
+    if problem.task == Task::Classes(1) {
+        return Ok(vec![0.0; columns]);
+    }
+    let model = trees.fit(&problem, &mut Vec::new())?;
+    let loss = |samples: &Samples| {
+        let predicted = trees.predict(&model, samples);
+        let given = |(row, &class): (usize, &f64)| predicted[[row, class as usize]];
+        match problem.task {
+            Task::Classes(_) => log_loss(holdout.y.iter().enumerate().map(given)),
+            Task::Regression => rmse(&holdout.y, &predicted.column(0).to_vec()),
+        }
+    };
+    let (intact, seed) = (loss(&holdout.samples), context.seed);
+    let importance = |column: usize| {
+        let mut samples = Samples::from(holdout.samples.x.clone());
+        let (mut values, mut rng) = (samples.x.column(column).to_vec(), rng(seed, column as u64));
+        let rise = |_| {
+            values.shuffle(&mut rng);
+            samples
+                .x
+                .column_mut(column)
+                .assign(&ndarray::aview1(&values));
+            loss(&samples) - intact
+        };
+        (0..SHUFFLES).map(rise).sum::<f64>() / SHUFFLES as f64 / intact.max(f64::MIN_POSITIVE)
+    };
+    Ok((0..columns).into_par_iter().map(importance).collect())
+}

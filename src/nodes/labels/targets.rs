@@ -1,0 +1,165 @@
+//! The `label` node's work: from bars to one target for each horizon.
+
+use std::sync::Arc;
+
+use anyhow::{Context as _, Result};
+use rayon::prelude::*;
+
+use super::label::{Flat, Label, Method, Normalize, Origin};
+use super::rule;
+use crate::nodes::{Context, Inputs, Transform};
+use crate::signal::labels::{self, Comparison, Fills, Outcomes, Path};
+use crate::table::{Class, Column, Frame, Length, Panel, Role, Target};
+
+const POLICIES: [(&str, i8); 4] = [
+    ("long_hold", 1),
+    ("short_hold", -1),
+    ("long_swing", 1),
+    ("short_swing", -1),
+];
+
+impl Label {
+    pub(super) fn comparison(&self) -> Option<Comparison> {
+        match (self.method, self.normalize) {
+            (Method::Rank, _) => Some(Comparison::Extremes(self.share.unwrap_or(0.3))),
+            (_, Some(Normalize::Rank)) => Some(Comparison::Rank),
+            (_, Some(Normalize::Zscore)) => Some(Comparison::Zscore),
+            _ => None,
+        }
+    }
+
+    fn drops_flat(&self) -> bool {
+        self.method == Method::Rank || self.flat == Some(Flat::Drop)
+    }
+
+    fn classes(&self) -> Option<Arc<[Class]>> {
+        let has_flat =
+            !self.drops_flat() && (self.band.is_some() || self.method == Method::Barrier);
+        Some(Class::list(match self.method {
+            Method::Return => return None,
+            Method::Policy => &POLICIES,
+            Method::Rule => &rule::CLASSES,
+            _ if has_flat => &[("down", -1), ("flat", 0), ("up", 1)],
+            _ => &[("down", -1), ("up", 1)],
+        }))
+    }
+
+    fn outcomes(&self, bars: &Frame, horizon: Length, inputs: &Inputs) -> Result<Outcomes> {
+        let (prices, delay) = match self.from {
+            Origin::Close => (bars.values("close")?, 0),
+            Origin::NextOpen => (
+                bars.values("open")
+                    .context("`from: next_open` needs opens")?,
+                1,
+            ),
+        };
+        let fills = Fills {
+            prices,
+            known: &bars.index.known,
+            delay,
+        };
+        let ends = labels::settling_rows(&bars.index, horizon);
+        let path = || {
+            let column = |name| bars.get(name).map(|column| &column.values[..]);
+            let or_close = |name| column(name).or(column("close")).unwrap_or(prices);
+            Path::new(column("open"), or_close("high"), or_close("low"))
+        };
+        Ok(match self.method {
+            Method::Direction => labels::directions(fills, &ends, self.band),
+            Method::Return | Method::Rank => labels::forward_returns(fills, &ends),
+            Method::Policy => labels::policies(fills, &ends, &path(), self.capture.unwrap_or(0.5)),
+            Method::Barrier => {
+                let (gain, loss) = self
+                    .take_profit
+                    .zip(self.stop_loss)
+                    .context("a barrier is not set")?;
+                labels::barriers(fills, &ends, &path(), gain, loss)
+            }
+            Method::Rule => {
+                let cost = self.cost_bps.unwrap_or(0.0) / 10_000.0;
+                labels::winning_trades(fills, &sides(inputs.port("signal"), bars)?.values, cost)
+            }
+        })
+    }
+
+    fn target(&self, mut outcomes: Outcomes, suffix: &str) -> Target {
+        let classes = self.classes();
+        if let Some(classes) = classes.as_ref().filter(|_| self.method != Method::Policy) {
+            // A side that has no class, as `flat` when it is dropped, gets no label.
+            let position = |side| classes.iter().position(|class| class.side == side);
+            let positions = [-1, 0, 1].map(|side| position(side).map_or(f64::NAN, |p| p as f64));
+            for side in outcomes.label.iter_mut().filter(|side| !side.is_nan()) {
+                *side = positions[(*side + 1.0) as usize];
+            }
+        }
+        Target {
+            suffix: suffix.to_owned(),
+            role: classes.map_or(Role::Value, Role::Class),
+            label: outcomes.label.into(),
+            resolved: outcomes.resolved.into(),
+            forward_return: outcomes.forward_return.into(),
+        }
+    }
+}
+
+/// A rule's side on each of the bars.
+fn sides(signal: &Panel, bars: &Frame) -> Result<Column> {
+    let signal = signal
+        .serving(&bars.symbol)
+        .context("`signal` does not cover this symbol")?;
+    let score = signal
+        .get("score")
+        .context("`signal` has no `score`; name a `rule` node")?;
+    let sides = score
+        .values
+        .iter()
+        .map(|&score| if score == 0.0 { 0.0 } else { score.signum() });
+    Ok(score
+        .with_values(sides.collect::<Vec<_>>())
+        .gather(&bars.index.matches(&signal.index)))
+}
+
+impl Transform for Label {
+    fn apply(&self, inputs: &Inputs, context: &mut Context) -> Result<Panel> {
+        let (bars, horizons) = (inputs.input(), self.horizons());
+        let mut columns = vec![Vec::new(); bars.frames.len()];
+        for &horizon in horizons {
+            let each = bars
+                .frames
+                .par_iter()
+                .map(|bars| self.outcomes(bars, horizon, inputs));
+            let mut outcomes = each
+                .collect::<Vec<_>>()
+                .into_iter()
+                .collect::<Result<Vec<_>>>()?;
+            if let Some(comparison) = self.comparison() {
+                labels::compare_symbols(bars, &mut outcomes, comparison);
+            }
+            let suffix = if horizons.len() > 1 {
+                format!("_{horizon}")
+            } else {
+                String::new()
+            };
+            for (columns, outcomes) in columns.iter_mut().zip(outcomes) {
+                if self.drops_flat() {
+                    let dropped = outcomes.label.iter().filter(|&&side| side == 0.0).count();
+                    context.findings.count(dropped, format!(
+                        "{{n}} rows are neither up nor down and have no `label{suffix}`: accuracy and the other \
+                         class scores leave them out, while `ic` and backtests cover every row"
+                    ));
+                }
+                columns.extend(self.target(outcomes, &suffix).into_columns());
+            }
+        }
+        if self.comparison().is_some() && bars.frames.len() == 1 {
+            context
+                .findings
+                .warn("there is only one symbol to compare, so no row has a label");
+        }
+        let frame = |(bars, columns): (&Frame, _)| Frame {
+            warmup: 0,
+            ..bars.with_columns(columns)
+        };
+        Ok(bars.frames.iter().zip(columns).map(frame).collect())
+    }
+}
