@@ -1,18 +1,29 @@
 //! Nodes that judge predictions and describe data.
 
 mod backtest;
+mod explore;
 
 pub use backtest::{Backtest, HELD, METRICS};
 
 use super::Kind;
 
-pub const KINDS: &[Kind] = &[Kind::of::<Backtest>(
-    "backtest",
-    &[
-        "{input: model, positions: long_short, cost_bps: 5}",
-        "{input: crossover, filter: model, start: first_test, stop_loss: 0.02, take_profit: 0.04}",
-        "{input: model, fill: close, min_confidence: 0.52, rebalance: 5, benchmark: prices}",
-        "{input: model, positions: top, top: 1, rebalance: 1mo, weights: score}",
-        "{input: model, positions: top, top: 2, bottom: 1, replace: 1, weights: inverse_volatility}",
-    ],
-)];
+pub const KINDS: &[Kind] = &[
+    Kind::of::<Backtest>(
+        "backtest",
+        &[
+            "{input: model, positions: long_short, cost_bps: 5}",
+            "{input: crossover, filter: model, start: first_test, stop_loss: 0.02, take_profit: 0.04}",
+            "{input: model, fill: close, min_confidence: 0.52, rebalance: 5, benchmark: prices}",
+            "{input: model, positions: top, top: 1, rebalance: 1mo, weights: score}",
+            "{input: model, positions: top, top: 2, bottom: 1, replace: 1, weights: inverse_volatility}",
+        ],
+    ),
+    Kind::of::<explore::Explore>(
+        "explore",
+        &[
+            "{input: features, labels: target}",
+            "{input: prices, columns: [open, close], color: volume}",
+            "{input: features, labels: forward}",
+        ],
+    ),
+];
