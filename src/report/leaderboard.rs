@@ -93,7 +93,7 @@ impl Column {
                 text::metric(name, self.value(entry))
             }
             (Reading::SharpeInterval, Some(luck)) => text::interval(luck.sharpe_interval),
-            _ => text::percent(self.value(entry)),
+            _ => text::chance(self.value(entry)),
         }
     }
 

@@ -78,9 +78,9 @@ fn leaderboard(comparison: &Comparison, most: usize) -> String {
             .iter()
             .copied()
             .chain(figures.iter().map(|column| column.heading));
-        let mut rows = vec![Vec::from_iter(
-            [""].into_iter().chain(headings).map(String::from),
-        )];
+        let (upper, lower): (Vec<_>, Vec<_>) = [""].into_iter().chain(headings).map(halves).unzip();
+        let mut rows = vec![upper, lower];
+        rows.retain(|row| row.iter().any(|cell| !cell.is_empty()));
         for (entry, rank) in entries.iter().zip(1..) {
             let name = format!("{rank:>2} {}", text::shortened(&entry.name, NAME_WIDTH));
             let mut row = vec![marked(name.trim_end(), entry.standing)];
@@ -100,9 +100,14 @@ fn leaderboard(comparison: &Comparison, most: usize) -> String {
     if board.lines().any(|line| line.chars().count() > TABLE_WIDTH) {
         // The parameters go under each row instead.
         board.clear();
-        for (position, line) in table(&[]).lines().enumerate() {
+        let bare = table(&[]);
+        let headings = bare.lines().count() - entries.len() - usize::from(holder.is_some());
+        for (position, line) in bare.lines().enumerate() {
             board += &format!("{line}\n");
-            if let Some(entry) = position.checked_sub(1).and_then(|row| entries.get(row)) {
+            if let Some(entry) = position
+                .checked_sub(headings)
+                .and_then(|row| entries.get(row))
+            {
                 let own = comparison
                     .parameters
                     .iter()
@@ -117,6 +122,12 @@ fn leaderboard(comparison: &Comparison, most: usize) -> String {
         0 => board,
         more => format!("{board}   and {more} more, which `quantdag compare` lists\n"),
     }
+}
+
+/// A heading on two lines, so that its column stays narrow.
+fn halves(heading: &str) -> (String, String) {
+    let (upper, lower) = heading.split_at(heading.rfind(['.', ' ']).map_or(0, |at| at + 1));
+    (upper.trim_end().to_owned(), lower.to_owned())
 }
 
 fn luck(comparison: &Comparison) -> Option<String> {
@@ -137,12 +148,12 @@ fn luck(comparison: &Comparison) -> Option<String> {
         },
         text::interval(luck.sharpe_interval),
         text::interval(luck.difference_interval),
-        text::percent(luck.deflated_sharpe),
+        text::chance(luck.deflated_sharpe),
     );
     if let Some(overfitting) = comparison.overfitting {
         facts += &format!(
             " Probability of overfitting: {}.",
-            text::percent(overfitting)
+            text::chance(overfitting)
         );
     }
     Some(facts)

@@ -46,6 +46,15 @@ pub fn percent(share: f64) -> String {
     }
 }
 
+/// A chance, which is never shown as a certainty.
+pub fn chance(share: f64) -> String {
+    match share {
+        0.9995.. => ">99.9%".to_owned(),
+        ..0.0005 => "<0.1%".to_owned(),
+        _ => percent(share),
+    }
+}
+
 /// Without the sign of a negative number that rounds to zero.
 pub fn fixed(value: f64, decimals: usize) -> String {
     if !value.is_finite() || value.abs() >= 1e9 {

@@ -63,6 +63,7 @@ pub fn page(comparison: &Comparison) -> String {
                     small { "Growth of 1 after costs, and the fall from each peak." }
                     label { input #logarithmic type="checkbox"; " Logarithmic" }
                 }
+                .key #key {}
             }
         },
         "sweeps" => html! { .grid #sweep-figures {} },
@@ -74,7 +75,7 @@ pub fn page(comparison: &Comparison) -> String {
         },
         "figures" => html! { .stack #node-figures {} },
         "pipeline" => html! {
-            .card.graph #graph { (details.first("graph")) }
+            .card.graph.sideways #graph { (details.first("graph")) }
             details.card {
                 summary { "Parameters, with defaults filled in" }
                 .grid.narrow #parameters { (details.first("parameters")) }

@@ -6,7 +6,7 @@ use maud::{Markup, html};
 
 use crate::report::comparison::{Comparison, Entry, Standing};
 use crate::report::leaderboard::Leaderboard;
-use crate::report::text::{self, count, interval, metric, percent};
+use crate::report::text::{self, chance, count, interval, metric};
 
 /// A longer list of warnings starts folded.
 const OPEN_LIST: usize = 4;
@@ -78,14 +78,14 @@ fn tiles(comparison: &Comparison, best: &Entry) -> Markup {
         let trials = format!("after {}", count(comparison.trials, "trial"));
         tiles.push((
             "Deflated Sharpe ratio",
-            percent(luck.deflated_sharpe),
+            chance(luck.deflated_sharpe),
             trials,
         ));
     }
     if let Some(overfitting) = comparison.overfitting {
         tiles.push((
             "Chance of overfitting",
-            percent(overfitting),
+            chance(overfitting),
             "50% is a coin toss".to_owned(),
         ));
     }
@@ -173,8 +173,8 @@ pub fn luck(entry: &Entry) -> Option<Markup> {
     let rows = [
         ("Sharpe ratio, 95% interval", interval(luck.sharpe_interval)),
         ("less buy and hold's", interval(luck.difference_interval)),
-        ("deflated Sharpe ratio", percent(luck.deflated_sharpe)),
-        ("deflated alpha", percent(luck.deflated_alpha)),
+        ("deflated Sharpe ratio", chance(luck.deflated_sharpe)),
+        ("deflated alpha", chance(luck.deflated_alpha)),
     ];
     Some(html! {
         .card {

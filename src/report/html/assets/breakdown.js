@@ -14,9 +14,13 @@ function breakdown({ node, by, metrics, rows }) {
     const rank = (row) => value(row, metric) ?? -Number.MAX_VALUE;
     const ordered = by === "symbol" ? rows.toSorted((a, b) => rank(b) - rank(a)) : rows;
     const column = (name) => ordered.map((row) => value(row, name));
-    const series = [bar([metric, column(metric)])];
+    const width = Math.max(2, Math.min(44, (0.85 * (box.clientWidth - 60)) / rows.length));
+    // Bars start at 0, which would flatten accuracies that all lie near 50%.
+    const [least, greatest] = extent(column(metric));
+    const isBunched = least > greatest / 2;
+    const dotted = { type: "scatter", name: metric, data: column(metric), symbolSize: Math.min(10, width + 1) };
+    const series = [isBunched ? dotted : bar([metric, column(metric)])];
     if (metrics.includes(baseline)) {
-      const width = Math.max(2, Math.min(44, (0.85 * (box.clientWidth - 60)) / rows.length));
       const mark = { symbol: "rect", symbolSize: [width, 2], itemStyle: { color: theme.text, opacity: 0.85 } };
       series.push({ type: "scatter", name: baseline, data: column(baseline), ...mark });
     }
@@ -24,7 +28,7 @@ function breakdown({ node, by, metrics, rows }) {
     return {
       ...layout(series.map(({ name }) => name)),
       xAxis: categoryAxis("", names, { axisLabel: slant(names, box) }),
-      yAxis: axis("value", "", { scale: false, axisLabel: isShare(metric) ? { formatter: percentTick } : {} }),
+      yAxis: axis("value", "", { scale: isBunched, axisLabel: isShare(metric) ? { formatter: percentTick } : {} }),
       tooltip: axisTip((item) => `${by} ${item.name}`, formatMetric(metric), "shadow"),
       series,
     };

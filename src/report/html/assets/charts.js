@@ -94,7 +94,9 @@ const categoryAxis = (name, categories, { axisLabel, ...more } = {}) =>
 // Slants labels that would not fit side by side.
 function slant(categories, box) {
   const [, longest] = extent(categories.map((name) => name.length));
-  return { rotate: longest > 4 && (longest + 1) * 7 * categories.length > box.clientWidth - 80 ? 40 : 0 };
+  const room = (box.clientWidth - 80) / categories.length;
+  if (longest < 3 || (longest + 1) * 7 <= room) return {};
+  return room < 11 ? { rotate: 90 } : { rotate: room < 22 ? 90 : 40, interval: 0, hideOverlap: false };
 }
 
 const legend = (names) => ({
@@ -106,8 +108,9 @@ const legend = (names) => ({
   icon: "roundRect",
   itemWidth: 12,
   itemHeight: 5,
+  padding: [6, 4],
   itemGap: 14,
-  textStyle: { color: theme.text },
+  textStyle: { color: theme.text, lineHeight: 16 },
   inactiveColor: theme.line,
   pageIconColor: theme.muted,
   pageIconInactiveColor: theme.line,
@@ -121,13 +124,16 @@ const layout = (names) => ({
   grid: { top: names.length > 1 ? 36 : 12, right: 12, bottom: 4, left: 4, outerBoundsMode: "same" },
 });
 
+function swatch(color) {
+  const made = element("i");
+  made.style.background = color;
+  return made;
+}
+
 // A tooltip of `[name, value, color]` rows. It is an element, because ECharts reads a string as HTML.
 function tip(title, rows) {
-  const row = ([name, value, color]) => {
-    const dot = color ? [element("i")] : [];
-    if (color) dot[0].style.background = color;
-    return element("div", "", ...dot, element("span", "", name), element("b", "", value));
-  };
+  const row = ([name, value, color]) =>
+    element("div", "", color ? swatch(color) : "", element("span", "", name), element("b", "", value));
   return element("div", "tip", element("div", "muted", title), ...rows.map(row));
 }
 

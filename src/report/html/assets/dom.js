@@ -26,10 +26,13 @@ function formatNumber(value) {
   return size >= 100 || Number.isInteger(value) ? value.toFixed(0) : value.toPrecision(3);
 }
 
-const formatPercent = (share) => (share == null ? "–" : `${(share * 100).toFixed(1)}%`);
+// Without the sign of a negative number that rounds to zero.
+const rounded = (value, decimals) => Number(value.toFixed(decimals)).toFixed(decimals);
+const formatRatio = (ratio) => (ratio == null ? "–" : rounded(ratio, 2));
+const formatPercent = (share) => (share == null ? "–" : `${rounded(share * 100, 1)}%`);
 const percentTick = (share) => `${+(share * 100).toPrecision(6)}%`;
 const isShare = (metric) => data.shares.includes(metric);
-const formatMetric = (metric) => (isShare(metric) ? formatPercent : formatNumber);
+const formatMetric = (metric) => (isShare(metric) ? formatPercent : /sharpe$/.test(metric) ? formatRatio : formatNumber);
 
 function formatTime(milliseconds, clock) {
   const [date, time] = new Date(milliseconds).toISOString().split("T");

@@ -30,6 +30,7 @@ function spansManyDoublings(entries) {
 
 function equityOption(entries, isLogarithmic) {
   const drawn = equityLines(entries);
+  byId("key").replaceChildren(...drawn.map(({ name, color }) => element("span", "", swatch(color), name)));
   const clock = data.curves[entries[0]?.curve]?.clock;
   // A power of two on a plain axis gives round ticks on ranges too narrow for powers of ten.
   const height = (equity) => (!isLogarithmic ? equity : equity > 0 ? Math.log2(equity) : null);
@@ -37,7 +38,7 @@ function equityOption(entries, isLogarithmic) {
   const line = (panel) => ({ name, points, color, isBenchmark }) => ({
     type: "line", name, color, xAxisIndex: panel, yAxisIndex: panel, symbol: "none", silent: true, z: isBenchmark ? 1 : 2,
     data: points.map(([time, equity, drawdown]) => [time, panel ? drawdown : height(equity)]),
-    lineStyle: { width: panel || isBenchmark ? 1 : 1.6 },
+    lineStyle: { width: panel ? 1 : 1.6 },
     areaStyle: panel && (isBenchmark || entries.length === 1) ? { opacity: 0.12 } : undefined,
   });
   const describe = ([{ axisValue: time }]) => {
@@ -49,8 +50,7 @@ function equityOption(entries, isLogarithmic) {
   };
   const panel = { left: 68, right: 12, outerBoundsMode: "none" };
   return {
-    legend: legend(drawn.map(({ name }) => name)),
-    grid: [{ ...panel, top: 36, height: 270 }, { ...panel, top: 326, bottom: 58 }],
+    grid: [{ ...panel, top: 14, height: 280 }, { ...panel, top: 322, bottom: 58 }],
     xAxis: [axis("time", "", { axisLabel: { show: false } }), axis("time", "", { gridIndex: 1 })],
     yAxis: [
       axis("value", "equity", { nameGap: 52, axisLabel: { formatter: tick } }),

@@ -55,11 +55,13 @@ function dataTable(columns, rows) {
 // Each year is `[year, its twelve months, its return]`.
 function monthlyTable(years, benchmarkYears) {
   const names = ["", ..."Jan Feb Mar Apr May Jun Jul Aug Sep Oct Nov Dec".split(" "), "Year", "Buy and hold"];
-  const [, largest] = extent(years.flatMap(([, months]) => months.map(Math.abs)));
+  // One wild month must not wash out the rest.
+  const sizes = years.flatMap(([, months]) => months.filter(Boolean).map(Math.abs)).sort((a, b) => a - b);
+  const large = sizes[Math.floor(0.95 * sizes.length)] ?? 1;
   const month = (value) => {
     if (value == null) return element("td");
     const cell = element("td", "", formatPercent(value));
-    const strength = Math.min(100, (130 * Math.abs(value)) / (largest || 1));
+    const strength = Math.min(100, (100 * Math.abs(value)) / large);
     const tone = value < 0 ? "--low" : "--high";
     cell.style.background = `color-mix(in srgb, var(${tone}) ${strength}%, var(--middle))`;
     return cell;
@@ -69,5 +71,5 @@ function monthlyTable(years, benchmarkYears) {
     return element("tr", "", element("th", "text", year), ...months.map(month), ...totals);
   };
   const head = element("thead", "", element("tr", "", ...names.map((name) => element("th", "", name))));
-  return element("div", "graph", element("table", "months", head, element("tbody", "", ...years.map(row))));
+  return element("div", "sideways", element("table", "months", head, element("tbody", "", ...years.map(row))));
 }
