@@ -1,0 +1,143 @@
+//! Dense and 1-D convolution layers, with an optional rectifier.
+//!
+//! `out[t] = bias + Σₖ in[t + k]·W[k]` for `k < taps`, with no padding. A dense layer has a tap for
+//! every step of its input. The weights are `[tap][input][output]`, then the bias.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Backward, Layer, Pass, Shape, glorot, matrix, matrix_mut, sum_rows};
+use crate::learn::Rng;
+use crate::learn::simd::{Start, product, sparse_product, vectorized};
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Affine {
+    pub input: Shape,
+    pub taps: usize,
+    pub width: usize,
+    pub rectify: bool,
+    /// The input comes from a rectifier, so that half of it or more is zero.
+    pub sparse_input: bool,
+}
+
+impl Affine {
+    fn tap_size(&self) -> usize {
+        self.input.width * self.width
+    }
+
+    /// The part of the input that a tap reads.
+    fn reach(&self, tap: usize, rows: usize) -> std::ops::Range<usize> {
+        let step = rows * self.input.width;
+        tap * step..(tap + self.output().steps) * step
+    }
+}
+
+impl Layer for Affine {
+    fn output(&self) -> Shape {
+        Shape {
+            steps: self.input.steps + 1 - self.taps,
+            width: self.width,
+        }
+    }
+
+    fn weights(&self) -> usize {
+        self.taps * self.tap_size() + self.width
+    }
+
+    fn work(&self) -> usize {
+        self.output().steps * self.weights()
+    }
+
+    fn initialize(&self, weights: &mut [f32], rng: &mut Rng) {
+        let reaching = self.taps.min(self.output().steps);
+        let kernel = &mut weights[..self.taps * self.tap_size()];
+        glorot(
+            kernel,
+            self.taps * self.input.width,
+            reaching * self.width,
+            rng,
+        );
+    }
+
+    fn forward(&self, pass: &Pass, output: &mut [f32], _: &mut [f32]) {
+        let multiply = if self.sparse_input {
+            sparse_product
+        } else {
+            product
+        };
+        let (kernel, bias) = pass.weights.split_at(self.taps * self.tap_size());
+        for (tap, weights) in kernel.chunks_exact(self.tap_size()).enumerate() {
+            let input = matrix(&pass.input[self.reach(tap, pass.rows)], self.input.width);
+            let start = if tap == 0 {
+                Start::Row(bias)
+            } else {
+                Start::Out
+            };
+            multiply(
+                matrix_mut(output, self.width),
+                start,
+                input,
+                matrix(weights, self.width),
+            );
+        }
+        if self.rectify {
+            vectorized(
+                #[inline(always)]
+                || {
+                    for value in output {
+                        // Unlike `max`, this lets a NaN through to the loss.
+                        *value = if *value < 0.0 { 0.0 } else { *value };
+                    }
+                },
+            );
+        }
+    }
+
+    fn backward(&self, pass: &Pass, back: Backward) {
+        if self.rectify {
+            vectorized(
+                #[inline(always)]
+                || {
+                    for (d, &output) in back.d_output.iter_mut().zip(back.output) {
+                        *d = if output > 0.0 { *d } else { 0.0 };
+                    }
+                },
+            );
+        }
+        let (d_kernel, d_bias) = back.d_weights.split_at_mut(self.taps * self.tap_size());
+        sum_rows(d_bias, back.start, back.d_output);
+
+        let d_output = matrix(back.d_output, self.width);
+        let multiply = if self.sparse_input {
+            sparse_product
+        } else {
+            product
+        };
+        for (tap, d_weights) in d_kernel.chunks_exact_mut(self.tap_size()).enumerate() {
+            let input = matrix(&pass.input[self.reach(tap, pass.rows)], self.input.width);
+            multiply(
+                matrix_mut(d_weights, self.width),
+                back.start,
+                input.t(),
+                d_output,
+            );
+        }
+
+        let Some(d_input) = back.d_input else { return };
+        let multiply = if self.rectify {
+            sparse_product
+        } else {
+            product
+        };
+        d_input[self.reach(0, pass.rows).end..].fill(0.0);
+        for (tap, weights) in pass
+            .weights
+            .chunks(self.tap_size())
+            .take(self.taps)
+            .enumerate()
+        {
+            let d_input = matrix_mut(&mut d_input[self.reach(tap, pass.rows)], self.input.width);
+            let start = if tap == 0 { Start::Zero } else { Start::Out };
+            multiply(d_input, start, d_output, matrix(weights, self.width).t());
+        }
+    }
+}

@@ -1,0 +1,345 @@
+//! The LSTM layer, in one direction or both.
+//!
+//! ```text
+//! i, f, g, o = σ, σ, tanh, σ of (x·W + h'·U + bias)     (' is the step before)
+//! c = f·c' + i·g        h = o·tanh(c)
+//! ```
+//!
+//! Each direction has the weights `W`, `U` and the bias, with the four gates side by side. It keeps
+//! the gates of every step, and `h` and `c` with one more step for their zero start. The way back
+//! overwrites the gates with their gradients.
+
+use std::ops::Range;
+
+use rand::RngExt;
+use rand_distr::StandardNormal;
+use serde::{Deserialize, Serialize};
+
+use super::{Backward, Layer, Pass, Shape, glorot, matrix, matrix_mut, sum_rows};
+use crate::learn::Rng;
+use crate::learn::net::adam::flush;
+use crate::learn::simd::{Start, pack, product, sigmoid, tanh, vectorized};
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Recurrent {
+    pub input: Shape,
+    pub units: usize,
+    /// 1, or 2 to read the steps backwards as well. Their outputs stand side by side.
+    pub directions: usize,
+    /// Whether it puts out every step, or only each direction's last.
+    pub sequence: bool,
+}
+
+/// One direction's memory.
+struct Kept<'a> {
+    gates: &'a mut [f32],
+    hidden: &'a mut [f32],
+    cells: &'a mut [f32],
+    squashed: &'a mut [f32],
+}
+
+/// Where one step's values lie.
+struct Step {
+    gates: Range<usize>,
+    squashed: Range<usize>,
+    /// In `hidden` and `cells`.
+    before: Range<usize>,
+    after: Range<usize>,
+    /// Where this direction's part of the first row begins in the output, if the step is put out.
+    output: Option<usize>,
+}
+
+impl Recurrent {
+    /// Where `W`, `U` and the bias lie.
+    fn parts(&self, direction: usize) -> [Range<usize>; 3] {
+        let (first, gates) = (direction * self.weights() / self.directions, 4 * self.units);
+        let recurrent = first + self.input.width * gates;
+        let bias = recurrent + self.units * gates;
+        [first..recurrent, recurrent..bias, bias..bias + gates]
+    }
+
+    fn kept<'a>(&self, memory: &'a mut [f32], direction: usize, rows: usize) -> Kept<'a> {
+        let (size, step) = (memory.len() / self.directions, rows * self.units);
+        let memory = &mut memory[direction * size..][..size];
+        let (gates, rest) = memory.split_at_mut(4 * self.input.steps * step);
+        let (hidden, rest) = rest.split_at_mut((self.input.steps + 1) * step);
+        let (cells, squashed) = rest.split_at_mut(hidden.len());
+        Kept {
+            gates,
+            hidden,
+            cells,
+            squashed,
+        }
+    }
+
+    /// The step that a direction takes after `taken` others.
+    fn step(&self, direction: usize, taken: usize, rows: usize) -> Step {
+        let last = self.input.steps - 1;
+        let time = if direction == 0 { taken } else { last - taken };
+        let size = rows * self.units;
+        let slot = |slot: usize| slot * size..(slot + 1) * size;
+        let output = if self.sequence {
+            Some(time)
+        } else {
+            (taken == last).then_some(0)
+        };
+        Step {
+            gates: 4 * time * size..4 * (time + 1) * size,
+            squashed: slot(time),
+            before: slot(time + direction),
+            after: slot(time + 1 - direction),
+            output: output.map(|time| time * size * self.directions + direction * self.units),
+        }
+    }
+}
+
+impl Layer for Recurrent {
+    fn output(&self) -> Shape {
+        let steps = if self.sequence { self.input.steps } else { 1 };
+        Shape {
+            steps,
+            width: self.directions * self.units,
+        }
+    }
+
+    fn weights(&self) -> usize {
+        self.directions * (self.input.width + self.units + 1) * 4 * self.units
+    }
+
+    fn work(&self) -> usize {
+        self.input.steps * self.weights()
+    }
+
+    fn memory(&self) -> usize {
+        self.directions * (7 * self.input.steps + 2) * self.units
+    }
+
+    /// As Keras: `U` has orthonormal rows, and the forget gate starts open.
+    fn initialize(&self, weights: &mut [f32], rng: &mut Rng) {
+        for direction in 0..self.directions {
+            let [kernel, recurrent, bias] = self.parts(direction);
+            glorot(&mut weights[kernel], self.input.width, 4 * self.units, rng);
+            orthonormal(&mut weights[recurrent], 4 * self.units, rng);
+            weights[bias][self.units..2 * self.units].fill(1.0);
+        }
+    }
+
+    fn forward(&self, pass: &Pass, output: &mut [f32], memory: &mut [f32]) {
+        let (units, width) = (self.units, 4 * self.units);
+        for direction in 0..self.directions {
+            let [kernel, recurrent, bias] = self.parts(direction).map(|part| &pass.weights[part]);
+            let Kept {
+                gates,
+                hidden,
+                cells,
+                squashed,
+            } = self.kept(memory, direction, pass.rows);
+            let input = matrix(pass.input, self.input.width);
+            product(
+                matrix_mut(gates, width),
+                Start::Row(bias),
+                input,
+                matrix(kernel, width),
+            );
+            for taken in 0..self.input.steps {
+                let step = self.step(direction, taken, pass.rows);
+                let gates = &mut gates[step.gates];
+                let [cells_before, cells] = cells
+                    .get_disjoint_mut([step.before.clone(), step.after.clone()])
+                    .expect("apart");
+                if taken == 0 {
+                    hidden[step.before].fill(0.0);
+                    cells_before.fill(0.0);
+                } else {
+                    let before = matrix(&hidden[step.before], units);
+                    product(
+                        matrix_mut(gates, width),
+                        Start::Out,
+                        before,
+                        matrix(recurrent, width),
+                    );
+                }
+                let hidden = &mut hidden[step.after];
+                advance(
+                    units,
+                    gates,
+                    cells_before,
+                    cells,
+                    &mut squashed[step.squashed],
+                    hidden,
+                );
+                if let Some(first) = step.output {
+                    pack(
+                        matrix(hidden, units),
+                        &mut output[first..],
+                        self.directions * units,
+                    );
+                }
+            }
+        }
+    }
+
+    fn backward(&self, pass: &Pass, mut back: Backward) {
+        let (units, width, size) = (self.units, 4 * self.units, pass.rows * self.units);
+        let (mut d_hidden, mut d_cells) = (vec![0.0; size], vec![0.0; size]);
+        let mut transposed = vec![0.0; width * units];
+        for direction in 0..self.directions {
+            let [kernel, recurrent, bias] = self.parts(direction);
+            let Kept {
+                gates,
+                hidden,
+                cells,
+                squashed,
+            } = self.kept(back.memory, direction, pass.rows);
+            pack(
+                matrix(&pass.weights[recurrent.clone()], width).t(),
+                &mut transposed,
+                units,
+            );
+            d_cells.fill(0.0);
+            let mut next: Option<Range<usize>> = None;
+            for taken in (0..self.input.steps).rev() {
+                let step = self.step(direction, taken, pass.rows);
+                if let Some(first) = step.output {
+                    let d_output = back.d_output[first..].chunks(self.directions * units);
+                    for (d_hidden, d_output) in d_hidden.chunks_exact_mut(units).zip(d_output) {
+                        d_hidden.copy_from_slice(&d_output[..units]);
+                    }
+                }
+                if let Some(next) = next.replace(step.gates.clone()) {
+                    let start = step.output.map_or(Start::Zero, |_| Start::Out);
+                    let (d_gates, weights) =
+                        (matrix(&gates[next], width), matrix(&transposed, units));
+                    product(matrix_mut(&mut d_hidden, units), start, d_gates, weights);
+                }
+                let (before, squashed) = (&cells[step.before], &squashed[step.squashed]);
+                retrace(
+                    units,
+                    &mut gates[step.gates],
+                    before,
+                    squashed,
+                    &d_hidden,
+                    &mut d_cells,
+                );
+            }
+
+            sum_rows(&mut back.d_weights[bias], back.start, gates);
+            let d_gates = matrix(gates, width);
+            let before = matrix(
+                &hidden[direction * size..][..self.input.steps * size],
+                units,
+            );
+            let input = matrix(pass.input, self.input.width);
+            for (part, source) in [(kernel.clone(), input), (recurrent, before)] {
+                product(
+                    matrix_mut(&mut back.d_weights[part], width),
+                    back.start,
+                    source.t(),
+                    d_gates,
+                );
+            }
+            if let Some(d_input) = &mut back.d_input {
+                let start = if direction == 0 {
+                    Start::Zero
+                } else {
+                    Start::Out
+                };
+                let kernel = matrix(&pass.weights[kernel], width);
+                product(
+                    matrix_mut(d_input, self.input.width),
+                    start,
+                    d_gates,
+                    kernel.t(),
+                );
+            }
+        }
+    }
+}
+
+/// One step forward: squashes the gates in place, and fills the last three.
+fn advance(
+    units: usize,
+    gates: &mut [f32],
+    before: &[f32],
+    cells: &mut [f32],
+    squashed: &mut [f32],
+    hidden: &mut [f32],
+) {
+    vectorized(
+        #[inline(always)]
+        move || {
+            for (row, gates) in gates.chunks_exact_mut(4 * units).enumerate() {
+                let [i, f, g, o] = quarters(gates, units);
+                let before = &before[row * units..][..units];
+                let cells = &mut cells[row * units..][..units];
+                let squashed = &mut squashed[row * units..][..units];
+                let hidden = &mut hidden[row * units..][..units];
+                for u in 0..units {
+                    (i[u], f[u], g[u], o[u]) =
+                        (sigmoid(i[u]), sigmoid(f[u]), tanh(g[u]), sigmoid(o[u]));
+                    cells[u] = f[u] * before[u] + i[u] * g[u];
+                    squashed[u] = tanh(cells[u]);
+                    hidden[u] = o[u] * squashed[u];
+                }
+            }
+        },
+    );
+}
+
+/// One step back: turns the gates into their gradients, and `d_cells` into the step before's.
+fn retrace(
+    units: usize,
+    gates: &mut [f32],
+    before: &[f32],
+    squashed: &[f32],
+    d_hidden: &[f32],
+    d_cells: &mut [f32],
+) {
+    vectorized(
+        #[inline(always)]
+        move || {
+            for (row, gates) in gates.chunks_exact_mut(4 * units).enumerate() {
+                let [input, forget, update, output] = quarters(gates, units);
+                let before = &before[row * units..][..units];
+                let squashed = &squashed[row * units..][..units];
+                let d_hidden = &d_hidden[row * units..][..units];
+                let d_cells = &mut d_cells[row * units..][..units];
+                for u in 0..units {
+                    let (i, f, g, o, s) = (input[u], forget[u], update[u], output[u], squashed[u]);
+                    let (d_hidden, before) = (d_hidden[u], before[u]);
+                    let d_cell = d_cells[u] + d_hidden * o * (1.0 - s * s);
+                    input[u] = flush(d_cell * g * i * (1.0 - i));
+                    forget[u] = flush(d_cell * before * f * (1.0 - f));
+                    update[u] = flush(d_cell * i * (1.0 - g * g));
+                    output[u] = flush(d_hidden * s * o * (1.0 - o));
+                    d_cells[u] = flush(d_cell * f);
+                }
+            }
+        },
+    );
+}
+
+#[inline(always)]
+fn quarters(gates: &mut [f32], units: usize) -> [&mut [f32]; 4] {
+    let (i, rest) = gates.split_at_mut(units);
+    let (f, rest) = rest.split_at_mut(units);
+    let (g, rest) = rest.split_at_mut(units);
+    [i, f, g, &mut rest[..units]]
+}
+
+/// Random rows of length 1 at right angles, by Gram-Schmidt.
+fn orthonormal(rows: &mut [f32], width: usize, rng: &mut Rng) {
+    let dot = |a: &[f32], b: &[f32]| ndarray::aview1(a).dot(&ndarray::aview1(b));
+    for first in (0..rows.len()).step_by(width) {
+        let (done, row) = rows[..first + width].split_at_mut(first);
+        row.fill_with(|| rng.sample(StandardNormal));
+        for other in done.chunks_exact(width) {
+            let along = dot(row, other);
+            row.iter_mut()
+                .zip(other)
+                .for_each(|(value, other)| *value -= along * other);
+        }
+        let length = dot(row, row).sqrt();
+        row.iter_mut().for_each(|value| *value /= length);
+    }
+}
