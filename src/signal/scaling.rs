@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::series::finite;
 use super::stats::{moments, quantile};
+use crate::learn::simd::vectorized;
 
 /// A spread this small beside the values themselves is rounding error: the column is constant.
 const ROUNDING: f64 = 1e-12;
@@ -66,10 +67,11 @@ impl Scaler {
         match *self {
             Self::Linear { centre, factor } => {
                 // Adding zero turns -0 into 0.
-                values
-                    .iter()
-                    .map(|value| finite((value - centre) * factor + 0.0))
-                    .collect()
+                let scale = move |value: &f64| finite((value - centre) * factor + 0.0);
+                vectorized(
+                    #[inline(always)]
+                    || values.iter().map(scale).collect(),
+                )
             }
             Self::Buckets(ref edges) => values.iter().map(|&value| bucket(edges, value)).collect(),
         }

@@ -1,6 +1,6 @@
 //! Small operations on a series in which NaN is the missing value.
 
-use super::stats::sum_by;
+use crate::learn::simd::vectorized;
 
 /// The value, or missing if it is infinite. Every missing result has the same bits.
 #[inline]
@@ -13,8 +13,16 @@ pub fn finite(value: f64) -> f64 {
 }
 
 pub fn all_finite(values: &[f64]) -> bool {
-    // Zero times a finite number is zero, and times anything else NaN.
-    sum_by(values, |value| value * 0.0) == 0.0
+    vectorized(
+        #[inline(always)]
+        || {
+            values
+                .iter()
+                .map(|value| u64::from(!value.is_finite()))
+                .sum::<u64>()
+                == 0
+        },
+    )
 }
 
 /// `each(now, then)`, where `then` is the value `lag` rows before.

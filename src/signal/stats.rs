@@ -1,5 +1,7 @@
 //! Statistics of one or two series. The values hold no NaN; with too few, the result is NaN.
 
+use crate::learn::simd::vectorized;
+
 /// Sums in eight fixed lanes, so that it vectorises and gives the same bits on every machine.
 #[inline]
 pub fn sum_by(values: &[f64], term: impl Fn(f64) -> f64) -> f64 {
@@ -23,18 +25,25 @@ pub fn mean(values: &[f64]) -> f64 {
 /// loses few digits, and a constant series has a variance of exactly 0.
 pub fn moments(values: &[f64]) -> (f64, f64) {
     let origin = values.first().copied().unwrap_or(f64::NAN);
-    let (mut sums, mut squares) = ([0.0; 8], [0.0; 8]);
-    let mut add = |chunk: &[f64; 8]| {
-        for (lane, value) in chunk.iter().enumerate() {
-            sums[lane] += value - origin;
-            squares[lane] += (value - origin) * (value - origin);
-        }
-    };
     let (chunks, rest) = values.as_chunks::<8>();
-    chunks.iter().for_each(&mut add);
-    add(&std::array::from_fn(|lane| {
+    let padded = [std::array::from_fn(|lane| {
         *rest.get(lane).unwrap_or(&origin)
-    }));
+    })];
+    let (sums, squares) = vectorized(
+        #[inline(always)]
+        || {
+            let (mut sums, mut squares) = ([0.0; 8], [0.0; 8]);
+            for part in [chunks, &padded] {
+                for chunk in part {
+                    for (lane, value) in chunk.iter().enumerate() {
+                        sums[lane] += value - origin;
+                        squares[lane] += (value - origin) * (value - origin);
+                    }
+                }
+            }
+            (sums, squares)
+        },
+    );
     let [shift, square] =
         [sums, squares].map(|lanes| lanes.iter().sum::<f64>() / values.len() as f64);
     (origin + shift, (square - shift * shift).abs())

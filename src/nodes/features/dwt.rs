@@ -1,6 +1,8 @@
 //! The `dwt` node.
 
-use anyhow::Result;
+use std::collections::HashSet;
+
+use anyhow::{Result, bail};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -102,6 +104,34 @@ impl Dwt {
         with_warmup_at_most(frame.warmup + self.window() - 1, &transformed)
     }
 
+    fn warn(&self, input: &Panel, picked: &[usize], findings: &mut Findings) {
+        let window = self.window();
+        let needed = self.wavelet.window_needed(self.level);
+        if window < needed {
+            findings.warn(format!(
+                "the window is under {needed} rows, so the coarsest level rests mostly on mirrored values"
+            ));
+        }
+        let has_gap = |frame: &Frame| {
+            picked
+                .iter()
+                .any(|&column| !all_finite(&frame.columns[column].values[frame.warmup..]))
+        };
+        if input.frames.iter().any(has_gap) {
+            findings.warn(format!(
+                "each gap in the input leaves {window} rows missing; an `impute` node before this one fills gaps"
+            ));
+        }
+        if input.rows() > 0
+            && input
+                .frames
+                .iter()
+                .all(|frame| frame.len() - frame.warmup < window)
+        {
+            findings.warn(format!("there are too few rows to fill a window of {window}; shorten `window` or lower `level`"));
+        }
+    }
+
     /// The last rows of one column, raw and smoothed.
     fn draw(&self, raw: &Frame, smooth: &Frame, column: usize, findings: &mut Findings) {
         let rows = smooth.warmup.max(raw.len().saturating_sub(PICTURED_ROWS))..raw.len();
@@ -179,22 +209,11 @@ impl Transform for Dwt {
         let transform = TrailingTransform::new(self.wavelet, self.level, window, output);
         let panel = input.map(|frame| Ok(self.transform(frame, &picked, &transform)))?;
 
-        let needed = self.wavelet.window_needed(self.level);
-        if window < needed {
-            findings.warn(format!(
-                "the window is under {needed} rows, so the coarsest level rests mostly on mirrored values"
-            ));
+        let mut names = HashSet::new();
+        if let Some(name) = panel.names().into_iter().find(|&name| !names.insert(name)) {
+            bail!("the input already has a column `{name}`; leave it out with a `select` node");
         }
-        let has_gap = |frame: &Frame| {
-            picked
-                .iter()
-                .any(|&column| !all_finite(&frame.columns[column].values[frame.warmup..]))
-        };
-        if input.frames.iter().any(has_gap) {
-            findings.warn(format!(
-                "each gap in the input leaves {window} rows missing; an `impute` node before this one fills gaps"
-            ));
-        }
+        self.warn(input, &picked, findings);
         if let (Some(raw), Some(&column)) = (input.frames.first(), picked.first()) {
             self.draw(raw, &panel.frames[0], column, findings);
         }

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::formulas::{self, Formulas};
 use crate::nodes::params::Many;
 use crate::nodes::{Context, Edge, Inputs, Invalid, Node, Port, Traits, Transform, Work};
-use crate::table::Panel;
+use crate::table::{Column, Panel};
 
 const MOST_FORMULAS: usize = 5000;
 
@@ -87,14 +87,28 @@ impl Node for Indicators {
 }
 
 impl Transform for Indicators {
-    fn apply(&self, inputs: &Inputs, _: &mut Context) -> Result<Panel> {
+    fn apply(&self, inputs: &Inputs, context: &mut Context) -> Result<Panel> {
         let mut texts: Vec<(&str, &str)> = self.set.into_iter().flat_map(Set::formulas).collect();
         texts.extend(self.columns.iter().map(|(name, text)| (&**name, &**text)));
         let formulas = Formulas::new(texts)?;
-        inputs.input().map(|frame| {
+        let panel = inputs.input().map(|frame| {
             let columns = formulas.evaluate(frame)?.into_iter();
             let latest: IndexMap<_, _> = columns.map(|c| (c.name.clone(), c)).collect();
             Ok(frame.with_columns(latest.into_values().collect()))
-        })
+        })?;
+        for frame in panel
+            .frames
+            .iter()
+            .filter(|f| !f.is_empty() && f.warmup == f.len())
+        {
+            let is_blank = |column: &&Column| column.values.iter().all(|value| value.is_nan());
+            if let Some(Column { name, .. }) = frame.shown().find(is_blank) {
+                let warning = format!(
+                    "`{name}` never has a value for {{n}} of the symbols, so all their rows are warm-up"
+                );
+                context.findings.warn(warning);
+            }
+        }
+        Ok(panel)
     }
 }
