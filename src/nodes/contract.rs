@@ -10,6 +10,7 @@ use anyhow::Result;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+use super::lab::Nested;
 use super::{Edge, Inputs, Port};
 use crate::table::{Findings, Frame, Panel};
 
@@ -41,6 +42,7 @@ pub enum Work<'a> {
     Source(&'a dyn Source),
     Transform(&'a dyn Transform),
     Fitted(&'a dyn Fitted),
+    Nested(&'a dyn Nested),
     Review(&'a dyn Review),
 }
 

@@ -5,6 +5,7 @@ mod contract;
 pub mod data;
 pub mod features;
 mod inputs;
+pub mod lab;
 pub mod labels;
 pub mod latent;
 pub mod models;
@@ -19,4 +20,4 @@ pub use contract::{
 };
 pub use inputs::Inputs;
 pub use ports::{Edge, Port, Reads};
-pub use registry::{Kind, kinds};
+pub use registry::{Kind, kinds, schema_of};

@@ -31,10 +31,7 @@ impl Kind {
         Self {
             name,
             examples,
-            schema: || {
-                let settings = SchemaSettings::draft2020_12().with(|s| s.inline_subschemas = true);
-                settings.into_generator().into_root_schema_for::<N>()
-            },
+            schema: schema_of::<N>,
             parse: |parameters| {
                 let node: N = serde_json::from_value(parameters)?;
                 let filled = serde_json::to_value(&node)?;
@@ -42,6 +39,11 @@ impl Kind {
             },
         }
     }
+}
+
+pub fn schema_of<T: JsonSchema>() -> Schema {
+    let settings = SchemaSettings::draft2020_12().with(|s| s.inline_subschemas = true);
+    settings.into_generator().into_root_schema_for::<T>()
 }
 
 pub fn kinds() -> impl Iterator<Item = &'static Kind> + Clone {

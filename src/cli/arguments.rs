@@ -1,0 +1,131 @@
+//! The commands, and the options that several of them share.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use clap::{ArgAction, Args, Parser, Subcommand};
+
+use super::progress::Bar;
+use super::{audit, cache, compare, inspect, predict, run, runs, show};
+use crate::engine::{Engine, Options};
+use crate::spec::{Pipeline, SpecError};
+
+/// Machine-learning trading experiments as cached pipelines, with no look-ahead.
+#[derive(Parser)]
+#[command(name = "quantdag", version)]
+pub struct Arguments {
+    #[command(subcommand)]
+    pub command: Command,
+    #[command(flatten)]
+    pub common: Common,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Run what is out of date, print the scores and write a report
+    Run(run::Run),
+    /// Say what would run and why, without running it
+    Plan(File),
+    /// Validate a pipeline
+    Check(File),
+    /// Print a node's output as CSV, or write it to a file
+    Show(show::Show),
+    /// Compare pipeline files and recorded runs
+    Compare(compare::Compare),
+    /// Rewrite the future at several points, and check that nothing before them moves
+    Audit(audit::Audit),
+    /// Print and log each symbol's latest score and target weight
+    Predict(predict::Predict),
+    /// List recorded runs, or print one
+    Runs(runs::Runs),
+    /// Print a pipeline's graph as Mermaid or DOT
+    Graph(inspect::Graph),
+    /// List the kinds of node, or describe one
+    Nodes(inspect::Nodes),
+    /// Print the JSON Schema of a pipeline file
+    Schema,
+    /// Write a starter project
+    Init {
+        #[arg(default_value = ".")]
+        folder: PathBuf,
+    },
+    /// Print a shell's completion script
+    Completions { shell: clap_complete::Shell },
+    /// Measure, verify or trim the cache
+    #[command(subcommand)]
+    Cache(cache::Cache),
+}
+
+#[derive(Args, Clone)]
+#[command(next_help_heading = "Global options")]
+pub struct Common {
+    /// The folder of cached results, downloads and run records
+    #[arg(long, global = true, value_name = "DIR", default_value = "cache")]
+    pub cache: PathBuf,
+    /// Worker threads [default: one for each core]
+    #[arg(short, long, global = true, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=4096))]
+    pub jobs: Option<u16>,
+    /// Print JSON
+    #[arg(long, global = true)]
+    pub json: bool,
+    /// Let `command` nodes start their programs
+    #[arg(long, global = true)]
+    pub allow_commands: bool,
+    /// Extend downloaded bars
+    #[arg(long, global = true)]
+    pub refresh: bool,
+    /// Log each task and why it ran; twice for more
+    #[arg(short, long, global = true, action = ArgAction::Count)]
+    pub verbose: u8,
+}
+
+impl Common {
+    /// An engine, and the bar that shows its progress until it is dropped.
+    pub fn engine(&self) -> Result<(Engine, Bar)> {
+        let bar = Bar::new(self.verbose == 0);
+        let options = Options {
+            cache: self.cache.clone(),
+            jobs: self.jobs.map_or(0, usize::from),
+            refresh: self.refresh,
+            allow_commands: self.allow_commands,
+            on_progress: bar.listener(),
+        };
+        Ok((Engine::new(options)?, bar))
+    }
+}
+
+#[derive(Args)]
+pub struct File {
+    /// The pipeline
+    #[arg(default_value = super::init::PIPELINE)]
+    pub file: PathBuf,
+    #[command(flatten)]
+    pub changes: Changes,
+}
+
+impl File {
+    pub fn load(&self) -> Result<Pipeline, SpecError> {
+        self.changes.load(&self.file)
+    }
+}
+
+#[derive(Args)]
+pub struct Changes {
+    /// Override a value, as in `model.max_depth=4`
+    #[arg(long, value_name = "PATH=VALUE")]
+    pub set: Vec<String>,
+    /// Take only this variant
+    #[arg(long, value_name = "NAME")]
+    pub variant: Option<String>,
+}
+
+impl Changes {
+    pub fn load(&self, file: &std::path::Path) -> Result<Pipeline, SpecError> {
+        let mut pipeline =
+            Pipeline::load(file, &Vec::from_iter(self.set.iter().map(String::as_str)))?;
+        if let Some(variant) = &self.variant {
+            pipeline.keep_variant(variant)?;
+        }
+        Ok(pipeline)
+    }
+}

@@ -1,0 +1,156 @@
+//! `quantdag cache`.
+
+use std::path::Path;
+use std::time::Duration;
+
+use anyhow::Result;
+use clap::{Args, Subcommand};
+use indicatif::DecimalBytes;
+use serde_json::json;
+
+use super::arguments::Common;
+use super::{Passed, console};
+use crate::report::text;
+use crate::store::results::upkeep;
+use crate::table::Span;
+
+#[derive(Subcommand)]
+pub enum Cache {
+    /// Print the size of the results, the downloads and the records
+    Stats,
+    /// Check every cached result against its hash
+    Verify {
+        /// Remove the packs that are damaged
+        #[arg(long)]
+        repair: bool,
+    },
+    /// Remove cached results, least recently used first; never downloads or records
+    Gc {
+        #[command(flatten)]
+        limits: Limits,
+        /// Only say what would go
+        #[arg(long)]
+        dry_run: bool,
+    },
+}
+
+#[derive(Args)]
+#[group(required = true, multiple = true)]
+pub struct Limits {
+    /// Keep at most this much, such as 500MB or 2GiB
+    #[arg(long, value_name = "SIZE", value_parser = size)]
+    max_size: Option<u64>,
+    /// Remove what has not been used for this long, such as 30d
+    #[arg(long, value_name = "SPAN")]
+    max_age: Option<Span>,
+}
+
+pub fn cache(common: &Common, command: &Cache) -> Result<Passed> {
+    let cache = &common.cache;
+    let (json, prose, passed) = match command {
+        Cache::Stats => {
+            let usage = upkeep::usage(cache)?;
+            let [downloads, runs, predictions] =
+                ["downloads", "runs", "predictions"].map(|folder| size_of(&cache.join(folder)));
+            let prose = format!(
+                "results      {} in {}\ndownloads    {}\nruns         {}\npredictions  {}",
+                DecimalBytes(usage.bytes),
+                text::count(usage.packs, "pack"),
+                DecimalBytes(downloads),
+                DecimalBytes(runs),
+                DecimalBytes(predictions)
+            );
+            (
+                json!({"results": usage, "downloads": {"bytes": downloads}, "runs": {"bytes": runs}, "predictions": {"bytes": predictions}}),
+                prose,
+                true,
+            )
+        }
+        Cache::Verify { repair } => {
+            let (packs, damaged) = upkeep::verify(cache)?;
+            upkeep::collect(cache, None, None, &damaged, !repair)?;
+            let fate = if *repair {
+                "removed"
+            } else {
+                "runs recompute what is lost; --repair removes the pack"
+            };
+            let lines = damaged
+                .iter()
+                .map(|pack| format!("damaged: {} ({fate})\n", pack.display()));
+            let prose = format!(
+                "{}{} checked, {} damaged",
+                String::from_iter(lines),
+                text::count(packs, "pack"),
+                damaged.len()
+            );
+            (
+                json!({"packs": packs, "damaged": damaged}),
+                prose,
+                *repair || damaged.is_empty(),
+            )
+        }
+        Cache::Gc { limits, dry_run } => {
+            let now = jiff::Timestamp::now().as_microsecond();
+            let max_age = limits
+                .max_age
+                .map(|age| Duration::from_micros(now.abs_diff(age.shift(now, -1))));
+            let collected = upkeep::collect(cache, limits.max_size, max_age, &[], *dry_run)?;
+            let verb = if *dry_run { "would remove" } else { "removed" };
+            let (packs, removed, kept) = (
+                text::count(collected.removed_packs, "pack"),
+                collected.removed_bytes,
+                collected.kept_bytes,
+            );
+            (
+                json!(collected),
+                format!(
+                    "{verb} {} in {packs}, leaving {}",
+                    DecimalBytes(removed),
+                    DecimalBytes(kept)
+                ),
+                true,
+            )
+        }
+    };
+    if common.json {
+        console::print_json(&json)
+    } else {
+        console::print(&(prose + "\n"))
+    }?;
+    Ok(passed)
+}
+
+fn size_of(folder: &Path) -> u64 {
+    let entries = std::fs::read_dir(folder).into_iter().flatten().flatten();
+    let size = |entry: std::fs::DirEntry| {
+        entry.metadata().map_or(0, |file| {
+            if file.is_dir() {
+                size_of(&entry.path())
+            } else {
+                file.len()
+            }
+        })
+    };
+    entries.map(size).sum()
+}
+
+fn size(text: &str) -> Result<u64, String> {
+    let wrong = || "write a size such as 500MB or 2GiB".to_owned();
+    let (number, unit) = text.split_at(text.find(char::is_alphabetic).unwrap_or(text.len()));
+    let unit = unit.to_lowercase();
+    let unit = unit.trim_end_matches('b');
+    let (prefix, base) = unit
+        .strip_suffix('i')
+        .map_or((unit, 1000f64), |prefix| (prefix, 1024.0));
+    let power = ["", "k", "m", "g", "t"]
+        .iter()
+        .position(|known| *known == prefix)
+        .ok_or_else(wrong)?;
+    let number = number
+        .trim()
+        .parse::<f64>()
+        .ok()
+        .filter(|number| *number >= 0.0)
+        .ok_or_else(wrong)?;
+    Ok((number * base.powi(power as i32)) as u64)
+}

@@ -1,0 +1,83 @@
+//! Writes to the terminal. A closed pipe is an error to return, never a panic.
+
+use std::io::{self, IsTerminal, Write};
+
+use anyhow::Result;
+use miette::{GraphicalReportHandler, GraphicalTheme};
+use serde::Serialize;
+use tracing::Level;
+
+use crate::report::text::printable;
+use crate::spec::SpecError;
+
+/// Of more warnings or errors than this, only the count is printed.
+const MOST_MESSAGES: usize = 30;
+
+pub fn print(text: &str) -> Result<()> {
+    Ok(io::stdout().lock().write_all(text.as_bytes())?)
+}
+
+pub fn print_json(value: &impl Serialize) -> Result<()> {
+    print(&(serde_json::to_string_pretty(value)? + "\n"))
+}
+
+/// A line on stderr.
+pub fn say(text: &str) {
+    writeln!(io::stderr(), "{text}").ok();
+}
+
+pub fn warnings(warnings: impl IntoIterator<Item = impl AsRef<str>>) {
+    list("warning", warnings);
+}
+
+pub fn errors(errors: impl IntoIterator<Item = impl AsRef<str>>) {
+    list("error", errors);
+}
+
+fn list(kind: &str, messages: impl IntoIterator<Item = impl AsRef<str>>) {
+    let mut messages = messages.into_iter();
+    for message in messages.by_ref().take(MOST_MESSAGES) {
+        let lines: Vec<_> = message.as_ref().lines().map(printable).collect();
+        say(&format!("{kind}: {}", lines.join("\n  ")));
+    }
+    if let more @ 1.. = messages.count() {
+        say(&format!("{kind}: and {more} more; --json lists them all"));
+    }
+}
+
+/// The fault, with the line that holds it.
+pub fn diagnose(error: &SpecError) {
+    let mut theme = if io::stderr().is_terminal() {
+        GraphicalTheme::default()
+    } else {
+        GraphicalTheme::unicode_nocolor()
+    };
+    theme.characters.error = "error:".to_owned();
+    let mut text = String::new();
+    GraphicalReportHandler::new_themed(theme)
+        .with_wrap_lines(false)
+        .render_report(&mut text, error)
+        .ok();
+    say(text.trim());
+}
+
+pub fn is_closed_pipe(error: &anyhow::Error) -> bool {
+    let mut causes = error
+        .chain()
+        .filter_map(|cause| cause.downcast_ref::<io::Error>());
+    causes.any(|cause| cause.kind() == io::ErrorKind::BrokenPipe)
+}
+
+pub fn start_logging(verbosity: u8) {
+    let level = match verbosity {
+        0 => return,
+        1 => Level::INFO,
+        _ => Level::DEBUG,
+    };
+    tracing_subscriber::fmt()
+        .with_max_level(level)
+        .with_writer(io::stderr)
+        .with_target(false)
+        .without_time()
+        .init();
+}

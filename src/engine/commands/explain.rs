@@ -1,0 +1,224 @@
+//! Says why a node runs, by comparing what its keys are made of with the pipeline's last run.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use anyhow::Result;
+use indexmap::{IndexMap, IndexSet};
+use serde::{Deserialize, Serialize};
+
+use crate::engine::evaluate::{Demand, Site};
+use crate::engine::journal::some_of;
+use crate::engine::session::{BarsRead, Session};
+use crate::engine::tasks::Group;
+use crate::nodes::lab::Product;
+use crate::spec::{Configuration, Pipeline, Step, spelled};
+use crate::store::Hash;
+
+/// Of a larger sweep, the first so many are remembered.
+const MOST_CONFIGURATIONS: usize = 100;
+
+type Resolved = BTreeMap<String, String>;
+
+#[derive(PartialEq, Serialize, Deserialize)]
+pub struct Snapshot {
+    platform: Hash,
+    configurations: Vec<Resolved>,
+    /// By node.
+    files: BTreeMap<String, Hash>,
+    bars: BTreeMap<String, BarsRead>,
+}
+
+fn key(pipeline: &Pipeline) -> Hash {
+    Hash::of(&("last run", &pipeline.name))
+}
+
+impl Snapshot {
+    pub async fn of(session: &Session, configurations: &[&Configuration]) -> Self {
+        let configurations = &configurations[..configurations.len().min(MOST_CONFIGURATIONS)];
+        let (mut files, mut bars) = (BTreeMap::new(), BTreeMap::new());
+        for step in configurations
+            .iter()
+            .flat_map(|configuration| configuration.needed())
+        {
+            if let Ok(fingerprint) = session.fingerprint(step).await {
+                files
+                    .entry(step.name().to_owned())
+                    .or_insert(fingerprint.hash);
+            }
+            if let Some(read) = session.bars.borrow().get(&step.lineage) {
+                bars.entry(step.name().to_owned())
+                    .or_insert_with(|| read.clone());
+            }
+        }
+        let spell = |configuration: &&Configuration| {
+            configuration
+                .resolved()
+                .into_iter()
+                .map(|(path, value)| (path, spelled(&value)))
+                .collect()
+        };
+        Self {
+            platform: session.tasks.platform,
+            configurations: configurations.iter().map(spell).collect(),
+            files,
+            bars,
+        }
+    }
+
+    pub fn remember(&self, session: &Session, pipeline: &Pipeline) -> Result<()> {
+        match session.tasks.store.get::<Self>(key(pipeline)) {
+            Some(last) if last == *self => Ok(()),
+            _ => session.tasks.store.put(key(pipeline), self),
+        }
+    }
+
+    /// For each node that had a miss, what changed.
+    pub async fn reasons(
+        &self,
+        session: &Session,
+        pipeline: &Pipeline,
+    ) -> IndexMap<String, Vec<String>> {
+        let last = session.tasks.store.get::<Self>(key(pipeline));
+        let missed = |name: &str| {
+            session
+                .tasks
+                .activity
+                .borrow()
+                .get(name)
+                .is_some_and(|node| node.ran > 0)
+        };
+        let mut reasons = IndexMap::new();
+        for step in pipeline
+            .configurations
+            .iter()
+            .flat_map(|configuration| configuration.needed())
+        {
+            if !missed(step.name()) || reasons.contains_key(step.name()) {
+                continue;
+            }
+            let mut why = match &last {
+                None => vec!["no earlier run".to_owned()],
+                Some(last) if last.platform != self.platform => {
+                    vec!["another build of quantdag, or another processor".to_owned()]
+                }
+                Some(last) => [
+                    self.edits(last, step),
+                    self.new_data(last, session, step).await,
+                ]
+                .concat(),
+            };
+            if why.is_empty() {
+                let mut above = Step::ancestry(step.upstream(), |_| true)
+                    .into_iter()
+                    .map(|step| step.name());
+                why.push(
+                    above
+                        .rfind(|name| missed(name))
+                        .map_or("not in the cache".to_owned(), |name| {
+                            format!("`{name}` changed")
+                        }),
+                );
+            }
+            reasons.insert(step.name().to_owned(), why);
+        }
+        reasons
+    }
+
+    /// Each configuration is held against the last run's most similar one.
+    fn edits(&self, last: &Self, step: &Step) -> Vec<String> {
+        let prefix = format!("{}.", step.name());
+        let mut edits = IndexSet::new();
+        for now in &self.configurations {
+            let differing = |before: &Resolved| {
+                let paths: IndexSet<_> = now
+                    .keys()
+                    .chain(before.keys())
+                    .filter(|path| now.get(*path) != before.get(*path))
+                    .cloned()
+                    .collect();
+                paths
+            };
+            let Some(before) = last
+                .configurations
+                .iter()
+                .min_by_key(|before| differing(before).len())
+            else {
+                continue;
+            };
+            let kind = format!("{prefix}kind");
+            if now.contains_key(&kind) && !before.contains_key(&kind) {
+                edits.insert("new node".to_owned());
+                continue;
+            }
+            for path in differing(before).iter().filter(|_| now.contains_key(&kind)) {
+                let shared = match path.split('.').next() {
+                    Some("seed") => step.traits.seeded,
+                    Some("scope" | "split") => step.folded,
+                    _ => false,
+                };
+                if let Some(name) = path.strip_prefix(&prefix).or(shared.then_some(path)) {
+                    let [old, new] = [before, now]
+                        .map(|values| values.get(path).map_or("unset", String::as_str));
+                    edits.insert(format!("{name} {old} → {new}"));
+                }
+            }
+        }
+        if last
+            .files
+            .get(step.name())
+            .is_some_and(|hash| Some(hash) != self.files.get(step.name()))
+        {
+            edits.insert("a file that it reads changed".to_owned());
+        }
+        edits.into_iter().collect()
+    }
+
+    async fn new_data(&self, last: &Self, session: &Session, step: &Arc<Step>) -> Vec<String> {
+        let (Some(now), Some(before)) = (self.bars.get(step.name()), last.bars.get(step.name()))
+        else {
+            return Vec::new();
+        };
+        let mut changes: BTreeMap<&str, Vec<&str>> = BTreeMap::new();
+        for (symbol, read) in now
+            .iter()
+            .filter(|(symbol, read)| before.get(*symbol) != Some(read))
+        {
+            let change = match before.get(symbol) {
+                None => "new symbol",
+                Some(&(hash, rows))
+                    if rows < read.1
+                        && first_rows(session, step, symbol, rows).await == Some(hash) =>
+                {
+                    "new bars"
+                }
+                Some(_) => "history revised",
+            };
+            changes.entry(change).or_default().push(symbol);
+        }
+        changes
+            .into_iter()
+            .map(|(change, symbols)| format!("{change} ({})", some_of(symbols)))
+            .collect()
+    }
+}
+
+/// The hash that a symbol's output would have if it ended after `rows`.
+async fn first_rows(
+    session: &Session,
+    step: &Arc<Step>,
+    symbol: &Arc<str>,
+    rows: usize,
+) -> Option<Hash> {
+    let handle = Site::new(session, Group::One(symbol.clone()))
+        .output(step, &Demand::Whole)
+        .await
+        .ok()?;
+    let bars = session.tasks.value(&handle).await.ok()?;
+    Some(
+        Hash::of_large(&Product::Panel(
+            bars.panel().frames[0].slice(0..rows).into(),
+        ))
+        .0,
+    )
+}

@@ -1,0 +1,265 @@
+//! Arranges a finished run's journal by configuration and node.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::sync::Arc;
+use std::time::Instant;
+
+use indexmap::IndexMap;
+
+use super::run::PICTURED_CONFIGURATIONS;
+use crate::engine::journal::{Journal, Page, TRAINING_ROWS};
+use crate::engine::session::Session;
+use crate::engine::sweep::split_of;
+use crate::spec::{self, Pipeline, Step};
+use crate::store::Hash;
+use crate::table::{Configuration, Figure, FoldOutcome, NodeOutcome, Outcome};
+
+/// Once a run has listed this many folds, later configurations list none.
+const MOST_FOLDS: usize = 50_000;
+
+pub async fn gather(
+    session: &Session,
+    pipeline: &Pipeline,
+    configurations: &[&spec::Configuration],
+    start: Instant,
+) -> Outcome {
+    let mut unverified = HashSet::new();
+    for step in configurations
+        .iter()
+        .flat_map(|configuration| configuration.needed())
+    {
+        let inherited = step
+            .upstream()
+            .any(|input| unverified.contains(&input.lineage));
+        if inherited || step.traits.runs_command && !session.passed_audit(step).await {
+            unverified.insert(step.lineage);
+        }
+    }
+    let journal = session.journal.borrow();
+    let mut gatherer = Gatherer {
+        session,
+        journal: &journal,
+        unverified,
+        figures: HashMap::new(),
+        folds: HashMap::new(),
+        listed_folds: 0,
+    };
+    let arrange = |(position, configuration): (usize, &&spec::Configuration)| {
+        gatherer.configuration(configuration, position < PICTURED_CONFIGURATIONS)
+    };
+    let arranged = configurations.iter().enumerate().map(arrange).collect();
+
+    let mut warnings = journal.warnings();
+    if configurations
+        .iter()
+        .any(|configuration| is_leaky(configuration))
+    {
+        warnings.push(
+            "the `shuffled` split trains on rows from after its test rows, so its scores are leaky"
+                .to_owned(),
+        );
+    }
+    let counted = session.tasks.activity.borrow();
+    let needed = pipeline
+        .configurations
+        .iter()
+        .flat_map(|configuration| configuration.needed());
+    let mut activity: IndexMap<_, _> = needed
+        .map(|step| (step.name().to_owned(), Default::default()))
+        .collect();
+    activity.extend(counted.iter().map(|(name, counts)| (name.clone(), *counts)));
+    Outcome {
+        pipeline: pipeline.name.clone(),
+        configurations: arranged,
+        activity,
+        warnings,
+        failures: journal
+            .failures
+            .iter()
+            .map(|failure| failure.to_string())
+            .collect(),
+        seconds: start.elapsed().as_secs_f64(),
+    }
+}
+
+fn is_leaky(configuration: &spec::Configuration) -> bool {
+    configuration.blueprint.settings.split.is_leaky()
+        && configuration.goals.iter().any(|goal| goal.folded)
+}
+
+struct Gatherer<'a> {
+    session: &'a Session,
+    journal: &'a Journal,
+    unverified: HashSet<Hash>,
+    figures: HashMap<Hash, Arc<Vec<Figure>>>,
+    folds: HashMap<Hash, Arc<Vec<FoldOutcome>>>,
+    listed_folds: usize,
+}
+
+impl Gatherer<'_> {
+    fn configuration(
+        &mut self,
+        configuration: &spec::Configuration,
+        pictured: bool,
+    ) -> Configuration {
+        let needed = configuration.needed();
+        let mut nodes = IndexMap::new();
+        for step in &needed {
+            nodes.insert(step.name().to_owned(), self.node(step, pictured));
+        }
+        let mut data = BTreeMap::new();
+        for source in needed.iter().filter(|step| step.inputs.is_empty()) {
+            for (symbol, (hash, _)) in self
+                .session
+                .bars
+                .borrow()
+                .get(&source.lineage)
+                .into_iter()
+                .flatten()
+            {
+                let name = if data.contains_key(&**symbol) {
+                    format!("{}.{symbol}", source.name())
+                } else {
+                    symbol.to_string()
+                };
+                data.insert(name, hash.to_string());
+            }
+        }
+        Configuration {
+            name: configuration.variant.clone(),
+            set: configuration.set.clone(),
+            id: configuration.design().to_string(),
+            resolved: configuration.resolved(),
+            data,
+            leaky: is_leaky(configuration),
+            nodes,
+            folds: self.folds(&needed),
+        }
+    }
+
+    fn node(&mut self, step: &Arc<Step>, pictured: bool) -> NodeOutcome {
+        let scoring = spec::scoring(step);
+        let pages: Vec<&Page> = scoring
+            .iter()
+            .chain([step])
+            .filter_map(|step| self.journal.page(step))
+            .collect();
+        let ports = step
+            .declared
+            .ports
+            .iter()
+            .filter(|port| port.reads != crate::nodes::Reads::Settings);
+        let mut node = NodeOutcome {
+            kind: step.declared.kind.to_owned(),
+            inputs: ports.flat_map(|port| port.nodes.clone()).collect(),
+            unverified: self.unverified.contains(&step.lineage),
+            ..NodeOutcome::default()
+        };
+        for scores in pages
+            .iter()
+            .flat_map(|page| [page.scores.clone(), page.mean_scores()])
+        {
+            node.scores.overall.extend(scores.overall);
+            node.scores.folds.extend(scores.folds);
+            for (symbol, metrics) in scores.symbols {
+                node.scores
+                    .symbols
+                    .entry(symbol)
+                    .or_default()
+                    .extend(metrics);
+            }
+        }
+        node.curve = pages
+            .iter()
+            .flat_map(|page| page.details.values().flatten())
+            .find_map(|details| details.curve.clone());
+        if pictured {
+            node.figures = self
+                .figures
+                .entry(step.lineage)
+                .or_insert_with(|| Arc::new(figures(&pages)))
+                .clone();
+        }
+        node
+    }
+
+    fn folds(&mut self, needed: &[&Arc<Step>]) -> Arc<Vec<FoldOutcome>> {
+        let Some(last) = needed.iter().rfind(|step| step.folded) else {
+            return Arc::default();
+        };
+        let split = split_of(last);
+        let trained =
+            |step: &&&Arc<Step>| step.folded && !step.is_review() && split_of(step) == split;
+        let trained: Vec<_> = needed.iter().filter(trained).collect();
+        let list = || {
+            let mut listed = Vec::new();
+            for (group, folds) in self
+                .session
+                .folds
+                .borrow()
+                .get(&split)
+                .into_iter()
+                .flatten()
+            {
+                for fold in folds
+                    .iter()
+                    .take(MOST_FOLDS.saturating_sub(self.listed_folds + listed.len()))
+                {
+                    let usable = |step: &&&Arc<Step>| {
+                        let rows = self
+                            .journal
+                            .page(step)?
+                            .metrics
+                            .get(group)?
+                            .get(TRAINING_ROWS)?
+                            .get(&fold.number)?;
+                        Some((step.name().to_owned(), *rows as usize))
+                    };
+                    let [train_from, _, test_from, test_to] = fold.stamps.clone();
+                    listed.push(FoldOutcome {
+                        symbol: group.symbol().map(String::from),
+                        number: fold.number,
+                        train_from,
+                        test_from,
+                        test_to,
+                        test_rows: fold.test_rows,
+                        usable_rows: trained.iter().filter_map(usable).collect(),
+                    });
+                }
+            }
+            self.listed_folds += listed.len();
+            Arc::new(listed)
+        };
+        let key = Hash::of(&Vec::from_iter(
+            trained.iter().map(|step| (step.lineage, step.name())),
+        ));
+        self.folds.entry(key).or_insert_with(list).clone()
+    }
+}
+
+fn figures(pages: &[&Page]) -> Vec<Figure> {
+    let mut figures = Vec::new();
+    for ((group, fold), details) in pages.iter().flat_map(|page| &page.details) {
+        for figure in details.iter().flat_map(|details| &details.figures) {
+            let symbol = group
+                .symbol()
+                .filter(|symbol| !figure.title.contains(symbol))
+                .map(String::from);
+            let place = Vec::from_iter(
+                symbol
+                    .into_iter()
+                    .chain(fold.map(|fold| format!("fold {fold}"))),
+            );
+            let title = if place.is_empty() {
+                figure.title.clone()
+            } else {
+                format!("{} ({})", figure.title, place.join(", "))
+            };
+            figures.push(Figure {
+                title,
+                plot: figure.plot.clone(),
+            });
+        }
+    }
+    figures
+}

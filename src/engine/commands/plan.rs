@@ -1,0 +1,113 @@
+//! Says what a run would compute and why. It reads the data, and writes nothing.
+
+use anyhow::Result;
+use futures::executor::block_on;
+use indexmap::IndexMap;
+use serde::Serialize;
+
+use super::Engine;
+use super::explain::Snapshot;
+use crate::engine::Shard;
+use crate::engine::sweep::Sweep;
+use crate::spec::Pipeline;
+use crate::store::results::Access;
+
+#[derive(Debug, Serialize)]
+pub struct Plan {
+    pub nodes: IndexMap<String, PlannedNode>,
+    /// What stood in the way, such as bars that are not downloaded yet.
+    pub problems: Vec<String>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct PlannedNode {
+    pub status: Status,
+    /// The tasks known to be missing. More may turn up below them.
+    pub run: usize,
+    pub cached: usize,
+    pub why: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Status {
+    Cached,
+    WillRun,
+    /// Something above it runs first. If that yields the same as before, this stays cached.
+    MayRun,
+}
+
+impl Engine {
+    pub fn plan(&self, pipeline: &Pipeline) -> Result<Plan> {
+        let configurations = pipeline.distinct();
+        let targets: Vec<_> = configurations
+            .iter()
+            .flat_map(|configuration| configuration.targets())
+            .collect();
+        let mut session = self.session(self.cache(), Access::ReadOnly)?;
+        // A plan starts no program, so it needs no leave to.
+        session.options.allow_commands = true;
+        let mut reasons = block_on(async {
+            Sweep {
+                session: &session,
+                shard: Shard::WHOLE,
+                keep_outputs: false,
+            }
+            .run(&targets)
+            .await;
+            Snapshot::of(&session, &configurations)
+                .await
+                .reasons(&session, pipeline)
+                .await
+        });
+
+        let mut nodes: IndexMap<String, PlannedNode> = IndexMap::new();
+        for step in configurations
+            .iter()
+            .flat_map(|configuration| configuration.needed())
+        {
+            let activity = session
+                .tasks
+                .activity
+                .borrow()
+                .get(step.name())
+                .copied()
+                .unwrap_or_default();
+            let unsettled = |name: &str| {
+                nodes
+                    .get(name)
+                    .is_some_and(|node| node.status != Status::Cached)
+            };
+            let above = step
+                .upstream()
+                .find(|input| input.name() != step.name() && unsettled(input.name()));
+            let unseen = session.deferred.borrow().contains(step.name())
+                || activity.cached == 0 && above.is_some();
+            let (status, why) = match activity.ran + activity.failed {
+                0 if unseen => (
+                    Status::MayRun,
+                    Vec::from_iter(above.map(|input| format!("after `{}`", input.name()))),
+                ),
+                0 => (Status::Cached, Vec::new()),
+                _ => (
+                    Status::WillRun,
+                    reasons.swap_remove(step.name()).unwrap_or_default(),
+                ),
+            };
+            nodes.entry(step.name().to_owned()).or_insert(PlannedNode {
+                status,
+                run: activity.ran,
+                cached: activity.cached,
+                why,
+            });
+        }
+        let problems = session
+            .journal
+            .borrow()
+            .failures
+            .iter()
+            .map(|failure| failure.to_string())
+            .collect();
+        Ok(Plan { nodes, problems })
+    }
+}

@@ -1,0 +1,194 @@
+//! Runs what is out of date in every configuration, and concludes each review over all symbols.
+
+use std::sync::Arc;
+use std::time::Instant;
+
+use anyhow::Result;
+use futures::executor::block_on;
+
+use super::explain::Snapshot;
+use super::{Engine, explained, outcome};
+use crate::engine::Shard;
+use crate::engine::evaluate::Site;
+use crate::engine::rows::unify;
+use crate::engine::session::Session;
+use crate::engine::sweep::{Outputs, Sweep, folds_of};
+use crate::engine::tasks::{Group, Origin, Task, all, concurrently};
+use crate::nodes::Work;
+use crate::nodes::lab::{Answer, Halt, Product};
+use crate::spec::{Configuration, Pipeline, Step};
+use crate::store::results::Access;
+use crate::table::Outcome;
+
+/// The configurations whose nodes' figures go in a report.
+pub const PICTURED_CONFIGURATIONS: usize = 12;
+
+impl Engine {
+    /// A failed task is listed in [`Outcome::failures`], and does not stop independent ones.
+    pub fn run(&self, pipeline: &Pipeline) -> Result<Outcome> {
+        let start = Instant::now();
+        let configurations = pipeline.distinct();
+        let targets = self.targets(&configurations)?;
+        let mut session = self.session(self.cache(), Access::ReadWrite)?;
+        let pictured = configurations
+            .iter()
+            .take(PICTURED_CONFIGURATIONS)
+            .flat_map(|c| c.needed());
+        session.wanted.lineages = pictured
+            .filter(|step| !step.is_review())
+            .map(|step| step.lineage)
+            .collect();
+
+        block_on(async {
+            session.run(&targets).await;
+            if session.tasks.lost.get() {
+                tracing::info!("a cached result vanished during the run, which starts over");
+                session.journal.take();
+                session.catalogs.clear();
+                session.run(&targets).await;
+            }
+            let snapshot = Snapshot::of(&session, &configurations).await;
+            if tracing::enabled!(tracing::Level::INFO) {
+                let reasons = snapshot.reasons(&session, pipeline).await;
+                reasons
+                    .iter()
+                    .for_each(|(node, why)| tracing::info!("{node}: {}", why.join("; ")));
+            }
+            if session.tasks.fatal.borrow().is_none() {
+                snapshot.remember(&session, pipeline)?;
+            }
+            Ok(outcome::gather(&session, pipeline, &configurations, start).await)
+        })
+    }
+
+    /// Computes one piece of a run into the cache, for a later whole run to find. It downloads
+    /// nothing anew and never opens the index, so pieces may run on many machines at once.
+    pub fn run_shard(&self, pipeline: &Pipeline, shard: Shard) -> Result<Outcome> {
+        let start = Instant::now();
+        let targets = self.targets(&pipeline.distinct())?;
+        let session = self.session(self.cache(), Access::WithoutIndex)?;
+        block_on(async {
+            Sweep {
+                session: &session,
+                shard,
+                keep_outputs: false,
+            }
+            .run(&targets)
+            .await;
+            Ok(outcome::gather(&session, pipeline, &[], start).await)
+        })
+    }
+
+    /// Downloads and reads the data once, before pieces run. Returns how many pieces there is
+    /// work for: symbols times configurations, or the folds of a pooled model.
+    pub fn prepare(&self, pipeline: &Pipeline) -> Result<usize> {
+        let configurations = pipeline.distinct();
+        let targets = self.targets(&configurations)?;
+        let session = self.session(self.cache(), Access::ReadWrite)?;
+        block_on(async {
+            for source in Step::ancestry(&targets, |_| true)
+                .into_iter()
+                .filter(|step| step.inputs.is_empty())
+            {
+                explained(source, session.catalog(source).await)?;
+            }
+            let mut pieces = 1;
+            if let Some(step) = targets.iter().find(|step| step.folded) {
+                pieces = match step.is_pooled() {
+                    true => {
+                        explained(step, folds_of(&Site::new(&session, Group::All), step).await)?
+                            .len()
+                    }
+                    false => explained(step, session.groups(step).await)?.len(),
+                };
+            }
+            Ok(pieces * configurations.len())
+        })
+    }
+
+    fn targets(&self, configurations: &[&Configuration]) -> Result<Vec<Arc<Step>>> {
+        self.ensure_allowed(
+            configurations
+                .iter()
+                .flat_map(|configuration| &configuration.goals),
+        )?;
+        let mut seen = std::collections::HashSet::new();
+        let targets = configurations
+            .iter()
+            .flat_map(|configuration| configuration.targets());
+        Ok(targets.filter(|step| seen.insert(step.lineage)).collect())
+    }
+}
+
+impl Session {
+    async fn run(&self, targets: &[Arc<Step>]) {
+        let outputs = Sweep {
+            session: self,
+            shard: Shard::WHOLE,
+            keep_outputs: false,
+        }
+        .run(targets)
+        .await;
+        self.fail_where_all_was_skipped(targets, &outputs);
+        let reviews = targets.iter().filter(|step| step.is_review());
+        for concluded in concurrently(
+            self.tasks.threads() + 1,
+            reviews.map(|step| self.conclude(step, &outputs)),
+        )
+        .await
+        {
+            if let Err(Halt::Failed(failure)) = concluded {
+                self.journal.borrow_mut().failures.insert(failure);
+            }
+        }
+    }
+
+    /// Where a symbol failed there is no overall score: it would be of other symbols than it claims.
+    pub(super) async fn conclude(&self, step: &Arc<Step>, outputs: &Outputs) -> Answer<()> {
+        let groups = outputs
+            .get(&step.lineage)
+            .into_iter()
+            .flat_map(|groups| groups.values());
+        let reviewed = all(groups
+            .filter(|output| !matches!(output, Err(Halt::Skipped)))
+            .cloned()
+            .collect())?;
+        if reviewed.is_empty() {
+            return Err(Halt::Skipped);
+        }
+        let (node, pooled) = (step.declared.node.clone(), step.is_pooled());
+        let recipe = ("conclude", step.declared.recipe, pooled);
+        let task = Task::new(
+            Origin::of(step, &Group::All),
+            recipe,
+            reviewed,
+            move |reviewed, context| {
+                let Work::Review(review) = node.work() else {
+                    unreachable!("the step is a review")
+                };
+                context.pooled = pooled;
+                review.conclude(&unify(reviewed.iter().map(|panel| panel.panel())), context)?;
+                Ok(Product::Bytes(Default::default()))
+            },
+        );
+        let seed = if step.traits.seeded {
+            step.settings().seed
+        } else {
+            0
+        };
+        let handle = self.tasks.request(Task { seed, ..task }).await?;
+        let details = self.tasks.details(&handle).await?;
+
+        let (entry, mut journal) = (handle.entry(), self.journal.borrow_mut());
+        let page = journal.page_mut(step);
+        page.note(&Group::All, &entry.notes);
+        page.scores.overall = entry.scores.overall.clone();
+        page.scores.folds = entry.scores.folds.clone();
+        page.scores.symbols.extend(entry.scores.symbols.clone());
+        page.details
+            .entry((Group::All, None))
+            .or_default()
+            .push(details);
+        Ok(())
+    }
+}

@@ -1,0 +1,222 @@
+//! One node's output: its rows, the rows of one fold, or one of its tables.
+
+use std::sync::Arc;
+
+use anyhow::Result;
+use futures::executor::block_on;
+use indexmap::IndexSet;
+
+use super::{Engine, explained};
+use crate::engine::evaluate::{Demand, Site};
+use crate::engine::rows::unify;
+use crate::engine::session::{Session, WantedDetails};
+use crate::engine::sweep::folds_of;
+use crate::engine::tasks::{Group, all, concurrently};
+use crate::nodes::Edge;
+use crate::nodes::lab::{Answer, Halt};
+use crate::spec::{self, Configuration, SpecError, Step};
+use crate::store::results::Access;
+use crate::table::{Cell, Class, Column, Panel, Role, Sheet};
+
+/// The default is the test rows of all folds, or all rows of a node that has no folds.
+#[derive(Clone, Debug, Default)]
+pub struct Selection {
+    /// All that this fold sees, with a column `part`; or this fold's rows of a table.
+    pub fold: Option<usize>,
+    /// Such as `trades`, `history` or `trials`.
+    pub table: Option<String>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Shown {
+    pub table: Table,
+    pub warnings: Vec<String>,
+}
+
+#[derive(Clone, Debug)]
+pub enum Table {
+    Rows(Panel),
+    Sheet(Sheet),
+}
+
+impl Engine {
+    /// Runs what the node needs.
+    pub fn show(
+        &self,
+        configuration: &Configuration,
+        node: &str,
+        selection: &Selection,
+    ) -> Result<Shown> {
+        let step = configuration.step(node)?;
+        self.ensure_allowed([step])?;
+        let mut session = self.session(self.cache(), Access::ReadWrite)?;
+        let table = block_on(async {
+            Ok::<_, anyhow::Error>(match selection.fold {
+                _ if selection.table.is_some() || step.output == Edge::Findings => {
+                    Table::Sheet(sheet(&mut session, step, selection).await?)
+                }
+                Some(fold) => Table::Rows(fold_rows(&session, step, fold).await?),
+                None => Table::Rows(
+                    session
+                        .panel(step, &session.outputs(std::slice::from_ref(step)).await?)
+                        .await?,
+                ),
+            })
+        });
+        let warnings = session.journal.borrow().warnings();
+        Ok(Shown {
+            table: table?,
+            warnings,
+        })
+    }
+}
+
+async fn fold_rows(session: &Session, step: &Arc<Step>, number: usize) -> Result<Panel> {
+    if step.is_review() {
+        let error = SpecError::new(format!(
+            "`{}` covers all folds at once, so it takes no `--fold`",
+            step.name()
+        ));
+        return Err(error.into());
+    }
+    let most = std::cell::Cell::new(0);
+    let one = async |group: Group| -> Answer<Panel> {
+        let site = Site::new(session, group);
+        let folds = folds_of(&site, step).await?;
+        most.set(most.get().max(folds.len()));
+        let fold = folds.get(number).ok_or(Halt::Skipped)?;
+        let site = site.in_fold(fold, false);
+        let mut rows = match step.output {
+            Edge::Labels => site.labels_as_seen(step).await?,
+            _ => session
+                .tasks
+                .value(&site.output(step, &Demand::Window(0)).await?)
+                .await?
+                .panel()
+                .clone(),
+        };
+        for frame in &mut rows.frames {
+            let parts: Vec<_> = frame
+                .index
+                .known
+                .iter()
+                .map(|&known| f64::from(fold.tests(known)))
+                .collect();
+            frame.columns.insert(
+                0,
+                Column::new("part", parts)
+                    .with_role(Role::Class(Class::list(&[("train", 0), ("test", 0)]))),
+            );
+        }
+        Ok(rows)
+    };
+    let groups = explained(step, session.groups(step).await)?;
+    let mut panels = concurrently(session.width(), groups.into_iter().map(one)).await;
+    panels.retain(|panel| !matches!(panel, Err(Halt::Skipped)));
+    if panels.is_empty() && (1..=number).contains(&most.get()) {
+        return Err(SpecError::new(format!(
+            "there is no fold {number}; they go from 0 to {}",
+            most.get() - 1
+        ))
+        .into());
+    }
+    Ok(unify(&explained(
+        step,
+        if panels.is_empty() {
+            Err(Halt::Skipped)
+        } else {
+            all(panels)
+        },
+    )?))
+}
+
+/// A sheet that a conclusion holds stands alone; others are joined over symbols and folds.
+async fn sheet(session: &mut Session, step: &Arc<Step>, selection: &Selection) -> Result<Sheet> {
+    let steps: Vec<_> = spec::scoring(step)
+        .into_iter()
+        .chain([step.clone()])
+        .collect();
+    session.wanted = WantedDetails {
+        lineages: steps.iter().map(|step| step.lineage).collect(),
+        everywhere: true,
+    };
+    let outputs = session.outputs(&steps).await?;
+    for review in steps.iter().filter(|step| step.is_review()) {
+        explained(review, session.conclude(review, &outputs).await)?;
+    }
+
+    let journal = session.journal.borrow();
+    let places = steps
+        .iter()
+        .filter_map(|step| journal.page(step))
+        .flat_map(|page| &page.details);
+    let sheets: Vec<_> = places
+        .flat_map(|(place, all)| {
+            all.iter()
+                .flat_map(|d| &d.sheets)
+                .map(move |sheet| (place, sheet))
+        })
+        .collect();
+    let names: IndexSet<_> = sheets
+        .iter()
+        .map(|(_, sheet)| sheet.name.as_str())
+        .collect();
+    let wanted = selection
+        .table
+        .as_deref()
+        .or(names.first().copied())
+        .unwrap_or_default();
+    if !names.contains(wanted) {
+        let error = SpecError::new(format!("`{}` has no table `{wanted}`", step.name()));
+        return Err(if names.is_empty() {
+            error
+        } else {
+            error.among(wanted, names)
+        }
+        .into());
+    }
+
+    let mut columns: IndexSet<String> = IndexSet::new();
+    let mut rows = Vec::new();
+    for ((group, fold), sheet) in sheets.into_iter().filter(|(_, sheet)| sheet.name == wanted) {
+        if selection
+            .fold
+            .zip(*fold)
+            .is_some_and(|(wanted, own)| wanted != own)
+        {
+            continue;
+        }
+        let place = [
+            ("symbol", group.symbol().map(Cell::from)),
+            ("fold", fold.map(Cell::from)),
+        ];
+        let lacks = |name: &str| sheet.columns.iter().all(|own| own != name);
+        let place: Vec<_> = place
+            .into_iter()
+            .filter_map(|(name, cell)| cell.filter(|_| lacks(name)).map(|cell| (name, cell)))
+            .collect();
+        let names = place
+            .iter()
+            .map(|(name, _)| *name)
+            .chain(sheet.columns.iter().map(String::as_str));
+        let positions: Vec<_> = names
+            .map(|name| columns.insert_full(name.to_owned()).0)
+            .collect();
+        for cells in &sheet.rows {
+            let mut row = vec![Cell::Number(f64::NAN); columns.len()];
+            for (position, cell) in positions
+                .iter()
+                .zip(place.iter().map(|(_, cell)| cell).chain(cells))
+            {
+                row[*position] = cell.clone();
+            }
+            rows.push(row);
+        }
+    }
+    rows.iter_mut()
+        .for_each(|row| row.resize(columns.len(), Cell::Number(f64::NAN)));
+    Ok(Sheet {
+        rows,
+        ..Sheet::new(wanted, columns)
+    })
+}

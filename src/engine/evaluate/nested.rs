@@ -1,0 +1,374 @@
+//! Serves the requests of tuners, stacks and importance within one fold.
+
+use std::rc::Rc;
+use std::sync::Arc;
+
+use anyhow::anyhow;
+use futures::FutureExt;
+use futures::future::join_all;
+use indexmap::IndexSet;
+use serde_json::Value;
+
+use super::{Demand, Feed, Site};
+use crate::engine::rows::{Cut, concatenate};
+use crate::engine::tasks::{Handle, Memo, Origin, Role, Task, all, concurrently};
+use crate::nodes::lab::{
+    Answer, Borrowed, Decision, Halt, InnerSplit, Job, Lab, Nested, Pending, Product, Request,
+    Ticket,
+};
+use crate::nodes::{Edge, Reads, Work};
+use crate::spec::Step;
+use crate::store::Hash;
+use crate::table::Metrics;
+
+impl Site<'_> {
+    pub(super) async fn nested(
+        &self,
+        step: &Arc<Step>,
+        nested: &dyn Nested,
+        demand: &Demand,
+    ) -> Answer<Handle> {
+        let decision = self.decision(step, nested).await?;
+        let evaluate = async |request: &Request| {
+            let member = self.member(step, request)?;
+            let demand = match (demand, &request.shuffle) {
+                (Demand::Test(_), Some(shuffle)) => Demand::Test(Some(shuffle.clone())),
+                _ => demand.clone(),
+            };
+            let output = self.output(&member, &demand).await?;
+            // A tuner stands for its winner, so it tells what the winner's fit said.
+            if decision.combine.is_none() && matches!(member.work(), Work::Fitted(_)) {
+                let state = self.state_of(&member).await?;
+                self.session
+                    .observe(step, &self.origin(step), self.is_last(), &state)
+                    .await?;
+            }
+            Ok(output)
+        };
+        let mut outputs =
+            all(concurrently(self.session.width(), decision.requests.iter().map(evaluate)).await)?;
+        match &decision.combine {
+            Some(job) => {
+                self.run(step, task_of(self.origin(step), job, outputs))
+                    .await
+            }
+            None => outputs.pop().ok_or(Halt::Skipped),
+        }
+    }
+
+    /// A search is replayed on every run. Its trials are cached, so that costs little, and a
+    /// longer search reuses a shorter one.
+    async fn decision(&self, step: &Arc<Step>, nested: &dyn Nested) -> Answer<Rc<Decision>> {
+        let decide = async {
+            let mut decision = nested
+                .decide(&FoldLab {
+                    site: self,
+                    step,
+                    inner: Memo::default(),
+                })
+                .await?;
+            let findings = std::mem::take(&mut decision.findings);
+            let origin = self.origin(step);
+            let detailed = self
+                .session
+                .wants_details(step, &self.group, self.is_last())
+                .await;
+            let mut journal = self.session.journal.borrow_mut();
+            if !origin.inner && journal.is_new(step, Hash::of(&(&self.group, origin.fold))) {
+                let page = journal.page_mut(step);
+                page.note(&self.group, &findings.notes);
+                page.measure(&self.group, origin.fold, &findings.scores.overall);
+                if detailed {
+                    page.details
+                        .entry((origin.group, origin.fold))
+                        .or_default()
+                        .push(findings.details);
+                }
+            }
+            Ok(Rc::new(decision))
+        };
+        self.decide_once(step, decide).await
+    }
+
+    fn member(&self, step: &Step, request: &Request) -> Answer<Arc<Step>> {
+        let member = &step.inputs[0].steps[request.member];
+        if request.overrides.is_empty() {
+            return Ok(member.clone());
+        }
+        let invalid = |error: crate::spec::SpecError| {
+            Halt::Failed(format!("{}: {}", self.origin(step), error.message()).into())
+        };
+        step.blueprint
+            .step_with(member.name(), &request.overrides)
+            .map_err(invalid)
+    }
+
+    /// The test rows of several folds as one panel. Folds with too few rows are left out.
+    pub async fn chain(&self, step: &Step, folds: Vec<(usize, Answer<Handle>)>) -> Answer<Handle> {
+        let kept = folds
+            .into_iter()
+            .filter(|(_, rows)| !matches!(rows, Err(Halt::Skipped)));
+        let (numbers, rows): (Vec<_>, Vec<_>) = kept.unzip();
+        if rows.is_empty() {
+            return Err(Halt::Skipped);
+        }
+        let recipe = Hash::of(&("chain", &numbers));
+        let task = Task::new(self.origin(step), recipe, all(rows)?, move |rows, _| {
+            let folds: Vec<_> = numbers
+                .iter()
+                .copied()
+                .zip(rows.iter().map(|rows| rows.panel()))
+                .collect();
+            Ok(Product::Panel(concatenate(&folds)))
+        });
+        self.session.tasks.request(task).await
+    }
+
+    fn features_of<'s>(&'s self, step: &'s Arc<Step>) -> Pending<'s, Vec<String>> {
+        async move {
+            let members = match step.work() {
+                Work::Fitted(_) => {
+                    let rows = self
+                        .feed(&Feed::all_of(step)[0], &self.window(step.traits.lookback))
+                        .await?;
+                    return self
+                        .fact(step, "names", rows, |rows| {
+                            rows.names().into_iter().map(String::from).collect()
+                        })
+                        .await;
+                }
+                Work::Nested(nested) => {
+                    let decision = self.decision(step, nested).await?;
+                    all(decision
+                        .requests
+                        .iter()
+                        .map(|request| self.member(step, request))
+                        .collect())?
+                }
+                _ => step
+                    .upstream()
+                    .filter(|input| input.output == Edge::Predictions)
+                    .cloned()
+                    .collect(),
+            };
+            let names = all(join_all(members.iter().map(|member| self.features_of(member))).await)?;
+            Ok(IndexSet::<String>::from_iter(names.concat())
+                .into_iter()
+                .collect())
+        }
+        .boxed_local()
+    }
+}
+
+fn task_of(origin: Origin, job: &Job, more: Vec<Handle>) -> Task {
+    let inputs = job.inputs.iter().map(Handle::from).chain(more).collect();
+    let run = job.run.clone();
+    let task = Task::new(
+        origin,
+        ("job", job.recipe.to_string()),
+        inputs,
+        move |inputs, context| run(inputs, context),
+    );
+    Task {
+        role: if job.is_fit { Role::Fit } else { Role::Work },
+        ..task.stored()
+    }
+}
+
+struct FoldLab<'a> {
+    site: &'a Site<'a>,
+    step: &'a Arc<Step>,
+    /// The sites of each inner split, which hold what trials have in common.
+    inner: Memo<Rc<Vec<Site<'a>>>>,
+}
+
+impl<'a> FoldLab<'a> {
+    fn template(&self) -> &Arc<Step> {
+        &self.step.inputs[0].steps[0]
+    }
+
+    fn label_step(&self) -> &Arc<Step> {
+        self.step
+            .labels()
+            .expect("a nested node declares its labels")
+    }
+
+    async fn inner_sites(&self, split: InnerSplit) -> Answer<Rc<Vec<Site<'a>>>> {
+        let divide = async {
+            let (outer, embargo) = (
+                self.site.fold().clone(),
+                self.step.settings().split.embargo(),
+            );
+            let spine = self.site.output(self.step.spine(), &Demand::Whole).await?;
+            let training = self.site.cut(self.step, spine, outer.training(0)).await?;
+            let recipe = Hash::of(&(
+                "inner folds",
+                outer.training(0),
+                outer.number,
+                split,
+                embargo,
+            ));
+            let folds = self
+                .site
+                .fact(self.step, recipe, training, move |spine| {
+                    outer.inner(spine, split, embargo)
+                })
+                .await?;
+            match folds.is_empty() {
+                true => Err(Halt::Skipped),
+                false => Ok(Rc::new(
+                    folds
+                        .iter()
+                        .map(|fold| self.site.in_fold(fold, false))
+                        .collect(),
+                )),
+            }
+        };
+        self.inner.get(Hash::of(&split), divide).await
+    }
+
+    async fn out_of_fold(&self, member: &Arc<Step>, split: InnerSplit) -> Answer<Handle> {
+        let sites = self.inner_sites(split).await?;
+        let predict =
+            async |site: &Site<'a>| site.in_trial().output(member, &Demand::Test(None)).await;
+        let folds = concurrently(self.width(), sites.iter().map(predict)).await;
+        self.site
+            .chain(self.step, folds.into_iter().enumerate().collect())
+            .await
+    }
+}
+
+impl Lab for FoldLab<'_> {
+    fn seed(&self) -> u64 {
+        self.site.seed(self.step)
+    }
+
+    fn pooled(&self) -> bool {
+        self.step.is_pooled()
+    }
+
+    fn width(&self) -> usize {
+        (self.site.session.width() / self.site.fold().weight()).max(1)
+    }
+
+    fn accepts(&self, path: &str, value: Value) -> bool {
+        self.step
+            .blueprint
+            .step_with(self.template().name(), &[(path.to_owned(), value)])
+            .is_ok()
+    }
+
+    fn position(&self, node: &str) -> Option<usize> {
+        Step::ancestry([self.template()], |_| true)
+            .iter()
+            .position(|step| step.name() == node)
+    }
+
+    fn validate(&self, request: Request, split: InnerSplit) -> Pending<'_, Ticket> {
+        async move {
+            Ok(self
+                .out_of_fold(&self.site.member(self.step, &request)?, split)
+                .await?
+                .into())
+        }
+        .boxed_local()
+    }
+
+    fn validation_labels(&self, split: InnerSplit) -> Pending<'_, Ticket> {
+        async move {
+            let after = self.inner_sites(split).await?[0].fold().train_until;
+            let cut = Cut {
+                after,
+                ..self.site.fold().training_labels()
+            };
+            Ok(self.site.labels_cut(self.label_step(), cut).await?.into())
+        }
+        .boxed_local()
+    }
+
+    fn borrow(&self, backtest: &str, split: InnerSplit) -> Pending<'_, Borrowed> {
+        let blueprint = &self.step.blueprint;
+        let backtest = &blueprint.nodes[backtest];
+        async move {
+            let reached_by_trials = |port: &crate::nodes::Port| {
+                let ours = |node: &String| {
+                    node == self.template().name() || blueprint.depends_on(node, self.step.name())
+                };
+                port.reads == Reads::Predictions && port.nodes.iter().any(ours)
+            };
+            let any_reached = backtest.ports.iter().any(reached_by_trials);
+            let mut inputs = Vec::new();
+            for port in &backtest.ports {
+                if reached_by_trials(port) || !any_reached && port.name == "input" {
+                    inputs.push((port.name, None));
+                    continue;
+                }
+                let step = match port.nodes.first() {
+                    Some(name) => blueprint
+                        .step_with(name, &[])
+                        .map_err(|error| Halt::Failed(error.message().into()))?,
+                    None => self.step.spine().clone(),
+                };
+                let rows = if port.reads == Reads::Predictions {
+                    self.out_of_fold(&step, split).await?
+                } else {
+                    let (site, _) = self.site.counterpart(self.step, &step).await?;
+                    let fold = self.site.fold();
+                    let window = Cut::period(fold.train_after, fold.train_until, 0);
+                    site.cut(&step, site.output(&step, &Demand::Whole).await?, window)
+                        .await?
+                };
+                inputs.push((port.name, Some(rows.into())));
+            }
+            let mut parameters = backtest.parameters.clone();
+            for port in backtest.ports.iter().filter(|port| !port.nodes.is_empty()) {
+                parameters[port.name] = port.name.into();
+            }
+            Ok(Borrowed { parameters, inputs })
+        }
+        .boxed_local()
+    }
+
+    fn outcomes(&self) -> Pending<'_, Ticket> {
+        async move {
+            if self.step.output != Edge::Findings {
+                return Err(self.site.session.tasks.fail(
+                    &self.site.origin(self.step),
+                    anyhow!("it may not see test labels"),
+                ));
+            }
+            let labels = self.site.labels(self.label_step()).await?;
+            Ok(self
+                .site
+                .cut(self.step, labels, self.site.fold().test(0))
+                .await?
+                .into())
+        }
+        .boxed_local()
+    }
+
+    fn features(&self) -> Pending<'_, Vec<String>> {
+        self.site.features_of(self.template())
+    }
+
+    fn compute(&self, job: Job) -> Pending<'_, Ticket> {
+        async move {
+            let origin = self.site.origin(self.step);
+            // Only a fit speaks for the node; a trial's score is the node's to report.
+            let origin = Origin {
+                inner: origin.inner || !job.is_fit,
+                ..origin
+            };
+            Ok(self
+                .site
+                .run(self.step, task_of(origin, &job, Vec::new()))
+                .await?
+                .into())
+        }
+        .boxed_local()
+    }
+
+    fn metrics(&self, ticket: &Ticket) -> Metrics {
+        Handle::from(ticket).entry().scores.overall.clone()
+    }
+}

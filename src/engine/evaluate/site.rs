@@ -1,0 +1,229 @@
+//! Where steps are evaluated: a group of symbols and, within it, a fold. A site remembers the
+//! values worked out there, and frees them when it ends.
+
+use std::rc::Rc;
+use std::sync::Arc;
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use crate::engine::rows::{Cut, Fold, unify};
+use crate::engine::session::Session;
+use crate::engine::tasks::{Group, Handle, Memo, Origin, Task, all};
+use crate::nodes::lab::{Answer, Decision, Halt, Product, Shuffle};
+use crate::spec::Step;
+use crate::store::Hash;
+use crate::table::Time;
+
+/// The rows that are asked of a step.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub enum Demand {
+    /// All of them, from a step that has no folds.
+    Whole,
+    /// The fold's training and test rows, and up to this many before them.
+    Window(usize),
+    Test(Option<Shuffle>),
+}
+
+#[derive(Clone)]
+pub struct Site<'a> {
+    pub session: &'a Session,
+    pub group: Group,
+    /// The outputs that have no folds.
+    whole: Rc<Memo<Handle>>,
+    fold: Option<Rc<FoldState>>,
+    /// The outputs that only the current trial needs.
+    trial: Option<Rc<Memos>>,
+}
+
+struct FoldState {
+    fold: Fold,
+    last: bool,
+    inner: bool,
+    memos: Memos,
+}
+
+#[derive(Default)]
+struct Memos {
+    outputs: Memo<Handle>,
+    decisions: Memo<Rc<Decision>>,
+}
+
+impl<'a> Site<'a> {
+    pub fn new(session: &'a Session, group: Group) -> Self {
+        Self {
+            session,
+            group,
+            whole: Rc::default(),
+            fold: None,
+            trial: None,
+        }
+    }
+
+    pub fn in_fold(&self, fold: &Fold, last: bool) -> Self {
+        let state = FoldState {
+            fold: fold.clone(),
+            last,
+            inner: self.fold.is_some(),
+            memos: Memos::default(),
+        };
+        Self {
+            fold: Some(Rc::new(state)),
+            ..self.clone()
+        }
+    }
+
+    pub(super) fn in_trial(&self) -> Self {
+        Self {
+            trial: Some(Rc::default()),
+            ..self.clone()
+        }
+    }
+
+    pub fn for_group(&self, group: Group) -> Self {
+        Self {
+            group,
+            ..self.clone()
+        }
+    }
+
+    pub(super) fn fold(&self) -> &Fold {
+        &self.state().fold
+    }
+
+    fn state(&self) -> &FoldState {
+        self.fold
+            .as_ref()
+            .expect("a step with folds is evaluated in one")
+    }
+
+    pub(super) fn is_last(&self) -> bool {
+        self.fold.as_ref().is_none_or(|state| state.last)
+    }
+
+    pub fn origin(&self, step: &Step) -> Origin {
+        let state = self.fold.as_ref().filter(|_| step.folded);
+        Origin {
+            fold: state.map(|state| state.fold.number),
+            inner: state.is_some_and(|state| state.inner) || step.altered && self.trial.is_some(),
+            ..Origin::of(step, &self.group)
+        }
+    }
+
+    /// A fold is told by the end of its training window, which a new bar does not move.
+    pub(super) fn seed(&self, step: &Step) -> u64 {
+        let fold = self
+            .fold
+            .as_ref()
+            .filter(|_| step.folded)
+            .map(|state| state.fold.train_until);
+        Hash::of(&(step.settings().seed, &self.group, fold)).to_seed()
+    }
+
+    /// Works out once what `subject` names. `altered` says that it belongs to a trial.
+    pub(super) async fn once(
+        &self,
+        subject: impl Serialize,
+        demand: &Demand,
+        altered: bool,
+        work: impl Future<Output = Answer<Handle>>,
+    ) -> Answer<Handle> {
+        let (memo, fold) = match (demand, self.trial.as_ref().filter(|_| altered)) {
+            (Demand::Whole, None) => (&*self.whole, None),
+            (Demand::Whole, Some(trial)) => (&trial.outputs, None),
+            (_, trial) => (
+                &trial.map_or(&self.state().memos, |trial| trial).outputs,
+                Some(self.fold().window(0)),
+            ),
+        };
+        let train_until = fold.is_some().then(|| self.fold().train_until);
+        memo.get(
+            Hash::of(&(subject, &self.group, demand, fold, train_until)),
+            work,
+        )
+        .await
+    }
+
+    pub(super) async fn decide_once(
+        &self,
+        step: &Step,
+        work: impl Future<Output = Answer<Rc<Decision>>>,
+    ) -> Answer<Rc<Decision>> {
+        let memos = self
+            .trial
+            .as_deref()
+            .filter(|_| step.altered)
+            .unwrap_or(&self.state().memos);
+        let key = Hash::of(&(
+            step.lineage,
+            &self.group,
+            self.fold().train_until,
+            self.fold().test_until,
+        ));
+        memos.decisions.get(key, work).await
+    }
+
+    /// History means nothing to a window that starts at the first bar.
+    pub(super) fn window(&self, history: usize) -> Demand {
+        Demand::Window(if self.fold().train_after == Time::MIN {
+            0
+        } else {
+            history
+        })
+    }
+
+    pub(super) fn cut_for(&self, demand: &Demand) -> Cut {
+        match demand {
+            Demand::Whole => Cut::period(Time::MIN, Time::MAX, 0),
+            Demand::Window(history) => self.fold().window(*history),
+            Demand::Test(_) => self.fold().test(0),
+        }
+    }
+
+    /// A cut with no rows in it skips whatever needs it.
+    pub async fn cut(&self, step: &Step, rows: Handle, cut: Cut) -> Answer<Handle> {
+        let recipe = Hash::of(&("cut", &cut));
+        let task = Task::new(self.origin(step), recipe, vec![rows], move |rows, _| {
+            let panel = cut.apply(rows[0].panel());
+            anyhow::ensure!(!panel.frames.is_empty(), crate::learn::TooFewRows);
+            Ok(Product::Panel(panel))
+        });
+        self.session.tasks.request(task).await
+    }
+
+    /// One panel of several symbols' outputs, without those that were skipped.
+    pub async fn unite(&self, step: &Step, outputs: Vec<Answer<Handle>>) -> Answer<Handle> {
+        let outputs = all(outputs
+            .into_iter()
+            .filter(|output| !matches!(output, Err(Halt::Skipped)))
+            .collect())?;
+        if outputs.is_empty() {
+            return Err(Halt::Skipped);
+        }
+        let task = Task::new(self.origin(step), "unite", outputs, |panels, _| {
+            Ok(Product::Panel(unify(
+                panels.iter().map(|panel| panel.panel()),
+            )))
+        });
+        self.session.tasks.request(task).await
+    }
+
+    /// A small fact about a panel, cached so that the panel need not be read to know it.
+    pub async fn fact<T: Serialize + DeserializeOwned>(
+        &self,
+        step: &Step,
+        recipe: impl Serialize,
+        about: Handle,
+        derive: impl Fn(&crate::table::Panel) -> T + Send + Sync + 'static,
+    ) -> Answer<T> {
+        let task = Task::new(self.origin(step), recipe, vec![about], move |about, _| {
+            Ok(Product::Bytes(
+                postcard::to_stdvec(&derive(about[0].panel()))?.into(),
+            ))
+        });
+        let tasks = &self.session.tasks;
+        let fact: Arc<Product> = tasks.value(&tasks.request(task.stored()).await?).await?;
+        postcard::from_bytes(fact.bytes())
+            .map_err(|error| tasks.fail(&self.origin(step), error.into()))
+    }
+}

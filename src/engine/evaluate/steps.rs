@@ -1,0 +1,370 @@
+//! The tasks of transforms and fits, and the rows that each is handed.
+
+use std::sync::Arc;
+
+use futures::FutureExt;
+use futures::future::{join, join_all};
+
+use super::{Demand, Feed, Site};
+use crate::engine::journal::DRIFT;
+use crate::engine::rows::{Cut, align_labels, outside_training_range, shuffle_column};
+use crate::engine::tasks::{Group, Handle, Role, Task, all, concurrently};
+use crate::nodes::lab::{Answer, Halt, Pending, Product};
+use crate::nodes::{Edge, Inputs, Reads, Work};
+use crate::spec::Step;
+use crate::store::Hash;
+use crate::table::{self, Frame, Panel, Time};
+
+/// Turns the panels of `feeds` into a node's inputs.
+pub fn wire(feeds: &[Feed]) -> impl Fn(&[Arc<Product>]) -> Inputs + Send + Sync + use<> {
+    let ports: Vec<_> = feeds.iter().map(|feed| (feed.port, feed.reads)).collect();
+    move |panels| {
+        let add =
+            |inputs: Inputs, ((port, reads), panel): (&(&'static str, Reads), &Arc<Product>)| {
+                let shown = |frame: &Frame| {
+                    let mut frame = frame.clone();
+                    frame
+                        .columns
+                        .retain(|column| column.role != table::Role::Internal);
+                    frame
+                };
+                let panel = match reads {
+                    Reads::Features => Panel {
+                        frames: panel.panel().frames.iter().map(shown).collect(),
+                    },
+                    Reads::Labels => align_labels(panel.panel(), panels[0].panel()),
+                    _ => panel.panel().clone(),
+                };
+                inputs.with(port, panel)
+            };
+        ports.iter().zip(panels).fold(Inputs::default(), add)
+    }
+}
+
+impl Site<'_> {
+    pub fn output<'s>(&'s self, step: &'s Arc<Step>, demand: &'s Demand) -> Pending<'s, Handle> {
+        let work = async move {
+            let output = self.evaluate(step, demand).await;
+            if output.as_ref().is_err_and(|halt| *halt == Halt::Deferred) {
+                self.session
+                    .deferred
+                    .borrow_mut()
+                    .insert(step.name().to_owned());
+            }
+            output
+        };
+        self.once(step.lineage, demand, step.altered, work)
+            .boxed_local()
+    }
+
+    async fn evaluate(&self, step: &Arc<Step>, demand: &Demand) -> Answer<Handle> {
+        let from = async |wider: Demand| {
+            self.cut(step, self.output(step, &wider).await?, self.cut_for(demand))
+                .await
+        };
+        // Features are needed for the whole window anyway; predictions only for the test rows.
+        let predicts_directly = match step.work() {
+            Work::Fitted(_) => step.output == Edge::Predictions,
+            _ => {
+                step.inputs
+                    .iter()
+                    .all(|input| input.reads == Reads::Predictions)
+                    && step.traits.lookback == 0
+            }
+        };
+        match (step.work(), demand, &self.group) {
+            (_, Demand::Window(_) | Demand::Test(_), _) if !step.folded => {
+                from(Demand::Whole).boxed_local().await
+            }
+            (_, Demand::Whole, Group::All) if !step.crosses_symbols => {
+                self.for_each_symbol(step).boxed_local().await
+            }
+            (Work::Source(_), _, Group::One(symbol)) => {
+                self.session.assemble(step, symbol).boxed_local().await
+            }
+            (Work::Nested(nested), ..) => self.nested(step, nested, demand).boxed_local().await,
+            (_, Demand::Test(_), _) if !predicts_directly => {
+                from(self.window(0)).boxed_local().await
+            }
+            _ => self.apply(step, demand).boxed_local().await,
+        }
+    }
+
+    async fn for_each_symbol(&self, step: &Arc<Step>) -> Answer<Handle> {
+        let catalog = self.session.catalog(step.source()).await?;
+        let one = async |symbol: &Arc<str>| {
+            self.for_group(Group::One(symbol.clone()))
+                .output(step, &Demand::Whole)
+                .await
+        };
+        self.unite(
+            step,
+            concurrently(self.session.width(), catalog.symbols().map(one)).await,
+        )
+        .await
+    }
+
+    async fn apply(&self, step: &Arc<Step>, demand: &Demand) -> Answer<Handle> {
+        if step.traits.runs_command && !self.session.options.allow_commands {
+            return Err(self.session.tasks.fail(
+                &self.origin(step),
+                anyhow::anyhow!("it needs `--allow-commands`"),
+            ));
+        }
+        let fitted = matches!(step.work(), Work::Fitted(_));
+        let mut feeds = Feed::all_of(step);
+        feeds.retain(|feed| !(fitted && feed.reads == Reads::Labels));
+        let rows = join_all(
+            feeds
+                .iter()
+                .map(|feed| self.rows_to_apply(step, feed, demand)),
+        );
+        let (rows, state) = join(rows, async {
+            if fitted {
+                Some(self.state_of(step).await)
+            } else {
+                None
+            }
+        })
+        .await;
+        let inputs = all(rows.into_iter().chain(state).collect())?;
+
+        // The rows that only served the look-back are dropped again.
+        let trim = match demand {
+            _ if step.traits.lookback == 0 => None,
+            Demand::Window(_) if self.fold().train_after == Time::MIN => None,
+            Demand::Whole => None,
+            _ => Some(Cut {
+                until: Time::MAX,
+                ..self.cut_for(demand)
+            }),
+        };
+        let files = self.session.fingerprint(step).await?;
+        let recipe = Hash::of(&(
+            "apply",
+            step.declared.recipe,
+            files.hash,
+            &trim,
+            ports(&feeds),
+        ));
+        let (node, wire) = (step.declared.node.clone(), wire(&feeds));
+        let task = Task::new(self.origin(step), recipe, inputs, move |inputs, context| {
+            let panel = match node.work() {
+                Work::Fitted(fitted) => {
+                    fitted.apply_bytes(inputs[inputs.len() - 1].bytes(), &wire(inputs), context)?
+                }
+                Work::Transform(transform) => transform.apply(&wire(inputs), context)?,
+                _ => unreachable!("other work is evaluated elsewhere"),
+            };
+            files.ensure_unchanged()?;
+            Ok(Product::Panel(
+                trim.as_ref()
+                    .map(|trim| trim.apply(&panel))
+                    .unwrap_or(panel),
+            ))
+        });
+        self.run(
+            step,
+            Task {
+                role: Role::Work,
+                stored: !step.traits.cheap,
+                ..task
+            },
+        )
+        .await
+    }
+
+    async fn rows_to_apply(
+        &self,
+        step: &Arc<Step>,
+        feed: &Feed,
+        demand: &Demand,
+    ) -> Answer<Handle> {
+        let lookback = step.traits.lookback;
+        let (site, _) = self.counterpart(step, feed.first()).await?;
+        match (feed.reads, demand) {
+            (Reads::Labels, _) => {
+                site.labels_cut(feed.first(), self.fold().training_labels())
+                    .await
+            }
+            (_, Demand::Window(history)) => {
+                site.feed(feed, &self.window(history.saturating_add(lookback)))
+                    .await
+            }
+            (Reads::Features, Demand::Test(shuffle)) => {
+                let window = site.feed(feed, &self.window(lookback)).await?;
+                let rows = self.cut(step, window, self.fold().test(lookback)).await?;
+                let Some(shuffle) = shuffle.clone() else {
+                    self.watch_drift(step, feed, &rows).await?;
+                    return Ok(rows);
+                };
+                let seed = Hash::of(&(self.seed(step), &shuffle)).to_seed();
+                let task = Task::new(
+                    self.origin(step),
+                    ("shuffle", seed),
+                    vec![rows],
+                    move |rows, _| {
+                        Ok(Product::Panel(shuffle_column(
+                            rows[0].panel(),
+                            &shuffle.column,
+                            seed,
+                        )))
+                    },
+                );
+                self.session.tasks.request(task).await
+            }
+            _ => site.feed(feed, demand).await,
+        }
+    }
+
+    /// The state that a fitted step learns from this fold's training rows.
+    pub(super) async fn state_of(&self, step: &Arc<Step>) -> Answer<Handle> {
+        let fit = async {
+            let feeds = Feed::all_of(step);
+            let inputs =
+                all(join_all(feeds.iter().map(|feed| self.rows_to_fit(step, feed))).await)?;
+            let recipe = ("fit", step.declared.recipe, ports(&feeds));
+            let (node, wire) = (step.declared.node.clone(), wire(&feeds));
+            let task =
+                Task::new(
+                    self.origin(step),
+                    recipe,
+                    inputs,
+                    move |inputs, context| match node.work() {
+                        Work::Fitted(fitted) => Ok(Product::Bytes(
+                            fitted.fit_bytes(&wire(inputs), context)?.into(),
+                        )),
+                        _ => unreachable!("only a fitted step has a state"),
+                    },
+                );
+            self.run(
+                step,
+                Task {
+                    role: Role::Fit,
+                    ..task.stored()
+                },
+            )
+            .await
+        };
+        self.once(
+            ("state", step.lineage),
+            &self.window(0),
+            step.altered,
+            fit.boxed_local(),
+        )
+        .await
+    }
+
+    async fn rows_to_fit(&self, step: &Arc<Step>, feed: &Feed) -> Answer<Handle> {
+        if feed.reads == Reads::Labels {
+            let (site, _) = self.counterpart(step, feed.first()).await?;
+            return site
+                .labels_cut(feed.first(), self.fold().training_labels())
+                .await;
+        }
+        let (lookback, altered) = (
+            step.traits.lookback,
+            feed.steps.iter().any(|step| step.altered),
+        );
+        let window = self.window(lookback);
+        let training = async {
+            self.cut(
+                step,
+                self.feed(feed, &window).await?,
+                self.fold().training(lookback),
+            )
+            .await
+        };
+        self.once(("training", feed.lineage()), &window, altered, training)
+            .await
+    }
+
+    /// The labels that a fold or a review can know, before any purging.
+    pub(super) async fn labels(&self, labels: &Arc<Step>) -> Answer<Handle> {
+        self.output(
+            labels,
+            &if labels.folded {
+                self.window(0)
+            } else {
+                Demand::Whole
+            },
+        )
+        .await
+    }
+
+    pub(super) async fn labels_cut(&self, labels: &Arc<Step>, cut: Cut) -> Answer<Handle> {
+        let subject = Hash::of(&(labels.lineage, &cut));
+        let purged = async { self.cut(labels, self.labels(labels).await?, cut).await };
+        self.once(subject, &self.window(0), false, purged).await
+    }
+
+    /// The fold's window of labels, with those of its training rows purged as a fit gets them.
+    pub async fn labels_as_seen(&self, labels: &Arc<Step>) -> Answer<Panel> {
+        let window = self
+            .session
+            .tasks
+            .value(&self.output(labels, &self.window(0)).await?)
+            .await?;
+        let purged = align_labels(
+            &self.fold().training_labels().apply(window.panel()),
+            window.panel(),
+        );
+        let merge = |(whole, purged): (&Frame, &Frame)| {
+            let column = |(whole_column, purged): (&table::Column, &table::Column)| {
+                let value = |row: usize| if self.fold().tests(whole.index.known[row]) { whole_column } else { purged }.values[row];
+                whole_column.with_values((0..whole.len()).map(value).collect::<Vec<_>>())
+            };
+            whole.with_columns(whole.shown().zip(purged.shown()).map(column).collect())
+        };
+        Ok(window
+            .panel()
+            .frames
+            .iter()
+            .zip(&purged.frames)
+            .map(merge)
+            .collect())
+    }
+
+    /// Notes which of a model's features leave their training range in this fold.
+    async fn watch_drift(&self, step: &Arc<Step>, feed: &Feed, test: &Handle) -> Answer<()> {
+        let origin = self.origin(step);
+        if origin.inner {
+            return Ok(());
+        }
+        let inputs = vec![self.rows_to_fit(step, feed).await?, test.clone()];
+        let task = Task::new(origin.clone(), "drift", inputs, |rows, context| {
+            context.findings.metric(DRIFT, 1.0);
+            for feature in outside_training_range(rows[0].panel(), rows[1].panel()) {
+                context.findings.metric(&format!("{DRIFT}{feature}"), 1.0);
+            }
+            Ok(Product::Bytes(Default::default()))
+        });
+        self.session
+            .observe(
+                step,
+                &origin,
+                false,
+                &self.session.tasks.request(task).await?,
+            )
+            .await
+    }
+
+    /// Runs a task of the step's own, with its seed, and notes what it says.
+    pub async fn run(&self, step: &Arc<Step>, task: Task) -> Answer<Handle> {
+        let origin = task.origin.clone();
+        let seed = if step.traits.seeded {
+            self.seed(step)
+        } else {
+            0
+        };
+        let handle = self.session.tasks.request(Task { seed, ..task }).await?;
+        self.session
+            .observe(step, &origin, self.is_last(), &handle)
+            .await?;
+        Ok(handle)
+    }
+}
+
+fn ports(feeds: &[Feed]) -> Vec<&'static str> {
+    feeds.iter().map(|feed| feed.port).collect()
+}

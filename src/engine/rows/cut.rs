@@ -1,0 +1,119 @@
+//! Cuts a period out of a panel, and purges labels.
+
+use serde::Serialize;
+
+use crate::table::{Buffer, Frame, Panel, Target, Time};
+
+/// The rows known in `(after, until]`, with up to `history` before them. A symbol with none in
+/// the period is left out, so that one listed later changes no earlier fold.
+#[derive(Clone, Debug, Serialize)]
+pub struct Cut {
+    pub after: Time,
+    pub until: Time,
+    pub history: usize,
+    /// Keeps only the rows known at these times.
+    pub only: Option<Buffer<Time>>,
+    /// Hides the rows known at these times from fits, and blanks their labels.
+    pub hide: Option<Buffer<Time>>,
+    /// Blanks the labels that resolve later.
+    pub purge_after: Option<Time>,
+    /// Copies the rows, so that they do not keep the whole panel in memory.
+    pub compact: bool,
+}
+
+impl Cut {
+    pub fn period(after: Time, until: Time, history: usize) -> Self {
+        let history = if after == Time::MIN { 0 } else { history };
+        Self {
+            after,
+            until,
+            history,
+            only: None,
+            hide: None,
+            purge_after: None,
+            compact: false,
+        }
+    }
+
+    pub fn apply(&self, panel: &Panel) -> Panel {
+        Panel {
+            frames: panel
+                .frames
+                .iter()
+                .filter_map(|frame| self.cut(frame))
+                .collect(),
+        }
+    }
+
+    fn cut(&self, frame: &Frame) -> Option<Frame> {
+        let period = frame.index.known_by(self.after)..frame.index.known_by(self.until);
+        if period.is_empty() {
+            return None;
+        }
+        let rows = period.start.saturating_sub(self.history)..period.end;
+        let among = |times: &Buffer<Time>, known: Time| times.binary_search(&known).is_ok();
+        let mut frame = match &self.only {
+            Some(times) => frame.take(&Vec::from_iter(
+                rows.filter(|&row| among(times, frame.index.known[row])),
+            )),
+            None if self.compact => frame.take(&Vec::from_iter(rows)),
+            None => frame.slice(rows),
+        };
+        if let Some(times) = &self.hide {
+            let known = frame.index.known.clone();
+            frame.hide(|row| among(times, known[row]));
+        }
+        Some(match self.purge_after {
+            Some(limit) => purge(&frame, limit),
+            None => frame,
+        })
+    }
+}
+
+fn purge(labels: &Frame, limit: Time) -> Frame {
+    let purged = |target: Target| {
+        let allowed = |row: usize| target.resolved[row] <= limit as f64 && !labels.is_hidden(row);
+        let rows: Vec<_> = (0..labels.len())
+            .map(|row| allowed(row).then_some(row))
+            .collect();
+        target.into_columns().map(|column| column.gather(&rows))
+    };
+    // Built anew, so that no trace of a purged label is left, not even in the count of warm-up rows.
+    labels.with_columns(Target::all(labels).into_iter().flat_map(purged).collect())
+}
+
+/// The labels on exactly the rows of `input`, missing where there are none.
+pub fn align_labels(labels: &Panel, input: &Panel) -> Panel {
+    let Some(model) = labels.frames.first() else {
+        return Panel::default();
+    };
+    let align = |frame: &Frame| {
+        let own = labels.get(&frame.symbol);
+        let columns = match own {
+            Some(own)
+                if own.index.time == frame.index.time && own.index.known == frame.index.known =>
+            {
+                own.columns.clone()
+            }
+            _ => {
+                let mut rows = own.map_or_else(
+                    || vec![None; frame.len()],
+                    |own| frame.index.matches(&own.index),
+                );
+                // A label that starts before its features are known would be partly in their past.
+                for (row, known) in rows.iter_mut().zip(frame.index.known.iter()) {
+                    *row = row.filter(|&row| own.is_some_and(|own| own.index.known[row] >= *known));
+                }
+                own.unwrap_or(model)
+                    .columns
+                    .iter()
+                    .map(|column| column.gather(&rows))
+                    .collect()
+            }
+        };
+        Frame::new(frame.symbol.clone(), frame.index.clone(), columns)
+    };
+    Panel {
+        frames: input.frames.iter().map(align).collect(),
+    }
+}

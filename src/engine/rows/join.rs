@@ -1,0 +1,95 @@
+//! Puts the columns of several inputs side by side on the first one's rows, each as it was known
+//! at the time.
+
+use anyhow::{Result, bail};
+use serde::Serialize;
+
+use crate::table::time::DAY;
+use crate::table::{Clock, Column, Frame, Index, Panel, Time};
+
+/// How an input after the first is joined.
+#[derive(Clone, Debug, Serialize)]
+pub struct Joined {
+    /// The node, which qualifies a column whose name is taken.
+    pub name: String,
+    /// It has the first input's rows.
+    pub same_rows: bool,
+    /// It stems from the first input's source, so their clocks agree.
+    pub same_source: bool,
+    /// It has one symbol, which serves all.
+    pub broadcast: bool,
+}
+
+pub fn join(first: &Panel, others: &[(&Joined, &Panel)]) -> Result<Panel> {
+    first.map(|frame| {
+        let mut joined = frame.clone();
+        let mut columns: Vec<Column> = frame.shown().cloned().collect();
+        let mut warmup = frame.warmup;
+        for (how, panel) in others {
+            let Some(model) = panel.frames.first() else {
+                return Err(crate::learn::TooFewRows.into());
+            };
+            let other = if how.broadcast {
+                Some(model)
+            } else {
+                panel.get(&frame.symbol)
+            };
+            let rows = match other {
+                Some(other) if how.same_rows && other.index.time == frame.index.time => None,
+                Some(other) if how.same_rows => Some(frame.index.matches(&other.index)),
+                Some(other) => Some(as_of(&frame.index, &other.index, how)?),
+                None => Some(vec![None; frame.len()]),
+            };
+            let other = other.unwrap_or(model);
+            let source_row = |row: usize| rows.as_ref().map_or(Some(row), |rows| rows[row]);
+            let warm = (0..frame.len())
+                .find(|&row| source_row(row).is_some_and(|row| row >= other.warmup));
+            warmup = warmup.max(warm.unwrap_or(frame.len()));
+            if how.same_rows && other.hidden.is_some() {
+                joined.hide(|row| source_row(row).is_some_and(|row| other.is_hidden(row)));
+            }
+            for column in other.shown() {
+                let mut column = rows
+                    .as_ref()
+                    .map_or_else(|| column.clone(), |rows| column.gather(rows));
+                while columns.iter().any(|taken| taken.name == column.name) {
+                    column.name = format!("{}.{}", how.name, column.name);
+                }
+                columns.push(column);
+            }
+        }
+        Ok(Frame {
+            columns,
+            warmup,
+            ..joined
+        })
+    })
+}
+
+/// For each row, the last row of `other` that was known by then.
+fn as_of(own: &Index, other: &Index, how: &Joined) -> Result<Vec<Option<usize>>> {
+    if let (Clock::Naive, Clock::Zoned) | (Clock::Zoned, Clock::Naive) = (own.clock, other.clock) {
+        bail!(
+            "the times of `{}` cannot be ordered against those of the first input, since only one of them has offsets; give the other a `timezone`",
+            how.name
+        );
+    }
+    // A daily bar counts as known at midnight, but closed at some unknown hour before.
+    let margin: Time = match own.clock == Clock::Date && !own.delay_stated && !how.same_source {
+        true if other.delay_stated => 1,
+        true => DAY,
+        false => 0,
+    };
+    let mut known = own
+        .known
+        .first()
+        .map_or(0, |first| other.known_by(first - margin));
+    let last_known = |own: &Time| {
+        known += other.known[known..]
+            .iter()
+            .take_while(|&&other| other <= own - margin)
+            .count();
+        known.checked_sub(1)
+    };
+    Ok(own.known.iter().map(last_known).collect())
+}

@@ -1,0 +1,15 @@
+//! Which rows a task may see: folds, cuts, joins and purging, as pure functions of panels.
+//!
+//! Everything here goes by the time at which a row became known, never by its stamp.
+
+mod cut;
+mod folds;
+mod gather;
+mod join;
+mod probes;
+
+pub use cut::{Cut, align_labels};
+pub use folds::Fold;
+pub use gather::{concatenate, unify};
+pub use join::{Joined, join};
+pub use probes::{outside_training_range, rewrite_after, shuffle_column};

@@ -1,0 +1,386 @@
+//! Finds each task in the cache, or runs it on a worker and stores what it yields.
+
+use std::cell::{Cell, RefCell};
+use std::collections::{HashMap, HashSet};
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::rc::{Rc, Weak};
+use std::sync::Arc;
+use std::time::Instant;
+
+use anyhow::{Result, anyhow};
+use futures::FutureExt;
+use futures::channel::oneshot;
+use futures::future::join_all;
+use indexmap::IndexMap;
+
+use super::handle::{Outcome, Slot};
+use super::{Entry, Handle, Origin, Role, Task, all};
+use crate::learn::TooFewRows;
+use crate::nodes::Context;
+use crate::nodes::lab::{Answer, Halt, Pending, Product};
+use crate::store::Hash;
+use crate::store::results::Results;
+use crate::table::{Activity, Details, Findings};
+
+pub struct Tasks {
+    pub store: Arc<Results>,
+    workers: Arc<rayon::ThreadPool>,
+    /// The build and the instruction set, on which every result depends.
+    pub platform: Hash,
+    /// Only reads and bookkeeping run; other tasks are counted as if they had.
+    planning: bool,
+    live: RefCell<HashMap<Hash, Weak<Outcome>>>,
+    counted: RefCell<HashSet<Hash>>,
+    pub activity: RefCell<IndexMap<String, Activity>>,
+    /// The cache cannot be written, so nothing more is started.
+    pub fatal: RefCell<Option<Arc<str>>>,
+    /// A detached value vanished from the store. From then on, values are kept instead.
+    pub lost: Cell<bool>,
+}
+
+type Yield = (Entry, Option<Arc<Product>>, Details);
+
+impl Tasks {
+    pub fn new(store: Results, workers: Arc<rayon::ThreadPool>) -> Self {
+        Self {
+            planning: !store.keeps_writes(),
+            store: Arc::new(store),
+            workers,
+            platform: Hash::of(&(
+                env!("QUANTDAG_BUILD"),
+                crate::learn::simd::instruction_set(),
+            )),
+            live: RefCell::default(),
+            counted: RefCell::default(),
+            activity: RefCell::default(),
+            fatal: RefCell::default(),
+            lost: Cell::new(false),
+        }
+    }
+
+    pub fn threads(&self) -> usize {
+        self.workers.current_num_threads()
+    }
+
+    /// Runs a closure on a worker. A panic in it is an error like any other.
+    pub async fn spawn<T: Send + 'static>(
+        &self,
+        work: impl FnOnce() -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let (sender, receiver) = oneshot::channel();
+        self.workers.spawn_fifo(move || {
+            let result = catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|panic| {
+                let text = panic
+                    .downcast_ref::<String>()
+                    .map(String::as_str)
+                    .or(panic.downcast_ref::<&str>().copied());
+                Err(anyhow!(
+                    "internal error, please report it: {}",
+                    text.unwrap_or("panic")
+                ))
+            });
+            sender.send(result).ok();
+        });
+        receiver.await?
+    }
+
+    pub fn request(&self, task: Task) -> Pending<'_, Handle> {
+        self.resolve(task).boxed_local()
+    }
+
+    async fn resolve(&self, mut task: Task) -> Answer<Handle> {
+        let inputs: Vec<_> = task
+            .inputs
+            .iter()
+            .filter(|_| !task.inputs_in_recipe)
+            .map(Handle::hash)
+            .collect();
+        let key = Hash::of(&(self.platform, task.recipe, task.seed, task.stored, inputs));
+        let (origin, role) = (task.origin.clone(), task.role);
+        let unpinned = task.inputs.iter().map(Handle::unpinned).collect();
+        let _pins = std::mem::replace(&mut task.inputs, unpinned);
+        let (handle, slot) = Handle::pinning(self.share(key, task).result);
+        let result = &handle.result;
+
+        let turn = result.turn.lock().await;
+        let mut ran = false;
+        if let (None, Some(task)) = (result.entry.get(), &result.task) {
+            let entry = match self.look_up(key, task.stored) {
+                Some(entry) => Ok(entry),
+                None => {
+                    ran = true;
+                    match role {
+                        Role::Work | Role::Fit if self.planning => Err(Halt::Deferred),
+                        _ => self.execute(key, task, &slot).await.map(|(entry, _)| entry),
+                    }
+                }
+            };
+            result.entry.set(entry).ok();
+        }
+        drop(turn);
+
+        let entry = result.entry.get().expect("it was just set");
+        let first_time = || {
+            self.counted
+                .borrow_mut()
+                .insert(Hash::of(&(&origin.node.name, key)))
+        };
+        if role != Role::Bookkeeping && first_time() {
+            self.count(&origin, |activity| match entry {
+                Err(Halt::Failed(_)) => activity.failed += usize::from(!origin.inner),
+                _ if ran => activity.ran += 1,
+                _ => activity.cached += 1,
+            });
+        }
+        match entry {
+            Ok(Entry {
+                output: Some(_), ..
+            }) => Ok(handle.clone()),
+            Ok(_) => Err(Halt::Skipped),
+            Err(halt) => Err(halt.clone()),
+        }
+    }
+
+    /// The value, from memory, from the store, or computed again.
+    pub fn value<'a>(&'a self, handle: &'a Handle) -> Pending<'a, Arc<Product>> {
+        async move {
+            let (_pin, slot) = Handle::pinning(handle.result.clone());
+            let _turn = handle.result.turn.lock().await;
+            if slot.get().is_none() && handle.result.task.as_ref().is_none_or(|task| task.stored) {
+                let (store, hash) = (self.store.clone(), handle.hash());
+                if let Ok(Some(product)) = self.spawn(move || Ok(store.get(hash))).await {
+                    slot.set(Arc::new(product)).ok();
+                }
+            }
+            if slot.get().is_none() {
+                self.repeat(handle, &slot).await?;
+            }
+            Ok(slot.get().expect("it was just computed").clone())
+        }
+        .boxed_local()
+    }
+
+    pub async fn details(&self, handle: &Handle) -> Answer<Details> {
+        let Some(hash) = handle.entry().details else {
+            return Ok(Details::default());
+        };
+        match self.store.get(hash) {
+            Some(details) => Ok(details),
+            None => self.repeat(handle, &Slot::new()).await,
+        }
+    }
+
+    /// A handle that holds neither the value nor the tasks behind it, so that the memory of a
+    /// finished symbol is freed.
+    pub async fn detach(&self, handle: Handle) -> Answer<Handle> {
+        let Some(task) = handle
+            .result
+            .task
+            .as_ref()
+            .filter(|_| !self.planning && !self.lost.get())
+        else {
+            return Ok(handle);
+        };
+        let stored = if task.stored {
+            handle
+        } else {
+            let copy = |inputs: &[Arc<Product>], _: &mut Context| {
+                Ok(Product::Panel(inputs[0].panel().clone()))
+            };
+            self.request(
+                Task::new(task.origin.clone(), "copy", vec![handle.clone()], copy).stored(),
+            )
+            .await?
+        };
+        let detached = Handle::new(stored.key(), None).unpinned();
+        detached.result.entry.set(Ok(stored.entry().clone())).ok();
+        Ok(detached)
+    }
+
+    pub fn fail(&self, origin: &Origin, error: anyhow::Error) -> Halt {
+        self.count(origin, |activity| {
+            activity.failed += usize::from(!origin.inner)
+        });
+        failure(origin, &error)
+    }
+
+    /// The handle of an equal task that is under way or still held, or else a new one.
+    fn share(&self, key: Hash, task: Task) -> Handle {
+        let mut live = self.live.borrow_mut();
+        if let Some(result) = live.get(&key).and_then(Weak::upgrade) {
+            return Handle { result, _pin: None };
+        }
+        if live.len() == live.capacity() {
+            live.retain(|_, result| result.strong_count() > 0);
+            let held = live.len();
+            live.reserve(held + 1024);
+        }
+        let handle = Handle::new(key, Some(task));
+        live.insert(key, Rc::downgrade(&handle.result));
+        handle
+    }
+
+    fn look_up(&self, key: Hash, stored: bool) -> Option<Entry> {
+        let entry: Entry = self.store.get(key)?;
+        let objects = entry
+            .output
+            .filter(|_| stored)
+            .into_iter()
+            .chain(entry.details);
+        objects
+            .into_iter()
+            .all(|hash| self.store.has(hash))
+            .then_some(entry)
+    }
+
+    /// Runs a task again for a value that was not stored, or has been damaged.
+    async fn repeat(&self, handle: &Handle, slot: &Slot) -> Answer<Details> {
+        let Some(task) = &handle.result.task else {
+            self.lost.set(true);
+            return Err(Halt::Failed(
+                "a cached result vanished during the run; run again".into(),
+            ));
+        };
+        if self.planning && task.stored && matches!(task.role, Role::Work | Role::Fit) {
+            return Err(Halt::Deferred);
+        }
+        let fresh = Slot::new();
+        let (entry, details) = self.execute(handle.key(), task, &fresh).await?;
+        // Keys below were made from the old hash, so the new value must not be used under them.
+        let Some(value) = fresh
+            .into_inner()
+            .filter(|_| entry.output == handle.entry().output)
+        else {
+            return Err(self.fail(
+                &task.origin,
+                anyhow!("it gave another result than before on the same input; run again"),
+            ));
+        };
+        if task.stored && task.role != Role::Bookkeeping {
+            self.count(&task.origin, |activity| activity.ran += 1);
+        }
+        slot.set(value).ok();
+        Ok(details)
+    }
+
+    async fn execute(&self, key: Hash, task: &Task, slot: &Slot) -> Answer<(Entry, Details)> {
+        let inputs = all(join_all(task.inputs.iter().map(|input| self.value(input))).await)?;
+        if let Some(cause) = &*self.fatal.borrow() {
+            return Err(Halt::Failed(cause.clone()));
+        }
+        let (store, run, origin) = (self.store.clone(), task.run.clone(), task.origin.clone());
+        let (seed, role, stored) = (task.seed, task.role, task.stored);
+        let work = move || {
+            let _span = tracing::info_span!("task", of = %origin).entered();
+            let start = Instant::now();
+            if role != Role::Bookkeeping {
+                inject_panic(&origin);
+            }
+            let mut context = Context {
+                seed,
+                ..Context::default()
+            };
+            let product = match run(&inputs, &mut context) {
+                Err(error) if error.is::<TooFewRows>() => None,
+                product => Some(product?),
+            };
+            drop(inputs);
+            let kept = keep(&store, key, role, stored, product, context.findings);
+            if role != Role::Bookkeeping {
+                tracing::info!(?role, elapsed = ?start.elapsed(), "computed");
+            }
+            Ok((kept, start.elapsed().as_secs_f64()))
+        };
+        let (kept, seconds) = self
+            .spawn(work)
+            .await
+            .map_err(|error| failure(&task.origin, &error))?;
+        let (entry, value, details) = kept.map_err(|error| {
+            Halt::Failed(
+                self.fatal
+                    .borrow_mut()
+                    .get_or_insert(format!("{error:#}").into())
+                    .clone(),
+            )
+        })?;
+        self.count(&task.origin, |activity| {
+            activity.seconds += seconds;
+            activity.fits += usize::from(role == Role::Fit && value.is_some());
+        });
+        value.map(|value| slot.set(value));
+        Ok((entry, details))
+    }
+
+    fn count(&self, origin: &Origin, change: impl FnOnce(&mut Activity)) {
+        change(
+            self.activity
+                .borrow_mut()
+                .entry(origin.node.name.clone())
+                .or_default(),
+        );
+    }
+}
+
+fn failure(origin: &Origin, error: &anyhow::Error) -> Halt {
+    Halt::Failed(format!("{origin}: {error:#}").into())
+}
+
+/// Lets a test see that a panic fails one task only: `QUANTDAG_PANIC_IN="model (AAPL, fold 0)"`.
+fn inject_panic(origin: &Origin) {
+    if std::env::var("QUANTDAG_PANIC_IN").is_ok_and(|task| task == origin.to_string()) {
+        panic!("QUANTDAG_PANIC_IN is set");
+    }
+}
+
+/// Writes the objects before the entry that names them, so that a kill leaves no dangling entry.
+fn keep(
+    store: &Results,
+    key: Hash,
+    role: Role,
+    stored: bool,
+    product: Option<Product>,
+    findings: Findings,
+) -> Result<Yield> {
+    let Findings {
+        notes,
+        scores,
+        details,
+    } = findings;
+    let mut entry = Entry {
+        notes,
+        scores,
+        ..Entry::default()
+    };
+    if let Some(product) = &product {
+        let hash = if stored {
+            store.put_object(product)?
+        } else {
+            Hash::of_large(product).0
+        };
+        entry.output = Some(hash);
+        if let Product::Panel(panel) = product {
+            entry.rows = panel.rows();
+            let own_hash = |frame| {
+                if panel.frames.len() == 1 {
+                    hash
+                } else {
+                    Hash::of_large(frame).0
+                }
+            };
+            let read = panel.frames.iter().filter(|_| role == Role::Read);
+            entry.symbols = read
+                .map(|frame| (frame.symbol.clone(), own_hash(frame)))
+                .collect();
+        }
+    }
+    if details != Details::default() {
+        entry.details = Some(store.put_object(&details)?);
+    }
+    if store
+        .get::<Entry>(key)
+        .is_none_or(|known| Hash::of(&known) != Hash::of(&entry))
+    {
+        store.put(key, &entry)?;
+    }
+    Ok((entry, product.map(Arc::new), details))
+}

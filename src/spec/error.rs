@@ -1,0 +1,124 @@
+//! A fault in a pipeline: its place, its cause and a way on.
+
+use std::fmt;
+use std::sync::Arc;
+
+use miette::{Diagnostic, LabeledSpan, SourceCode};
+
+use super::document::{Document, Place};
+use super::yaml;
+use crate::nodes::params::suggest;
+
+/// Wider lines are not quoted.
+const WIDEST_QUOTED_LINE: usize = 400;
+
+#[derive(Clone, Debug)]
+pub struct SpecError {
+    message: String,
+    help: Option<String>,
+    site: Option<Site>,
+}
+
+#[derive(Clone, Debug)]
+enum Site {
+    Place(Place),
+    Byte(Arc<Document>, usize),
+}
+
+impl SpecError {
+    pub fn new(message: impl Into<String>) -> Self {
+        Self {
+            message: message.into(),
+            help: None,
+            site: None,
+        }
+    }
+
+    pub(super) fn at(place: Place, message: impl Into<String>) -> Self {
+        Self {
+            site: Some(Site::Place(place)),
+            ..Self::new(message)
+        }
+    }
+
+    pub(super) fn at_byte(document: &Arc<Document>, byte: usize, message: &str) -> Self {
+        Self {
+            site: Some(Site::Byte(document.clone(), byte)),
+            ..Self::new(message)
+        }
+    }
+
+    pub fn help(self, help: impl Into<Option<String>>) -> Self {
+        Self {
+            help: help.into().or(self.help),
+            ..self
+        }
+    }
+
+    /// Helps with the nearest of `known`, or else with all of them.
+    pub fn among<'a>(self, word: &str, known: impl IntoIterator<Item = &'a str>) -> Self {
+        let known = Vec::from_iter(known);
+        let listed = || format!("expected one of: {}", known.join(", "));
+        self.help(suggest(word, known.iter().copied()).unwrap_or_else(listed))
+    }
+
+    pub(super) fn within(self, context: &str) -> Self {
+        Self {
+            message: format!("{context}: {}", self.message),
+            ..self
+        }
+    }
+
+    pub fn message(&self) -> &str {
+        &self.message
+    }
+
+    fn position(&self) -> Option<(&Document, usize)> {
+        let (document, byte) = match self.site.as_ref()? {
+            Site::Place(place) => (&*place.document, yaml::locate(place)),
+            Site::Byte(document, byte) => (&**document, *byte),
+        };
+        Some((document, document.text.floor_char_boundary(byte)))
+    }
+
+    fn quotable(&self) -> Option<(&Document, usize)> {
+        let narrow = |text: &str| text.lines().all(|line| line.len() <= WIDEST_QUOTED_LINE);
+        self.position()
+            .filter(|(document, _)| narrow(&document.text))
+    }
+}
+
+impl fmt::Display for SpecError {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        if let Some((document, byte)) = self.position() {
+            let before = &document.text[..byte];
+            let line = before.matches('\n').count() + 1;
+            let column = before.chars().rev().take_while(|&c| c != '\n').count() + 1;
+            write!(f, "{}:{line}:{column}: ", document.name)?;
+        }
+        f.write_str(&self.message)
+    }
+}
+
+impl std::error::Error for SpecError {}
+
+impl Diagnostic for SpecError {
+    fn help(&self) -> Option<Box<dyn fmt::Display + '_>> {
+        Some(Box::new(self.help.as_ref()?))
+    }
+
+    fn source_code(&self) -> Option<&dyn SourceCode> {
+        Some(&self.quotable()?.0.text)
+    }
+
+    fn labels(&self) -> Option<Box<dyn Iterator<Item = LabeledSpan> + '_>> {
+        let (document, byte) = self.quotable()?;
+        let rest = &document.text[byte..];
+        let word = rest
+            .find([' ', ',', ':', '}', ']', '\r', '\n'])
+            .unwrap_or(rest.len());
+        Some(Box::new(std::iter::once(LabeledSpan::underline((
+            byte, word,
+        )))))
+    }
+}

@@ -1,0 +1,28 @@
+//! From a pipeline file to checked graphs of nodes, one for each configuration.
+
+mod blueprint;
+mod configuration;
+mod declared;
+mod document;
+mod error;
+mod file;
+mod overrides;
+mod pipeline;
+pub mod reference;
+pub mod schema;
+mod settings;
+mod step;
+mod tuning;
+mod validate;
+mod variants;
+mod wiring;
+mod yaml;
+
+pub use blueprint::Blueprint;
+pub use configuration::Configuration;
+pub use declared::Declared;
+pub use error::SpecError;
+pub use pipeline::Pipeline;
+pub use settings::{Scope, Settings, Split, TestPeriod, Window};
+pub use step::{Input, Step};
+pub use wiring::{scoring, spelled};

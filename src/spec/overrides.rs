@@ -1,0 +1,122 @@
+//! The one override syntax of variants, sweeps, `--set` and a tuner's space.
+
+use std::sync::Arc;
+
+use super::document::{Document, Place};
+use super::yaml::{Data, Entry, Yaml};
+use super::{Settings, SpecError};
+
+/// Parameters of which a node has one or the other, so that setting one clears the other.
+const RIVALS: [[&str; 2]; 2] = [["path", "source"], ["variance", "components"]];
+
+#[derive(Clone, Debug)]
+pub struct Override {
+    pub path: String,
+    pub key: Place,
+    pub value: Yaml,
+}
+
+impl Override {
+    pub fn new(path: &str, entry: &Entry) -> Self {
+        Self {
+            path: path.to_owned(),
+            key: entry.key.clone(),
+            value: entry.value.clone(),
+        }
+    }
+
+    /// Reads `PATH=VALUE`. Paths in the value are relative to the working folder.
+    pub fn parse(setting: &str) -> Result<Self, SpecError> {
+        let Some((path, text)) = setting.split_once('=') else {
+            let error = SpecError::new(format!("`--set {setting}` has no `=`"));
+            return Err(error.help("write `--set node.parameter=value`".to_owned()));
+        };
+        let document = || Document {
+            name: format!("--set {path}"),
+            text: text.to_owned(),
+            folder: Default::default(),
+        };
+        let whole = Place {
+            document: Arc::new(document()),
+            number: 0,
+        };
+        let structured = text.trim_start().starts_with(['[', '{', '"', '\'']);
+        let value = match Yaml::parse(document()) {
+            parsed if structured => parsed?,
+            Ok(parsed) if parsed.is_null() || parsed.text() == Some(text.trim()) => parsed,
+            // A glob or a path need not be YAML: `*.csv`, `runs #2/a.csv`.
+            _ => Yaml::from_json(&text.into(), &whole),
+        };
+        Ok(Self {
+            path: path.trim().to_owned(),
+            key: whole,
+            value,
+        })
+    }
+
+    pub fn head(&self) -> &str {
+        self.path.split('.').next().unwrap_or_default()
+    }
+
+    /// Replaces the whole value at the path in a pipeline. Null restores the default.
+    pub fn apply(&self, root: &mut Yaml) -> Result<(), SpecError> {
+        let mut keys: Vec<&str> = self.path.split('.').collect();
+        if !Settings::KEYS.contains(&self.head()) {
+            let nodes = root
+                .get("nodes")
+                .map(|nodes| nodes.entries("`nodes`"))
+                .transpose()?
+                .unwrap_or_default();
+            let adds_node = keys.len() == 1 && matches!(self.value.data, Data::Map(_));
+            if !adds_node && !nodes.contains_key(self.head()) {
+                let error = self
+                    .key
+                    .error(format!("there is no node `{}` to override", self.head()));
+                return Err(error.among(
+                    self.head(),
+                    nodes.keys().map(String::as_str).chain(Settings::KEYS),
+                ));
+            }
+            keys.insert(0, "nodes");
+        }
+        self.put(root, &keys);
+        Ok(())
+    }
+
+    pub fn put(&self, map: &mut Yaml, keys: &[&str]) {
+        let entry = || Entry {
+            key: self.key.clone(),
+            value: self.value.clone(),
+        };
+        let entries = map.entries_mut();
+        match keys {
+            [] => {}
+            [last] => {
+                for rivals in RIVALS.iter().filter(|rivals| rivals.contains(last)) {
+                    let is_parameter = self.path.matches('.').count() == 1 && !self.value.is_null();
+                    entries.retain(|key, _| !(is_parameter && rivals.contains(&key.as_str())));
+                }
+                // Null stays only where there was nothing, so that a misspelt name is still caught.
+                if !(self.value.is_null() && entries.shift_remove(*last).is_some()) {
+                    entries.insert((*last).to_owned(), entry());
+                }
+            }
+            [first, rest @ ..] => {
+                let empty = || Entry {
+                    value: Yaml {
+                        data: Data::Null,
+                        place: self.key.clone(),
+                    },
+                    ..entry()
+                };
+                self.put(
+                    &mut entries
+                        .entry((*first).to_owned())
+                        .or_insert_with(empty)
+                        .value,
+                    rest,
+                );
+            }
+        }
+    }
+}

@@ -1,0 +1,245 @@
+//! A whole pipeline file, checked in every configuration.
+
+use std::collections::HashSet;
+use std::path::Path;
+use std::sync::Arc;
+
+use indexmap::IndexMap;
+
+use super::configuration::label;
+use super::overrides::Override;
+use super::yaml::Yaml;
+use super::{
+    Blueprint, Configuration, Declared, Settings, SpecError, Step, file, tuning, variants,
+};
+use crate::nodes::Reads;
+
+const MOST_NODES: usize = 2000;
+/// Nodes times configurations.
+const MOST_STEPS: usize = 200_000;
+/// What `--set` can replace beside the paths of overrides.
+const WHOLE_FILE_KEYS: [&str; 3] = ["name", "variants", "sweep"];
+
+/// A checked pipeline.
+#[derive(Clone)]
+pub struct Pipeline {
+    pub name: String,
+    /// In the order of the file. Some may compute the same; see [`Pipeline::distinct`].
+    pub configurations: Vec<Configuration>,
+}
+
+impl Pipeline {
+    /// Reads a file, with overrides written as for `--set`: `model.max_depth=4`.
+    pub fn load(path: impl AsRef<Path>, overrides: &[&str]) -> Result<Self, SpecError> {
+        Self::check(path.as_ref(), file::read(path.as_ref())?, overrides)
+    }
+
+    /// Reads YAML as if it were the file at `path`, which need not exist.
+    pub fn parse(
+        path: impl AsRef<Path>,
+        yaml: &str,
+        overrides: &[&str],
+    ) -> Result<Self, SpecError> {
+        Self::check(
+            path.as_ref(),
+            file::from_text(path.as_ref(), yaml)?,
+            overrides,
+        )
+    }
+
+    /// The configurations, less those that compute the same as an earlier one.
+    pub fn distinct(&self) -> Vec<&Configuration> {
+        let mut seen = HashSet::new();
+        self.configurations
+            .iter()
+            .filter(|c| seen.insert(c.lineage()))
+            .collect()
+    }
+
+    /// Keeps the configurations of one variant.
+    pub fn keep_variant(&mut self, name: &str) -> Result<(), SpecError> {
+        let names: indexmap::IndexSet<_> = self
+            .configurations
+            .iter()
+            .map(|c| c.variant.as_str())
+            .collect();
+        if !names.contains(name) {
+            return Err(SpecError::new(format!("there is no variant `{name}`")).among(name, names));
+        }
+        self.configurations
+            .retain(|configuration| configuration.variant == name);
+        Ok(())
+    }
+
+    /// Makes these nodes the only goals, and drops the configurations that have none of them.
+    pub fn keep_nodes(&mut self, names: &[&str]) -> Result<(), SpecError> {
+        for name in names {
+            if self.configurations.iter().all(|c| c.step(name).is_err()) {
+                self.configurations[0].step(name)?;
+            }
+        }
+        self.configurations.retain_mut(|configuration| {
+            let goals = names
+                .iter()
+                .filter_map(|name| configuration.step(name).ok());
+            configuration.goals = goals.cloned().collect();
+            !configuration.goals.is_empty()
+        });
+        Ok(())
+    }
+
+    fn check(path: &Path, mut root: Yaml, overrides: &[&str]) -> Result<Self, SpecError> {
+        let mut fixed = Vec::new();
+        for setting in overrides {
+            let change = Override::parse(setting)?;
+            match change.path.as_str() {
+                key if WHOLE_FILE_KEYS.contains(&key)
+                    && root.get("nodes").and_then(|nodes| nodes.get(key)).is_none() =>
+                {
+                    change.put(&mut root, &[key])
+                }
+                _ => fixed.push(change),
+            }
+        }
+        let name = match root.get("name") {
+            Some(name) => name
+                .text()
+                .ok_or_else(|| name.place.error("`name` must be text"))?
+                .to_owned(),
+            None => path
+                .file_stem()
+                .unwrap_or_default()
+                .to_string_lossy()
+                .into_owned(),
+        };
+
+        let choices = variants::expand(&root, &fixed)?;
+        let written = nodes_of(&root)?;
+        if written.len() * choices.len() > MOST_STEPS {
+            return Err(root.place.error(format!(
+                "nodes times configurations is over the limit of {MOST_STEPS}"
+            )));
+        }
+        // A node may be whole only once a variant completes it.
+        let sound = |(name, yaml): (&String, &Yaml)| {
+            Some((name.clone(), Arc::new(Declared::read(name, yaml).ok()?)))
+        };
+        let base: IndexMap<_, _> = written.iter().filter_map(sound).collect();
+        let mut reads: HashSet<_> = base.values().flat_map(|node| edges(node)).collect();
+
+        let several = choices.len() > 1;
+        let mut configurations = Vec::new();
+        for choice in choices {
+            let set = choice
+                .swept
+                .iter()
+                .map(|point| (point.path.clone(), point.value.to_json()))
+                .collect();
+            let changes: Vec<_> = choice
+                .overrides
+                .iter()
+                .chain(&choice.swept)
+                .chain(&fixed)
+                .collect();
+            let (blueprint, steps) =
+                configure(&root, &base, &changes, &mut reads).map_err(|error| match several {
+                    true => error.within(&format!("in `{}`", label(&choice.variant, &set))),
+                    false => error,
+                })?;
+            configurations.push(Configuration {
+                variant: choice.variant,
+                set,
+                blueprint,
+                steps,
+                goals: Vec::new(),
+            });
+        }
+        configurations
+            .iter_mut()
+            .for_each(|configuration| configuration.choose_goals(&reads));
+        Ok(Self {
+            name,
+            configurations,
+        })
+    }
+}
+
+fn configure(
+    root: &Yaml,
+    base: &IndexMap<String, Arc<Declared>>,
+    changes: &[&Override],
+    reads: &mut HashSet<(String, String)>,
+) -> Result<(Arc<Blueprint>, super::blueprint::Steps), SpecError> {
+    let mut root = root.clone();
+    for change in changes {
+        change.apply(&mut root)?;
+    }
+    let mut nodes = IndexMap::new();
+    for (name, yaml) in nodes_of(&root)? {
+        let declared = match base
+            .get(&name)
+            .filter(|_| changes.iter().all(|change| change.head() != name))
+        {
+            Some(unchanged) => unchanged.clone(),
+            None => {
+                let declared = Declared::read(&name, &yaml)?;
+                reads.extend(edges(&declared));
+                Arc::new(declared)
+            }
+        };
+        nodes.insert(name, declared);
+    }
+    if nodes.is_empty() {
+        let error = root.place.error("the pipeline has no `nodes`");
+        return Err(error.help("`quantdag init` writes a pipeline to start from".to_owned()));
+    }
+    let blueprint = Arc::new(Blueprint {
+        settings: Settings::read(&root)?,
+        nodes,
+    });
+    let steps = blueprint.build_all()?;
+    for name in blueprint.nodes.keys() {
+        let trials = tuning::probe(&steps[name])?;
+        let altered = Step::ancestry(&trials, |step| step.altered).into_iter();
+        reads.extend(altered.flat_map(|step| edges(&step.declared)));
+    }
+    Ok((blueprint, steps))
+}
+
+fn nodes_of(root: &Yaml) -> Result<IndexMap<String, Yaml>, SpecError> {
+    let Some(nodes) = root.get("nodes") else {
+        return Ok(IndexMap::new());
+    };
+    let entries = nodes.entries("`nodes`")?;
+    if entries.len() > MOST_NODES {
+        return Err(nodes.place.error(format!(
+            "there are more nodes than the limit of {MOST_NODES}"
+        )));
+    }
+    for (name, entry) in entries.iter() {
+        if name.is_empty()
+            || name.contains(['.', '='])
+            || name == "sweep"
+            || Settings::KEYS.contains(&name.as_str())
+        {
+            let error = entry.key.error(format!("a node cannot be called `{name}`"));
+            return Err(error
+                .help("overrides use `.`, `=`, `seed`, `scope`, `split` and `sweep`".to_owned()));
+        }
+    }
+    Ok(entries
+        .iter()
+        .map(|(name, entry)| (name.clone(), entry.value.clone()))
+        .collect())
+}
+
+/// Pairs of a node and one whose output it reads.
+fn edges(declared: &Declared) -> impl Iterator<Item = (String, String)> {
+    let ports = declared
+        .ports
+        .iter()
+        .filter(|port| port.reads != Reads::Settings);
+    ports
+        .flat_map(|port| &port.nodes)
+        .map(|read| (declared.name.clone(), read.clone()))
+}

@@ -1,0 +1,101 @@
+//! The reference of node kinds in Markdown, written from their schemas.
+
+use serde_json::Value;
+
+use super::schema::{self, describe, properties, tagged_variants};
+use crate::nodes::{Kind, kinds};
+
+/// One line for each kind.
+pub fn list() -> String {
+    let line = |kind: &Kind| format!("{:<12} {}\n", kind.name, summary(kind));
+    kinds().map(line).collect()
+}
+
+/// The whole of `docs/nodes.md`.
+pub fn manual() -> String {
+    let mut text = "# Nodes\n\n`quantdag nodes KIND` prints a section of this page, and `quantdag nodes --markdown` all of it.\n\n| Kind | Does |\n|---|---|\n".to_owned();
+    for kind in kinds() {
+        text += &format!("| [`{0}`](#{0}) | {1} |\n", kind.name, summary(kind));
+    }
+    text + &kinds()
+        .map(|kind| format!("\n{}", of_kind(kind)))
+        .collect::<String>()
+}
+
+pub fn of_kind(kind: &Kind) -> String {
+    let schema = schema::of_kind(kind);
+    let mut text = format!("## {}\n\n{}\n", kind.name, description(schema));
+    if let Some(example) = kind.examples.first() {
+        text += &format!(
+            "\n```yaml\n{{kind: {}, {}\n```\n",
+            kind.name,
+            example.trim_start_matches('{')
+        );
+    }
+    text += &table(schema, "");
+    if let Some((tag, variants)) = tagged_variants(schema) {
+        for (name, variant) in variants {
+            let default = if schema["default-variant"] == name {
+                " (the default)"
+            } else {
+                ""
+            };
+            text += &format!(
+                "\n### {} with `{tag}: {name}`{default}\n\n{}\n",
+                kind.name,
+                description(variant)
+            );
+            text += &table(variant, tag);
+        }
+    }
+    text
+}
+
+fn description(schema: &Value) -> &str {
+    schema["description"].as_str().unwrap_or_default()
+}
+
+fn summary(kind: &Kind) -> String {
+    let text = description(schema::of_kind(kind)).replace('\n', " ");
+    text.split_inclusive(". ")
+        .next()
+        .unwrap_or_default()
+        .trim_end()
+        .to_owned()
+}
+
+fn table(schema: &Value, tag: &str) -> String {
+    let row = |(name, property): (&str, &Value)| {
+        let required = schema["required"]
+            .as_array()
+            .is_some_and(|keys| keys.iter().any(|key| key == name));
+        let default = match &property["default"] {
+            _ if required => "required".to_owned(),
+            Value::Null => String::new(),
+            Value::String(word) => format!("`{word}`"),
+            other => format!("`{other}`"),
+        };
+        let mut meaning = description(property).to_owned();
+        for option in schema::alternatives(property) {
+            if let (Some(word), Some(text)) =
+                (option["const"].as_str(), option["description"].as_str())
+            {
+                meaning += &format!(" `{word}`: {text}");
+            }
+        }
+        let meaning = meaning.replace('\n', " ").replace('|', "\\|");
+        format!(
+            "| `{name}` | {} | {default} | {} |\n",
+            describe(property),
+            meaning.trim()
+        )
+    };
+    let rows: String = properties(schema)
+        .filter(|(name, _)| *name != tag)
+        .map(row)
+        .collect();
+    if rows.is_empty() {
+        return rows;
+    }
+    format!("\n| Parameter | Value | Default | Meaning |\n|---|---|---|---|\n{rows}")
+}

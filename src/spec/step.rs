@@ -1,0 +1,175 @@
+//! A node with its inputs resolved: what the engine evaluates.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use super::{Blueprint, Declared, Scope, Settings};
+use crate::nodes::{Edge, Reads, Traits, Work};
+use crate::store::Hash;
+
+pub struct Step {
+    pub declared: Arc<Declared>,
+    pub inputs: Vec<Input>,
+    pub blueprint: Arc<Blueprint>,
+    pub output: Edge,
+    pub traits: Traits,
+    /// Equal for steps that compute the same thing, whatever they are called.
+    pub lineage: Hash,
+    /// The lineage, but for which data is read.
+    pub design: Hash,
+    /// It learns, or depends on a step that does, so it runs once for each fold.
+    pub folded: bool,
+    /// It needs all symbols at once, or depends on a step that does.
+    pub crosses_symbols: bool,
+    /// It differs from the pipeline's own step of this name: a tuner's trial.
+    pub altered: bool,
+    /// The longest chain of steps that ends here.
+    pub(super) depth: usize,
+}
+
+pub struct Input {
+    pub port: &'static str,
+    pub reads: Reads,
+    pub steps: Vec<Arc<Step>>,
+}
+
+impl Step {
+    pub(super) fn new(
+        declared: Arc<Declared>,
+        inputs: Vec<Input>,
+        blueprint: &Arc<Blueprint>,
+        altered: bool,
+    ) -> Arc<Self> {
+        let upstream = || inputs.iter().flat_map(|input| &input.steps);
+        let traits = declared.node.traits();
+        let folded = upstream().any(|step| step.folded)
+            || match declared.node.work() {
+                Work::Fitted(_) | Work::Nested(_) => true,
+                Work::Transform(_) => inputs.iter().any(|input| input.reads == Reads::Labels),
+                Work::Source(_) | Work::Review(_) => false,
+            };
+        let Settings { seed, scope, split } = &blueprint.settings;
+        let splits = folded || traits.from_first_test;
+        let settings = Hash::of(&(
+            (traits.seeded || splits && split.is_leaky()).then_some(seed),
+            splits.then_some(split),
+            (splits || matches!(declared.node.work(), Work::Review(_))).then_some(scope),
+        ));
+        let digest = |own: Hash, of: fn(&Step) -> Hash| {
+            let ports = inputs.iter().map(|input| {
+                (
+                    input.port,
+                    Vec::from_iter(input.steps.iter().map(|step| of(step))),
+                )
+            });
+            Hash::of(&(own, settings, Vec::from_iter(ports)))
+        };
+        // The columns of joined inputs may be qualified with their names.
+        let joined = inputs
+            .iter()
+            .filter(|input| input.reads == Reads::Features)
+            .flat_map(|input| &input.steps[1..]);
+        let identity = Hash::of(&(
+            declared.identity,
+            Vec::from_iter(joined.map(|step| step.name())),
+        ));
+        Arc::new(Self {
+            output: declared.node.output(),
+            traits,
+            lineage: digest(identity, |step| step.lineage),
+            design: digest(declared.recipe, |step| step.design),
+            folded,
+            crosses_symbols: traits.across_symbols || upstream().any(|step| step.crosses_symbols),
+            altered: altered || upstream().any(|step| step.altered),
+            depth: upstream().map(|step| step.depth).max().unwrap_or(0) + 1,
+            blueprint: blueprint.clone(),
+            declared,
+            inputs,
+        })
+    }
+
+    pub fn name(&self) -> &str {
+        &self.declared.name
+    }
+
+    pub fn work(&self) -> Work<'_> {
+        self.declared.node.work()
+    }
+
+    pub fn settings(&self) -> &Settings {
+        &self.blueprint.settings
+    }
+
+    pub fn is_pooled(&self) -> bool {
+        self.settings().scope == Scope::Pooled
+    }
+
+    pub fn is_review(&self) -> bool {
+        matches!(self.work(), Work::Review(_))
+    }
+
+    pub fn upstream(&self) -> impl Iterator<Item = &Arc<Step>> {
+        self.inputs.iter().flat_map(|input| &input.steps)
+    }
+
+    pub fn port(&self, name: &str) -> Option<&Arc<Step>> {
+        self.inputs
+            .iter()
+            .find(|input| input.port == name)?
+            .steps
+            .first()
+    }
+
+    /// This step, then its first input, and so on.
+    fn first_inputs(self: &Arc<Self>) -> impl Iterator<Item = &Arc<Step>> {
+        std::iter::successors(Some(self), |step| step.upstream().next())
+    }
+
+    /// The source that its rows stem from.
+    pub fn source(self: &Arc<Self>) -> &Arc<Step> {
+        self.first_inputs().last().unwrap_or(self)
+    }
+
+    /// The bars, or else the table, whose rows it has.
+    pub fn spine(self: &Arc<Self>) -> &Arc<Step> {
+        self.first_inputs()
+            .find(|step| step.output == Edge::Bars)
+            .unwrap_or(self.source())
+    }
+
+    /// The labels that its predictions were learned from.
+    pub fn labels(&self) -> Option<&Arc<Step>> {
+        let members = self
+            .inputs
+            .first()
+            .filter(|input| input.reads == Reads::Predictions);
+        self.port("labels")
+            .or_else(|| members?.steps.iter().find_map(|member| member.labels()))
+    }
+
+    /// `roots` and all that they depend on, inputs first. The inputs of a step are followed only
+    /// where `follow` holds.
+    pub fn ancestry<'a>(
+        roots: impl IntoIterator<Item = &'a Arc<Step>>,
+        follow: fn(&Step) -> bool,
+    ) -> Vec<&'a Arc<Step>> {
+        let (mut seen, mut order) = (HashSet::new(), Vec::new());
+        let mut pending: Vec<_> = roots.into_iter().map(|step| (step, false)).collect();
+        pending.reverse();
+        while let Some((step, inputs_done)) = pending.pop() {
+            if inputs_done {
+                order.push(step);
+            } else if seen.insert(Arc::as_ptr(step)) {
+                pending.push((step, true));
+                let first = pending.len();
+                pending.extend(
+                    step.upstream()
+                        .filter(|_| follow(step))
+                        .map(|input| (input, false)),
+                );
+                pending[first..].reverse();
+            }
+        }
+        order
+    }
+}

@@ -1,0 +1,212 @@
+//! Connects a node to its inputs, and refuses connections that are mistyped or would leak.
+
+use std::sync::Arc;
+
+use serde_json::Value;
+
+use super::blueprint::Steps;
+use super::{Blueprint, Declared, Input, SpecError, Step};
+use crate::nodes::models::Scoring;
+use crate::nodes::{Edge, Invalid, Node, Port, Reads, Work};
+
+const LONGEST_CHAIN: usize = 250;
+
+pub fn wire(
+    declared: &Arc<Declared>,
+    built: &Steps,
+    blueprint: &Arc<Blueprint>,
+    altered: bool,
+) -> Result<Arc<Step>, SpecError> {
+    let mut inputs = Vec::new();
+    for port in &declared.ports {
+        let steps = connect(port, &inputs, built, blueprint).map_err(|e| declared.invalid(e))?;
+        inputs.push(Input {
+            port: port.name,
+            reads: port.reads,
+            steps,
+        });
+    }
+    let step = Step::new(declared.clone(), inputs, blueprint, altered);
+    check(&step).map_err(|invalid| declared.invalid(invalid))?;
+    let summary = match step.work() {
+        Work::Nested(nested) => nested.summary(),
+        _ => None,
+    };
+    Ok(summary.map_or(step.clone(), |summary| attach(&step, summary)))
+}
+
+/// The review that scores a step's predictions, if they were learned from labels.
+pub fn scoring(step: &Arc<Step>) -> Option<Arc<Step>> {
+    step.labels().filter(|_| step.output == Edge::Predictions)?;
+    Some(attach(step, Arc::new(Scoring)))
+}
+
+/// A review that the pipeline does not declare, under the name of the step that it reads.
+fn attach(step: &Arc<Step>, review: Arc<dyn Node>) -> Arc<Step> {
+    let own = &step.declared;
+    let mut declared = Declared::new(
+        &own.name,
+        own.kind,
+        review,
+        own.parameters.clone(),
+        own.yaml.clone(),
+    );
+    // Its work depends on its inputs alone.
+    declared.recipe = crate::store::Hash::of(&("review", step.output == Edge::Predictions));
+    declared.identity = declared.recipe;
+    let input = |port: &Port| Input {
+        port: port.name,
+        reads: port.reads,
+        steps: match port.reads {
+            Reads::Labels => step.labels().into_iter().cloned().collect(),
+            _ => vec![step.clone()],
+        },
+    };
+    let inputs = declared.ports.iter().map(input).collect();
+    Step::new(Arc::new(declared), inputs, &step.blueprint, false)
+}
+
+fn connect(
+    port: &Port,
+    earlier: &[Input],
+    built: &Steps,
+    blueprint: &Blueprint,
+) -> Result<Vec<Arc<Step>>, Invalid> {
+    if let (true, Some(input)) = (port.nodes.is_empty(), earlier.first()) {
+        return inherit(port, input).map(|step| vec![step.clone()]);
+    }
+    let (accepted, wanted): (&[Edge], _) = match port.reads {
+        Reads::Features => (&[Edge::Bars, Edge::Features], "bars or features"),
+        Reads::Bars => (&[Edge::Bars], "bars"),
+        Reads::Labels => (&[Edge::Labels], "labels"),
+        Reads::Predictions => (&[Edge::Predictions], "predictions"),
+        Reads::Settings => (&[Edge::Backtest], "a backtest"),
+    };
+    for (position, name) in port.nodes.iter().enumerate() {
+        let found = blueprint.nodes[name].node.output();
+        let found = built.get(name).map_or(found, |step| step.output);
+        let invalid = |message| Invalid::new(port.name, message).inside(position);
+        if !accepted.contains(&found) {
+            let fitting = blueprint
+                .nodes
+                .values()
+                .filter(|other| accepted.contains(&other.node.output()));
+            let fitting: Vec<_> = fitting.map(|other| other.name.as_str()).take(8).collect();
+            let help = match found {
+                Edge::Labels if port.reads == Reads::Features => {
+                    "labels hold the future, so they cannot be features".to_owned()
+                }
+                _ if fitting.is_empty() => format!("add a node that yields {wanted}"),
+                _ => format!("these yield {wanted}: {}", fitting.join(", ")),
+            };
+            return Err(invalid(format!(
+                "`{}` takes {wanted}, but `{name}` yields {found}",
+                port.name
+            ))
+            .help(help));
+        }
+        if port.nodes[..position].contains(name) {
+            return Err(invalid(format!("`{name}` is listed twice")));
+        }
+    }
+    let read = port.nodes.iter().filter(|_| port.reads != Reads::Settings);
+    Ok(read.map(|name| built[name].clone()).collect())
+}
+
+fn inherit<'a>(port: &Port, input: &'a Input) -> Result<&'a Arc<Step>, Invalid> {
+    let first = &input.steps[0];
+    let name = first.name();
+    match port.reads {
+        Reads::Labels => input
+            .steps
+            .iter()
+            .find_map(|step| step.labels())
+            .ok_or_else(|| {
+                Invalid::new("input", format!("`{name}` learns no labels"))
+                    .help("name a classifier or a regressor")
+            }),
+        _ => Some(first.spine())
+            .filter(|spine| spine.output == Edge::Bars)
+            .ok_or_else(|| {
+                Invalid::new(
+                    "input",
+                    format!(
+                        "`{name}` stems from the table `{}`, which has no prices",
+                        first.spine().name()
+                    ),
+                )
+                .help("put features of bars first in the model's `input` list")
+            }),
+    }
+}
+
+fn check(step: &Arc<Step>) -> Result<(), Invalid> {
+    if step.depth > LONGEST_CHAIN {
+        return Err(Invalid::new(
+            "input",
+            format!("the chain of nodes is over the limit of {LONGEST_CHAIN}"),
+        ));
+    }
+    if step.traits.across_symbols && !step.is_pooled() && !step.is_review() {
+        return Err(Invalid::new(
+            "method",
+            "it works across symbols, which needs `scope: pooled`",
+        )
+        .help("add `scope: pooled` at the top of the file"));
+    }
+    if step.output == Edge::Backtest
+        && step.settings().split.is_leaky()
+        && (step.folded || step.traits.from_first_test)
+    {
+        return Err(Invalid::new(
+            "input",
+            "a `shuffled` split cannot be backtested: its test rows are scattered, and it leaks",
+        )
+        .help(format!(
+            "use `walk_forward` or `holdout`, or remove the node with `{}: null`",
+            step.name()
+        )));
+    }
+    for input in &step.inputs {
+        for (position, other) in input.steps.iter().enumerate() {
+            let invalid = |message: String| Invalid::new(input.port, message).inside(position);
+            let name = other.name();
+            if step.output == Edge::Labels
+                && input.reads == Reads::Predictions
+                && other.labels().is_some()
+            {
+                return Err(invalid(format!(
+                    "`{name}` is a model; labels can only follow a `rule`"
+                )));
+            }
+            let (own, theirs) = (step.spine(), other.spine());
+            let shares_rows = matches!(input.reads, Reads::Labels | Reads::Predictions);
+            let same_file = |key| own.declared.parameters[key] == theirs.declared.parameters[key];
+            let same_source = own.inputs.is_empty()
+                && theirs.inputs.is_empty()
+                && ["path", "source", "interval"].into_iter().all(same_file);
+            if shares_rows && own.lineage != theirs.lineage && !same_source {
+                let (own, theirs) = (own.name(), theirs.name());
+                return Err(invalid(format!("`{name}` is on the rows of `{theirs}`, but `input` is on those of `{own}`"))
+                    .help(format!("start the `input` list with a node on the rows of `{theirs}`; the others are joined to it")));
+            }
+            let labels = |step: &Step| step.labels().map(|labels| labels.lineage);
+            if step.output == Edge::Predictions
+                && input.reads == Reads::Predictions
+                && labels(other).is_some_and(|own| Some(own) != labels(step))
+            {
+                return Err(invalid(format!(
+                    "`{name}` learns other labels than the first member"
+                )));
+            }
+        }
+    }
+    Ok(())
+}
+
+/// A value as an override would spell it.
+pub fn spelled(value: &Value) -> String {
+    value
+        .as_str()
+        .map_or_else(|| value.to_string(), str::to_owned)
+}

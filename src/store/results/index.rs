@@ -1,0 +1,140 @@
+//! The sled index: the list of records in each pack, which spares a run from scanning them all.
+//!
+//! sled admits one process, so it is opened once, briefly, under a file lock. It can panic on a
+//! damaged file, so it is opened only if its files are as they were left, and is rebuilt otherwise.
+
+use std::fs::{self, File};
+use std::io::ErrorKind;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::Result;
+
+use super::pack::{Pack, Record};
+use crate::store::Hash;
+
+const DATABASE: &str = "index.sled";
+/// Locked while the database is open, and holding the hash of its files while it is closed.
+const SEAL: &str = "index.sled.seal";
+
+/// The records of each pack.
+pub fn contents(folder: &Path, packs: &[Pack]) -> Result<Vec<Vec<Record>>> {
+    let lock = File::options()
+        .create(true)
+        .append(true)
+        .open(folder.join(SEAL))?;
+    if packs.is_empty() {
+        return Ok(Vec::new());
+    }
+    lock.lock()?;
+    let database = folder.join(DATABASE);
+    if fs::read(folder.join(SEAL))? != seal(&database).0 {
+        tracing::debug!("rebuilding the index");
+        for file in files(&database) {
+            fs::remove_file(file)?;
+        }
+    }
+    let contents = update(&open(&database)?, packs)?;
+    lock.set_len(0)?;
+    std::io::Write::write_all(&mut &lock, &seal(&database).0)?;
+    Ok(contents)
+}
+
+pub fn size(folder: &Path) -> u64 {
+    files(&folder.join(DATABASE))
+        .iter()
+        .filter_map(|file| file.metadata().ok())
+        .map(|file| file.len())
+        .sum()
+}
+
+/// Makes the next run rebuild the index, which also gives back the space that sled keeps.
+pub fn discard(folder: &Path) -> Result<()> {
+    let lock = File::options()
+        .create(true)
+        .append(true)
+        .open(folder.join(SEAL))?;
+    lock.lock()?;
+    lock.set_len(0)?;
+    Ok(files(&folder.join(DATABASE))
+        .iter()
+        .try_for_each(fs::remove_file)?)
+}
+
+fn open(database: &Path) -> sled::Result<sled::Db> {
+    let config = sled::Config::new()
+        .path(database)
+        .flush_every_ms(None)
+        .segment_size(1 << 16);
+    // The process before may still be letting go of sled's own lock.
+    for _ in 0..500 {
+        match config.open() {
+            Err(sled::Error::Io(error))
+                if error.kind() == ErrorKind::WouldBlock
+                    || error.to_string().contains("WouldBlock") =>
+            {
+                std::thread::sleep(Duration::from_millis(10));
+            }
+            opened => return opened,
+        }
+    }
+    config.open()
+}
+
+/// A pack is listed under its name and size, so one that has grown or shrunk is scanned again.
+fn update(database: &sled::Db, packs: &[Pack]) -> Result<Vec<Vec<Record>>> {
+    let key = |pack: &Pack| {
+        Hash::of(&(
+            pack.path.file_name().map(|name| name.as_encoded_bytes()),
+            pack.size,
+        ))
+        .0
+    };
+    let keys: Vec<_> = packs.iter().map(key).collect();
+    let mut contents = Vec::new();
+    for (pack, key) in packs.iter().zip(&keys) {
+        let listed = database
+            .get(key)?
+            .and_then(|bytes| postcard::from_bytes(&bytes).ok());
+        contents.push(match listed {
+            Some(records) => records,
+            None => {
+                let records = pack.scan();
+                database.insert(key, postcard::to_stdvec(&records)?)?;
+                records
+            }
+        });
+    }
+    let current: std::collections::HashSet<&[u8]> = keys.iter().map(|key| &key[..]).collect();
+    for key in database.iter().keys() {
+        let key = key?;
+        if !current.contains(&*key) {
+            database.remove(key)?;
+        }
+    }
+    database.flush()?;
+    Ok(contents)
+}
+
+/// The files that sled makes, and no others.
+fn files(database: &Path) -> Vec<PathBuf> {
+    let names = |folder: &Path, ours: fn(&str) -> bool| {
+        let entries = fs::read_dir(folder).into_iter().flatten().flatten();
+        let ours = entries.filter(|entry| entry.file_name().to_str().is_some_and(ours));
+        ours.map(|entry| entry.path()).collect::<Vec<_>>()
+    };
+    let mut files = names(database, |name| {
+        name == "conf" || name == "db" || name.starts_with("snap.")
+    });
+    files.extend(names(&database.join("blobs"), |name| {
+        name.parse::<u64>().is_ok()
+    }));
+    files.sort();
+    files
+}
+
+fn seal(database: &Path) -> Hash {
+    Hash::of(&Vec::from_iter(
+        files(database).iter().map(|file| Hash::of_file(file).ok()),
+    ))
+}

@@ -1,0 +1,156 @@
+//! The cache of computed results: records by id, in append-only packs under `CACHE/results`.
+//!
+//! Each run writes its own packs, so runs share a cache with no lock but a brief one on the index.
+//! Every read is verified, and whatever is missing or damaged is a miss.
+
+mod index;
+mod pack;
+pub mod upkeep;
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::sync::{Mutex, MutexGuard};
+
+use anyhow::{Context, Result};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use super::Hash;
+use pack::{Pack, Record, Writer};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Access {
+    ReadWrite,
+    /// Changes nothing on disk.
+    ReadOnly,
+    /// Reads and writes packs but never opens sled, which network file systems do not suit.
+    WithoutIndex,
+}
+
+pub struct Results {
+    folder: PathBuf,
+    access: Access,
+    catalog: Mutex<Catalog>,
+    /// With its position in the catalog.
+    writer: Mutex<Option<(usize, Writer)>>,
+}
+
+#[derive(Default)]
+struct Catalog {
+    /// Each with whether this run has marked it as used.
+    packs: Vec<(Pack, bool)>,
+    records: HashMap<Hash, (usize, Record)>,
+}
+
+fn folder_in(cache: &Path) -> PathBuf {
+    cache.join("results")
+}
+
+/// A panic while a lock was held leaves nothing that a verified read would trust.
+fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex
+        .lock()
+        .unwrap_or_else(|poisoned| poisoned.into_inner())
+}
+
+impl Results {
+    pub fn open(cache: &Path, access: Access) -> Result<Self> {
+        let folder = folder_in(cache);
+        let cannot = || format!("cannot use {} as the cache", cache.display());
+        if access != Access::ReadOnly {
+            std::fs::create_dir_all(&folder).with_context(cannot)?;
+        }
+        let packs = Pack::list(&folder).with_context(cannot)?;
+        let contents = match access {
+            Access::ReadWrite => index::contents(&folder, &packs).with_context(cannot)?,
+            _ => packs.iter().map(Pack::scan).collect(),
+        };
+        let mut catalog = Catalog::default();
+        catalog.records.reserve(contents.iter().map(Vec::len).sum());
+        // Packs are listed oldest first, so a record that was written again replaces its first copy.
+        for (position, (pack, records)) in packs.into_iter().zip(contents).enumerate() {
+            catalog.packs.push((pack, false));
+            catalog.records.extend(
+                records
+                    .into_iter()
+                    .map(|record| (record.id, (position, record))),
+            );
+        }
+        Ok(Self {
+            folder,
+            access,
+            catalog: Mutex::new(catalog),
+            writer: Mutex::default(),
+        })
+    }
+
+    pub fn keeps_writes(&self) -> bool {
+        self.access != Access::ReadOnly
+    }
+
+    /// Whether a record is listed; it may still turn out to be damaged. Counts as a use.
+    pub fn has(&self, id: Hash) -> bool {
+        self.find(id).is_some()
+    }
+
+    pub fn get<T: DeserializeOwned>(&self, id: Hash) -> Option<T> {
+        let (pack, record) = self.find(id)?;
+        let value = pack
+            .read(&record)
+            .and_then(|bytes| postcard::from_bytes(&bytes).ok());
+        if value.is_none() {
+            tracing::debug!(%id, "a cached record is missing or damaged");
+            locked(&self.catalog).records.remove(&id);
+        }
+        value
+    }
+
+    /// Stores a value under a key, in place of any earlier one.
+    pub fn put(&self, key: Hash, value: &impl Serialize) -> Result<()> {
+        let (checksum, length) = Hash::of_large(value);
+        self.append(key, checksum, length, value)
+    }
+
+    /// Stores a value under its own hash.
+    pub fn put_object(&self, value: &impl Serialize) -> Result<Hash> {
+        let (hash, length) = Hash::of_large(value);
+        if !self.has(hash) {
+            self.append(hash, hash, length, value)?;
+        }
+        Ok(hash)
+    }
+
+    fn find(&self, id: Hash) -> Option<(Pack, Record)> {
+        let mut catalog = locked(&self.catalog);
+        let (position, record) = *catalog.records.get(&id)?;
+        let (pack, used) = &mut catalog.packs[position];
+        if self.keeps_writes() && !std::mem::replace(used, true) {
+            pack.mark_used();
+        }
+        Some((pack.clone(), record))
+    }
+
+    fn append(&self, id: Hash, checksum: Hash, length: u64, value: &impl Serialize) -> Result<()> {
+        if !self.keeps_writes() {
+            return Ok(());
+        }
+        let cannot = || format!("cannot write to the cache in {}", self.folder.display());
+        let mut slot = locked(&self.writer);
+        // Taken out, so that nothing is appended after a write that failed halfway.
+        let (position, mut writer) = match slot.take().filter(|(_, writer)| !writer.is_full()) {
+            Some(open) => open,
+            None => {
+                let (pack, writer) = Writer::create(&self.folder).with_context(cannot)?;
+                let packs = &mut locked(&self.catalog).packs;
+                packs.push((pack, true));
+                (packs.len() - 1, writer)
+            }
+        };
+        let record = writer
+            .append(id, checksum, length, value)
+            .with_context(cannot)?;
+        *slot = Some((position, writer));
+        locked(&self.catalog).records.insert(id, (position, record));
+        Ok(())
+    }
+}

@@ -1,0 +1,201 @@
+//! A pack: a file of records that one run appends to.
+//!
+//! Each record is its id (16 bytes), its payload's length (8, little-endian), a checksum of id and
+//! payload (16), and the payload. Nothing is synced: a record cut short is ignored, and recomputed.
+
+use std::fs::{self, File};
+use std::io::{self, BufReader, BufWriter, Read, Seek, SeekFrom, Write};
+use std::path::Path;
+use std::sync::Arc;
+use std::time::{SystemTime, UNIX_EPOCH};
+
+use serde::{Deserialize, Serialize};
+
+use crate::store::Hash;
+
+const SUFFIX: &str = ".qdpack";
+const HEADER: usize = 40;
+/// Clean-up removes whole packs, so they stay small.
+const FULL: u64 = 16 << 20;
+
+#[derive(Clone, Debug)]
+pub struct Pack {
+    pub path: Arc<Path>,
+    pub size: u64,
+    pub last_used: SystemTime,
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Record {
+    pub id: Hash,
+    start: u64,
+    length: u64,
+}
+
+impl Pack {
+    /// Oldest first. Only files named as [`Writer::create`] names them are packs.
+    pub fn list(folder: &Path) -> io::Result<Vec<Pack>> {
+        let entries = match fs::read_dir(folder) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Vec::new()),
+            entries => entries?,
+        };
+        let pack = |entry: fs::DirEntry| {
+            let name = entry.file_name();
+            let stem = name.to_str()?.strip_suffix(SUFFIX)?;
+            let ours = stem.len() == 32 && stem.bytes().all(|byte| byte.is_ascii_hexdigit());
+            let file = entry
+                .metadata()
+                .ok()
+                .filter(|file| ours && file.is_file())?;
+            Some(Pack {
+                path: entry.path().into(),
+                size: file.len(),
+                last_used: file.modified().ok()?,
+            })
+        };
+        let mut packs: Vec<_> = entries.flatten().filter_map(pack).collect();
+        packs.sort_by(|a, b| a.path.cmp(&b.path));
+        Ok(packs)
+    }
+
+    /// The records up to the first that is cut short.
+    pub fn scan(&self) -> Vec<Record> {
+        let Ok(mut file) = File::open(&self.path).map(BufReader::new) else {
+            return Vec::new();
+        };
+        let mut start = 0;
+        let next = || {
+            let mut header = [0; HEADER];
+            file.read_exact(&mut header).ok()?;
+            let (id, rest) = header.split_first_chunk()?;
+            let length = u64::from_le_bytes(*rest.first_chunk()?);
+            let record = Record {
+                id: Hash(*id),
+                start,
+                length,
+            };
+            start = record.end().filter(|&end| end <= self.size)?;
+            file.seek_relative(length as i64).ok()?;
+            Some(record)
+        };
+        std::iter::from_fn(next).collect()
+    }
+
+    /// A record's payload, if it is intact.
+    pub fn read(&self, record: &Record) -> Option<Vec<u8>> {
+        let mut file = File::open(&self.path).ok()?;
+        file.seek(SeekFrom::Start(record.start)).ok()?;
+        let mut stored = [0; HEADER];
+        file.read_exact(&mut stored).ok()?;
+        let mut payload = Vec::with_capacity(record.length as usize);
+        file.take(record.length).read_to_end(&mut payload).ok()?;
+        (stored == header(record.id, Hash::of_bytes(&payload), record.length)).then_some(payload)
+    }
+
+    pub fn is_intact(&self) -> bool {
+        let records = self.scan();
+        records.last().map_or(Some(0), Record::end) == Some(self.size)
+            && records.iter().all(|record| self.read(record).is_some())
+    }
+
+    /// A pack's time of last use is its file's. Failing to set it only makes clean-up less wise.
+    pub fn mark_used(&self) {
+        let file = File::options().append(true).open(&self.path);
+        file.and_then(|file| file.set_modified(SystemTime::now()))
+            .ok();
+    }
+}
+
+impl Record {
+    fn end(&self) -> Option<u64> {
+        self.length.checked_add(self.start + HEADER as u64)
+    }
+}
+
+fn header(id: Hash, payload: Hash, length: u64) -> [u8; HEADER] {
+    let mut header = [0; HEADER];
+    header[..16].copy_from_slice(&id.0);
+    header[16..24].copy_from_slice(&length.to_le_bytes());
+    header[24..].copy_from_slice(&Hash::of(&(id, payload)).0);
+    header
+}
+
+pub struct Writer {
+    file: BufWriter<File>,
+    size: u64,
+}
+
+impl Writer {
+    /// The name is the time, so that packs sort by age, and a random number.
+    pub fn create(folder: &Path) -> io::Result<(Pack, Writer)> {
+        let now = SystemTime::now();
+        let micros = now
+            .duration_since(UNIX_EPOCH)
+            .unwrap_or_default()
+            .as_micros() as u64;
+        let path = folder.join(format!(
+            "{micros:016x}{:016x}{SUFFIX}",
+            rand::random::<u64>()
+        ));
+        let file = BufWriter::with_capacity(1 << 18, File::create_new(&path)?);
+        Ok((
+            Pack {
+                path: path.into(),
+                size: 0,
+                last_used: now,
+            },
+            Writer { file, size: 0 },
+        ))
+    }
+
+    pub fn is_full(&self) -> bool {
+        self.size >= FULL
+    }
+
+    /// `hash` and `length` are those of the serialised value.
+    pub fn append(
+        &mut self,
+        id: Hash,
+        hash: Hash,
+        length: u64,
+        value: &impl Serialize,
+    ) -> io::Result<Record> {
+        self.file.write_all(&header(id, hash, length))?;
+        let mut sink = Sink {
+            file: &mut self.file,
+            error: None,
+        };
+        postcard::to_io(value, &mut sink)
+            .map(drop)
+            .map_err(|error| sink.error.unwrap_or(io::Error::other(error)))?;
+        let record = Record {
+            id,
+            start: self.size,
+            length,
+        };
+        self.size += HEADER as u64 + length;
+        Ok(record)
+    }
+}
+
+/// Keeps the cause of a failed write, which postcard discards.
+struct Sink<'a> {
+    file: &'a mut BufWriter<File>,
+    error: Option<io::Error>,
+}
+
+impl Sink<'_> {
+    fn keep(&mut self, error: io::Error) -> io::Error {
+        self.error.insert(error).kind().into()
+    }
+}
+
+impl Write for Sink<'_> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.file.write(bytes).map_err(|error| self.keep(error))
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.file.flush().map_err(|error| self.keep(error))
+    }
+}

@@ -1,0 +1,89 @@
+//! Measures, verifies and trims the cache of results. It touches packs and the index, nothing else.
+
+use std::io::ErrorKind;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use rayon::prelude::*;
+use serde::Serialize;
+
+use super::pack::Pack;
+use super::{folder_in, index};
+
+#[derive(Debug, Default, Serialize)]
+pub struct Usage {
+    pub packs: usize,
+    pub records: usize,
+    pub bytes: u64,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Collected {
+    pub removed_packs: usize,
+    pub removed_bytes: u64,
+    pub kept_bytes: u64,
+}
+
+fn packs(cache: &Path) -> Result<Vec<Pack>> {
+    Pack::list(&folder_in(cache))
+        .with_context(|| format!("cannot read the cache in {}", cache.display()))
+}
+
+pub fn usage(cache: &Path) -> Result<Usage> {
+    let packs = packs(cache)?;
+    Ok(Usage {
+        packs: packs.len(),
+        records: packs.iter().map(|pack| pack.scan().len()).sum(),
+        bytes: packs.iter().map(|pack| pack.size).sum::<u64>() + index::size(&folder_in(cache)),
+    })
+}
+
+/// How many packs there are, and those that hold a damaged or unfinished record.
+pub fn verify(cache: &Path) -> Result<(usize, Vec<PathBuf>)> {
+    let packs = packs(cache)?;
+    let damaged = packs.par_iter().filter(|pack| !pack.is_intact());
+    Ok((
+        packs.len(),
+        damaged.map(|pack| pack.path.to_path_buf()).collect(),
+    ))
+}
+
+/// Removes packs unused for longer than `max_age`, then the least recently used until the rest
+/// fit in `max_size`, and those in `damaged`. A run that loses a pack under it recomputes.
+pub fn collect(
+    cache: &Path,
+    max_size: Option<u64>,
+    max_age: Option<Duration>,
+    damaged: &[PathBuf],
+    dry_run: bool,
+) -> Result<Collected> {
+    let mut packs = packs(cache)?;
+    packs.sort_by_key(|pack| pack.last_used);
+    let mut collected = Collected {
+        removed_packs: 0,
+        removed_bytes: 0,
+        kept_bytes: packs.iter().map(|pack| pack.size).sum(),
+    };
+    for pack in packs {
+        let too_old =
+            max_age.is_some_and(|age| pack.last_used.elapsed().is_ok_and(|unused| unused > age));
+        let too_much = max_size.is_some_and(|size| collected.kept_bytes > size);
+        if !(too_old || too_much || damaged.iter().any(|path| **path == *pack.path)) {
+            continue;
+        }
+        if !dry_run
+            && let Err(error) = std::fs::remove_file(&pack.path)
+            && error.kind() != ErrorKind::NotFound
+        {
+            return Err(error).with_context(|| format!("cannot remove {}", pack.path.display()));
+        }
+        collected.removed_packs += 1;
+        collected.removed_bytes += pack.size;
+        collected.kept_bytes -= pack.size;
+    }
+    if !dry_run && collected.removed_packs > 0 {
+        index::discard(&folder_in(cache))?;
+    }
+    Ok(collected)
+}
