@@ -6,7 +6,7 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::examples::Inputs;
-use super::layers::{Affine, AnyLayer, Backward, Dropout, Pass, Pool, Recurrent, Shape};
+use super::layers::{Affine, AnyLayer, Backward, Dropout, Pass, Pool, Readout, Recurrent, Shape};
 use crate::learn::rng;
 use crate::learn::simd::Start;
 
@@ -72,8 +72,14 @@ impl Stack {
     }
 
     pub fn linear(self, width: usize) -> Self {
-        let taps = self.output().steps;
-        self.affine(taps, width, false)
+        match (self.output().steps, width) {
+            (1, 1) => self.push(|input| {
+                AnyLayer::Readout(Readout {
+                    inputs: input.width,
+                })
+            }),
+            (taps, _) => self.affine(taps, width, false),
+        }
     }
 
     pub fn convolution(self, filters: usize, kernel: usize) -> Self {

@@ -50,15 +50,22 @@ fn transpose_squares<T: Element>(
     to: &mut [T],
     stride: usize,
 ) -> (usize, usize) {
-    use std::arch::x86_64::*;
-
     if size_of::<T>() != 4 || from.strides()[0] != 1 || !is_x86_feature_detected!("avx") {
         return (0, 0);
     }
+    // SAFETY: AVX is present.
+    unsafe { transpose_with_avx(from, to, stride) }
+}
+
+#[cfg(target_arch = "x86_64")]
+#[target_feature(enable = "avx")]
+fn transpose_with_avx<T>(from: ArrayView2<T>, to: &mut [T], stride: usize) -> (usize, usize) {
+    use std::arch::x86_64::*;
+
     let (rows, columns) = (from.nrows() / 8 * 8, from.ncols() / 8 * 8);
     for column in (0..columns).step_by(8) {
         for row in (0..rows).step_by(4) {
-            // SAFETY: AVX is present. Rows `row..row + 4` are adjacent in `from`, these rows and
+            // SAFETY: Rows `row..row + 4` are adjacent in `from`, these rows and
             // columns exist, and `pack` has checked that `to` holds them.
             unsafe {
                 let mut v = [_mm256_setzero_ps(); 4];

@@ -49,8 +49,8 @@ pub fn sparse_product<T: Element>(
 
 /// Rows of `a` taken at once, so that their part of `out` stays in the second-level cache.
 const ROWS: usize = 256;
-/// Rows of `b` further apart than this many bytes evict each other, so they are packed.
-const NEAR: usize = 512;
+/// The rows of a block of `b` that spans more bytes than this evict each other, so it is packed.
+const COMPACT: usize = 16 << 10;
 
 #[repr(C, align(64))]
 struct Scratch {
@@ -128,8 +128,8 @@ impl<T: Element> WithSimd for Product<'_, T> {
         } = self;
         let (lanes, width) = (lanes::<S, T>(), VECTORS * lanes::<S, T>());
         let skip_zeros = skip_zeros && b.ncols() >= width;
-        let b_is_near =
-            b.strides()[1] == 1 && b.strides()[0].unsigned_abs() * size_of::<T>() <= NEAR;
+        let span = b.nrows().min(DEPTH) * b.strides()[0].unsigned_abs() * size_of::<T>();
+        let b_is_compact = b.strides()[1] == 1 && span <= COMPACT;
         for row in (0..a.nrows()).step_by(ROWS) {
             // With no `k` at all, one empty block still writes `start`.
             for k in (0..a.ncols().max(1)).step_by(DEPTH) {
@@ -159,7 +159,7 @@ impl<T: Element> WithSimd for Product<'_, T> {
                     let b = part(b, (k, DEPTH), (column, width));
                     let columns = b.ncols();
                     let masked = skip_zeros && columns == width;
-                    let b = if b_is_near && columns % lanes == 0 && !masked {
+                    let b = if b_is_compact && columns % lanes == 0 && !masked {
                         rows_of(b)
                     } else {
                         let stride = columns.next_multiple_of(lanes);

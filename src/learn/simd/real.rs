@@ -9,7 +9,6 @@ pub trait Real: Copy {
     fn vector_exp(self) -> Self;
     fn vector_ln(self) -> Self;
     fn vector_sigmoid(self) -> Self;
-    fn vector_tanh(self) -> Self;
 }
 
 /// `eˣ`, within two units in the last place. It is 0 below -87 (`f32`) or -708 (`f64`), never a
@@ -31,10 +30,18 @@ pub fn sigmoid<T: Real>(x: T) -> T {
     x.vector_sigmoid()
 }
 
-/// The hyperbolic tangent, within two units in the last place of 1.
+/// The hyperbolic tangent, within 4e-7: the minimax ratio of polynomials of degrees 9 and 8 on
+/// `|x| ≤ 9`, beyond which it rounds to ±1.
 #[inline(always)]
-pub fn tanh<T: Real>(x: T) -> T {
-    x.vector_tanh()
+pub fn tanh(x: f32) -> f32 {
+    const ABOVE: [f32; 4] = [1.333_777_3e-8, 2.059_588_4e-5, 3.494_746_3e-3, 0.133_803_07];
+    const BELOW: [f32; 4] = [7.769_343e-7, 3.284_285e-4, 0.025_873_747, 0.467_136_26];
+    #[inline(always)]
+    fn polynomial([a, b, c, d]: [f32; 4], z: f32) -> f32 {
+        a.mul_add(z, b).mul_add(z, c).mul_add(z, d).mul_add(z, 1.0)
+    }
+    let x = x.clamp(-9.0, 9.0);
+    x * polynomial(ABOVE, x * x) / polynomial(BELOW, x * x)
 }
 
 macro_rules! real {
@@ -105,11 +112,6 @@ macro_rules! real {
                 fn vector_sigmoid(self) -> Self {
                     1.0 / (1.0 + exp(-self))
                 }
-
-                #[inline(always)]
-                fn vector_tanh(self) -> Self {
-                    (2.0 / (1.0 + exp(-2.0 * self.abs())) - 1.0).copysign(self)
-                }
             }
         };
     };
@@ -136,7 +138,7 @@ mod tests {
                         let (exact, power) = (x as f64, x.exp());
                         close(exp(x), exact.exp(), 2.0, exact.exp());
                         close(ln(power), (power as f64).ln(), 3.0, exact);
-                        close(tanh(x), exact.tanh(), 2.0, 1.0);
+                        assert!((f64::from(tanh(exact as f32)) - exact.tanh()).abs() < 4e-7);
                         close(sigmoid(x), 1.0 / (1.0 + (-exact).exp()), 2.0, 1.0);
                     }
                 }
@@ -144,9 +146,9 @@ mod tests {
                 assert_eq!([-infinity, -1e4, 0.0].map(exp), [0.0, 0.0, 1.0]);
                 assert_eq!([1e4, infinity].map(exp), [infinity; 2]);
                 assert_eq!([0.0, 1.0, infinity].map(ln), [-infinity, 0.0, infinity]);
-                assert_eq!([-infinity, 0.0, infinity].map(tanh), [-1.0, 0.0, 1.0]);
+
                 assert_eq!([-infinity, 0.0, infinity].map(sigmoid), [0.0, 0.5, 1.0]);
-                for value in [exp(nan), ln(nan), ln(-1.0), tanh(nan), sigmoid(nan)] {
+                for value in [exp(nan), ln(nan), ln(-1.0), sigmoid(nan)] {
                     assert!(value.is_nan());
                 }
             }

@@ -74,17 +74,20 @@ impl<T: Element> Block<T> {
     #[inline(always)]
     unsafe fn band<S: Simd, const ROWS: usize>(&self, simd: S, row: usize) -> usize {
         let lanes = lanes::<S, T>();
+        // Seeing that the rows are evenly spaced, the compiler would step from each to the next, in
+        // a chain of additions that takes longer than the multiplications.
+        let a: [_; ROWS] = std::hint::black_box(std::array::from_fn(|i| self.a.at(row + i, 0)));
         let mut column = 0;
         // SAFETY: each tile lies inside the band.
         unsafe {
             while column + 2 * lanes <= self.columns {
-                self.tile::<S, ROWS, 2>(simd, row, column, lanes);
+                self.tile::<S, ROWS, 2>(simd, a, row, column, lanes);
                 column += 2 * lanes;
             }
             match self.columns - column {
                 0 => {}
-                rest if rest > lanes => self.tile::<S, ROWS, 2>(simd, row, column, rest - lanes),
-                rest => self.tile::<S, ROWS, 1>(simd, row, column, rest),
+                rest if rest > lanes => self.tile::<S, ROWS, 2>(simd, a, row, column, rest - lanes),
+                rest => self.tile::<S, ROWS, 1>(simd, a, row, column, rest),
             }
         }
         ROWS
@@ -99,6 +102,7 @@ impl<T: Element> Block<T> {
     unsafe fn tile<S: Simd, const ROWS: usize, const WIDTH: usize>(
         &self,
         simd: S,
+        a: [*const T; ROWS],
         row: usize,
         column: usize,
         last: usize,
@@ -120,16 +124,16 @@ impl<T: Element> Block<T> {
                     }
                 }
             }
-            let (mut a, mut b) = (self.a.from(row, 0), self.b.at(0, column));
-            for _ in 0..self.depth {
+            let mut b = self.b.at(0, column);
+            for k in 0..self.depth as isize {
                 for i in 0..ROWS {
-                    let factor = T::splat(simd, *a.at(i, 0));
+                    let factor = T::splat(simd, *a[i].offset(k * self.a_step));
                     for j in 0..WIDTH {
                         let b = load::<S, T>(b.add(j * lanes));
                         sums[i][j] = T::multiply_add(simd, factor, b, sums[i][j]);
                     }
                 }
-                a.first = a.first.wrapping_offset(self.a_step);
+
                 b = b.wrapping_offset(self.b.stride);
             }
             for i in 0..ROWS {

@@ -84,8 +84,7 @@ impl Layer for Affine {
                 #[inline(always)]
                 || {
                     for value in output {
-                        // Unlike `max`, this lets a NaN through to the loss.
-                        *value = if *value < 0.0 { 0.0 } else { *value };
+                        *value = value.max(0.0);
                     }
                 },
             );
@@ -98,7 +97,8 @@ impl Layer for Affine {
                 #[inline(always)]
                 || {
                     for (d, &output) in back.d_output.iter_mut().zip(back.output) {
-                        *d = if output > 0.0 { *d } else { 0.0 };
+                        // A choice here would become a masked store, which is slow on AMD.
+                        *d *= if output > 0.0 { 1.0 } else { 0.0 };
                     }
                 },
             );

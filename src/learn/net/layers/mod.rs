@@ -6,6 +6,7 @@
 mod affine;
 mod dropout;
 mod pool;
+mod readout;
 mod recurrent;
 
 use ndarray::{ArrayView2, ArrayViewMut2};
@@ -15,6 +16,7 @@ use serde::{Deserialize, Serialize};
 pub use affine::Affine;
 pub use dropout::Dropout;
 pub use pool::Pool;
+pub use readout::Readout;
 pub use recurrent::Recurrent;
 
 use crate::learn::Rng;
@@ -84,6 +86,7 @@ pub enum AnyLayer {
     Affine(Affine),
     Dropout(Dropout),
     Pool(Pool),
+    Readout(Readout),
     Recurrent(Recurrent),
 }
 
@@ -95,6 +98,7 @@ impl std::ops::Deref for AnyLayer {
             Self::Affine(layer) => layer,
             Self::Dropout(layer) => layer,
             Self::Pool(layer) => layer,
+            Self::Readout(layer) => layer,
             Self::Recurrent(layer) => layer,
         }
     }

@@ -59,7 +59,8 @@ impl Layer for Pool {
                     for (((earlier, later), &d), to) in
                         values.zip(d_earlier.iter_mut().zip(d_later))
                     {
-                        (*to.0, *to.1) = if later > earlier { (0.0, d) } else { (d, 0.0) };
+                        let to_later = if later > earlier { d } else { 0.0 };
+                        (*to.0, *to.1) = (d - to_later, to_later);
                     }
                 }
             },

@@ -18,7 +18,7 @@ use serde::{Deserialize, Serialize};
 use super::{Backward, Layer, Pass, Shape, glorot, matrix, matrix_mut, sum_rows};
 use crate::learn::Rng;
 use crate::learn::net::adam::flush;
-use crate::learn::simd::{Start, pack, product, sigmoid, tanh, vectorized};
+use crate::learn::simd::{Start, pack, product, tanh, vectorized};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Recurrent {
@@ -268,6 +268,19 @@ fn advance(
     vectorized(
         #[inline(always)]
         move || {
+            // Short loops, since each tanh is a long chain and only a short loop overlaps several.
+            for gates in gates.chunks_exact_mut(4 * units) {
+                let (input_and_forget, rest) = gates.split_at_mut(2 * units);
+                let (update, output) = rest.split_at_mut(units);
+                for gate in [input_and_forget, output] {
+                    for value in gate {
+                        *value = tanh(0.5 * *value).mul_add(0.5, 0.5);
+                    }
+                }
+                for value in update {
+                    *value = tanh(*value);
+                }
+            }
             for (row, gates) in gates.chunks_exact_mut(4 * units).enumerate() {
                 let [i, f, g, o] = quarters(gates, units);
                 let before = &before[row * units..][..units];
@@ -275,11 +288,9 @@ fn advance(
                 let squashed = &mut squashed[row * units..][..units];
                 let hidden = &mut hidden[row * units..][..units];
                 for u in 0..units {
-                    (i[u], f[u], g[u], o[u]) =
-                        (sigmoid(i[u]), sigmoid(f[u]), tanh(g[u]), sigmoid(o[u]));
-                    cells[u] = f[u] * before[u] + i[u] * g[u];
-                    squashed[u] = tanh(cells[u]);
-                    hidden[u] = o[u] * squashed[u];
+                    let cell = f[u].mul_add(before[u], i[u] * g[u]);
+                    let s = tanh(cell);
+                    (cells[u], squashed[u], hidden[u]) = (cell, s, o[u] * s);
                 }
             }
         },
