@@ -9,6 +9,8 @@ use faer::linalg::triangular_inverse::invert_lower_triangular;
 use faer::{Accum, Mat, MatMut, MatRef, Par, Side};
 
 use super::chunks;
+use super::simd::vectorized;
+use crate::signal::stats::sum_by;
 
 pub const TOO_LARGE: &str =
     "the features are too large to square; put a `scale` node before this one";
@@ -17,6 +19,13 @@ pub const MOST_COLUMNS: usize = 5000;
 const BLOCK: usize = 256;
 const CHUNK: usize = 16_384;
 
+/// What lies together in a block.
+#[derive(Clone, Copy)]
+pub enum Layout {
+    Rows,
+    Columns,
+}
+
 /// The mean `m` of some rows, and `Σ (x - m)(x - m)ᵀ`.
 pub struct Scatter {
     pub mean: Vec<f64>,
@@ -24,10 +33,11 @@ pub struct Scatter {
 }
 
 impl Scatter {
-    /// `read` writes the rows in a range, one after another; there is at least one. Sums are
+    /// `read` writes the block of the rows in a range; there is at least one. Sums are
     /// measured from the first row, so one pass suffices and a constant column gives exactly 0.
     pub fn new(
         (count, width): (usize, usize),
+        layout: Layout,
         read: &(dyn Fn(Range<usize>, &mut [f64]) + Sync),
     ) -> Result<Self> {
         ensure!(
@@ -45,13 +55,11 @@ impl Scatter {
                 let end = rows.end.min(start + BLOCK);
                 let block = &mut block[..(end - start) * width];
                 read(start..end, block);
-                for row in block.chunks_exact_mut(width) {
-                    for ((value, origin), sum) in row.iter_mut().zip(&origin).zip(&mut *sums) {
-                        *value -= origin;
-                        *sum += *value;
-                    }
-                }
-                add_products(products, block, width);
+                vectorized(#[inline(always)] || shift(block, layout, &origin, sums));
+                add_products(products, match layout {
+                    Layout::Rows => MatRef::from_row_major_slice(block, end - start, width),
+                    Layout::Columns => MatRef::from_column_major_slice(block, end - start, width),
+                });
             }
             totals
         }));
@@ -69,16 +77,38 @@ impl Scatter {
     }
 }
 
+/// Measures the rows from `origin`, and adds them to `sums`.
+#[inline(always)]
+fn shift(block: &mut [f64], layout: Layout, origin: &[f64], sums: &mut [f64]) {
+    match layout {
+        Layout::Rows => {
+            for row in block.chunks_exact_mut(origin.len()) {
+                for ((value, origin), sum) in row.iter_mut().zip(origin).zip(&mut *sums) {
+                    *value -= origin;
+                    *sum += *value;
+                }
+            }
+        }
+        Layout::Columns => {
+            let columns = block.chunks_exact_mut(block.len() / origin.len());
+            for ((column, origin), sum) in columns.zip(origin).zip(sums) {
+                column.iter_mut().for_each(|value| *value -= origin);
+                *sum += sum_by(column, |value| value);
+            }
+        }
+    }
+}
+
 /// Adds each row's outer product to the lower triangle of the column-major `products`.
-fn add_products(products: &mut [f64], rows: &[f64], width: usize) {
-    let rows = MatRef::from_column_major_slice(rows, width, rows.len() / width);
+fn add_products(products: &mut [f64], rows: MatRef<f64>) {
+    let width = rows.ncols();
     matmul(
         MatMut::from_column_major_slice_mut(products, width, width),
         BlockStructure::TriangularLower,
         Accum::Add,
-        rows,
-        BlockStructure::Rectangular,
         rows.transpose(),
+        BlockStructure::Rectangular,
+        rows,
         BlockStructure::Rectangular,
         1.0,
         Par::Seq,

@@ -9,17 +9,18 @@ use super::chunks;
 /// One part of a data set, such as a symbol's training rows.
 pub struct Selection<'a> {
     pub columns: Vec<&'a [f64]>,
+    /// Rising.
     pub rows: Vec<usize>,
 }
 
-/// Few enough that the rows being written stay in the first-level cache.
-const TILE: usize = 64;
+/// Few enough that the rows being written stay in cache.
+const TILE: usize = 128;
 const CHUNK: usize = 8192;
 
 impl Selection<'_> {
     /// The parts' rows one after another. An infinite value becomes missing.
     pub fn matrix(parts: &[Selection]) -> Array2<f64> {
-        let read = |rows, out: &mut [f64]| Self::read(parts, rows, out);
+        let read = |rows, out: &mut [f64]| Self::read_rows(parts, rows, out);
         chunks::matrix(Self::shape(parts), CHUNK, read)
     }
 
@@ -29,28 +30,58 @@ impl Selection<'_> {
     }
 
     /// Writes the `wanted` rows of [`Self::matrix`].
-    pub(super) fn read(parts: &[Selection], wanted: Range<usize>, mut out: &mut [f64]) {
-        let mut end = 0;
-        for part in parts {
-            let (start, width) = (end, part.columns.len());
-            end += part.rows.len();
-            let own = |position: usize| position.clamp(start, end) - start;
-            for rows in part.rows[own(wanted.start)..own(wanted.end)].chunks(TILE) {
+    fn read_rows(parts: &[Selection], wanted: Range<usize>, mut out: &mut [f64]) {
+        for (columns, rows) in Self::pieces(parts, wanted) {
+            let width = columns.len();
+            for rows in rows.chunks(TILE) {
                 let tile;
                 (tile, out) = out.split_at_mut(rows.len() * width);
-                for (position, column) in part.columns.iter().enumerate() {
+                let (fours, rest) = columns.as_chunks::<4>();
+                for (number, four) in fours.iter().enumerate() {
+                    for (out, &row) in tile.chunks_exact_mut(width).zip(rows) {
+                        out.as_chunks_mut().0[number] = four.map(|column| column[row]);
+                    }
+                }
+                for (position, column) in (width - rest.len()..).zip(rest) {
                     for (out, &row) in tile.chunks_exact_mut(width).zip(rows) {
                         out[position] = column[row];
                     }
                 }
                 for value in tile {
-                    *value = if value.is_infinite() {
-                        f64::NAN
-                    } else {
-                        *value
-                    };
+                    *value = if value.abs() < f64::INFINITY { *value } else { f64::NAN };
                 }
             }
         }
+    }
+
+    /// Writes the `wanted` rows, column after column.
+    pub(super) fn read_columns(parts: &[Selection], wanted: Range<usize>, out: &mut [f64]) {
+        let (height, mut done) = (wanted.len(), 0);
+        for (columns, rows) in Self::pieces(parts, wanted) {
+            let span = rows[0]..rows[rows.len() - 1] + 1;
+            for (column, out) in columns.iter().zip(out.chunks_exact_mut(height)) {
+                let out = &mut out[done..done + rows.len()];
+                if span.len() == rows.len() {
+                    out.copy_from_slice(&column[span.clone()]);
+                } else {
+                    (out.iter_mut().zip(rows)).for_each(|(out, &row)| *out = column[row]);
+                }
+            }
+            done += rows.len();
+        }
+    }
+
+    /// The columns and the rows of each part that has some of the `wanted` rows.
+    fn pieces<'a>(
+        parts: &'a [Selection],
+        wanted: Range<usize>,
+    ) -> impl Iterator<Item = (&'a [&'a [f64]], &'a [usize])> {
+        let mut end = 0;
+        parts.iter().filter_map(move |part| {
+            let start = end;
+            end += part.rows.len();
+            let (from, to) = (wanted.start.max(start), wanted.end.min(end));
+            (from < to).then(|| (&part.columns[..], &part.rows[from - start..to - start]))
+        })
     }
 }

@@ -20,6 +20,9 @@ const RIDGE: f64 = 1e-6;
 #[repr(align(64))]
 pub struct Line(pub [f64; BLOCK]);
 
+/// A sum that is kept in lanes until a pass ends.
+pub type Sum = [f64; 4];
+
 pub const ZEROS: Line = Line([0.0; BLOCK]);
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -136,38 +139,35 @@ impl Gaussian {
 
     /// Adds the rows' shares, then their weighted features, then those features' products.
     #[inline(always)]
-    pub fn add_sums(covariance: Covariance, centred: &[Line], shares: &Line, sums: &mut [f64]) {
+    pub fn add_sums(covariance: Covariance, centred: &[Line], shares: &Line, sums: &mut [Sum]) {
         const ONES: Line = Line([1.0; BLOCK]);
-        sums[0] += dot(shares, &ONES);
+        add_dot(&mut sums[0], shares, &ONES);
         let (sums, mut products) = sums[1..].split_at_mut(centred.len());
         for (feature, (line, sum)) in centred.iter().zip(sums).enumerate() {
             let mut weighted = ZEROS;
             for ((out, value), share) in weighted.0.iter_mut().zip(&line.0).zip(&shares.0) {
                 *out = value * share;
             }
-            *sum += dot(&weighted, &ONES);
+            add_dot(sum, &weighted, &ONES);
             let (partners, own);
             partners = &centred[covariance.partners(feature)];
             (own, products) = products.split_at_mut(partners.len());
             for (product, partner) in own.iter_mut().zip(partners) {
-                *product += dot(&weighted, partner);
+                add_dot(product, &weighted, partner);
             }
         }
     }
 }
 
 #[inline(always)]
-pub fn dot(a: &Line, b: &Line) -> f64 {
+pub fn add_dot(total: &mut Sum, a: &Line, b: &Line) {
     let mut sums = [0.0; 16];
     for (a, b) in a.0.as_chunks::<16>().0.iter().zip(b.0.as_chunks::<16>().0) {
-        for lane in 0..16 {
-            sums[lane] = a[lane].mul_add(b[lane], sums[lane]);
+        for ((sum, a), &b) in sums.iter_mut().zip(a).zip(b) {
+            *sum = a.mul_add(b, *sum);
         }
     }
-    for half in [8, 4, 2, 1] {
-        for lane in 0..half {
-            sums[lane] += sums[lane + half];
-        }
-    }
-    sums[0]
+    *total = std::array::from_fn(|lane| {
+        total[lane] + ((sums[lane] + sums[lane + 4]) + (sums[lane + 8] + sums[lane + 12]))
+    });
 }

@@ -7,7 +7,7 @@ use anyhow::Result;
 use ndarray::Array2;
 use serde::{Deserialize, Serialize};
 
-use super::gaussian::{BLOCK, Covariance, Gaussian, Line, ZEROS, dot};
+use super::gaussian::{BLOCK, Covariance, Gaussian, Line, Sum, ZEROS, add_dot};
 use crate::learn::chunks;
 use crate::learn::simd::{exp, ln, vectorized};
 
@@ -88,12 +88,12 @@ impl Mixture {
         let each = pass.covariance().map_or(0, |c| c.parameters(data.width));
         let size = CHUNK.max((8 * clusters * data.width).next_multiple_of(BLOCK));
         let totals = chunks::total(chunks::map(data.rows, size, |rows| {
-            let mut totals = vec![0.0; 1 + clusters * each];
+            let mut totals = vec![Sum::default(); 1 + clusters * each];
             vectorized(
                 #[inline(always)]
                 || self.add_up(data, rows, pass, &mut totals),
             );
-            totals
+            totals.iter().map(|lanes| lanes.iter().sum()).collect()
         }));
         if let Some(covariance) = pass.covariance() {
             for (gaussian, sums) in self.gaussians.iter_mut().zip(totals[1..].chunks(each)) {
@@ -104,7 +104,7 @@ impl Mixture {
     }
 
     #[inline(always)]
-    fn add_up(&self, data: &Blocks, rows: std::ops::Range<usize>, pass: Pass, totals: &mut [f64]) {
+    fn add_up(&self, data: &Blocks, rows: std::ops::Range<usize>, pass: Pass, totals: &mut [Sum]) {
         let mut shares = vec![ZEROS; self.gaussians.len()];
         let mut centred = vec![ZEROS; data.width];
         let each = (totals.len() - 1) / shares.len();
@@ -115,7 +115,7 @@ impl Mixture {
             if let Pass::Hard(_) = pass {
                 harden(&mut shares, counted);
             } else {
-                totals[0] += dot(&soften(&mut shares, &counted), &counted);
+                add_dot(&mut totals[0], &soften(&mut shares, &counted), &counted);
             }
             let Some(covariance) = pass.covariance() else {
                 continue;

@@ -4,16 +4,17 @@
 
 use anyhow::{Result, anyhow};
 use faer::Side;
+use ndarray::{Array2, aview2, aview_mut2};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use crate::learn::algebra::Scatter;
-use crate::learn::simd::vectorized;
+use crate::learn::algebra::{Layout, Scatter};
+use crate::learn::simd::{Start, product, vectorized};
 use crate::learn::{Selection, TooFewRows};
 
 const CHUNK: usize = 16_384;
 /// The rows that are projected side by side.
-const LANES: usize = 32;
+const BLOCK: usize = 64;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Components {
@@ -31,8 +32,8 @@ impl Components {
         if count < 2 {
             return Err(TooFewRows.into());
         }
-        let read = |rows, out: &mut [f64]| Selection::read(parts, rows, out);
-        let Scatter { mean, products } = Scatter::new((count, width), &read)?;
+        let read = |rows, out: &mut [f64]| Selection::read_columns(parts, rows, out);
+        let Scatter { mean, products } = Scatter::new((count, width), Layout::Columns, &read)?;
         let eigen = products
             .self_adjoint_eigen(Side::Lower)
             .map_err(|_| anyhow!("the eigenvectors of the covariance did not converge"))?;
@@ -75,37 +76,36 @@ impl Components {
                 piece.push(values);
             }
         }
+        let shape = (self.loadings.len(), columns.len());
+        let loadings = Array2::from_shape_fn(shape, |(k, j)| self.loadings[k][j]);
         pieces.into_par_iter().enumerate().for_each(|(n, mut out)| {
             let range = n * CHUNK..rows.min((n + 1) * CHUNK);
             let columns: Vec<_> = columns.iter().map(|c| &c[range.clone()]).collect();
             vectorized(
                 #[inline(always)]
-                || self.project_into(&columns, &mut out),
+                || self.project_into(&loadings, &columns, &mut out),
             );
         });
         projected
     }
 
     #[inline(always)]
-    fn project_into(&self, columns: &[&[f64]], out: &mut [&mut [f64]]) {
+    fn project_into(&self, loadings: &Array2<f64>, columns: &[&[f64]], out: &mut [&mut [f64]]) {
         let rows = columns[0].len();
-        let mut tile = vec![[0.0; LANES]; columns.len()];
-        for start in (0..rows).step_by(LANES) {
-            let range = start..rows.min(start + LANES);
-            for ((lanes, column), mean) in tile.iter_mut().zip(columns).zip(&self.mean) {
-                for (lane, value) in lanes.iter_mut().zip(&column[range.clone()]) {
-                    *lane = value - mean;
+        let mut centred = vec![[0.0; BLOCK]; columns.len()];
+        let mut sums = vec![[0.0; BLOCK]; out.len()];
+        for start in (0..rows).step_by(BLOCK) {
+            let range = start..rows.min(start + BLOCK);
+            for ((line, column), mean) in centred.iter_mut().zip(columns).zip(&self.mean) {
+                for (out, value) in line.iter_mut().zip(&column[range.clone()]) {
+                    *out = value - mean;
                 }
             }
-            for (loadings, out) in self.loadings.iter().zip(&mut *out) {
-                let mut sums = [0.0; LANES];
-                for (lanes, &loading) in tile.iter().zip(loadings) {
-                    for lane in 0..LANES {
-                        sums[lane] = lanes[lane].mul_add(loading, sums[lane]);
-                    }
+            product(aview_mut2(&mut sums), Start::Zero, loadings.view(), aview2(&centred));
+            for (out, sums) in out.iter_mut().zip(&sums) {
+                for (out, &sum) in out[range.clone()].iter_mut().zip(sums) {
+                    *out = if sum.abs() < f64::INFINITY { sum } else { f64::NAN };
                 }
-                let sums = sums.map(|sum| if sum.is_finite() { sum } else { f64::NAN });
-                out[range.clone()].copy_from_slice(&sums[..range.len()]);
             }
         }
     }

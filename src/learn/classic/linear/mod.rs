@@ -13,6 +13,7 @@ use ndarray::Array2;
 use serde::{Deserialize, Serialize};
 
 use crate::learn::chunks;
+use crate::learn::simd::vectorized;
 
 const CHUNK: usize = 8192;
 
@@ -27,25 +28,40 @@ impl Plane {
     /// One column for each plane.
     pub(super) fn heights(planes: &[Plane], x: &Array2<f64>) -> Array2<f64> {
         chunks::matrix((x.nrows(), planes.len()), CHUNK, |rows, out| {
-            let rows = chunks::rows_of(x, rows).chunks_exact(x.ncols());
-            for (row, out) in rows.zip(out.chunks_exact_mut(planes.len())) {
-                for (out, plane) in out.iter_mut().zip(planes) {
-                    *out = plane.bias + dot(&plane.weights, row);
+            let mut heights = vec![0.0; rows.len()];
+            let values = chunks::rows_of(x, rows);
+            for (column, plane) in planes.iter().enumerate() {
+                vectorized(#[inline(always)] || fill_heights(&mut heights, values, &plane.weights, plane.bias));
+                for (out, &height) in out.chunks_exact_mut(planes.len()).zip(&heights) {
+                    out[column] = height;
                 }
             }
         })
     }
 }
 
-#[inline]
-fn dot(a: &[f64], b: &[f64]) -> f64 {
-    let ((a, a_rest), (b, b_rest)) = (a.as_chunks::<4>(), b.as_chunks::<4>());
-    let mut sums = [0.0; 4];
-    for (a, b) in a.iter().zip(b) {
-        for lane in 0..4 {
-            sums[lane] += a[lane] * b[lane];
+/// A plane's height over each of some rows, which lie one after another.
+#[inline(always)]
+fn fill_heights(heights: &mut [f64], rows: &[f64], weights: &[f64], bias: f64) {
+    let (whole, rest) = weights.as_chunks::<4>();
+    for (height, row) in heights.iter_mut().zip(rows.chunks_exact(weights.len())) {
+        let (fours, last) = row.as_chunks::<4>();
+        let mut sums = [0.0; 4];
+        for (values, weights) in fours.iter().zip(whole) {
+            for ((sum, value), &weight) in sums.iter_mut().zip(values).zip(weights) {
+                *sum = value.mul_add(weight, *sum);
+            }
         }
+        let mut total = bias;
+        for position in 0..3 {
+            if let (Some(value), Some(&weight)) = (last.get(position), rest.get(position)) {
+                total = value.mul_add(weight, total);
+            }
+        }
+        *height = sums.iter().fold(total, |total, sum| total + sum);
     }
-    let rest: f64 = a_rest.iter().zip(b_rest).map(|(a, b)| a * b).sum();
-    (sums[0] + sums[2]) + (sums[1] + sums[3]) + rest
+}
+
+fn dot(a: &[f64], b: &[f64]) -> f64 {
+    a.iter().zip(b).map(|(a, b)| a * b).sum()
 }

@@ -4,17 +4,15 @@
 //! stay in cache between the product that gives the heights and the one that gives the gradient.
 
 use anyhow::{Result, ensure};
-use faer::linalg::matmul::matmul;
-use faer::{Accum, MatMut, MatRef, Par};
-use ndarray::Array2;
+use ndarray::{Array2, ArrayView2, s};
 
-use super::{CHUNK, Plane, descent, dot};
-use crate::learn::algebra::{Cholesky, Scatter, TOO_LARGE};
+use super::{CHUNK, Plane, descent, dot, fill_heights};
+use crate::learn::algebra::{Cholesky, Layout, Scatter, TOO_LARGE};
 use crate::learn::chunks;
-use crate::learn::simd::{exp, ln, vectorized};
+use crate::learn::simd::{Start, exp, ln, product, vectorized};
 use crate::signal::stats::sum_by;
 
-const BLOCK: usize = 256;
+const BLOCK: usize = 64;
 /// The rows for each feature that suffice to learn the features' scales and correlations.
 const SKETCH: usize = 500;
 
@@ -49,7 +47,7 @@ impl Objective<'_> {
         // The Hessian at the start, in centred features. It makes the descent blind to their units.
         let step = count.div_ceil(SKETCH * width.max(16));
         let sketched = count.div_ceil(step);
-        let Scatter { mean, products } = Scatter::new((sketched, width), &|rows, out| {
+        let Scatter { mean, products } = Scatter::new((sketched, width), Layout::Rows, &|rows, out| {
             for (row, out) in rows.zip(out.chunks_exact_mut(width)) {
                 out.copy_from_slice(chunks::rows_of(self.x, row * step..row * step + 1));
             }
@@ -80,36 +78,32 @@ impl Objective<'_> {
     fn evaluate(&self, parameters: &[f64]) -> (f64, Vec<f64>) {
         let (count, width) = self.x.dim();
         let planes = parameters.len() / (width + 1);
-        let weights = MatRef::from_column_major_slice(parameters, width + 1, planes);
-        let (weights, biases) = weights.split_at_row(width);
         let mut gradient = chunks::total(chunks::map(count, CHUNK, |rows| {
-            let (mut gradient, mut value) = (vec![0.0; parameters.len()], 0.0);
+            let (mut gradient, mut value) = (Array2::zeros((planes, width + 1)), 0.0);
             let mut heights = vec![0.0; BLOCK * planes];
             for start in rows.clone().step_by(BLOCK) {
                 let block = start..rows.end.min(start + BLOCK);
-                let size = block.len();
-                let x = chunks::rows_of(self.x, block.clone());
-                let x = MatRef::from_row_major_slice(x, size, width);
+                let (size, x) = (block.len(), self.x.slice(s![block.clone(), ..]));
                 let heights = &mut heights[..size * planes];
-                for (plane, heights) in heights.chunks_exact_mut(size).enumerate() {
-                    heights.fill(biases[(0, plane)]);
-                }
-                let out = MatMut::from_column_major_slice_mut(heights, size, planes);
-                matmul(out, Accum::Add, x, weights, 1.0, Par::Seq);
-                value += vectorized(
+                vectorized(
                     #[inline(always)]
-                    || self.replace_with_slopes(heights, block),
+                    || {
+                        let values = chunks::rows_of(self.x, block.clone());
+                        let planes = parameters.chunks_exact(width + 1);
+                        for (plane, heights) in planes.zip(heights.chunks_exact_mut(size)) {
+                            fill_heights(heights, values, &plane[..width], plane[width]);
+                        }
+                        value += self.replace_with_slopes(heights, block);
+                    },
                 );
-                let slopes = MatRef::from_column_major_slice(heights, size, planes);
-                let out = MatMut::from_column_major_slice_mut(&mut gradient, width + 1, planes);
-                let out = out.subrows_mut(0, width);
-                matmul(out, Accum::Add, x.transpose(), slopes, 1.0, Par::Seq);
                 for (plane, slopes) in heights.chunks_exact(size).enumerate() {
-                    gradient[plane * (width + 1) + width] += sum_by(slopes, |slope| slope);
+                    gradient[(plane, width)] += sum_by(slopes, |slope| slope);
                 }
+                let slopes = ArrayView2::from_shape((planes, size), heights);
+                let slopes = slopes.expect("there is one for each plane and row");
+                product(gradient.slice_mut(s![.., ..width]), Start::Out, slopes, x);
             }
-            gradient.push(value);
-            gradient
+            gradient.into_iter().chain([value]).collect()
         }));
         let mut value = gradient.pop().unwrap_or(0.0);
         for (position, (slope, weight)) in gradient.iter_mut().zip(parameters).enumerate() {

@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Plane, dot};
-use crate::learn::algebra::{Cholesky, Scatter};
+use crate::learn::algebra::{Cholesky, Layout, Scatter};
 use crate::learn::{Learner, Loss, Problem, Samples, Task, chunks};
 
 /// Least squares with an intercept and a ridge penalty.
@@ -34,7 +34,7 @@ impl Learner for Linear {
             "a linear model needs unweighted numbers as labels"
         );
         let width = x.ncols();
-        let Scatter { mean, products } = Scatter::new((y.len(), width + 1), &|rows, out| {
+        let Scatter { mean, products } = Scatter::new((y.len(), width + 1), Layout::Rows, &|rows, out| {
             let features = chunks::rows_of(x, rows.clone()).chunks_exact(width);
             for ((out, features), y) in out.chunks_mut(width + 1).zip(features).zip(&y[rows]) {
                 out[..width].copy_from_slice(features);

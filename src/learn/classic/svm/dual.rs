@@ -3,9 +3,10 @@
 //! Maximise `Σ yᵢβᵢ - epsilon Σ |βᵢ| - ½ βᵀKβ` with `Σ βᵢ = 0` and each `βᵢ` between its bounds.
 //! That covers classes (`y` is ±1, one bound is 0) and values. Each round picks the variables that
 //! are furthest from optimal, improves them by [`smo`], and brings all residuals `y - Kβ` up to
-//! date in one blocked pass. Memory is linear in the rows.
+//! date in one blocked pass. Once most variables rest at a bound, the others are solved as a
+//! smaller problem of the same kind. Memory is linear in the rows.
 
-use anyhow::{Result, bail};
+use anyhow::{Result, ensure};
 use rayon::prelude::*;
 
 use super::expansion::Expansion;
@@ -88,38 +89,13 @@ pub struct Dual<'a> {
 impl Dual<'_> {
     /// The optimal variables and the bias.
     pub fn solve(&self, mut variables: Vec<Variable>, y: Vec<f64>) -> Result<(Vec<Variable>, f64)> {
-        let count = variables.len();
-        let tiles = self.tiles(&variables);
-        let mut residuals = y;
-        residuals.resize(count.next_multiple_of(LANES), 0.0);
-        let (mut picked, mut subproblem) = (Vec::new(), Subproblem::default());
-        for _ in 0..MOST_PICKS * count.div_ceil(smo::SIZE) {
-            let slopes = |(v, residual): (&Variable, &f64)| v.offsets().map(|o| residual + o);
-            let slopes: Vec<[f64; 2]> = variables.iter().zip(&residuals).map(slopes).collect();
-            let highest = slopes.iter().map(|s| s[0]).fold(f64::MIN, f64::max);
-            let lowest = slopes.iter().map(|s| s[1]).fold(f64::MAX, f64::min);
-            let (gap, bias) = (highest - lowest, (highest + lowest) / 2.0);
-            if gap < self.tolerance {
-                return Ok((variables, bias));
-            }
-            picked.retain(|&position: &usize| variables[position].is_free());
-            pick(&mut picked, &slopes, [lowest, highest]);
-
-            let mut own: Vec<Variable> = picked.iter().map(|&at| variables[at]).collect();
-            let centred = picked.iter().map(|&at| (residuals[at] - bias) as f32);
-            let goal = (0.1 * gap).max(0.5 * self.tolerance) as f32;
-            subproblem.improve(self, &mut own, centred.collect(), goal);
-            let mut terms = Vec::with_capacity(own.len());
-            for (&position, new) in picked.iter().zip(own) {
-                terms.push((new.row, 0, variables[position].value - new.value));
-                variables[position] = new;
-            }
-            let change = Expansion::new(self.points, self.width, self.gamma, terms);
-            let sums = residuals.as_chunks_mut::<LANES>().0.par_chunks_mut(1);
-            let sums = sums.enumerate().with_min_len(TASK);
-            sums.for_each(|(number, sums)| change.add_to(sums, tiles.tile(number)));
-        }
-        bail!("the svm did not converge; lower `c`, or put a `scale` node before this one")
+        let mut solver = Solver {
+            dual: self,
+            subproblem: Subproblem::default(),
+            rounds_left: MOST_PICKS * variables.len().div_ceil(smo::SIZE),
+        };
+        let bias = solver.close_gap(&mut variables, y, self.tolerance)?;
+        Ok((variables, bias))
     }
 
     pub fn tiles(&self, variables: &[Variable]) -> Tiles {
@@ -130,6 +106,64 @@ impl Dual<'_> {
     #[inline(always)]
     pub fn point(&self, variable: &Variable) -> &[f32] {
         point(self.points, self.width, variable.row)
+    }
+}
+
+struct Solver<'a> {
+    dual: &'a Dual<'a>,
+    subproblem: Subproblem,
+    rounds_left: usize,
+}
+
+impl Solver<'_> {
+    /// Improves the variables until no pair's slopes differ by `goal`, and returns the bias.
+    fn close_gap(&mut self, variables: &mut [Variable], mut residuals: Vec<f64>, goal: f64) -> Result<f64> {
+        let (dual, count) = (self.dual, variables.len());
+        let tiles = dual.tiles(variables);
+        residuals.resize(count.next_multiple_of(LANES), 0.0);
+        let mut picked: Vec<usize> = Vec::new();
+        loop {
+            let slopes = |(v, residual): (&Variable, &f64)| v.offsets().map(|o| residual + o);
+            let slopes: Vec<[f64; 2]> = variables.iter().zip(&residuals).map(slopes).collect();
+            let highest = slopes.iter().map(|s| s[0]).fold(f64::MIN, f64::max);
+            let lowest = slopes.iter().map(|s| s[1]).fold(f64::MAX, f64::min);
+            let (gap, bias) = (highest - lowest, (highest + lowest) / 2.0);
+            if gap < goal {
+                return Ok(bias);
+            }
+            ensure!(
+                self.rounds_left > 0,
+                "the svm did not converge; lower `c`, or put a `scale` node before this one"
+            );
+            self.rounds_left -= 1;
+
+            let can_gain = |&at: &usize| slopes[at][0] >= lowest || slopes[at][1] <= highest;
+            let active = (0..count).filter(can_gain).count();
+            let shrinks = smo::SIZE < active && 2 * active < count;
+            if shrinks {
+                picked = (0..count).filter(can_gain).collect();
+            } else {
+                picked.retain(|&position| variables[position].is_free());
+                pick(&mut picked, &slopes, [lowest, highest]);
+            }
+            let mut own: Vec<Variable> = picked.iter().map(|&at| variables[at]).collect();
+            let centred = picked.iter().map(|&at| residuals[at] - bias).collect();
+            let next_goal = (0.1 * gap).max(0.9 * goal);
+            if shrinks {
+                self.close_gap(&mut own, centred, next_goal)?;
+            } else {
+                self.subproblem.improve(dual, &mut own, centred, next_goal);
+            }
+            let mut terms = Vec::with_capacity(own.len());
+            for (&position, new) in picked.iter().zip(own) {
+                terms.push((new.row, 0, variables[position].value - new.value));
+                variables[position] = new;
+            }
+            let change = Expansion::new(dual.points, dual.width, dual.gamma, terms);
+            let sums = residuals.as_chunks_mut::<LANES>().0.par_chunks_mut(1);
+            let sums = sums.enumerate().with_min_len(TASK);
+            sums.for_each(|(number, sums)| change.add_to(sums, tiles.tile(number)));
+        }
     }
 }
 

@@ -25,16 +25,11 @@ pub struct Subproblem {
 
 impl Subproblem {
     /// Steps until no pair's slopes differ by `goal`.
-    pub fn improve(
-        &mut self,
-        dual: &Dual,
-        variables: &mut [Variable],
-        residuals: Vec<f32>,
-        goal: f32,
-    ) {
+    pub fn improve(&mut self, dual: &Dual, variables: &mut [Variable], residuals: Vec<f64>, goal: f64) {
+        let residuals = residuals.iter().map(|&residual| residual as f32).collect();
         vectorized(
             #[inline(always)]
-            || self.step_until(dual, variables, residuals, goal),
+            || self.step_until(dual, variables, residuals, goal as f32),
         );
     }
 
@@ -56,7 +51,8 @@ impl Subproblem {
         for (at, variable) in variables.iter().enumerate() {
             [rising[at], falling[at]] = variable.offsets().map(|offset| offset as f32);
         }
-        let mut cached = [false; SIZE];
+        // Gains are measured in goals, so that their squares neither vanish nor overflow.
+        let (mut cached, unit) = ([false; SIZE], goal.recip());
         macro_rules! cache_row {
             ($at:ident) => {
                 if !std::mem::replace(&mut cached[$at], true) {
@@ -85,7 +81,7 @@ impl Subproblem {
             let mut best = i32::MIN;
             let partners = residuals.iter().zip(&falling).zip(&self.kernel[i * size..]);
             for (at, ((residual, down), kernel)) in (0..).zip(partners) {
-                let rise = larger(slope - (residual + down), 0.0) / goal;
+                let rise = larger(slope - (residual + down), 0.0) * unit;
                 let gain = rise * rise / larger(1.0 - kernel, FLAT);
                 best = best.max(marked(gain.to_bits() as i32, at));
             }
