@@ -55,11 +55,19 @@ impl Scatter {
                 let end = rows.end.min(start + BLOCK);
                 let block = &mut block[..(end - start) * width];
                 read(start..end, block);
-                vectorized(#[inline(always)] || shift(block, layout, &origin, sums));
-                add_products(products, match layout {
-                    Layout::Rows => MatRef::from_row_major_slice(block, end - start, width),
-                    Layout::Columns => MatRef::from_column_major_slice(block, end - start, width),
-                });
+                vectorized(
+                    #[inline(always)]
+                    || shift(block, layout, &origin, sums),
+                );
+                add_products(
+                    products,
+                    match layout {
+                        Layout::Rows => MatRef::from_row_major_slice(block, end - start, width),
+                        Layout::Columns => {
+                            MatRef::from_column_major_slice(block, end - start, width)
+                        }
+                    },
+                );
             }
             totals
         }));

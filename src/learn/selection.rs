@@ -48,7 +48,11 @@ impl Selection<'_> {
                     }
                 }
                 for value in tile {
-                    *value = if value.abs() < f64::INFINITY { *value } else { f64::NAN };
+                    *value = if value.abs() < f64::INFINITY {
+                        *value
+                    } else {
+                        f64::NAN
+                    };
                 }
             }
         }

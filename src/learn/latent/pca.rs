@@ -4,7 +4,7 @@
 
 use anyhow::{Result, anyhow};
 use faer::Side;
-use ndarray::{Array2, aview2, aview_mut2};
+use ndarray::{Array2, aview_mut2, aview2};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
@@ -101,10 +101,19 @@ impl Components {
                     *out = value - mean;
                 }
             }
-            product(aview_mut2(&mut sums), Start::Zero, loadings.view(), aview2(&centred));
+            product(
+                aview_mut2(&mut sums),
+                Start::Zero,
+                loadings.view(),
+                aview2(&centred),
+            );
             for (out, sums) in out.iter_mut().zip(&sums) {
                 for (out, &sum) in out[range.clone()].iter_mut().zip(sums) {
-                    *out = if sum.abs() < f64::INFINITY { sum } else { f64::NAN };
+                    *out = if sum.abs() < f64::INFINITY {
+                        sum
+                    } else {
+                        f64::NAN
+                    };
                 }
             }
         }

@@ -8,9 +8,9 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::regimes;
+use crate::learn::Needs;
 use crate::learn::latent::{Candidate, Covariance, Mixture, Survey};
-use crate::learn::{Needs, Selection};
-use crate::nodes::models::rows::{self, Picked};
+use crate::nodes::models::rows::Picked;
 use crate::nodes::params::Many;
 use crate::nodes::{Context, Edge, Fit, Inputs, Invalid, Node, Port, Traits, Work};
 use crate::table::Panel;
@@ -128,7 +128,8 @@ impl Fit for Gmm {
 
     fn fit(&self, training: &Inputs, context: &mut Context) -> Result<Mixture> {
         let findings = &mut context.findings;
-        let x = Selection::matrix(&rows::for_training(training.input(), findings)?);
+        let input = training.input();
+        let x = Picked::trainable(input, findings)?.samples(input, None).x;
         let survey = Survey {
             clusters: self.clusters.counts(),
             covariance: self.covariance,
@@ -148,7 +149,7 @@ impl Fit for Gmm {
         findings.metric("clusters", best.mixture.gaussians.len() as f64);
         findings.metric("silhouette", best.silhouette);
         regimes::report_criteria(&candidates, findings);
-        regimes::report_clusters(&best.mixture, &x, &training.input().names(), findings);
+        regimes::report_clusters(&best.mixture, &x, &input.names(), findings);
         Ok(best.mixture.clone())
     }
 

@@ -1,5 +1,6 @@
 //! Nodes that learn the structure of features without labels.
 
+mod autoencoder;
 mod gmm;
 mod pca;
 mod regimes;
@@ -12,6 +13,13 @@ pub const KINDS: &[Kind] = &[
         &[
             "{input: features, variance: 0.9}",
             "{input: features, components: 1}",
+        ],
+    ),
+    Kind::of::<autoencoder::Autoencoder>(
+        "autoencoder",
+        &[
+            "{input: features, latent: 2, layers: [8], epochs: 2}",
+            "{input: features, latent: 1, layers: [], epochs: 3, early_stopping: 1}",
         ],
     ),
     Kind::of::<gmm::Gmm>(

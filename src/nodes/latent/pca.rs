@@ -5,7 +5,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::learn::latent::Components;
-use crate::nodes::models::rows;
+use crate::nodes::models::rows::{self, Picked};
 use crate::nodes::params::Many;
 use crate::nodes::{Context, Edge, Fit, Inputs, Invalid, Node, Port, Traits, Work};
 use crate::table::{Axis, Cell, Column, Findings, Panel, Plot, Series, Sheet};
@@ -68,7 +68,8 @@ impl Fit for Pca {
             "`components` is more than the {width} columns of the input"
         );
         let findings = &mut context.findings;
-        let mut components = Components::fit(&rows::for_training(training.input(), findings)?)?;
+        let picked = Picked::trainable(training.input(), findings)?;
+        let mut components = Components::fit(&picked.selections(training.input()))?;
         let variance = self.variance.unwrap_or(DEFAULT_VARIANCE);
         let kept = self.components.unwrap_or(components.needed_for(variance));
         draw_variance(&components.shares, findings);

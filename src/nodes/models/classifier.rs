@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::supervised::{AnyLearner, Supervised, supervised_node};
 use crate::learn::classic::{Knn, Logistic, NaiveBayes, Svc};
+use crate::learn::net::{Cnn, Lstm, Mlp};
 use crate::learn::trees::{Boosting, Forest};
 use crate::nodes::params::Many;
 use crate::table::Length;
@@ -46,6 +47,9 @@ pub enum ClassifierModel {
     Logistic(Logistic),
     Svm(Svc),
     Knn(Knn),
+    Mlp(Mlp),
+    Cnn(Cnn),
+    Lstm(Lstm),
 }
 
 impl ClassifierModel {
@@ -57,6 +61,19 @@ impl ClassifierModel {
             Self::Logistic(learner) => learner,
             Self::Svm(learner) => learner,
             Self::Knn(learner) => learner,
+            Self::Mlp(learner) => learner,
+            Self::Cnn(learner) => learner,
+            Self::Lstm(learner) => learner,
+        }
+    }
+
+    /// Refuses settings that cannot fit any input.
+    pub fn check(&self) -> anyhow::Result<()> {
+        match self {
+            Self::Mlp(network) => network.check(),
+            Self::Cnn(network) => network.check(),
+            Self::Lstm(network) => network.check(),
+            _ => Ok(()),
         }
     }
 }

@@ -70,7 +70,9 @@ impl Lesson {
         };
         let mut holdout = Picked::default();
         if let Some(share) = sampling.needs.holdout {
-            holdout = hold_out(&mut train, share, features, &targets);
+            let cut;
+            (holdout, cut) = train.split_off_last(share, features)?;
+            train.retain(|frame, row| targets[frame].resolved[row] < cut as f64);
             y = labels_of(&train);
         }
 
@@ -128,20 +130,6 @@ fn usable(frame: &Frame, target: &Target, sampling: Sampling) -> (Vec<usize>, us
         None => {}
     }
     (rows, skipped)
-}
-
-/// Moves the last `share` of the rows out of `train`, and purges the rows whose labels reach them.
-/// Rows known at one time stay together.
-fn hold_out(train: &mut Picked, share: f64, features: &Panel, targets: &[Target]) -> Picked {
-    let known: Vec<_> = features.frames.iter().map(|f| &*f.index.known).collect();
-    let mut times: Vec<_> = train.iter().map(|(f, row)| known[f][row]).collect();
-    let held = ((share * times.len() as f64) as usize).clamp(1, times.len());
-    let first = times.len() - held;
-    let cut = *times.select_nth_unstable(first).1;
-    let mut holdout = train.clone();
-    holdout.retain(|frame, row| known[frame][row] >= cut);
-    train.retain(|frame, row| known[frame][row] < cut && targets[frame].resolved[row] < cut as f64);
-    holdout
 }
 
 fn count_classes(y: &[f64], classes: usize) -> Vec<usize> {

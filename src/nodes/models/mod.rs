@@ -30,6 +30,9 @@ const CLASSIFIERS: &[&str] = &[
     "{input: features, labels: target, model: svm}",
     "{input: features, labels: target, model: svm, kernel: linear, calibrate: false}",
     "{input: features, labels: target, model: knn, neighbors: 15}",
+    "{input: features, labels: target, model: mlp, layers: [8], epochs: 3, early_stopping: 1}",
+    "{input: features, labels: target, model: cnn, window: 8, filters: 4, epochs: 1}",
+    "{input: features, labels: target, model: lstm, window: 4, units: [4], epochs: 1}",
 ];
 
 const REGRESSORS: &[&str] = &[
@@ -39,4 +42,7 @@ const REGRESSORS: &[&str] = &[
     "{input: features, labels: forward, model: svm, c: 0.01}",
     "{input: features, labels: forward, model: svm, kernel: linear}",
     "{input: features, labels: forward, model: knn, weights: distance}",
+    "{input: features, labels: forward, model: mlp, layers: [8], epochs: 2, dropout: 0.1}",
+    "{input: features, labels: forward, model: cnn, window: 8, filters: 4, epochs: 1}",
+    "{input: features, labels: forward, model: lstm, window: 4, units: [4], epochs: 1}",
 ];

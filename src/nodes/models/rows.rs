@@ -4,8 +4,8 @@ use anyhow::{Result, ensure};
 use ndarray::Array2;
 use rayon::prelude::*;
 
-use crate::learn::{Needs, Samples, Selection};
-use crate::table::{Buffer, Column, Findings, Frame, Panel};
+use crate::learn::{Needs, Samples, Selection, TooFewRows};
+use crate::table::{Buffer, Column, Findings, Frame, Panel, Time};
 
 pub(super) const SKIPPED: &str =
     "{n} training rows were skipped for a missing feature; an `impute` node can fill the gaps";
@@ -14,21 +14,6 @@ const UNPREDICTED: &str =
 
 pub fn columns(frame: &Frame) -> Vec<&[f64]> {
     frame.shown().map(|column| &*column.values).collect()
-}
-
-/// The trainable rows with a finite value in every column. The others are counted in a note.
-pub fn for_training<'a>(input: &'a Panel, findings: &mut Findings) -> Result<Vec<Selection<'a>>> {
-    require_columns(input)?;
-    let part = |frame: &'a Frame| {
-        let (readable, mut rows) = (readable(frame, Needs::default()), frame.trainable_rows());
-        let trainable = rows.len();
-        rows.retain(|&row| readable[row]);
-        let columns = columns(frame);
-        (trainable - rows.len(), Selection { columns, rows })
-    };
-    let (skipped, parts): (Vec<usize>, _) = input.frames.par_iter().map(part).unzip();
-    findings.count(skipped.iter().sum(), SKIPPED);
-    Ok(parts)
 }
 
 pub(super) fn require_columns(input: &Panel) -> Result<()> {
@@ -79,6 +64,38 @@ impl Picked {
         Self(input.frames.par_iter().map(rows).collect())
     }
 
+    /// The trainable rows with a finite value in every column. The others are counted in a note.
+    pub fn trainable(input: &Panel, findings: &mut Findings) -> Result<Self> {
+        require_columns(input)?;
+        let rows = |frame: &Frame| {
+            let (readable, mut rows) = (readable(frame, Needs::default()), frame.trainable_rows());
+            let trainable = rows.len();
+            rows.retain(|&row| readable[row]);
+            (trainable - rows.len(), rows)
+        };
+        let (skipped, rows): (Vec<usize>, _) = input.frames.par_iter().map(rows).unzip();
+        findings.count(skipped.iter().sum(), SKIPPED);
+        Ok(Self(rows))
+    }
+
+    /// Takes out the last `share` of the rows. Rows known at one time stay together. Returns them,
+    /// and the time at which the first became known.
+    pub fn split_off_last(
+        &mut self,
+        share: f64,
+        input: &Panel,
+    ) -> Result<(Self, Time), TooFewRows> {
+        let known: Vec<_> = input.frames.iter().map(|f| &*f.index.known).collect();
+        let mut times: Vec<_> = self.iter().map(|(f, row)| known[f][row]).collect();
+        let held = ((share * times.len() as f64) as usize).max(1);
+        let first = times.len().checked_sub(held).ok_or(TooFewRows)?;
+        let cut = *times.select_nth_unstable(first).1;
+        let split = |(rows, known): (&mut Vec<usize>, &[Time])| {
+            rows.split_off(rows.partition_point(|&row| known[row] < cut))
+        };
+        Ok((Self(self.0.iter_mut().zip(known).map(split).collect()), cut))
+    }
+
     /// Counts in a note the rows past the warm-up that are not picked.
     pub(super) fn note_gaps(&self, input: &Panel, window: usize, findings: &mut Findings) {
         let due = input.frames.iter().map(|f| f.len() - first_row(f, window));
@@ -105,15 +122,22 @@ impl Picked {
         }
     }
 
+    /// The rows where they lie, for a model that reads columns.
+    pub fn selections(self, input: &Panel) -> Vec<Selection<'_>> {
+        let part = |(frame, rows)| {
+            let columns = columns(frame);
+            Selection { columns, rows }
+        };
+        input.frames.iter().zip(self.0).map(part).collect()
+    }
+
     /// The samples, symbol after symbol. Windows that overlap share their rows.
     pub fn samples(&self, input: &Panel, window: Option<usize>) -> Samples {
+        let Some(window) = window else {
+            return Selection::matrix(&self.clone().selections(input)).into();
+        };
         let (mut ends, mut before) = (Vec::new(), 0);
-        let part = |(frame, picked): (_, &Vec<usize>)| {
-            let columns = columns(frame);
-            let Some(window) = window else {
-                let rows = picked.clone();
-                return Selection { columns, rows };
-            };
+        let cover = |picked: &Vec<usize>| {
             let mut rows: Vec<usize> = Vec::new();
             for &end in picked {
                 let copied = rows.last().map_or(0, |last| last + 1);
@@ -121,12 +145,12 @@ impl Picked {
                 ends.push(before + rows.len() - 1);
             }
             before += rows.len();
-            Selection { columns, rows }
+            rows
         };
-        let parts: Vec<_> = input.frames.iter().zip(&self.0).map(part).collect();
+        let covered = Self(self.0.iter().map(cover).collect());
         Samples {
-            x: Selection::matrix(&parts),
-            ends: window.map(|_| ends),
+            x: Selection::matrix(&covered.selections(input)),
+            ends: Some(ends),
         }
     }
 

@@ -204,7 +204,7 @@ fn absent_classes(target: &Target, present: &[usize]) -> Option<String> {
     })
 }
 
-/// Makes a node of a type that has the method `supervised`.
+/// Makes a node of a type that has the field `model` and the method `supervised`.
 macro_rules! supervised_node {
     ($type:ty) => {
         const _: () = {
@@ -227,6 +227,8 @@ macro_rules! supervised_node {
                 }
 
                 fn check(&self) -> Result<(), Invalid> {
+                    let invalid = |error: anyhow::Error| Invalid::new("model", error.to_string());
+                    self.model.check().map_err(invalid)?;
                     self.supervised().check()
                 }
 

@@ -31,7 +31,10 @@ impl Plane {
             let mut heights = vec![0.0; rows.len()];
             let values = chunks::rows_of(x, rows);
             for (column, plane) in planes.iter().enumerate() {
-                vectorized(#[inline(always)] || fill_heights(&mut heights, values, &plane.weights, plane.bias));
+                vectorized(
+                    #[inline(always)]
+                    || fill_heights(&mut heights, values, &plane.weights, plane.bias),
+                );
                 for (out, &height) in out.chunks_exact_mut(planes.len()).zip(&heights) {
                     out[column] = height;
                 }

@@ -1,18 +1,20 @@
 //! The penalised loss of planes, `Σ weightᵢ · cost(W xᵢ + b, yᵢ) + ‖W‖² / 2c`, and its minimum.
 //!
 //! The parameters are each plane's weights followed by its bias. The rows are read in blocks that
-//! stay in cache between the product that gives the heights and the one that gives the gradient.
+//! stay in cache from the heights to the gradient.
+
+use std::ops::Range;
 
 use anyhow::{Result, ensure};
-use ndarray::{Array2, ArrayView2, s};
+use ndarray::Array2;
 
 use super::{CHUNK, Plane, descent, dot, fill_heights};
 use crate::learn::algebra::{Cholesky, Layout, Scatter, TOO_LARGE};
 use crate::learn::chunks;
-use crate::learn::simd::{Start, exp, ln, product, vectorized};
+use crate::learn::simd::{exp, ln, vectorized};
 use crate::signal::stats::sum_by;
 
-const BLOCK: usize = 64;
+const BLOCK: usize = 32;
 /// The rows for each feature that suffice to learn the features' scales and correlations.
 const SKETCH: usize = 500;
 
@@ -47,11 +49,12 @@ impl Objective<'_> {
         // The Hessian at the start, in centred features. It makes the descent blind to their units.
         let step = count.div_ceil(SKETCH * width.max(16));
         let sketched = count.div_ceil(step);
-        let Scatter { mean, products } = Scatter::new((sketched, width), Layout::Rows, &|rows, out| {
-            for (row, out) in rows.zip(out.chunks_exact_mut(width)) {
-                out.copy_from_slice(chunks::rows_of(self.x, row * step..row * step + 1));
-            }
-        })?;
+        let Scatter { mean, products } =
+            Scatter::new((sketched, width), Layout::Rows, &|rows, out| {
+                for (row, out) in rows.zip(out.chunks_exact_mut(width)) {
+                    out.copy_from_slice(chunks::rows_of(self.x, row * step..row * step + 1));
+                }
+            })?;
         let whole = curvature * count as f64;
         let hessian = Cholesky::new(width, &|i, j| {
             whole / sketched as f64 * products[(i, j)] + f64::from(i == j) / self.c
@@ -77,33 +80,14 @@ impl Objective<'_> {
     /// The value and the gradient.
     fn evaluate(&self, parameters: &[f64]) -> (f64, Vec<f64>) {
         let (count, width) = self.x.dim();
-        let planes = parameters.len() / (width + 1);
         let mut gradient = chunks::total(chunks::map(count, CHUNK, |rows| {
-            let (mut gradient, mut value) = (Array2::zeros((planes, width + 1)), 0.0);
-            let mut heights = vec![0.0; BLOCK * planes];
-            for start in rows.clone().step_by(BLOCK) {
-                let block = start..rows.end.min(start + BLOCK);
-                let (size, x) = (block.len(), self.x.slice(s![block.clone(), ..]));
-                let heights = &mut heights[..size * planes];
-                vectorized(
-                    #[inline(always)]
-                    || {
-                        let values = chunks::rows_of(self.x, block.clone());
-                        let planes = parameters.chunks_exact(width + 1);
-                        for (plane, heights) in planes.zip(heights.chunks_exact_mut(size)) {
-                            fill_heights(heights, values, &plane[..width], plane[width]);
-                        }
-                        value += self.replace_with_slopes(heights, block);
-                    },
-                );
-                for (plane, slopes) in heights.chunks_exact(size).enumerate() {
-                    gradient[(plane, width)] += sum_by(slopes, |slope| slope);
-                }
-                let slopes = ArrayView2::from_shape((planes, size), heights);
-                let slopes = slopes.expect("there is one for each plane and row");
-                product(gradient.slice_mut(s![.., ..width]), Start::Out, slopes, x);
-            }
-            gradient.into_iter().chain([value]).collect()
+            let mut gradient = vec![0.0; parameters.len()];
+            let value = vectorized(
+                #[inline(always)]
+                || self.add_up(parameters, rows, &mut gradient),
+            );
+            gradient.push(value);
+            gradient
         }));
         let mut value = gradient.pop().unwrap_or(0.0);
         for (position, (slope, weight)) in gradient.iter_mut().zip(parameters).enumerate() {
@@ -115,9 +99,37 @@ impl Objective<'_> {
         (value, gradient)
     }
 
+    /// Returns the rows' weighted cost, and adds its gradient.
+    #[inline(always)]
+    fn add_up(&self, parameters: &[f64], rows: Range<usize>, gradient: &mut [f64]) -> f64 {
+        let (width, mut value) = (self.x.ncols(), 0.0);
+        let planes = parameters.chunks_exact(width + 1);
+        let (all, mut heights) = (
+            chunks::rows_of(self.x, 0..self.y.len()),
+            vec![0.0; BLOCK * planes.len()],
+        );
+        for start in rows.clone().step_by(BLOCK) {
+            let block = start..rows.end.min(start + BLOCK);
+            let (size, x) = (block.len(), &all[block.start * width..block.end * width]);
+            let heights = &mut heights[..size * planes.len()];
+            for (plane, heights) in planes.clone().zip(heights.chunks_exact_mut(size)) {
+                fill_heights(heights, x, &plane[..width], plane[width]);
+            }
+            value += self.replace_with_slopes(heights, block);
+            for (sums, slopes) in gradient
+                .chunks_exact_mut(width + 1)
+                .zip(heights.chunks_exact(size))
+            {
+                add_rows(&mut sums[..width], x, slopes);
+                sums[width] += sum_by(slopes, |slope| slope);
+            }
+        }
+        value
+    }
+
     /// Returns the rows' weighted cost, and leaves its derivatives in place of the heights.
     #[inline(always)]
-    fn replace_with_slopes(&self, heights: &mut [f64], rows: std::ops::Range<usize>) -> f64 {
+    fn replace_with_slopes(&self, heights: &mut [f64], rows: Range<usize>) -> f64 {
         let (y, mut costs) = (&self.y[rows.clone()], [0.0; BLOCK]);
         let costs = &mut costs[..y.len()];
         let terms = heights.iter_mut().zip(y).zip(&mut *costs);
@@ -151,6 +163,27 @@ impl Objective<'_> {
             }
         }
         sum_by(costs, |cost| cost)
+    }
+}
+
+/// Adds each row times its factor. Four rows at once spare most loads and stores of the sums.
+#[inline(always)]
+fn add_rows(sums: &mut [f64], rows: &[f64], factors: &[f64]) {
+    let (width, (fours, rest)) = (sums.len(), factors.as_chunks::<4>());
+    for (rows, &[p, q, r, s]) in rows.chunks_exact(4 * width).zip(fours) {
+        let row = |number: usize| &rows[number * width..][..width];
+        let values = row(0).iter().zip(row(1)).zip(row(2).iter().zip(row(3)));
+        for (sum, ((a, b), (c, d))) in sums.iter_mut().zip(values) {
+            *sum += a.mul_add(p, b * q) + c.mul_add(r, d * s);
+        }
+    }
+    for (row, &factor) in rows[4 * width * fours.len()..]
+        .chunks_exact(width)
+        .zip(rest)
+    {
+        for (sum, value) in sums.iter_mut().zip(row) {
+            *sum = value.mul_add(factor, *sum);
+        }
     }
 }
 

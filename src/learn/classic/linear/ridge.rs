@@ -34,13 +34,14 @@ impl Learner for Linear {
             "a linear model needs unweighted numbers as labels"
         );
         let width = x.ncols();
-        let Scatter { mean, products } = Scatter::new((y.len(), width + 1), Layout::Rows, &|rows, out| {
-            let features = chunks::rows_of(x, rows.clone()).chunks_exact(width);
-            for ((out, features), y) in out.chunks_mut(width + 1).zip(features).zip(&y[rows]) {
-                out[..width].copy_from_slice(features);
-                out[width] = *y;
-            }
-        })?;
+        let Scatter { mean, products } =
+            Scatter::new((y.len(), width + 1), Layout::Rows, &|rows, out| {
+                let features = chunks::rows_of(x, rows.clone()).chunks_exact(width);
+                for ((out, features), y) in out.chunks_mut(width + 1).zip(features).zip(&y[rows]) {
+                    out[..width].copy_from_slice(features);
+                    out[width] = *y;
+                }
+            })?;
         let penalised = |i, j| products[(i, j)] + if i == j { self.alpha } else { 0.0 };
         let mut weights: Vec<f64> = (0..width).map(|j| products[(width, j)]).collect();
         Cholesky::new(width, &penalised)?.solve(&mut weights);

@@ -117,7 +117,12 @@ struct Solver<'a> {
 
 impl Solver<'_> {
     /// Improves the variables until no pair's slopes differ by `goal`, and returns the bias.
-    fn close_gap(&mut self, variables: &mut [Variable], mut residuals: Vec<f64>, goal: f64) -> Result<f64> {
+    fn close_gap(
+        &mut self,
+        variables: &mut [Variable],
+        mut residuals: Vec<f64>,
+        goal: f64,
+    ) -> Result<f64> {
         let (dual, count) = (self.dual, variables.len());
         let tiles = dual.tiles(variables);
         residuals.resize(count.next_multiple_of(LANES), 0.0);

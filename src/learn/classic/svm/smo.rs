@@ -25,7 +25,13 @@ pub struct Subproblem {
 
 impl Subproblem {
     /// Steps until no pair's slopes differ by `goal`.
-    pub fn improve(&mut self, dual: &Dual, variables: &mut [Variable], residuals: Vec<f64>, goal: f64) {
+    pub fn improve(
+        &mut self,
+        dual: &Dual,
+        variables: &mut [Variable],
+        residuals: Vec<f64>,
+        goal: f64,
+    ) {
         let residuals = residuals.iter().map(|&residual| residual as f32).collect();
         vectorized(
             #[inline(always)]

@@ -1,0 +1,78 @@
+//! The `autoencoder` node.
+
+use anyhow::Result;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::learn::Needs;
+use crate::learn::net::{self, Encoder};
+use crate::nodes::models::report_history;
+use crate::nodes::models::rows::Picked;
+use crate::nodes::params::Many;
+use crate::nodes::{Context, Edge, Fit, Inputs, Invalid, Node, Port, Traits, Work};
+use crate::table::Panel;
+
+/// Squeezes the features into the columns `latent1`, `latent2` and so on, with a dense network
+/// that learns to restore them. Each feature is standardised first, so all count alike. The table
+/// `history` holds the loss by epoch.
+#[derive(Serialize, Deserialize, JsonSchema)]
+pub struct Autoencoder {
+    /// The features to reduce.
+    input: Many<String>,
+    #[serde(flatten)]
+    network: net::Autoencoder,
+}
+
+impl Node for Autoencoder {
+    fn ports(&self) -> Vec<Port> {
+        vec![Port::features(&self.input)]
+    }
+
+    fn output(&self) -> Edge {
+        Edge::Features
+    }
+
+    fn work(&self) -> Work<'_> {
+        Work::Fitted(self)
+    }
+
+    fn check(&self) -> Result<(), Invalid> {
+        let invalid = |error: anyhow::Error| Invalid::new("layers", error.to_string());
+        self.network.check().map_err(invalid)
+    }
+
+    fn traits(&self) -> Traits {
+        Traits {
+            seeded: true,
+            ..Traits::default()
+        }
+    }
+}
+
+impl Fit for Autoencoder {
+    type State = Encoder;
+
+    fn fit(&self, training: &Inputs, context: &mut Context) -> Result<Encoder> {
+        let input = training.input();
+        let mut train = Picked::trainable(input, &mut context.findings)?;
+        let holdout = match self.network.needs().holdout {
+            Some(share) => Some(train.split_off_last(share, input)?.0.samples(input, None).x),
+            None => None,
+        };
+        let (x, mut history) = (train.samples(input, None).x, Vec::new());
+        let holdout = holdout.as_ref().map(|rows| rows.view());
+        let encoder = (self.network).fit(x.view(), holdout, context.seed, &mut history)?;
+        report_history(&history, "epoch", "", &mut context.findings);
+        Ok(encoder)
+    }
+
+    fn apply(&self, encoder: &Encoder, inputs: &Inputs, _: &mut Context) -> Result<Panel> {
+        let input = inputs.input();
+        if input.frames.is_empty() {
+            return Ok(Panel::default());
+        }
+        let picked = Picked::readable(input, Needs::default());
+        let codes = encoder.encode(picked.samples(input, None).x.view());
+        Ok(picked.features(input, &codes, |position| format!("latent{}", position + 1)))
+    }
+}
