@@ -19,16 +19,22 @@ const EULER: f64 = 0.577_215_664_901_532_9;
 /// The Sharpe ratio that the best of `trials` configurations with no skill is expected to show:
 /// 0 for one trial. `sharpes` are those of the trials, as far as they are known; with fewer than
 /// two, the trials are taken to be independent, each over `bars` returns.
+///
+/// The paper takes the whole spread of the trials for luck. Here it counts only up to what luck
+/// can cause, or else a strategy would look the luckier the further it outdid its rivals.
 pub fn expected_best_sharpe(trials: usize, sharpes: &[f64], bars: usize, year: Year) -> f64 {
     if trials < 2 {
         return 0.0;
     }
-    let spread = match deviation(&present(sharpes.iter().copied()), 1) {
-        unknown if unknown.is_nan() => (year.periods / (bars as f64 - 1.0)).sqrt(),
-        spread => spread,
-    };
-    let tail = 1.0 / trials as f64;
-    spread * ((1.0 - EULER) * upper_quantile(tail) + EULER * upper_quantile(tail / E))
+    let by_chance = (year.periods / (bars as f64 - 1.0)).sqrt();
+    let spread = deviation(&present(sharpes.iter().copied()), 1);
+    by_chance.min(spread) * expected_maximum(trials)
+}
+
+/// Of so many standard normal values.
+fn expected_maximum(count: usize) -> f64 {
+    let tail = 1.0 / count as f64;
+    (1.0 - EULER) * upper_quantile(tail) + EULER * upper_quantile(tail / E)
 }
 
 /// The confidence, from 0 to 1, that the true Sharpe ratio of `returns` is above `hurdle`, which
@@ -69,12 +75,8 @@ mod tests {
     /// The paper's example: a yearly ratio of 2.5 over 1,250 days, among trials of variance ½.
     #[test]
     fn the_published_example_is_reproduced() {
-        let year = Year {
-            periods: 250.0,
-            risk_free: 0.0,
-        };
-        let daily = |yearly: f64| yearly / year.periods.sqrt();
-        let hurdle = |trials| daily(expected_best_sharpe(trials, &[0.0, 1.0], 1250, year));
+        let daily = |yearly: f64| yearly / 250.0_f64.sqrt();
+        let hurdle = |trials| daily(0.5_f64.sqrt() * expected_maximum(trials));
         let deflated = |trials, skewness, kurtosis| {
             confidence(daily(2.5), hurdle(trials), 1250.0, skewness, kurtosis)
         };

@@ -3,7 +3,7 @@
 use anyhow::{Context as _, Result, ensure};
 
 use super::Backtest;
-use super::listing::{Listing, as_of, union};
+use super::listing::{Listing, as_of, lacks_opens, union};
 use super::opinion::Opinion;
 use crate::table::{Findings, Frame, Index, Panel, Time};
 use crate::trading::strategy::{Hold, LONGEST_CLOSURE};
@@ -65,7 +65,7 @@ impl Backtest {
         );
 
         let mut terms = self.terms();
-        if listings.iter().any(|listing| listing.lacks_opens()) {
+        if frames.iter().copied().any(lacks_opens) {
             terms.fill = Fill::Close;
         }
         let equity = buy_and_hold(&listings, &timeline, terms);

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use anyhow::Result;
 
-use crate::table::{Buffer, Frame, Index, Panel, Time};
+use crate::table::{Buffer, Column, Frame, Index, Panel, Time};
 use crate::trading::Market;
 
 pub struct Listing {
@@ -31,12 +31,6 @@ impl Listing {
         })
     }
 
-    /// Whether it has closes, but no open at which to fill.
-    pub fn lacks_opens(&self) -> bool {
-        let any = |prices: &[f64]| prices.iter().any(|&price| price > 0.0);
-        !any(&self.open) && any(&self.close)
-    }
-
     pub fn market(&self) -> Market<'_> {
         Market {
             time: &self.index.time,
@@ -47,6 +41,12 @@ impl Listing {
             close: &self.close,
         }
     }
+}
+
+/// Whether `bars` have closes, but no open at which to fill.
+pub fn lacks_opens(bars: &Frame) -> bool {
+    let priced = |column: &Column| column.values.iter().any(|&price| price > 0.0);
+    !bars.get("open").is_some_and(priced) && bars.get("close").is_some_and(priced)
 }
 
 /// Every stamp of any index. Each is known when the last of its rows is, and has that row's offset.

@@ -72,7 +72,7 @@ impl Backtest {
     /// A symbol that shares an account has trades of its own, but no curve.
     pub(super) fn score_symbol(&self, frame: &Frame) -> Metrics {
         if !self.shares_account() {
-            return self.score(&Track::of(std::slice::from_ref(frame), false));
+            return self.score(&self.track(std::slice::from_ref(frame)));
         }
         let (profits, held) = (profits(frame), series(&traded_rows(frame), HELD));
         let invested = sum_by(&held, |held| f64::from(held != 0.0));
@@ -103,7 +103,7 @@ impl Backtest {
             }
         }
         let tracks = folds.into_iter().map(|(number, (frames, profits))| {
-            let track = Track::of(&frames, self.shares_account());
+            let track = self.track(&frames);
             (number, Track { profits, ..track })
         });
         let (mut scores, mut reached) = (BTreeMap::new(), None);

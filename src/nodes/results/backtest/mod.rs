@@ -17,7 +17,6 @@ pub use settings::Backtest;
 
 use crate::nodes::{Context, Inputs, Review};
 use crate::table::{Curve, Findings, Metrics, Panel};
-use track::Track;
 
 /// The internal column of a backtest with the weight held going into each close.
 pub const HELD: &str = "held";
@@ -37,7 +36,7 @@ impl Backtest {
     pub fn metrics(&self, inputs: &Inputs) -> Result<Metrics> {
         let ledgers = self.trade(inputs, &mut Findings::default())?;
         let panel: Panel = ledgers.into_iter().map(|ledger| ledger.frame).collect();
-        Ok(self.score(&Track::of(&panel.frames, self.shares_account())))
+        Ok(self.score(&self.track(&panel.frames)))
     }
 }
 
@@ -56,7 +55,7 @@ impl Review for Backtest {
 
     fn conclude(&self, reviewed: &Panel, context: &mut Context) -> Result<()> {
         let findings = &mut context.findings;
-        let track = Track::of(&reviewed.frames, self.shares_account());
+        let track = self.track(&reviewed.frames);
         findings.scores.overall = self.score(&track);
         findings.scores.folds = self.score_folds(reviewed, self.year(&track));
         if let Some(frame) = reviewed.frames.first()

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use anyhow::{Context as _, Result, bail, ensure};
 
-use super::listing::{Listing, as_of};
+use super::listing::{Listing, as_of, lacks_opens};
 use super::settings::{Backtest, Fill, Positions};
 use crate::nodes::Inputs;
 use crate::table::time::DAY;
@@ -53,7 +53,7 @@ impl Backtest {
 
         let listing = Listing::new(bars, rows.start + lead..rows.end)?;
         ensure!(
-            self.fill == Fill::Close || !listing.lacks_opens(),
+            self.fill == Fill::Close || !lacks_opens(bars),
             "{symbol} has no opening prices to fill at; set `fill: close`"
         );
         let unpredicted = forecast.score.iter().filter(|score| score.is_nan());

@@ -1,6 +1,7 @@
 //! The frames of a backtest, read back as one record through time.
 
 use super::listing::{steps, union};
+use super::settings::{Backtest, Fill};
 use super::{BENCHMARK, COSTS, HELD, PROFIT, TRADED};
 use crate::table::{Buffer, Frame, Index, Time};
 use crate::trading::performance::{change, compound};
@@ -43,20 +44,27 @@ pub fn profits(frame: &Frame) -> Vec<f64> {
     profits
 }
 
-impl Track {
+impl Backtest {
     /// The account that the frames share, or else the average of their accounts.
-    pub fn of(frames: &[Frame], shared: bool) -> Self {
+    pub(super) fn track(&self, frames: &[Frame]) -> Track {
         let frames = frames.iter().map(traded_rows);
         let frames: Vec<Frame> = frames.filter(|frame| !frame.is_empty()).collect();
         let indexes: Vec<&Index> = frames.iter().map(|frame| &frame.index).collect();
         let track = match &frames[..] {
-            [] => Self::default(),
-            [only] => Self::single(only),
-            _ if shared => Self::shared(&frames, union(&indexes).time),
-            _ => Self::average(&frames, union(&indexes).time),
+            [] => Track::default(),
+            [only] => Track::single(only),
+            _ if self.shares_account() => Track::shared(&frames, union(&indexes).time, self.fill),
+            _ => Track::average(&frames, union(&indexes).time, self.fill),
         };
         let profits = frames.iter().map(profits).collect::<Vec<_>>().concat();
-        Self { profits, ..track }
+        Track { profits, ..track }
+    }
+}
+
+impl Track {
+    /// Whether one symbol was held while its market was closed, between `row` and the row before.
+    fn invested_before(&self, row: usize, fill: Fill) -> f64 {
+        self.invested[row - usize::from(fill == Fill::NextOpen)]
     }
 
     fn single(frame: &Frame) -> Self {
@@ -72,7 +80,7 @@ impl Track {
         }
     }
 
-    fn shared(frames: &[Frame], time: Buffer<Time>) -> Self {
+    fn shared(frames: &[Frame], time: Buffer<Time>, fill: Fill) -> Self {
         let mut all = [(); 5].map(|()| vec![0.0; time.len()]);
         for own in frames.iter().map(Self::single) {
             let [equity, benchmark, costs, traded, invested] = &mut all;
@@ -80,9 +88,8 @@ impl Track {
             for (row, step) in steps(&own.time, &time).enumerate() {
                 (equity[step], benchmark[step]) = (own.equity[row], own.benchmark[row]);
                 (costs[step], traded[step]) = (own.costs[row], own.traded[row]);
-                // A holding lasts through the stamps at which its symbol has no bar.
-                if row > 0 && own.invested[row - 1] > 0.0 {
-                    invested[since..step].fill(1.0);
+                if row > 0 && own.invested_before(row, fill) > 0.0 {
+                    invested[since + 1..step].fill(1.0);
                 }
                 invested[step] = own.invested[row].max(invested[step]);
                 since = step;
@@ -93,7 +100,7 @@ impl Track {
 
     /// Each bar's return is the mean over the live accounts. One whose market is closed that bar
     /// is live and returns nothing.
-    fn average(frames: &[Frame], time: Buffer<Time>) -> Self {
+    fn average(frames: &[Frame], time: Buffer<Time>, fill: Fill) -> Self {
         let mut sums = vec![Sums::default(); time.len()];
         for frame in frames {
             let own = Self::single(frame);
@@ -108,7 +115,7 @@ impl Track {
                     sum.live += f64::from(live);
                 }
                 for closed in &mut sums[steps[row - 1] + 1..step] {
-                    closed.invested += f64::from(live) * own.invested[row - 1];
+                    closed.invested += f64::from(live) * own.invested_before(row, fill);
                 }
                 let sum = &mut sums[step];
                 if member {

@@ -1,0 +1,146 @@
+//! Builds small inputs, and calls a review as the engine would.
+
+use quantdag::nodes::{Context, Inputs, Work, kinds};
+use quantdag::table::{Cell, Class, Findings, Forecast, Frame, Panel, Role, Sheet};
+use serde_json::Value;
+
+pub const NAN: f64 = f64::NAN;
+
+pub struct Reviewed {
+    pub panel: Panel,
+    pub findings: Findings,
+}
+
+/// Bars on consecutive days that open at their close.
+pub fn closes(symbol: &str, close: &[f64]) -> Frame {
+    Frame::daily(symbol, &[("open", close), ("close", close)])
+}
+
+pub fn candles(symbol: &str, bars: &[[f64; 4]]) -> Frame {
+    let [o, h, l, c] = [0, 1, 2, 3].map(|n| bars.iter().map(|bar| bar[n]).collect::<Vec<_>>());
+    Frame::daily(
+        symbol,
+        &[("open", &o), ("high", &h), ("low", &l), ("close", &c)],
+    )
+}
+
+/// A regressor's predictions on the rows of `bars`.
+pub fn scores(bars: &Frame, score: &[f64]) -> Frame {
+    let forecast = Forecast {
+        suffix: String::new(),
+        role: Role::Value,
+        prediction: score.to_vec().into(),
+        probabilities: Vec::new(),
+        score: score.to_vec().into(),
+        baseline: None,
+    };
+    bars.with_columns(forecast.into_columns())
+}
+
+/// A classifier's probabilities of long, short and flat.
+pub fn classes(bars: &Frame, rows: &[[f64; 3]]) -> Frame {
+    let classes = Class::list(&[("long", 1), ("short", -1), ("flat", 0)]);
+    let column = |class: usize| rows.iter().map(|row| row[class]).collect();
+    let forecast = Forecast::from_probabilities("", &classes, (0..3).map(column).collect(), None);
+    bars.with_columns(forecast.into_columns())
+}
+
+/// A rule's predictions: 1, -1 or 0.
+pub fn sides(bars: &Frame, sides: &[i8]) -> Frame {
+    let certain = |side: &i8| [1, -1, 0].map(|class| f64::from(class == *side));
+    classes(bars, &sides.iter().map(certain).collect::<Vec<_>>())
+}
+
+/// From each symbol's bars and predictions.
+pub fn inputs(symbols: impl IntoIterator<Item = (Frame, Frame)>) -> Inputs {
+    let (bars, predictions): (Vec<_>, Vec<_>) = symbols.into_iter().unzip();
+    Inputs::new(Panel::from_iter(predictions)).with("prices", Panel::from_iter(bars))
+}
+
+/// One symbol, from its bars and scores.
+pub fn scored(bars: Frame, score: &[f64]) -> Inputs {
+    inputs([(bars.clone(), scores(&bars, score))])
+}
+
+pub fn parameters(yaml: &str) -> Value {
+    serde_yaml::from_str(&format!("{{input: model, {yaml}}}")).unwrap()
+}
+
+pub fn review(kind: &str, yaml: &str, inputs: &Inputs) -> anyhow::Result<Reviewed> {
+    let kind = kinds().find(|known| known.name == kind).unwrap();
+    let (node, _) = (kind.parse)(parameters(yaml))?;
+    node.check()
+        .map_err(|invalid| anyhow::anyhow!(invalid.message))?;
+    let Work::Review(review) = node.work() else {
+        panic!("not a review");
+    };
+    let mut context = Context::default();
+    let panel = review.review(inputs, &mut context)?;
+    review.conclude(&panel, &mut context)?;
+    let findings = context.findings;
+    Ok(Reviewed { panel, findings })
+}
+
+#[track_caller]
+pub fn backtest(yaml: &str, inputs: &Inputs) -> Reviewed {
+    review("backtest", yaml, inputs).unwrap()
+}
+
+#[track_caller]
+pub fn refusal(yaml: &str, inputs: &Inputs) -> String {
+    format!("{:#}", review("backtest", yaml, inputs).err().unwrap())
+}
+
+impl Reviewed {
+    pub fn metric(&self, name: &str) -> f64 {
+        self.findings.scores.overall[name]
+    }
+
+    pub fn column(&self, symbol: &str, name: &str) -> &[f64] {
+        let frame = self.panel.get(symbol).unwrap();
+        &frame.get(name).or(frame.internal(name)).unwrap().values
+    }
+
+    /// The overall curve.
+    pub fn equity(&self) -> &[f64] {
+        &self.findings.details.curve.as_ref().unwrap().equity
+    }
+
+    pub fn sheet(&self, name: &str) -> &Sheet {
+        let sheets = &self.findings.details.sheets;
+        sheets.iter().find(|sheet| sheet.name == name).unwrap()
+    }
+
+    fn cells(&self, sheet: &str, column: &str) -> impl Iterator<Item = &Cell> {
+        let sheet = self.sheet(sheet);
+        let column = sheet.columns.iter().position(|c| c == column).unwrap();
+        sheet.rows.iter().map(move |row| &row[column])
+    }
+
+    pub fn numbers(&self, sheet: &str, column: &str) -> Vec<f64> {
+        let number = |cell: &Cell| match cell {
+            Cell::Number(number) => *number,
+            Cell::Text(text) => panic!("`{text}` is not a number"),
+        };
+        self.cells(sheet, column).map(number).collect()
+    }
+
+    pub fn texts(&self, sheet: &str, column: &str) -> Vec<&str> {
+        let texts = self.cells(sheet, column).map(|cell| match cell {
+            Cell::Text(text) => text.as_str(),
+            Cell::Number(number) => panic!("{number} is not text"),
+        });
+        texts.collect()
+    }
+
+    pub fn warns(&self, words: &str) -> bool {
+        self.findings.notes.iter().any(|n| n.text.contains(words))
+    }
+}
+
+#[track_caller]
+pub fn assert_near(actual: &[f64], expected: &[f64]) {
+    let near = |(a, b): (&f64, &f64)| (a - b).abs() < 1e-9 || (a.is_nan() && b.is_nan());
+    let same = actual.len() == expected.len() && actual.iter().zip(expected).all(near);
+    assert!(same, "{actual:?} is not {expected:?}");
+}

@@ -1,0 +1,10 @@
+//! `backtest`, `explore` and the statistics of luck: on hand-made frames, and through the binary.
+
+mod accounting;
+mod explore;
+mod harness;
+mod luck;
+mod portfolio;
+mod properties;
+mod reference;
+mod signals;
