@@ -11,16 +11,6 @@ const PROSE_WIDTH: usize = 80;
 const TABLE_WIDTH: usize = 100;
 const NAME_WIDTH: usize = 32;
 
-pub fn run(outcome: &crate::table::Outcome) -> String {
-    let source = super::Source {
-        label: outcome.pipeline.clone(),
-        outcome: outcome.clone(),
-        record: None,
-        tried: Default::default(),
-    };
-    comparison(&Comparison::new(&[source]), 20)
-}
-
 /// The sentence, then the scores of one configuration or the first `most` rows of a leaderboard.
 /// Warnings and failures are left to the caller, for stderr.
 pub fn comparison(comparison: &Comparison, most: usize) -> String {

@@ -32,6 +32,19 @@ pub struct Source {
     pub tried: BTreeSet<String>,
 }
 
+impl Source {
+    /// With no earlier trials.
+    pub fn new(label: String, outcome: Outcome, record: Option<String>) -> Self {
+        let tried = BTreeSet::new();
+        Self {
+            label,
+            outcome,
+            record,
+            tried,
+        }
+    }
+}
+
 pub struct Comparison<'a> {
     pub sources: &'a [Source],
     /// Best first; leaky and unverified ones last.

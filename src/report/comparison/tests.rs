@@ -49,12 +49,7 @@ fn source(configurations: Vec<Configuration>) -> [Source; 1] {
         configurations,
         ..Default::default()
     };
-    [Source {
-        label: "p".into(),
-        outcome,
-        record: None,
-        tried: BTreeSet::new(),
-    }]
+    [Source::new("p".into(), outcome, None)]
 }
 
 /// Fifty strategies that take `position(coin, return)` in `market`.

@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use super::files::file_name;
 use super::journal::Journal;
-use crate::table::Outcome;
+use crate::table::{Configuration, Outcome};
 
 #[derive(Serialize, Deserialize)]
 struct Batch {
@@ -34,11 +34,10 @@ fn symbols(outcome: &Outcome) -> BTreeSet<String> {
 
 pub fn note(runs: &Path, outcome: &Outcome) -> Result<()> {
     let symbols = symbols(outcome);
-    let mut configurations: BTreeSet<_> = outcome
-        .configurations
-        .iter()
-        .map(|c| c.id.clone())
-        .collect();
+    let is_scored =
+        |c: &&Configuration| c.nodes.values().any(|node| !node.scores.overall.is_empty());
+    let scored = outcome.configurations.iter().filter(is_scored);
+    let mut configurations: BTreeSet<_> = scored.map(|c| c.id.clone()).collect();
     journal(runs, &outcome.pipeline).append(|batches: Vec<Batch>| {
         for batch in batches.iter().filter(|b| b.symbols.is_superset(&symbols)) {
             configurations.retain(|id| !batch.configurations.contains(id));
