@@ -66,6 +66,9 @@ pub trait Lab {
     /// Runs a job as a cached task.
     fn compute(&self, job: Job) -> Pending<'_, Ticket>;
 
+    /// Names the node, the symbol and the fold in an error.
+    fn fail(&self, error: anyhow::Error) -> Halt;
+
     /// The overall metrics that a job reported.
     fn metrics(&self, ticket: &Ticket) -> Metrics;
 }
@@ -157,3 +160,20 @@ pub enum Halt {
 
 pub type Answer<T> = std::result::Result<T, Halt>;
 pub type Pending<'a, T> = LocalBoxFuture<'a, Answer<T>>;
+
+/// All the values, or the gravest reason why not: a failure is never hidden behind a skip.
+pub fn all<T>(answers: Vec<Answer<T>>) -> Answer<Vec<T>> {
+    let gravity = |halt: &&Halt| match halt {
+        Halt::Failed(_) => 0,
+        Halt::Skipped => 1,
+        Halt::Deferred => 2,
+    };
+    match answers
+        .iter()
+        .filter_map(|answer| answer.as_ref().err())
+        .min_by_key(gravity)
+    {
+        Some(halt) => Err(halt.clone()),
+        None => answers.into_iter().collect(),
+    }
+}

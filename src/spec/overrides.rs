@@ -40,6 +40,11 @@ impl Override {
             document: Arc::new(document()),
             number: 0,
         };
+        let key = Document {
+            name: "--set".to_owned(),
+            text: path.to_owned(),
+            ..document()
+        };
         let structured = text.trim_start().starts_with(['[', '{', '"', '\'']);
         let value = match Yaml::parse(document()) {
             parsed if structured => parsed?,
@@ -49,7 +54,10 @@ impl Override {
         };
         Ok(Self {
             path: path.trim().to_owned(),
-            key: whole,
+            key: Place {
+                document: Arc::new(key),
+                number: 0,
+            },
             value,
         })
     }

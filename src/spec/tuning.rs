@@ -12,6 +12,20 @@ pub fn probe(step: &Arc<Step>) -> Result<Vec<Arc<Step>>, SpecError> {
         return Ok(Vec::new());
     };
     let probes = nested.probes();
+    let tunes = |step: &&Arc<Step>| matches!(step.work(), Work::Nested(nested) if !nested.probes().is_empty());
+    if let Some(inner) = Step::ancestry([template], |_| true)
+        .into_iter()
+        .find(tunes)
+        .filter(|_| !probes.is_empty())
+    {
+        let invalid = Invalid::new(
+            "input",
+            format!("`{}` is a tuner, which cannot be tuned again", inner.name()),
+        );
+        return Err(step
+            .declared
+            .invalid(invalid.help("put all parameters in one `space`")));
+    }
     let mut trials = Vec::new();
     for (path, value) in &probes {
         let invalid = |message: String| {

@@ -332,10 +332,7 @@ impl Lab for FoldLab<'_> {
     fn outcomes(&self) -> Pending<'_, Ticket> {
         async move {
             if self.step.output != Edge::Findings {
-                return Err(self.site.session.tasks.fail(
-                    &self.site.origin(self.step),
-                    anyhow!("it may not see test labels"),
-                ));
+                return Err(self.fail(anyhow!("it may not see test labels")));
             }
             let labels = self.site.labels(self.label_step()).await?;
             Ok(self
@@ -366,6 +363,13 @@ impl Lab for FoldLab<'_> {
                 .into())
         }
         .boxed_local()
+    }
+
+    fn fail(&self, error: anyhow::Error) -> Halt {
+        self.site
+            .session
+            .tasks
+            .fail(&self.site.origin(self.step), error)
     }
 
     fn metrics(&self, ticket: &Ticket) -> Metrics {

@@ -9,7 +9,9 @@ mod scheduling;
 pub use files::Fingerprint;
 pub use handle::{Entry, Handle};
 pub use runner::Tasks;
-pub use scheduling::{Memo, Permits, all, concurrently};
+pub use scheduling::{Memo, Permits, concurrently};
+
+pub use crate::nodes::lab::all;
 
 use std::fmt;
 use std::sync::Arc;

@@ -9,7 +9,7 @@ use futures::future::LocalBoxFuture;
 use futures::lock::Mutex;
 use futures::{FutureExt, StreamExt, stream};
 
-use crate::nodes::lab::{Answer, Halt};
+use crate::nodes::lab::Answer;
 use crate::store::Hash;
 
 type Once<T> = Rc<Mutex<Option<Answer<T>>>>;
@@ -55,23 +55,6 @@ async fn in_order<'a, T>(
     let mut results: Vec<_> = stream::iter(work).buffer_unordered(width).collect().await;
     results.sort_by_key(|(position, _)| *position);
     results.into_iter().map(|(_, result)| result).collect()
-}
-
-/// All the values, or the gravest reason why not: a failure is never hidden behind a skip.
-pub fn all<T>(answers: Vec<Answer<T>>) -> Answer<Vec<T>> {
-    let gravity = |halt: &&Halt| match halt {
-        Halt::Failed(_) => 0,
-        Halt::Skipped => 1,
-        Halt::Deferred => 2,
-    };
-    match answers
-        .iter()
-        .filter_map(|answer| answer.as_ref().err())
-        .min_by_key(gravity)
-    {
-        Some(halt) => Err(halt.clone()),
-        None => answers.into_iter().collect(),
-    }
 }
 
 /// Bounds the folds in memory. First come, first served, which finishes symbols one by one.

@@ -1,0 +1,115 @@
+//! Scores a trial. Every trial sits the same exam: the same rows, labels and prices.
+
+use std::sync::Arc;
+
+use serde_json::json;
+
+use crate::nodes::lab::{Answer, Borrowed, InnerSplit, Job, Lab, Product, Request, Ticket};
+use crate::nodes::nested::{forecasts_on, frame_of};
+use crate::nodes::results::Backtest;
+use crate::nodes::{Inputs, models};
+use crate::table::{Buffer, Forecast, Metrics, Role};
+
+pub struct Exam<'a> {
+    lab: &'a dyn Lab,
+    split: InnerSplit,
+    labels: Ticket,
+    backtest: Option<Borrowed>,
+}
+
+impl<'a> Exam<'a> {
+    pub async fn set(lab: &'a dyn Lab, split: InnerSplit, backtest: Option<&str>) -> Answer<Self> {
+        let labels = lab.validation_labels(split).await?;
+        let backtest = match backtest {
+            Some(name) => Some(lab.borrow(name, split).await?),
+            None => None,
+        };
+        Ok(Self {
+            lab,
+            split,
+            labels,
+            backtest,
+        })
+    }
+
+    pub async fn score(&self, request: Request) -> Answer<Metrics> {
+        let predictions = self.lab.validate(request, self.split).await?;
+        let borrowed = self.backtest.iter().flat_map(|backtest| &backtest.inputs);
+        let ports: Vec<_> = borrowed
+            .clone()
+            .map(|(port, ticket)| (*port, ticket.is_some()))
+            .collect();
+        let parameters = self
+            .backtest
+            .as_ref()
+            .map(|backtest| backtest.parameters.clone());
+        let pooled = self.lab.pooled();
+        let job = Job {
+            recipe: json!(["exam", pooled, parameters, ports]),
+            inputs: [self.labels.clone(), predictions]
+                .into_iter()
+                .chain(borrowed.filter_map(|(_, ticket)| ticket.clone()))
+                .collect(),
+            is_fit: false,
+            run: Arc::new(move |inputs, context| {
+                let (labels, predictions) = (inputs[0].panel(), inputs[1].panel());
+                let answered = labels.map(|rows| {
+                    Ok(frame_of(
+                        forecasts_on(predictions, rows).into_iter().map(or_baseline),
+                        rows,
+                    ))
+                })?;
+                let metrics = &mut context.findings.scores.overall;
+                *metrics = models::metrics(&answered, labels, pooled);
+                if let Some(parameters) = &parameters {
+                    let traded =
+                        labels.map(|rows| Ok(frame_of(forecasts_on(predictions, rows), rows)))?;
+                    let mut given = inputs[2..].iter();
+                    let add = |inputs: Inputs, &(port, is_given): &(&'static str, bool)| {
+                        let panel = is_given
+                            .then(|| given.next())
+                            .flatten()
+                            .map_or(&traded, |panel| panel.panel());
+                        inputs.with(port, panel.clone())
+                    };
+                    let backtest: Backtest = serde_json::from_value(parameters.clone())?;
+                    metrics.extend(backtest.metrics(&ports.iter().fold(Inputs::default(), add))?);
+                }
+                Ok(Product::Bytes(Buffer::default()))
+            }),
+        };
+        Ok(self.lab.metrics(&self.lab.compute(job).await?))
+    }
+}
+
+/// Answers each unpredicted row as a model that knows nothing would.
+fn or_baseline(mut forecast: Forecast) -> Forecast {
+    let known = forecast
+        .baseline
+        .iter()
+        .flat_map(|baseline| baseline.iter())
+        .find(|value| !value.is_nan());
+    let baseline = known.copied().unwrap_or(0.0);
+    let fill = |values: &Buffer<f64>, with: f64| {
+        values
+            .iter()
+            .map(|&value| if value.is_nan() { with } else { value })
+            .collect()
+    };
+    let even = 1.0 / forecast.probabilities.len() as f64;
+    forecast.prediction = fill(&forecast.prediction, baseline);
+    forecast.score = fill(
+        &forecast.score,
+        if forecast.role == Role::Value {
+            baseline
+        } else {
+            0.0
+        },
+    );
+    forecast.probabilities = forecast
+        .probabilities
+        .iter()
+        .map(|values| fill(values, even))
+        .collect();
+    forecast
+}

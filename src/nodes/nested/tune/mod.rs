@@ -1,0 +1,180 @@
+//! The `tune` node.
+
+mod exam;
+mod objectives;
+mod search;
+mod space;
+mod trials;
+
+use indexmap::IndexMap;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::learn::search::Evolution;
+use crate::nodes::params::Many;
+use crate::nodes::{Edge, Invalid, Node, Port, Reads, Traits, Work};
+use objectives::Objective;
+use space::Values;
+
+const MOST_TRIALS: usize = 100_000;
+
+/// Searches parameters inside each training window, then refits the winner on the whole window.
+/// Every trial is scored on the same rows; one that it leaves unpredicted counts as the baseline.
+/// The tables `trials` and `front` list the search.
+#[derive(Serialize, Deserialize, JsonSchema)]
+pub struct Tune {
+    /// The model or ensemble to tune.
+    input: String,
+    /// For each `node.parameter` of the model or of its features, a list of values or
+    /// `{min, max, log}`. Data, labels and the split cannot be tuned.
+    #[schemars(extend("minProperties" = 1, "maxProperties" = 100))]
+    space: IndexMap<String, Values>,
+    /// The last share of the training window, on which trials are scored.
+    #[serde(default = "default_validation")]
+    #[schemars(extend("exclusiveMinimum" = 0, "exclusiveMaximum" = 1))]
+    validation: f64,
+    /// How often a trial is refitted within that share.
+    #[serde(default = "one")]
+    #[schemars(range(min = 1, max = 100))]
+    inner_folds: usize,
+    /// The metrics to optimise, of predictions or of a backtest.
+    #[serde(default = "default_objectives")]
+    objectives: Many<String>,
+    /// The backtest whose settings a trading metric is measured with.
+    backtest: Option<String>,
+    #[serde(default)]
+    method: Method,
+    /// For `random`, how many trials to run.
+    #[serde(default = "default_trials")]
+    #[schemars(range(min = 1, max = MOST_TRIALS))]
+    trials: usize,
+    /// For `nsga2`, the trials in a generation.
+    #[serde(default = "default_population")]
+    #[schemars(range(min = 2, max = 2000))]
+    population: usize,
+    /// For `nsga2`, the most generations, counting the first.
+    #[serde(default = "default_generations")]
+    #[schemars(range(min = 1, max = 10_000))]
+    generations: usize,
+    /// For `nsga2`, the chance of a two-point crossover.
+    #[serde(default = "default_crossover")]
+    #[schemars(range(min = 0, max = 1))]
+    crossover: f64,
+    /// For `nsga2`, the chance that each value of a child changes.
+    #[serde(default = "default_mutation")]
+    #[schemars(range(min = 0, max = 1))]
+    mutation: f64,
+    /// For `nsga2`, raise that chance while the front stalls.
+    #[serde(default = "default_hypermutation")]
+    hypermutation: bool,
+    /// For `nsga2`, stop after this many generations that do not advance the front.
+    #[serde(default = "default_patience")]
+    #[schemars(range(min = 1))]
+    patience: usize,
+    /// Take the front's best member by this objective. By default it is the member nearest the
+    /// ideal point, with each objective scaled to run from 0 to 1 along the front.
+    pick: Option<String>,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+enum Method {
+    /// A genetic search that keeps the trials that no other beats on every objective.
+    #[default]
+    Nsga2,
+    /// Independent draws.
+    Random,
+    /// Every combination.
+    Grid,
+}
+
+macro_rules! defaults {
+    ($($name:ident: $type:ty = $value:expr;)*) => {
+        $(fn $name() -> $type { $value })*
+    };
+}
+defaults! {
+    one: usize = 1;
+    default_validation: f64 = 0.25;
+    default_objectives: Many<String> = Many(vec!["accuracy".to_owned()]);
+    default_trials: usize = 64;
+    default_population: usize = Evolution::default().population;
+    default_generations: usize = Evolution::default().generations;
+    default_crossover: f64 = Evolution::default().crossover;
+    default_mutation: f64 = Evolution::default().mutation;
+    default_hypermutation: bool = Evolution::default().hypermutation;
+    default_patience: usize = Evolution::default().patience;
+}
+
+impl Node for Tune {
+    fn ports(&self) -> Vec<Port> {
+        let mut ports = vec![
+            Port::new("input", Reads::Predictions, &self.input),
+            Port::own_labels(),
+        ];
+        if let Some(backtest) = &self.backtest {
+            ports.extend([
+                Port::new("backtest", Reads::Settings, backtest),
+                Port::own_bars(),
+            ]);
+        }
+        ports
+    }
+
+    fn output(&self) -> Edge {
+        Edge::Predictions
+    }
+
+    fn work(&self) -> Work<'_> {
+        Work::Nested(self)
+    }
+
+    fn traits(&self) -> Traits {
+        Traits {
+            seeded: self.method != Method::Grid,
+            ..Traits::default()
+        }
+    }
+
+    fn check(&self) -> Result<(), Invalid> {
+        for (position, name) in self.objectives.iter().enumerate() {
+            let objective = Objective::named(name).map_err(|invalid| invalid.inside(position))?;
+            if objective.trades && self.backtest.is_none() {
+                let invalid = Invalid::new(
+                    "objectives",
+                    format!("`{name}` is a trading metric, so it needs `backtest`"),
+                );
+                return Err(invalid
+                    .inside(position)
+                    .help("name the backtest whose settings to borrow: `backtest: trade`"));
+            }
+        }
+        if let Some(pick) = self
+            .pick
+            .as_ref()
+            .filter(|pick| !self.objectives.contains(pick))
+        {
+            let invalid = Invalid::new("pick", format!("`{pick}` is not among the objectives"));
+            return Err(invalid.help(format!("they are {}", self.objectives.join(", "))));
+        }
+        let mut grid = 1f64;
+        for (path, values) in &self.space {
+            let count = values
+                .check(self.method == Method::Grid)
+                .map_err(|cause| Invalid::new("space", cause).inside(path))?;
+            grid *= count;
+        }
+        let (parameter, trials) = match self.method {
+            Method::Grid => ("space", grid),
+            Method::Random => ("trials", self.trials as f64),
+            Method::Nsga2 => ("generations", (self.population * self.generations) as f64),
+        };
+        if trials > MOST_TRIALS as f64 {
+            return Err(Invalid::new(
+                parameter,
+                format!("{trials} trials are over the limit of {MOST_TRIALS}"),
+            ));
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,41 @@
+//! The metrics that a search can aim at.
+
+use crate::nodes::params::suggest;
+use crate::nodes::{Invalid, models, results};
+
+pub struct Objective {
+    pub name: String,
+    pub higher_is_better: bool,
+    /// It is measured by a backtest.
+    pub trades: bool,
+}
+
+impl Objective {
+    /// With several horizons a name has its target's suffix: `accuracy_5`.
+    pub fn named(name: &str) -> Result<Self, Invalid> {
+        let horizon = name
+            .rsplit_once('_')
+            .filter(|(_, suffix)| suffix.starts_with(|c: char| c.is_ascii_digit()));
+        let stem = horizon.map_or(name, |(stem, _)| stem);
+        let of_models = models::METRICS.iter().map(|metric| (metric, false));
+        let mut known = of_models.chain(results::METRICS.iter().map(|metric| (metric, true)));
+        let names = known.clone().map(|(metric, _)| metric.0);
+        match known.find(|(metric, _)| metric.0 == stem) {
+            Some((metric, trades)) => Ok(Self {
+                name: name.to_owned(),
+                higher_is_better: metric.1,
+                trades,
+            }),
+            None => {
+                let help = suggest(name, names)
+                    .unwrap_or("try accuracy, log_loss, auc, ic or sharpe".to_owned());
+                Err(Invalid::new("objectives", format!("there is no metric `{name}`")).help(help))
+            }
+        }
+    }
+
+    /// Searches minimise.
+    pub fn cost(&self, value: f64) -> f64 {
+        if self.higher_is_better { -value } else { value }
+    }
+}

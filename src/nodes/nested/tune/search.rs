@@ -1,0 +1,179 @@
+//! Runs a search, one batch of trials at a time, and picks its winner.
+
+use anyhow::anyhow;
+use futures::{FutureExt, StreamExt, stream};
+use serde_json::Value;
+
+use super::exam::Exam;
+use super::objectives::Objective;
+use super::space::Space;
+use super::trials::{Trial, Trials};
+use super::{Method, Tune};
+use crate::learn::search::{Evolution, Grid, Nsga2, Random, Search};
+use crate::nodes::lab::{Answer, Decision, Halt, InnerSplit, Lab, Nested, Pending, Request};
+use crate::table::{Findings, Metrics};
+
+impl Nested for Tune {
+    fn decide<'a>(&'a self, lab: &'a dyn Lab) -> Pending<'a, Decision> {
+        self.search(lab).boxed_local()
+    }
+
+    fn probes(&self) -> Vec<(String, Value)> {
+        let probes = self.space.iter().flat_map(|(path, values)| {
+            values
+                .probes()
+                .into_iter()
+                .map(|value| (path.clone(), value))
+        });
+        probes.collect()
+    }
+}
+
+impl Tune {
+    async fn search(&self, lab: &dyn Lab) -> Answer<Decision> {
+        let objectives: Vec<_> = self
+            .objectives
+            .iter()
+            .filter_map(|name| Objective::named(name).ok())
+            .collect();
+        let backtest = self
+            .backtest
+            .as_deref()
+            .filter(|_| objectives.iter().any(|objective| objective.trades));
+        let exam = Exam::set(
+            lab,
+            InnerSplit {
+                share: self.validation,
+                folds: self.inner_folds,
+            },
+            backtest,
+        )
+        .await?;
+        let space = Space::new(&self.space, lab);
+        let mut search = self
+            .searcher(&space, lab.seed())
+            .map_err(|error| lab.fail(error))?;
+
+        let mut trials = Trials {
+            objectives,
+            all: Vec::new(),
+        };
+        let mut halts = Vec::new();
+        for generation in 0.. {
+            let batch: Vec<_> = search
+                .ask()
+                .iter()
+                .map(|point| space.overrides(point))
+                .collect();
+            if batch.is_empty() {
+                break;
+            }
+            let score = async |(position, overrides): (usize, &Vec<_>)| {
+                (position, exam.score(request(overrides)).await)
+            };
+            let mut scores: Vec<_> = stream::iter(batch.iter().enumerate().map(score))
+                .buffer_unordered(lab.width())
+                .collect()
+                .await;
+            scores.sort_by_key(|(position, _)| *position);
+            let first = trials.all.len();
+            for (overrides, (_, metrics)) in batch.into_iter().zip(scores) {
+                let values = match metrics {
+                    Ok(metrics) => self.read(&metrics, lab)?,
+                    Err(Halt::Deferred) => return Err(Halt::Deferred),
+                    Err(halt) => {
+                        halts.push(halt);
+                        vec![f64::NAN; self.objectives.len()]
+                    }
+                };
+                trials.all.push(Trial {
+                    generation,
+                    overrides,
+                    values,
+                });
+            }
+            search.tell(&trials.costs(first));
+        }
+
+        let failure = halts
+            .iter()
+            .find(|halt| matches!(halt, Halt::Failed(_)))
+            .or(halts.first());
+        let mut findings = Findings::default();
+        match failure {
+            Some(halt) if halts.len() == trials.all.len() => return Err(halt.clone()),
+            Some(Halt::Failed(cause)) => {
+                let cause = cause.split_once(": ").map_or(&**cause, |(_, cause)| cause);
+                findings.count(
+                    halts.len(),
+                    format!("trials that failed and were passed over: {{n}}; for example, {cause}"),
+                );
+            }
+            _ => findings.count(
+                halts.len(),
+                "trials passed over for too few usable rows: {n}",
+            ),
+        }
+        let pick = self
+            .pick
+            .as_ref()
+            .and_then(|pick| self.objectives.iter().position(|name| name == pick));
+        let Some(winner) = trials.winner(pick) else {
+            return Err(lab.fail(anyhow!(
+                "no trial has a value for {} on the validation rows",
+                self.objectives.join(" or ")
+            )));
+        };
+        trials.report(winner, &mut findings);
+        Ok(Decision {
+            requests: vec![request(&trials.all[winner].overrides)],
+            combine: None,
+            findings,
+        })
+    }
+
+    fn searcher(&self, space: &Space, seed: u64) -> anyhow::Result<Box<dyn Search>> {
+        let Tune {
+            population,
+            generations,
+            crossover,
+            mutation,
+            hypermutation,
+            patience,
+            ..
+        } = *self;
+        let evolution = Evolution {
+            population,
+            generations,
+            crossover,
+            mutation,
+            hypermutation,
+            patience,
+        };
+        Ok(match self.method {
+            Method::Grid => Box::new(Grid::new(&space.dimensions)?),
+            Method::Random => Box::new(Random::new(&space.dimensions, self.trials, seed)),
+            Method::Nsga2 => Box::new(Nsga2::new(&space.dimensions, evolution, seed)),
+        })
+    }
+
+    fn read(&self, metrics: &Metrics, lab: &dyn Lab) -> Answer<Vec<f64>> {
+        let value = |name: &String| {
+            metrics.get(name).copied().ok_or_else(|| {
+                let known = Vec::from_iter(metrics.keys().map(String::as_str)).join(", ");
+                lab.fail(anyhow!(
+                    "`{}` has no metric `{name}`; set `objectives` to some of {known}",
+                    self.input
+                ))
+            })
+        };
+        self.objectives.iter().map(value).collect()
+    }
+}
+
+fn request(overrides: &[(String, Value)]) -> Request {
+    Request {
+        overrides: overrides.to_vec(),
+        ..Request::default()
+    }
+}
