@@ -10,8 +10,8 @@ use crate::signal::correlations::Correlation;
 use crate::signal::stats::moments;
 use crate::table::{Findings, Panel, Plot, Role, Sheet, Target};
 
-/// A square matrix of this side takes 200 MB.
-const MOST_CORRELATED: usize = 5000;
+/// The sums behind a square matrix of this side take 360 MB.
+const MOST_CORRELATED: usize = 3000;
 
 pub struct Contest<'a> {
     features: &'a Panel,

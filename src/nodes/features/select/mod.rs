@@ -34,6 +34,7 @@ pub struct Select {
     #[schemars(range(min = 0, max = 1))]
     min_correlation: Option<f64>,
     /// A column goes if the size of its correlation with an earlier one that stays is above this.
+    /// It compares up to 3,000 columns.
     #[schemars(range(min = 0, max = 1))]
     max_correlation: Option<f64>,
     /// Keeps this many, by permutation importance: boosted trees learn the first three quarters of
