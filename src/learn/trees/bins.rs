@@ -27,7 +27,7 @@ const TASK_VALUES: usize = 1 << 16;
 
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Edges {
-    /// A power of two.
+    /// A power of two, and at least 8.
     bins: usize,
     /// `bins` for each feature, ascending, padded with at least one +∞.
     edges: Buffer<f32>,
@@ -46,7 +46,7 @@ impl Edges {
             })
             .collect();
         let most = columns.iter().map(Vec::len).max().unwrap_or(0);
-        let bins = (most + 1).next_power_of_two();
+        let bins = (most + 1).next_power_of_two().max(8);
         let padded = |mut edges: Vec<f32>| {
             edges.resize(bins, f32::INFINITY);
             edges
@@ -110,7 +110,7 @@ impl Binned {
 
     #[inline(always)]
     pub fn column(&self, feature: usize) -> &[u8] {
-        &self.bins[feature * self.stride..][..self.rows]
+        &self.bins[feature * self.stride..][..self.stride]
     }
 
     #[inline(always)]
@@ -154,7 +154,7 @@ fn sample_rows(rows: usize) -> Vec<usize> {
     (0..count).map(|k| rng.random_range(stretch(k))).collect()
 }
 
-/// Edges halfway between neighbouring values, so that the bins hold about equally many.
+/// Edges halfway between neighbouring values, so that the bins hold their shares of the values.
 fn quantile_edges(values: impl Iterator<Item = f32>, bins: usize) -> Vec<f32> {
     // Flipping a negative number's lower bits orders floats as integers, which sort faster.
     let flip = |bits: i32| bits ^ ((bits >> 31) & i32::MAX);
@@ -164,15 +164,20 @@ fn quantile_edges(values: impl Iterator<Item = f32>, bins: usize) -> Vec<f32> {
     let value = |key: i32| f32::from_bits(flip(key) as u32);
 
     let mut edges = vec![f32::NEG_INFINITY];
+    let widths = relative_widths(bins - 1);
+    let mut widths_left: f64 = widths.iter().sum();
     let mut distinct_left = keys.chunk_by(i32::eq).count();
     let (mut bin_start, mut seen) = (0, 0);
     for run in keys.chunk_by(i32::eq) {
         let bins_left = bins - edges.len();
         // A bin ends when it is nearer its fair share without this value than with it.
-        let full = (2 * (seen - bin_start) + run.len()) * bins_left > 2 * (keys.len() - bin_start);
+        let share = widths[edges.len() - 1] / widths_left;
+        let full = (seen - bin_start) as f64 + run.len() as f64 / 2.0
+            > share * (keys.len() - bin_start) as f64;
         if seen > 0 && bins_left > 1 && (full || distinct_left < bins_left) {
             let (low, high) = (value(keys[seen - 1]), value(run[0]));
             let middle = low.midpoint(high);
+            widths_left -= widths[edges.len() - 1];
             edges.push(if middle < high { middle } else { low });
             bin_start = seen;
         }
@@ -180,4 +185,54 @@ fn quantile_edges(values: impl Iterator<Item = f32>, bins: usize) -> Vec<f32> {
         distinct_left -= 1;
     }
     edges
+}
+
+/// Fewer bins than the most stay as narrow at both ends, where a feature's values lie far apart,
+/// and widen in between.
+fn relative_widths(bins: usize) -> Vec<f64> {
+    let narrowest = bins as f64 / (MAX_BINS - 1) as f64;
+    let ramp = |bin: usize| (bin.min(bins - 1 - bin) as f64 / (bins as f64 / 8.0)).min(1.0);
+    (0..bins)
+        .map(|bin| narrowest + (1.0 - narrowest) * ramp(bin) * 8.0 / 7.0)
+        .collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use ndarray::Array2;
+
+    use super::*;
+
+    fn bin(train: &[f64], bins: usize, values: &[f64]) -> Vec<u8> {
+        let column = |v: &[f64]| Array2::from_shape_vec((v.len(), 1), v.to_vec()).unwrap();
+        let edges = Edges::fit(column(train).view(), bins);
+        edges.apply(column(values).view()).column(0)[..values.len()].to_vec()
+    }
+
+    #[test]
+    fn few_values_get_a_bin_each() {
+        let (nan, infinity) = (f64::NAN, f64::INFINITY);
+        let values = [
+            nan, -infinity, -1e300, -2.0, -0.0, 0.0, 0.4, 0.6, 1.0, infinity,
+        ];
+        let train = [-infinity, -2.0, -0.0, 0.0, 0.0, 0.0, 1.0, nan, infinity];
+        assert_eq!(bin(&train, 256, &values), [0, 1, 1, 2, 3, 3, 3, 4, 4, 5]);
+    }
+
+    #[test]
+    fn a_common_value_leaves_the_other_bins_to_the_rest() {
+        let values: Vec<f64> = (-9000..=1016).map(|k| f64::from(k.max(0))).collect();
+        let bins = bin(&values, 256, &values);
+        let sizes: Vec<usize> = bins.chunk_by(u8::eq).map(<[u8]>::len).collect();
+        assert_eq!(sizes[0], 9001);
+        assert_eq!(sizes[1..], [4; 254]);
+    }
+
+    #[test]
+    fn fewer_bins_stay_narrow_at_the_ends() {
+        let values: Vec<f64> = (0..2550).map(f64::from).collect();
+        let bins = bin(&values, 64, &values);
+        let sizes: Vec<usize> = bins.chunk_by(u8::eq).map(<[u8]>::len).collect();
+        assert_eq!((sizes.len(), sizes[0], sizes[62]), (63, 10, 10));
+    }
 }

@@ -1,12 +1,13 @@
 //! Boosted trees and random forests, on one histogram tree learner.
 //!
-//! `bins` turns features into bytes, `grow` divides rows into a `tree`, and each ensemble supplies
+//! `bins` turns features into bytes, `grow` divides `rows` into a `tree`, and each ensemble supplies
 //! the search for a node's best split.
 
 mod bins;
 mod boosting;
 mod forest;
 mod grow;
+mod rows;
 mod tree;
 
 pub use boosting::{Boosting, BoostingModel};

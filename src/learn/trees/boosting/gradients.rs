@@ -20,6 +20,11 @@ use crate::learn::{Dataset, Task};
 pub type Pair = i64;
 
 #[inline(always)]
+pub fn pack(g: i32, h: i32) -> Pair {
+    i64::from(g) << 32 | i64::from(h as u32)
+}
+
+#[inline(always)]
 pub fn unpack(pair: Pair) -> (i32, i32) {
     ((pair >> 32) as i32, pair as i32)
 }
@@ -113,7 +118,7 @@ impl Gradients {
             let at = block * outputs + output;
             vectorized(
                 #[inline(always)]
-                || pack(&self.g[at], &self.h[at], scale, pairs),
+                || round(&self.g[at], &self.h[at], scale, pairs),
             );
         });
         (self.pairs.as_flattened(), scale)
@@ -132,7 +137,7 @@ fn derive(margins: &Margins, sums: &[Block], y: &Block, g: &mut [Block], h: &mut
             let start = margins.start[0] as f32;
             for at in 0..BLOCK {
                 let p = sigmoid(start + sums[0][at]);
-                (g[0][at], h[0][at]) = (p - y[at], p * (1.0 - p));
+                (g[0][at], h[0][at]) = (p - y[at], curvature(p));
             }
         }
         Task::Classes(_) => {
@@ -145,36 +150,45 @@ fn derive(margins: &Margins, sums: &[Block], y: &Block, g: &mut [Block], h: &mut
             for (class, (g, h)) in g.iter_mut().zip(h).enumerate() {
                 for at in 0..BLOCK {
                     let p = g[at];
-                    (g[at], h[at]) = (p - f32::from(y[at] == class as f32), 2.0 * p * (1.0 - p));
+                    (g[at], h[at]) = (p - f32::from(y[at] == class as f32), 2.0 * curvature(p));
                 }
             }
         }
     }
 }
 
+/// The floor keeps a leaf finite where the model is certain and lambda is 0.
+#[inline(always)]
+fn curvature(p: f32) -> f32 {
+    (p * (1.0 - p)).max(1e-16)
+}
+
 /// Multiplies by the weights, and returns the sum of the sizes.
 #[inline(always)]
 fn weigh(values: &mut Block, weights: &Block) -> f32 {
-    let mut lanes = [0.0; 8];
-    for (values, weights) in
-        (values.as_chunks_mut::<8>().0.iter_mut()).zip(weights.as_chunks::<8>().0)
-    {
-        for lane in 0..8 {
-            values[lane] *= weights[lane];
-            lanes[lane] += values[lane].abs();
-        }
+    let mut sizes = [0.0; BLOCK];
+    for at in 0..BLOCK {
+        values[at] *= weights[at];
+        sizes[at] = values[at].abs();
     }
-    lanes.iter().sum()
+    // Folding in halves keeps the additions in vectors.
+    for half in [BLOCK / 2, BLOCK / 4, BLOCK / 8, BLOCK / 16] {
+        let (low, high) = sizes.split_at_mut(half);
+        low.iter_mut()
+            .zip(high)
+            .for_each(|(low, high)| *low += *high);
+    }
+    sizes[..BLOCK / 16].iter().sum()
 }
 
 /// `h` is at least 1, so that a sum of 0 means that there are no rows.
 #[inline(always)]
-fn pack(g: &Block, h: &Block, scale: Scale, pairs: &mut [Pair; BLOCK]) {
+fn round(g: &Block, h: &Block, scale: Scale, pairs: &mut [Pair; BLOCK]) {
     // Adding 1.5 * 2^52 leaves the nearest integer in the low bits; unlike `as`, it vectorises.
-    let round = |value: f64| (value + 6_755_399_441_055_744.0).to_bits() as i32;
+    let nearest = |value: f64| (value + 6_755_399_441_055_744.0).to_bits() as i32;
     for at in 0..BLOCK {
-        let g = round(f64::from(g[at]) * scale.g);
-        let h = round(f64::from(h[at]) * scale.h).max(1);
-        pairs[at] = i64::from(g) << 32 | i64::from(h as u32);
+        let g = nearest(f64::from(g[at]) * scale.g);
+        let h = nearest(f64::from(h[at]) * scale.h).max(1);
+        pairs[at] = pack(g, h);
     }
 }

@@ -1,137 +1,150 @@
-//! Sums gradient pairs by bin, for eight features side by side.
+//! A node's running totals: for each feature and bin, the sums of `g` and `h` up to that bin.
 //!
-//! Features form groups of eight. A histogram is group by group, then bin by bin, with one cache
-//! line for each bin that holds the eight features' sums. The scan then has a feature in each lane.
+//! Running totals subtract as plain sums do, so a sibling's come from the parent's, and the scan
+//! for a split is a loop with no dependence between bins.
+//!
+//! To add them up with vectors, a feature's bins are dealt into eight lanes of consecutive bins.
+//! A bin's place in that order is its cell. With 32 bins:
+//!
+//! ```text
+//! line 0    0  4  8 12 16 20 24 28
+//! line 1    1  5  9 13 17 21 25 29    and so on
+//! ```
 
-use rayon::prelude::*;
+use std::mem::take;
 
-use super::gradients::Pair;
-use crate::learn::simd::vectorized;
-use crate::learn::trees::bins::Binned;
-use crate::learn::trees::{BLOCK, TASK_BLOCKS};
+use pulp::{Arch, Simd, WithSimd};
 
-pub const LANES: usize = 8;
+use super::gradients::{Pair, pack};
+use crate::learn::trees::bins::MAX_BINS;
 
-/// Rows that are added to one group before the next, while their bins and pairs are in the cache.
-const TILE: usize = 2048;
+const LANES: usize = 8;
 
-/// Fewer additions than this are not worth handing to another thread.
-const TASK_ADDITIONS: usize = 1 << 18;
+type Line = [Pair; LANES];
 
-#[derive(Clone, Copy, Default)]
-#[repr(align(64))]
-pub struct Line(pub [Pair; LANES]);
+/// One feature's sum of pairs for each cell.
+pub type Sums = [Pair; MAX_BINS];
 
-pub type Histogram = Vec<Line>;
-
-/// The bins of the features that a tree may use: row by row, then group by group.
-pub struct Lanes {
-    pub features: Vec<usize>,
-    /// The lines of one group's histogram.
-    pub bins: usize,
-    rows: Vec<[u8; LANES]>,
-}
-
-impl Lanes {
-    pub fn new(x: &Binned, features: Vec<usize>, bins: usize) -> Self {
-        let groups = features.len().div_ceil(LANES);
-        let mut rows = vec![[0; LANES]; x.blocks() * BLOCK * groups];
-        let blocks = rows.par_chunks_mut(BLOCK * groups).enumerate();
-        blocks.with_min_len(TASK_BLOCKS).for_each(|(block, rows)| {
-            for (group, features) in features.chunks(LANES).enumerate() {
-                let mut words = [0; BLOCK];
-                for (lane, &feature) in features.iter().enumerate() {
-                    for (word, &bin) in words.iter_mut().zip(x.block(feature, block)) {
-                        *word |= u64::from(bin) << (8 * lane);
-                    }
-                }
-                for (row, word) in rows.chunks_exact_mut(groups).zip(words) {
-                    row[group] = word.to_le_bytes();
-                }
-            }
-        });
-        Self {
-            features,
-            bins,
-            rows,
-        }
-    }
-
-    pub fn groups(&self) -> usize {
-        self.features.len().div_ceil(LANES)
-    }
-
-    /// Whether one tree is enough work for several threads.
-    pub fn is_large(&self) -> bool {
-        self.rows.len() * LANES >= 2 * TASK_ADDITIONS
-    }
-
-    pub fn histogram(&self, pairs: &[Pair], rows: &[u32]) -> Histogram {
-        let tasks = rows.len() * self.features.len() / TASK_ADDITIONS;
-        if tasks < 2 {
-            return self.sum(pairs, rows);
-        }
-        let tasks = tasks.min(4 * rayon::current_num_threads());
-        let parts = rows.par_chunks(rows.len().div_ceil(tasks));
-        let whole = parts
-            .map(|rows| self.sum(pairs, rows))
-            .reduce_with(|mut whole, part| {
-                combine(&mut whole, &part, |whole, part| whole + part);
-                whole
-            });
-        whole.expect("there are rows")
-    }
-
-    fn sum(&self, pairs: &[Pair], rows: &[u32]) -> Histogram {
-        let mut histogram = vec![Line::default(); self.groups() * self.bins];
-        for rows in rows.chunks(TILE) {
-            for (group, lines) in histogram.chunks_exact_mut(self.bins).enumerate() {
-                let add = match self.features.len() - group * LANES {
-                    1 => Self::add::<1>,
-                    2 => Self::add::<2>,
-                    3 => Self::add::<3>,
-                    4 => Self::add::<4>,
-                    5 => Self::add::<5>,
-                    6 => Self::add::<6>,
-                    7 => Self::add::<7>,
-                    _ => Self::add::<8>,
-                };
-                add(self, group, pairs, rows, lines);
-            }
-        }
-        histogram
-    }
-
-    fn add<const USED: usize>(
-        &self,
-        group: usize,
-        pairs: &[Pair],
-        rows: &[u32],
-        lines: &mut [Line],
-    ) {
-        let groups = self.groups();
-        for &row in rows {
-            let (pair, bins) = (
-                pairs[row as usize],
-                self.rows[row as usize * groups + group],
-            );
-            for lane in 0..USED {
-                lines[usize::from(bins[lane])].0[lane] += pair;
-            }
-        }
-    }
-}
-
+/// `bins` is a power of two, and at least [`LANES`].
 #[inline(always)]
-pub fn combine(histogram: &mut [Line], other: &[Line], with: impl Fn(Pair, Pair) -> Pair) {
-    vectorized(
-        #[inline(always)]
-        || {
-            for (line, other) in histogram.iter_mut().zip(other) {
-                for lane in 0..LANES {
-                    line.0[lane] = with(line.0[lane], other.0[lane]);
+pub fn cell(bin: u8, bins: usize) -> u8 {
+    let lines = (bins / LANES) as u8;
+    (bin & (lines - 1)) * LANES as u8 + (bin >> lines.trailing_zeros())
+}
+
+/// A bin's place among the running totals. The middle lanes trade places on the way there, which
+/// spares the shuffle that parts `g` from `h` from crossing between a vector's halves.
+#[inline(always)]
+pub fn place(bin: u8, bins: usize) -> usize {
+    let cell = usize::from(cell(bin, bins));
+    cell - cell % LANES + [0, 1, 4, 5, 2, 3, 6, 7][cell % LANES]
+}
+
+#[derive(Default)]
+pub struct Histogram {
+    bins: usize,
+    /// Feature by feature: every `g`, then every `h`.
+    totals: Vec<i32>,
+}
+
+/// One feature's running totals, by [`place`].
+#[derive(Clone, Copy)]
+pub struct Totals<'a> {
+    pub g: &'a [i32],
+    pub h: &'a [i32],
+}
+
+impl Totals<'_> {
+    #[inline(always)]
+    pub fn up_to(self, bin: u8) -> Pair {
+        let place = place(bin, self.g.len());
+        pack(self.g[place], self.h[place])
+    }
+}
+
+impl Histogram {
+    pub fn new(features: usize, bins: usize) -> Self {
+        let totals = vec![0; features * 2 * bins];
+        Self { bins, totals }
+    }
+
+    #[inline(always)]
+    pub fn feature(&self, feature: usize) -> Totals<'_> {
+        let (g, h) = self.totals[feature * 2 * self.bins..][..2 * self.bins].split_at(self.bins);
+        Totals { g, h }
+    }
+
+    pub fn total(&self) -> Pair {
+        self.feature(0).up_to((self.bins - 1) as u8)
+    }
+
+    /// Becomes the running totals of `sums`, which it clears, and takes itself from `parent`.
+    pub fn fill(&mut self, sums: &mut [Sums], parent: Option<&mut Self>) {
+        Arch::new().dispatch(Fill {
+            histogram: self,
+            sums,
+            parent,
+        });
+    }
+}
+
+struct Fill<'a> {
+    histogram: &'a mut Histogram,
+    sums: &'a mut [Sums],
+    parent: Option<&'a mut Histogram>,
+}
+
+impl WithSimd for Fill<'_> {
+    type Output = ();
+
+    #[inline(always)]
+    fn with_simd<S: Simd>(mut self, simd: S) {
+        let bins = self.histogram.bins;
+        for (feature, sums) in self.sums.iter_mut().enumerate() {
+            let span = feature * 2 * bins..(feature + 1) * 2 * bins;
+            let totals = &mut self.histogram.totals[span.clone()];
+            let (g, h) = totals.split_at_mut(bins);
+            accumulate(
+                simd,
+                sums[..bins].as_chunks_mut().0,
+                g.as_chunks_mut().0,
+                h.as_chunks_mut().0,
+            );
+            if let Some(parent) = &mut self.parent {
+                for (whole, part) in parent.totals[span].iter_mut().zip(totals) {
+                    *whole -= *part;
                 }
             }
-        },
+        }
+    }
+}
+
+/// Sums each lane, starts each from the sum of those before it, and runs down all eight at once.
+#[inline(always)]
+fn accumulate(simd: impl Simd, lines: &mut [Line], g: &mut [[i32; LANES]], h: &mut [[i32; LANES]]) {
+    let lanes = lines.iter().fold(
+        [0; LANES],
+        #[inline(always)]
+        |lanes, line| add(simd, lanes, line),
     );
+    let mut running = [0; LANES];
+    for lane in 1..LANES {
+        running[lane] = running[lane - 1] + lanes[lane - 1];
+    }
+    for ((line, g), h) in lines.iter_mut().zip(g).zip(h) {
+        running = add(simd, running, &take(line));
+        let halves: [i32; 2 * LANES] = bytemuck::cast(running);
+        *g = [1, 3, 9, 11, 5, 7, 13, 15].map(|half| halves[half]);
+        *h = [0, 2, 8, 10, 4, 6, 12, 14].map(|half| halves[half]);
+    }
+}
+
+/// Left to itself, the compiler adds these lane by lane.
+#[inline(always)]
+fn add<S: Simd>(simd: S, mut sums: Line, line: &Line) -> Line {
+    let terms = S::as_simd_i64s(line).0;
+    for (sum, &term) in S::as_mut_simd_i64s(&mut sums).0.iter_mut().zip(terms) {
+        *sum = simd.add_i64s(*sum, term);
+    }
+    sums
 }

@@ -6,13 +6,14 @@ mod histogram;
 mod margins;
 mod scan;
 mod split;
+mod sums;
 
 use anyhow::Result;
 use ndarray::Array2;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::bins::Edges;
+use super::bins::{Edges, MAX_BINS};
 use super::tree::Trees;
 use crate::learn::{Learner, Loss, Needs, Problem, Samples, Task};
 use margins::Margins;
@@ -50,8 +51,9 @@ pub struct Boosting {
     #[schemars(range(min = 0, max = 1e12))]
     pub gamma: f64,
     /// The most bins that a feature's values are sorted into, one of them for missing values.
+    /// Fewer make a small fit quicker, and place a sharp threshold less exactly.
     #[schemars(range(min = 3, max = 256))]
-    pub max_bins: Option<usize>,
+    pub max_bins: usize,
     /// Holds out the last fifth of the training window, stops when the loss there has not fallen
     /// for this many rounds, and keeps the trees up to the best round.
     #[schemars(range(min = 1, max = 100_000))]
@@ -70,7 +72,7 @@ impl Default for Boosting {
             lambda: 1.0,
             alpha: 0.0,
             gamma: 0.0,
-            max_bins: None,
+            max_bins: MAX_BINS,
             early_stopping: None,
         }
     }

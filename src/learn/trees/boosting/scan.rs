@@ -1,4 +1,4 @@
-//! Finds the best bin to split at for eight features at once.
+//! Finds the best bin to split a feature at.
 //!
 //! With `l` and `r` the children's sums of `g`, `a` and `b` their sums of `h` plus lambda, and
 //! `s = a + b`, the score to maximise is
@@ -11,7 +11,7 @@
 //! it out saves a division and keeps single precision from cancelling.
 
 use super::gradients::{Pair, unpack};
-use super::histogram::{LANES, Line};
+use super::histogram::Totals;
 
 /// The settings, in the units of the pairs.
 #[derive(Clone, Copy)]
@@ -22,45 +22,106 @@ pub struct Penalties {
     pub min_h: i32,
 }
 
-/// For each lane, the best score (or -∞) and the last bin on its left. Ties go to the lower bin.
-/// `left` holds the sums before the first line.
-#[inline(always)]
-pub fn scan<const ALPHA: bool>(
-    lines: &[Line],
-    left: [Pair; LANES],
-    total: Pair,
-    penalties: &Penalties,
-) -> ([f32; LANES], [i32; LANES]) {
-    let (total_g, total_h) = unpack(total);
-    let (lambda, alpha) = (penalties.lambda as f32, penalties.alpha as f32);
-    let (min_h, max_h) = (penalties.min_h, total_h - penalties.min_h);
-    let (g, s) = (total_g as f32, total_h as f32 + 2.0 * lambda);
-    let mean = g / s;
+/// A split's score, as the bits of a float whose last byte has made way for the bin. The greatest
+/// is the best, ties go to the lower bin, and one of 0 or less is no split.
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
+pub struct Candidate(i32);
 
-    let mut left_g = left.map(|pair| unpack(pair).0);
-    let mut left_h = left.map(|pair| unpack(pair).1);
-    let (mut best, mut best_bin) = ([f32::NEG_INFINITY; LANES], [0; LANES]);
-    for (line, bin) in lines.iter().zip(0..) {
-        for lane in 0..LANES {
-            left_g[lane] += unpack(line.0[lane]).0;
-            left_h[lane] += unpack(line.0[lane]).1;
-            let l = left_g[lane] as f32;
-            let a = left_h[lane] as f32 + lambda;
-            let b = (total_h - left_h[lane]) as f32 + lambda;
-            let score = if ALPHA {
-                let cut = |sum: f32| sum.max(-alpha).min(alpha);
-                let lost = cut(l) + cut(g - l);
-                let gap = l - cut(l) - a * (g - lost) / s;
-                gap * gap / (a * b) + lost * (lost - 2.0 * g) / (s * s)
-            } else {
-                let gap = l - a * mean;
-                gap * gap / (a * b)
-            };
-            let allowed = (left_h[lane] >= min_h) & (left_h[lane] <= max_h);
-            let better = allowed & (score > best[lane]);
-            best[lane] = if better { score } else { best[lane] };
-            best_bin[lane] = if better { bin } else { best_bin[lane] };
+impl Candidate {
+    pub const NONE: Self = Self(0);
+
+    /// The last bin on the left.
+    pub fn bin(self) -> Option<u8> {
+        (self.0 > 0).then_some(!self.0 as u8)
+    }
+}
+
+/// What all of a node's features share.
+pub struct Scan {
+    g: f32,
+    s: f32,
+    mean: f32,
+    lambda: f32,
+    alpha: f32,
+    min_h: i32,
+    /// What the left child may hold beyond `min_h`.
+    spare_h: u32,
+}
+
+impl Scan {
+    /// `total` holds at least twice `min_h`.
+    #[inline(always)]
+    pub fn new(total: Pair, penalties: &Penalties) -> Self {
+        let (g, h) = unpack(total);
+        // Two units in the last place of `s` keep `s - a` above 0.
+        let lambda = (penalties.lambda as f32).max(2.0 * f32::EPSILON * h as f32);
+        let s = h as f32 + 2.0 * lambda;
+        Self {
+            g: g as f32,
+            s,
+            mean: g as f32 / s,
+            lambda,
+            alpha: penalties.alpha as f32,
+            min_h: penalties.min_h,
+            spare_h: (h - 2 * penalties.min_h) as u32,
         }
     }
-    (best, best_bin)
+
+    /// `bins` holds the bin of each total. `moved` is taken from the left child and given to the right.
+    #[inline(always)]
+    pub fn best(&self, totals: Totals, bins: &[i32], moved: Pair) -> Candidate {
+        match self.alpha > 0.0 {
+            true => self.best_by(
+                totals,
+                bins,
+                moved,
+                #[inline(always)]
+                |l, a| self.shrunk_score(l, a),
+            ),
+            false => self.best_by(
+                totals,
+                bins,
+                moved,
+                #[inline(always)]
+                |l, a| self.score(l, a),
+            ),
+        }
+    }
+
+    #[inline(always)]
+    fn best_by(
+        &self,
+        totals: Totals,
+        bins: &[i32],
+        moved: Pair,
+        score: impl Fn(f32, f32) -> f32,
+    ) -> Candidate {
+        let (moved_g, moved_h) = unpack(moved);
+        let mut best = Candidate::NONE.0;
+        for ((g, h), bin) in totals.g.iter().zip(totals.h).zip(bins) {
+            let (g, h) = (g - moved_g, h - moved_h);
+            let score = score(g as f32, h as f32 + self.lambda);
+            let allowed = -i32::from((h - self.min_h) as u32 <= self.spare_h);
+            best = best.max(((score.to_bits() as i32 | 0xff) ^ bin) & allowed);
+        }
+        Candidate(best)
+    }
+
+    #[inline(always)]
+    fn score(&self, l: f32, a: f32) -> f32 {
+        let gap = a.mul_add(-self.mean, l);
+        gap * gap / (a * (self.s - a))
+    }
+
+    /// Measured from the node's own shrunk score, so that a negative one is no gain.
+    #[inline(always)]
+    fn shrunk_score(&self, l: f32, a: f32) -> f32 {
+        let shrink = |sum: f32| sum - sum.max(-self.alpha).min(self.alpha);
+        let (both, whole) = (
+            (shrink(l) + shrink(self.g - l)) / self.s,
+            shrink(self.g) / self.s,
+        );
+        let gap = a.mul_add(-both, shrink(l));
+        gap * gap / (a * (self.s - a)) + (both - whole) * (both + whole)
+    }
 }

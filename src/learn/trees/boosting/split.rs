@@ -2,39 +2,54 @@
 //!
 //! With `T` shrinking towards 0 by alpha, a node scores `T(G)² / (H + lambda)` and its value is
 //! `-T(G) / (H + lambda)`. A split must raise the score by more than gamma. Only the smaller
-//! child's histogram is summed; the other's is the parent's less that.
+//! child's rows are summed; the other's histogram is the parent's less that.
+
+use std::hint::select_unpredictable;
+use std::mem::take;
 
 use super::Boosting;
 use super::gradients::{Pair, Scale, unpack};
-use super::histogram::{Histogram, LANES, Lanes, Line, combine};
-use super::scan::{Penalties, scan};
+use super::histogram::Histogram;
+use super::scan::{Candidate, Penalties, Scan};
+use super::sums::{Adder, Cells};
 use crate::learn::simd::vectorized;
 use crate::learn::trees::grow::{Choice, Splitter};
+use crate::learn::trees::rows::Rows;
 use crate::learn::trees::tree::Rule;
 
-#[derive(Clone, Copy)]
+/// Memory that serves one tree after another.
+#[derive(Default)]
+pub struct Buffers {
+    adder: Adder,
+    histograms: Vec<Histogram>,
+}
+
 pub struct GradientSplitter<'a> {
-    lanes: &'a Lanes,
+    cells: &'a Cells,
     pairs: &'a [Pair],
     penalties: Penalties,
     max_depth: usize,
     min_gain: f64,
     /// Turns `-G / H` in the units of the pairs into a leaf's value.
     step: f64,
+    pub buffers: Buffers,
 }
 
 pub struct State {
     depth: usize,
-    total: Pair,
-    /// The left child's total, once a split is chosen.
-    left: Pair,
     histogram: Histogram,
 }
 
 impl<'a> GradientSplitter<'a> {
-    pub fn new(settings: &Boosting, lanes: &'a Lanes, pairs: &'a [Pair], scale: Scale) -> Self {
+    pub fn new(
+        settings: &Boosting,
+        cells: &'a Cells,
+        pairs: &'a [Pair],
+        scale: Scale,
+        buffers: Buffers,
+    ) -> Self {
         Self {
-            lanes,
+            cells,
             pairs,
             penalties: Penalties {
                 lambda: settings.lambda * scale.h,
@@ -44,18 +59,23 @@ impl<'a> GradientSplitter<'a> {
             max_depth: settings.max_depth,
             min_gain: settings.gamma * scale.g * scale.g / scale.h,
             step: settings.learning_rate * scale.h / scale.g,
+            buffers,
         }
     }
 
-    pub fn root(&self, rows: &[u32]) -> State {
-        let histogram = self.lanes.histogram(self.pairs, rows);
-        let total = lane_sum(&histogram[..self.lanes.bins], 0);
+    pub fn root(&mut self, rows: &Rows) -> State {
+        let histogram = self.histogram(rows, None);
         State {
             depth: 0,
-            total,
-            left: 0,
             histogram,
         }
+    }
+
+    fn histogram(&mut self, rows: &Rows, parent: Option<&mut Histogram>) -> Histogram {
+        let fresh = || Histogram::new(self.cells.features.len(), self.cells.bins.len());
+        let mut histogram = self.buffers.histograms.pop().unwrap_or_else(fresh);
+        histogram.fill(self.buffers.adder.sum(self.cells, self.pairs, rows), parent);
+        histogram
     }
 
     fn may_split(&self, total: Pair, depth: usize) -> bool {
@@ -82,53 +102,40 @@ impl<'a> GradientSplitter<'a> {
         (if too_light { 0.0 } else { -self.step * g / h } as f32).to_bits()
     }
 
-    /// The best rule and its left child's total. Ties go to the lower feature.
+    /// The best rule and its left child's total. Ties go to the lower bin, then the lower feature.
     #[inline(always)]
-    fn search(&self, state: &State) -> Option<(Rule, Pair)> {
-        let groups = state.histogram.chunks_exact(self.lanes.bins);
-        let (mut best_score, mut best) = (f32::NEG_INFINITY, None);
-        for (group, lines) in groups.enumerate() {
-            let missing = lines[0].0;
-            for missing_right in [false, true] {
-                if missing_right && missing == [0; LANES] {
-                    continue;
-                }
-                let left = missing.map(|pair| if missing_right { -pair } else { 0 });
-                let (scores, bins) = match self.penalties.alpha > 0.0 {
-                    true => scan::<true>(lines, left, state.total, &self.penalties),
-                    false => scan::<false>(lines, left, state.total, &self.penalties),
-                };
-                for lane in 0..LANES {
-                    if scores[lane] > best_score {
-                        best_score = scores[lane];
-                        best = Some((group, lane, bins[lane] as usize, missing_right));
-                    }
-                }
+    fn search(&self, histogram: &Histogram, total: Pair) -> Option<(Rule, Pair)> {
+        let (scan, bins) = (Scan::new(total, &self.penalties), &self.cells.bins);
+        let mut best = (Candidate::NONE, 0, false);
+        for feature in 0..self.cells.features.len() {
+            let totals = histogram.feature(feature);
+            let candidate = scan.best(totals, bins, 0);
+            best = select_unpredictable(candidate > best.0, (candidate, feature, false), best);
+            if totals.up_to(0) != 0 {
+                let candidate = scan.best(totals, bins, totals.up_to(0));
+                best = select_unpredictable(candidate > best.0, (candidate, feature, true), best);
             }
         }
-        let (group, lane, bin, missing_right) = best?;
-        let lines = &state.histogram[group * self.lanes.bins..];
-        let left = lane_sum(&lines[usize::from(missing_right)..=bin], lane);
+        let (last_left, feature, missing_right) = (best.0.bin()?, best.1, best.2);
+        let totals = histogram.feature(feature);
+        let missing = totals.up_to(0);
+        let left = totals.up_to(last_left) - if missing_right { missing } else { 0 };
         // Where training shows no missing values, later ones follow the majority.
-        let right_is_heavier = unpack(state.total - left).1 > unpack(left).1;
+        let right_is_heavier = unpack(total - left).1 > unpack(left).1;
         let rule = Rule {
-            feature: self.lanes.features[group * LANES + lane] as u16,
-            last_left: bin as u8,
-            missing_right: missing_right || (lines[0].0[lane] == 0 && right_is_heavier),
+            feature: self.cells.features[feature] as u16,
+            last_left,
+            missing_right: missing_right | (missing == 0) & right_is_heavier,
         };
         Some((rule, left))
     }
-}
 
-impl Splitter for GradientSplitter<'_> {
-    type State = State;
-
-    fn choose(&mut self, state: &mut State, _: &[u32]) -> Choice {
-        let total = state.total;
-        let best = self.may_split(total, state.depth).then(|| {
+    fn decide(&self, State { depth, histogram }: &State) -> Choice {
+        let total = histogram.total();
+        let best = self.may_split(total, *depth).then(|| {
             vectorized(
                 #[inline(always)]
-                || self.search(state),
+                || self.search(histogram, total),
             )
         });
         let gain = |left| self.score(left) + self.score(total - left) - self.score(total);
@@ -138,47 +145,39 @@ impl Splitter for GradientSplitter<'_> {
         else {
             return Choice::Leaf(self.leaf(total));
         };
-        state.left = left;
         let children = [left, total - left];
         match children
             .iter()
-            .any(|&child| self.may_split(child, state.depth + 1))
+            .any(|&child| self.may_split(child, depth + 1))
         {
             true => Choice::Split(rule),
             false => Choice::LastSplit(rule, children.map(|child| self.leaf(child))),
         }
     }
+}
 
-    fn children(&self, parent: State, rows: [&[u32]; 2]) -> [State; 2] {
-        let smaller = usize::from(rows[1].len() < rows[0].len());
-        let (summed, mut rest) = (
-            self.lanes.histogram(self.pairs, rows[smaller]),
-            parent.histogram,
-        );
-        combine(&mut rest, &summed, |whole, part| whole - part);
-        let (left, right) = if smaller == 0 {
-            (summed, rest)
-        } else {
-            (rest, summed)
-        };
+impl Splitter for GradientSplitter<'_> {
+    type State = State;
+
+    fn choose(&mut self, state: &mut State, _: &Rows) -> Choice {
+        let choice = self.decide(state);
+        if !matches!(choice, Choice::Split(_)) {
+            self.buffers.histograms.push(take(&mut state.histogram));
+        }
+        choice
+    }
+
+    fn children(&mut self, mut parent: State, rows: &[Rows; 2]) -> [State; 2] {
+        let smaller = usize::from(rows[1].count < rows[0].count);
+        let summed = self.histogram(&rows[smaller], Some(&mut parent.histogram));
+        let mut histograms = [summed, parent.histogram];
+        histograms.swap(0, smaller);
         let depth = parent.depth + 1;
-        let child = |total, histogram| State {
-            depth,
-            total,
-            left: 0,
-            histogram,
-        };
-        [
-            child(parent.left, left),
-            child(parent.total - parent.left, right),
-        ]
+        histograms.map(|histogram| State { depth, histogram })
     }
 
     fn fork(&self) -> Option<Self> {
-        self.lanes.is_large().then_some(*self)
+        let buffers = Buffers::default();
+        self.cells.is_large().then_some(Self { buffers, ..*self })
     }
-}
-
-fn lane_sum(lines: &[Line], lane: usize) -> Pair {
-    lines.iter().map(|line| line.0[lane]).sum()
 }

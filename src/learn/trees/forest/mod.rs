@@ -12,6 +12,7 @@ use serde::{Deserialize, Serialize};
 use super::BLOCK;
 use super::bins::{Binned, Edges, MAX_BINS};
 use super::grow::grow;
+use super::rows::{Rows, STRETCH};
 use super::tree::{Node, Router, Trees};
 use crate::learn::simd::vectorized;
 use crate::learn::{Learner, Loss, Needs, Problem, Samples, Task, rng};
@@ -157,18 +158,18 @@ impl Forest {
             let weight = (problem.train.weights.as_ref()).map_or(1.0, |weights| weights[row]);
             samples[row].weight += weight as f32;
         }
-        let (mut rows, mut drawn) = (vec![0; x.rows], 0);
-        for (sample, row) in samples.iter().zip(0..) {
-            rows[drawn] = row;
-            drawn += usize::from(sample.weight > 0.0);
-        }
+        let drawn = |samples: &[Sample]| {
+            (samples.iter().rev())
+                .fold(0, |mask, sample| mask << 1 | u64::from(sample.weight > 0.0))
+        };
+        let rows = Rows::new(x.rows, samples.chunks(STRETCH).map(drawn));
         let limits = Limits {
             depth: self.max_depth.map_or(DEEPEST, |depth| depth.min(DEEPEST)),
             leaf: self.min_leaf.max(1),
             features: self.features_for_split(problem.task, x.features()),
         };
         let mut splitter = VarianceSplitter::new(problem.task, x, &samples, limits, rng);
-        let nodes = grow(&mut splitter, x, 0, &mut rows[..drawn], &mut vec![0; drawn]);
+        let nodes = grow(&mut splitter, x, 0, rows);
         (nodes, splitter.shares.into())
     }
 

@@ -10,11 +10,15 @@
 //! Most nodes of a deep tree hold a few rows, so a bit mask marks the bins that hold any, and
 //! only those are scanned and cleared.
 
+use std::hint::select_unpredictable;
+use std::mem::take;
+
 use rand::RngExt;
 
 use crate::learn::simd::vectorized;
 use crate::learn::trees::bins::{Binned, MAX_BINS};
 use crate::learn::trees::grow::{Choice, Splitter};
+use crate::learn::trees::rows::{Rows, Stretch, list};
 use crate::learn::trees::tree::Rule;
 use crate::learn::{Rng, Task};
 
@@ -53,12 +57,14 @@ pub struct VarianceSplitter<'a> {
     rng: Rng,
     /// The features, in the order last drawn.
     order: Vec<u16>,
+    listed: Vec<u32>,
     entries: Vec<Entry>,
     means: Vec<Quad>,
     weight: f64,
     /// The histogram, all zero between scans: `means.len()` quads for each bin, and its size.
     sums: Vec<Quad>,
     sizes: Box<[[f64; 2]; MAX_BINS]>,
+    occupied: Vec<u32>,
     left: Vec<Quad>,
     /// The class shares of the mixed leaves.
     pub shares: Vec<f32>,
@@ -77,6 +83,8 @@ impl<'a> VarianceSplitter<'a> {
             limits,
             rng,
             order: (0..x.features() as u16).collect(),
+            listed: Vec::new(),
+            occupied: Vec::new(),
             entries: Vec::new(),
             means: vec![[0.0; 4]; quads],
             weight: 0.0,
@@ -85,6 +93,33 @@ impl<'a> VarianceSplitter<'a> {
             left: vec![[0.0; 4]; quads],
             shares: Vec::new(),
         }
+    }
+
+    #[inline(always)]
+    fn choose_among(&mut self, depth: usize, rows: &[u32]) -> Choice {
+        let target = |row: &u32| self.samples[*row as usize].target;
+        let first = rows.first().map_or(0.0, target);
+        if rows.iter().all(|row| target(row) == first) {
+            return Choice::Leaf(match self.task {
+                Task::Classes(_) => first as u32,
+                Task::Regression => first.to_bits(),
+            });
+        }
+        self.gather(rows);
+        if depth < self.limits.depth
+            && rows.len() >= 2 * self.limits.leaf
+            && let Some(rule) = self.search()
+        {
+            return Choice::Split(rule);
+        }
+        let means = self.means.as_flattened().iter().map(|&mean| mean as f32);
+        Choice::Leaf(match self.task {
+            Task::Classes(classes) => {
+                self.shares.extend(means.take(classes));
+                self.shares.len() as u32
+            }
+            Task::Regression => (self.means[0][0] as f32).to_bits(),
+        })
     }
 
     /// Gathers the node's entries, means and weight.
@@ -119,9 +154,15 @@ impl<'a> VarianceSplitter<'a> {
     /// Like scikit-learn, draws further features while none of them gives a split.
     #[inline(always)]
     fn search(&mut self) -> Option<Rule> {
-        let (mut best_score, mut best) = (-1.0, None);
+        let (mut best_score, mut best) = (-1, None);
+        // Any split of two rows is perfect.
+        let enough = if self.entries.len() == 2 {
+            1
+        } else {
+            self.limits.features
+        };
         for drawn in 0..self.order.len() {
-            if drawn >= self.limits.features && best.is_some() {
+            if drawn >= enough && best.is_some() {
                 break;
             }
             let pick = self.rng.random_range(drawn as u32..self.order.len() as u32);
@@ -130,7 +171,7 @@ impl<'a> VarianceSplitter<'a> {
             let (score, last_left) = match self.means.len() {
                 1 => self.scan(feature, &mut [[0.0; 4]]),
                 _ => {
-                    let mut left = std::mem::take(&mut self.left);
+                    let mut left = take(&mut self.left);
                     left.fill([0.0; 4]);
                     let found = self.scan(feature, &mut left);
                     self.left = left;
@@ -149,42 +190,48 @@ impl<'a> VarianceSplitter<'a> {
         best
     }
 
-    /// A feature's best score, or -1, and the bin halfway across the gap that it splits.
+    /// The bits of a feature's best score, or -1, and the bin halfway across the gap that it splits.
     #[inline(always)]
-    fn scan(&mut self, feature: u16, left: &mut [Quad]) -> (f64, u8) {
+    fn scan(&mut self, feature: u16, left: &mut [Quad]) -> (i64, u8) {
         let (column, quads) = (self.x.column(feature.into()), left.len());
-        let mut occupied = [0_u64; MAX_BINS / 64];
+        let (sums, sizes) = (&mut self.sums[..quads * MAX_BINS], &mut *self.sizes);
+        let mut occupied = [0, 64, 128, 192].map(|first| Stretch { first, mask: 0 });
         for entry in &self.entries {
             let bin = usize::from(column[entry.row as usize]);
-            occupied[bin / 64] |= 1 << (bin % 64);
-            self.sums.as_flattened_mut()[bin * quads * 4 + entry.slot as usize] += entry.value;
-            self.sizes[bin] = [0, 1].map(|k| self.sizes[bin][k] + entry.size[k]);
+            occupied[bin / 64].mask |= 1 << (bin % 64);
+            sums.as_flattened_mut()[bin * quads * 4 + entry.slot as usize] += entry.value;
+            sizes[bin] = [sizes[bin][0] + entry.size[0], sizes[bin][1] + entry.size[1]];
         }
-        let counts = self.limits.leaf as f64..=(self.entries.len() - self.limits.leaf) as f64;
-        let (mut weight, mut count, mut previous) = (0.0, 0.0, 0);
-        let (mut best, mut best_bin) = (-1.0, 0);
-        for (word, mut bits) in occupied.into_iter().enumerate() {
-            while bits != 0 {
-                let bin = word * 64 + bits.trailing_zeros() as usize;
-                bits &= bits - 1;
-                let mut squares = [0.0; 4];
-                for (quad, left) in left.iter_mut().enumerate() {
-                    let sums = std::mem::take(&mut self.sums[bin * quads + quad]);
-                    for k in 0..4 {
-                        squares[k] += (left[k] - self.means[quad][k] * weight).powi(2);
-                        left[k] += sums[k];
-                    }
+        let occupied = list(&occupied, MAX_BINS, &mut self.occupied);
+        let (fewest, most) = (
+            self.limits.leaf as f64,
+            (self.entries.len() - self.limits.leaf) as f64,
+        );
+        let (mut weight, mut count) = (0.0, 0.0);
+        // The bits of positive floats are in order, and integers select without a branch.
+        let (mut best, mut best_at) = (-1, 0);
+        for (at, &bin) in occupied.iter().enumerate() {
+            let bin = usize::from(bin as u8);
+            let mut squares = [0.0; 4];
+            for (quad, left) in left.iter_mut().enumerate() {
+                let (sums, means) = (take(&mut sums[bin * quads + quad]), self.means[quad]);
+                for k in 0..4 {
+                    squares[k] += (left[k] - means[k] * weight).powi(2);
+                    left[k] += sums[k];
                 }
-                let spread = (squares[0] + squares[2]) + (squares[1] + squares[3]);
-                let score = spread / (weight * (self.weight - weight));
-                if counts.contains(&count) && score > best {
-                    (best, best_bin) = (score, (previous + bin - 1) / 2);
-                }
-                let size = std::mem::take(&mut self.sizes[bin]);
-                (weight, count, previous) = (weight + size[0], count + size[1], bin);
             }
+            let spread = (squares[0] + squares[2]) + (squares[1] + squares[3]);
+            let score = (spread / (weight * (self.weight - weight))).to_bits() as i64;
+            let better = (count >= fewest) & (count <= most) & (score > best);
+            (best, best_at) = select_unpredictable(better, (score, at), (best, best_at));
+            let size = take(&mut sizes[bin]);
+            (weight, count) = (weight + size[0], count + size[1]);
         }
-        (best, best_bin as u8)
+        let before = occupied[best_at.saturating_sub(1)];
+        (
+            best,
+            ((before + occupied[best_at]).saturating_sub(1) / 2) as u8,
+        )
     }
 }
 
@@ -192,36 +239,17 @@ impl Splitter for VarianceSplitter<'_> {
     /// The depth.
     type State = usize;
 
-    fn choose(&mut self, depth: &mut usize, rows: &[u32]) -> Choice {
-        let target = |row: &u32| self.samples[*row as usize].target;
-        let first = rows.first().map_or(0.0, target);
-        if rows.iter().all(|row| target(row) == first) {
-            return Choice::Leaf(match self.task {
-                Task::Classes(_) => first as u32,
-                Task::Regression => first.to_bits(),
-            });
-        }
-        self.gather(rows);
-        if *depth < self.limits.depth
-            && rows.len() >= 2 * self.limits.leaf
-            && let Some(rule) = vectorized(
-                #[inline(always)]
-                || self.search(),
-            )
-        {
-            return Choice::Split(rule);
-        }
-        let means = self.means.as_flattened().iter().map(|&mean| mean as f32);
-        Choice::Leaf(match self.task {
-            Task::Classes(classes) => {
-                self.shares.extend(means.take(classes));
-                self.shares.len() as u32
-            }
-            Task::Regression => (self.means[0][0] as f32).to_bits(),
-        })
+    fn choose(&mut self, depth: &mut usize, rows: &Rows) -> Choice {
+        let mut listed = take(&mut self.listed);
+        let choice = vectorized(
+            #[inline(always)]
+            || self.choose_among(*depth, list(&rows.stretches, rows.count, &mut listed)),
+        );
+        self.listed = listed;
+        choice
     }
 
-    fn children(&self, depth: usize, _: [&[u32]; 2]) -> [usize; 2] {
+    fn children(&mut self, depth: usize, _: &[Rows; 2]) -> [usize; 2] {
         [depth + 1; 2]
     }
 

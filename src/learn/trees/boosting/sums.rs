@@ -1,0 +1,190 @@
+//! Sums a node's gradient pairs by feature and cell: the inner loop of boosting.
+//!
+//! Rows go in tiles, and features in groups of eight, whose sums fit the first-level cache.
+
+use rayon::prelude::*;
+
+use super::gradients::Pair;
+use super::histogram::{Sums, cell, place};
+use crate::learn::simd::vectorized;
+use crate::learn::trees::bins::{Binned, MAX_BINS};
+use crate::learn::trees::rows::{self, Rows, Stretch};
+use crate::learn::trees::{BLOCK, TASK_BLOCKS};
+
+const GROUP: usize = 8;
+
+/// One row's cells for a group of features.
+type Group = [u8; GROUP];
+
+/// Groups that one vector load fetches.
+const GATHERED: usize = 4;
+
+/// About this many rows are added to one group's sums before the next group's.
+const TILE: usize = 2048;
+
+/// Fewer additions than this are not worth handing to another thread.
+const TASK_ADDITIONS: usize = 1 << 18;
+
+/// The cells of the features that a tree may use.
+pub struct Cells {
+    pub features: Vec<usize>,
+    /// The bin at each place of a feature's running totals.
+    pub bins: Vec<i32>,
+    /// Row by row, then group by group, with room after the last for a whole vector load.
+    rows: Vec<Group>,
+}
+
+impl Cells {
+    pub fn new(x: &Binned, features: Vec<usize>, bin_count: usize) -> Self {
+        let groups = features.len().div_ceil(GROUP);
+        let mut rows = vec![[0; GROUP]; x.blocks() * BLOCK * groups + GATHERED];
+        let blocks = rows.par_chunks_exact_mut(BLOCK * groups).enumerate();
+        blocks.with_min_len(TASK_BLOCKS).for_each(|(block, rows)| {
+            for (group, features) in features.chunks(GROUP).enumerate() {
+                let mut words = [0; BLOCK];
+                for (place, &feature) in features.iter().enumerate() {
+                    let cells = x.block(feature, block).map(|bin| cell(bin, bin_count));
+                    for (word, cell) in words.iter_mut().zip(cells) {
+                        *word |= u64::from(cell) << (8 * place);
+                    }
+                }
+                for (row, word) in rows.chunks_exact_mut(groups).zip(words) {
+                    row[group] = word.to_le_bytes();
+                }
+            }
+        });
+        let mut bins = vec![0; bin_count];
+        for bin in 0..bin_count {
+            bins[place(bin as u8, bin_count)] = bin as i32;
+        }
+        Self {
+            features,
+            bins,
+            rows,
+        }
+    }
+
+    /// Whether one tree is enough work for several threads.
+    pub fn is_large(&self) -> bool {
+        self.rows.len() * GROUP >= 2 * TASK_ADDITIONS
+    }
+}
+
+/// One thread's buffers.
+#[derive(Default)]
+pub struct Adder {
+    /// All zero between uses.
+    sums: Vec<Sums>,
+    rows: Vec<u32>,
+    pairs: Vec<Pair>,
+    cells: Vec<[Group; GATHERED]>,
+}
+
+impl Adder {
+    /// Each feature's sums, which the caller must clear.
+    pub fn sum(&mut self, cells: &Cells, pairs: &[Pair], rows: &Rows) -> &mut [Sums] {
+        let tile = (TILE * rows.stretches.len() / rows.count.max(1)).max(1);
+        let tasks = (rows.count * cells.features.len() / TASK_ADDITIONS)
+            .min(4 * rayon::current_num_threads());
+        self.add_shared(cells, pairs, &rows.stretches, tile, tasks);
+        &mut self.sums
+    }
+
+    fn add_shared(
+        &mut self,
+        cells: &Cells,
+        pairs: &[Pair],
+        stretches: &[Stretch],
+        tile: usize,
+        tasks: usize,
+    ) {
+        self.sums.resize(cells.features.len(), [0; MAX_BINS]);
+        if tasks < 2 {
+            for tile in stretches.chunks(tile) {
+                vectorized(
+                    #[inline(always)]
+                    || self.add_tile(cells, pairs, tile),
+                );
+            }
+            return;
+        }
+        let ((first, second), mut other) =
+            (stretches.split_at(stretches.len() / 2), Self::default());
+        rayon::join(
+            || self.add_shared(cells, pairs, first, tile, tasks / 2),
+            || other.add_shared(cells, pairs, second, tile, tasks / 2),
+        );
+        for (sum, other) in self
+            .sums
+            .as_flattened_mut()
+            .iter_mut()
+            .zip(other.sums.as_flattened())
+        {
+            *sum += other;
+        }
+    }
+
+    #[inline(always)]
+    fn add_tile(&mut self, cells: &Cells, pairs: &[Pair], tile: &[Stretch]) {
+        let groups = self.sums.len().div_ceil(GROUP);
+        let (count, span) = (rows::count(tile), rows::span(tile));
+        if span.len() == count {
+            return add(
+                &mut self.sums,
+                &cells.rows[span.start * groups..],
+                groups,
+                &pairs[span],
+            );
+        }
+        // Gathering in a loop of its own lets many loads from far-flung rows overlap.
+        let rows = rows::list(tile, count, &mut self.rows);
+        if self.pairs.len() < count {
+            self.pairs.resize(count, 0);
+            self.cells.resize(count, Default::default());
+        }
+        for (part, sums) in self.sums.chunks_mut(GATHERED * GROUP).enumerate() {
+            let source = &cells.rows[part * GATHERED..];
+            for ((&row, pair), cells) in rows.iter().zip(&mut self.pairs).zip(&mut self.cells) {
+                *pair = pairs[row as usize];
+                cells.copy_from_slice(&source[row as usize * groups..][..GATHERED]);
+            }
+            add(
+                sums,
+                self.cells.as_flattened(),
+                GATHERED,
+                &self.pairs[..count],
+            );
+        }
+    }
+}
+
+/// Adds rows whose cells lie `stride` groups apart.
+fn add(sums: &mut [Sums], cells: &[Group], stride: usize, pairs: &[Pair]) {
+    for (group, sums) in sums.chunks_mut(GROUP).enumerate() {
+        let add_group = match sums.len() {
+            1 => add_group::<1>,
+            2 => add_group::<2>,
+            3 => add_group::<3>,
+            4 => add_group::<4>,
+            5 => add_group::<5>,
+            6 => add_group::<6>,
+            7 => add_group::<7>,
+            _ => add_group::<8>,
+        };
+        add_group(sums, &cells[group..], stride, pairs);
+    }
+}
+
+fn add_group<const FEATURES: usize>(
+    sums: &mut [Sums],
+    cells: &[Group],
+    stride: usize,
+    pairs: &[Pair],
+) {
+    let sums = &mut sums[..FEATURES];
+    for (row, &pair) in pairs.iter().enumerate() {
+        for (sums, &cell) in sums.iter_mut().zip(&cells[row * stride]) {
+            sums[usize::from(cell)] += pair;
+        }
+    }
+}

@@ -1,0 +1,213 @@
+//! The rows that reach a node, as bit masks over stretches of 64 rows.
+//!
+//! A split tests a whole stretch with a few vector comparisons. Stretches that hold none of the
+//! node's rows are left out, so a deep node costs no more than its own rows.
+
+use std::ops::Range;
+
+use rand::Rng as _;
+
+use super::tree::Rule;
+use crate::learn::Rng;
+use crate::learn::simd::vectorized;
+
+pub const STRETCH: usize = 64;
+
+#[derive(Clone, Copy, Default)]
+pub struct Stretch {
+    pub first: u32,
+    pub mask: u64,
+}
+
+#[derive(Clone, Default)]
+pub struct Rows {
+    /// In order, and none empty.
+    pub stretches: Vec<Stretch>,
+    pub count: usize,
+}
+
+impl Rows {
+    /// Those of `0..rows` that `masks` marks, 64 at a time.
+    pub fn new(rows: usize, masks: impl Iterator<Item = u64>) -> Self {
+        let stretch = |(first, mask): (usize, u64)| Stretch {
+            first: first as u32,
+            mask: mask & u64::MAX >> (first + STRETCH).saturating_sub(rows),
+        };
+        let stretches = (0..rows).step_by(STRETCH).zip(masks).map(stretch);
+        let stretches: Vec<_> = stretches.filter(|stretch| stretch.mask != 0).collect();
+        let count = count(&stretches);
+        Self { stretches, count }
+    }
+
+    /// Keeps each of `0..rows` with probability `share`, to 16 binary places.
+    pub fn draw(rows: usize, share: f64, rng: &mut Rng) -> Self {
+        let share = (share * 65536.0).ceil() as u32;
+        // From the last place to the first, `or` takes a bit's chance from p to (1 + p) / 2, and
+        // `and` to p / 2.
+        let mut mask = || {
+            (share.trailing_zeros()..16).fold(0, |mask, place| match share >> place & 1 {
+                1 => mask | rng.next_u64(),
+                _ => mask & rng.next_u64(),
+            })
+        };
+        let masks = std::iter::repeat_with(|| if share >> 16 > 0 { u64::MAX } else { mask() });
+        Self::new(rows, masks)
+    }
+
+    /// The left child's rows and the right child's.
+    pub fn divide(mut self, rule: Rule, column: &[u8]) -> [Self; 2] {
+        let (left, column) = (&mut self.stretches[..], column.as_chunks::<STRETCH>().0);
+        let mut right = vec![Stretch::default(); left.len()];
+        let (lefts, rights, count) = vectorized(
+            #[inline(always)]
+            || {
+                let (mut lefts, mut rights, mut count) = (0, 0, 0);
+                for at in 0..left.len() {
+                    let Stretch { first, mask } = left[at];
+                    let bins = &column[first as usize / STRETCH];
+                    let gone = mask & going_right(rule, bins);
+                    // Both are written, and an empty one is overwritten: no branch to mispredict.
+                    left[lefts] = Stretch {
+                        first,
+                        mask: mask ^ gone,
+                    };
+                    right[rights] = Stretch { first, mask: gone };
+                    lefts += usize::from(mask != gone);
+                    rights += usize::from(gone != 0);
+                    count += gone.count_ones() as usize;
+                }
+                (lefts, rights, count)
+            },
+        );
+        self.stretches.truncate(lefts);
+        self.count -= count;
+        right.truncate(rights);
+        [
+            self,
+            Self {
+                stretches: right,
+                count,
+            },
+        ]
+    }
+}
+
+#[inline(always)]
+pub fn count(stretches: &[Stretch]) -> usize {
+    stretches
+        .iter()
+        .map(|stretch| stretch.mask.count_ones() as usize)
+        .sum()
+}
+
+/// From the start of the first stretch to the last row.
+#[inline(always)]
+pub fn span(stretches: &[Stretch]) -> Range<usize> {
+    let start = stretches.first().map_or(0, |stretch| stretch.first);
+    let end = stretches
+        .last()
+        .map_or(0, |last| last.first + last.mask.ilog2() + 1);
+    start as usize..end as usize
+}
+
+/// Lists the rows of `stretches`, which number at most `most`, in `buffer`.
+#[inline(always)]
+pub fn list<'a>(stretches: &[Stretch], most: usize, buffer: &'a mut Vec<u32>) -> &'a [u32] {
+    const STEP: usize = 4;
+    if buffer.len() < most + STEP {
+        buffer.resize(most + STEP, 0);
+    }
+    let (buffer, mut count) = (&mut buffer[..], 0);
+    for &Stretch { first, mut mask } in stretches {
+        // Writing past the last row is cheaper than a mispredicted end of the loop.
+        let mut at = count;
+        count += mask.count_ones() as usize;
+        while at < count {
+            for row in &mut buffer[at..at + STEP] {
+                *row = first + mask.trailing_zeros();
+                mask &= mask.wrapping_sub(1);
+            }
+            at += STEP;
+        }
+    }
+    &buffer[..count]
+}
+
+/// A bit for each row that `rule` sends right.
+#[inline(always)]
+fn going_right(rule: Rule, bins: &[u8; STRETCH]) -> u64 {
+    let mut flags = [0; STRETCH];
+    for (flag, &bin) in flags.iter_mut().zip(bins) {
+        *flag = if rule.goes_right(bin) { u8::MAX } else { 0 };
+    }
+    let parts = flags.as_chunks().0.iter().enumerate();
+    parts.fold(0, |mask, (part, flags)| {
+        mask | u64::from(top_bits(*flags)) << (16 * part)
+    })
+}
+
+/// The top bit of each byte. The compiler does not find this instruction by itself.
+#[cfg(target_arch = "x86_64")]
+#[inline(always)]
+fn top_bits(bytes: [u8; 16]) -> u16 {
+    // SAFETY: every x86-64 processor has SSE2.
+    unsafe { std::arch::x86_64::_mm_movemask_epi8(bytemuck::cast(bytes)) as u16 }
+}
+
+#[cfg(not(target_arch = "x86_64"))]
+#[inline(always)]
+fn top_bits(bytes: [u8; 16]) -> u16 {
+    // The product lines the top bits of a word's bytes up in its highest byte.
+    let gather =
+        |word: u64| ((word & 0x8080_8080_8080_8080).wrapping_mul(0x2_0408_1020_4081) >> 56) as u8;
+    let both = u128::from_le_bytes(bytes);
+    u16::from_le_bytes([gather(both as u64), gather((both >> 64) as u64)])
+}
+
+#[cfg(test)]
+mod tests {
+    use rand::RngExt;
+
+    use super::*;
+    use crate::learn::rng;
+
+    fn listed(rows: &Rows) -> Vec<u32> {
+        list(&rows.stretches, rows.count, &mut Vec::new()).to_vec()
+    }
+
+    #[test]
+    fn draws_keep_their_share() {
+        for share in [0.01, 0.5, 0.6, 0.99] {
+            let drawn = Rows::draw(100_001, share, &mut rng(0, 0)).count;
+            assert!((drawn as f64 / 100_001.0 - share).abs() < 0.005, "{drawn}");
+        }
+        let all = Rows::draw(130, 1.0, &mut rng(0, 0));
+        assert_eq!(listed(&all), Vec::from_iter(0..130));
+    }
+
+    #[test]
+    fn dividing_agrees_with_the_rule_row_by_row() {
+        let mut rng = rng(0, 0);
+        for _ in 0..200 {
+            let column: Vec<u8> = (0..320).map(|_| rng.random()).collect();
+            let rows = Rows::draw(rng.random_range(0..=320), rng.random(), &mut rng);
+            let (last_left, missing_right) = (rng.random_range(1..255), rng.random_bool(0.5));
+            let expected: (Vec<u32>, Vec<u32>) =
+                (listed(&rows).iter()).partition(|&&row| match column[row as usize] {
+                    0 => !missing_right,
+                    bin => bin <= last_left,
+                });
+            let rule = Rule {
+                feature: 0,
+                last_left,
+                missing_right,
+            };
+            let [left, right] = rows.divide(rule, &column);
+            assert_eq!((listed(&left), listed(&right)), expected);
+            assert_eq!(
+                (left.count, right.count),
+                (expected.0.len(), expected.1.len())
+            );
+        }
+    }
+}
