@@ -1,5 +1,7 @@
 //! What a network's last layer means, and how wrong it is.
 
+use ndarray::NdFloat;
+
 use super::adam::flush;
 use crate::learn::Task;
 
@@ -39,39 +41,31 @@ impl Criterion {
                 loss
             }
             (Self::CrossEntropy, _) => {
-                let (class, log_total) = (target[0] as usize, softmax(output, d_output));
+                let class = target[0] as usize;
+                let (top, total) = softmax(output, d_output, libm::expf);
                 d_output[class] -= 1.0;
                 d_output.iter_mut().for_each(|d| *d = flush(*d * weight));
-                log_total - output[class]
+                top - output[class] + libm::logf(total)
             }
         }
     }
 }
 
-/// Writes the probabilities, and returns `ln Σ exp(logits)`.
-fn softmax(logits: &[f32], probabilities: &mut [f32]) -> f32 {
+/// Writes `exp(logit - top) / total` for each logit, and returns the two.
+fn softmax<T: NdFloat + From<f32>>(logits: &[f32], shares: &mut [T], exp: fn(T) -> T) -> (f32, T) {
     let top = logits.iter().copied().fold(f32::MIN, f32::max);
-    let mut total = 0.0;
-    for (probability, logit) in probabilities.iter_mut().zip(logits) {
-        *probability = libm::expf(logit - top);
-        total += *probability;
+    let mut total = T::zero();
+    for (share, logit) in shares.iter_mut().zip(logits) {
+        *share = exp((logit - top).into());
+        total += *share;
     }
-    probabilities
-        .iter_mut()
-        .for_each(|probability| *probability /= total);
-    top + libm::logf(total)
+    shares.iter_mut().for_each(|share| *share /= total);
+    (top, total)
 }
 
 /// Each class's probability. They sum to 1 in double precision, and stay apart near 0 and 1.
 pub fn probabilities(output: &[f32], probabilities: &mut [f64]) {
     let both = [0.0, output[0]];
     let logits = if output.len() == 1 { &both } else { output };
-    let top = logits.iter().copied().fold(f32::MIN, f32::max);
-    for (probability, logit) in probabilities.iter_mut().zip(logits) {
-        *probability = libm::exp(f64::from(logit - top));
-    }
-    let total: f64 = probabilities.iter().sum();
-    probabilities
-        .iter_mut()
-        .for_each(|probability| *probability /= total);
+    softmax(logits, probabilities, libm::exp);
 }

@@ -63,12 +63,13 @@ impl Dimension {
         match self {
             Self::Choice(count) => along.floor().min(count as f64 - 1.0),
             Self::Range {
-                min,
-                max,
-                log,
-                integer,
+                min, max, integer, ..
             } => {
-                let value = if log { libm::exp(along) } else { along };
+                let value = if self.is_log() {
+                    libm::exp(along)
+                } else {
+                    along
+                };
                 // Adding zero turns -0 into 0.
                 if integer { value.round() } else { value }.clamp(min, max) + 0.0
             }
@@ -77,8 +78,7 @@ impl Dimension {
 
     fn share_of(self, value: f64) -> f64 {
         let (low, high) = self.ends();
-        let log = matches!(self, Self::Range { log: true, .. });
-        let along = if log { libm::log(value) } else { value };
+        let along = self.along(value);
         if high > low {
             (along / 2.0 - low / 2.0) / (high / 2.0 - low / 2.0)
         } else {
@@ -90,20 +90,25 @@ impl Dimension {
         match self {
             Self::Choice(count) => (0.0, count as f64),
             Self::Range {
-                min,
-                max,
-                log,
-                integer,
+                min, max, integer, ..
             } => {
                 let margin = if integer { 0.5 } else { 0.0 };
-                let (low, high) = (min - margin, max + margin);
-                if log {
-                    (libm::log(low), libm::log(high))
-                } else {
-                    (low, high)
-                }
+                (self.along(min - margin), self.along(max + margin))
             }
         }
+    }
+
+    /// A value on the scale on which draws are even.
+    fn along(self, value: f64) -> f64 {
+        if self.is_log() {
+            libm::log(value)
+        } else {
+            value
+        }
+    }
+
+    fn is_log(self) -> bool {
+        matches!(self, Self::Range { log: true, .. })
     }
 }
 

@@ -70,9 +70,12 @@ macro_rules! real {
                     let rounded = self.mul_add(LOG2_E, ROUNDER);
                     let k = rounded - ROUNDER;
                     let r = k.mul_add(-$ln_2_rest, k.mul_add(-LN_2, self));
-                    let mut series = INVERSE_FACTORIALS[$exp_degree];
-                    for degree in (0..$exp_degree).rev() {
-                        series = series.mul_add(r, INVERSE_FACTORIALS[degree]);
+                    // Two terms at a time, which halves the chain of dependent operations.
+                    let (pairs, _) = INVERSE_FACTORIALS.as_chunks::<2>();
+                    let [even, odd] = pairs[pairs.len() - 1];
+                    let mut series = odd.mul_add(r, even);
+                    for &[even, odd] in pairs[..pairs.len() - 1].iter().rev() {
+                        series = series.mul_add(r * r, odd.mul_add(r, even));
                     }
                     let power = (rounded.to_bits() << FRACTION_BITS).wrapping_add(ONE);
                     let power = if self < $low { 0 } else { power };
