@@ -1,37 +1,72 @@
-//! The `fetch` node.
+//! The `fetch` node: bars from files, a provider, the built-in sample, or made up.
 
-use anyhow::{Context as _, Result, ensure};
+use std::path::PathBuf;
+
+use anyhow::{Result, anyhow};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::files;
 use crate::nodes::params::{Many, Relative};
-use crate::nodes::{Context, Edge, Environment, Node, Part, Port, Source, Traits, Work};
-use crate::sources::{bars, read, sample, synthetic};
-use crate::table::{Findings, Frame, Span, time};
+use crate::nodes::{Context, Edge, Environment, Invalid, Node, Part, Port, Source, Traits, Work};
+use crate::sources::formats::Input;
+use crate::sources::providers::{Download, Provider};
+use crate::sources::read::{self, Options, Wanted};
+use crate::sources::synthetic::Market;
+use crate::sources::timing::Timing;
+use crate::sources::window::Window;
+use crate::sources::{bars, sample, universe};
+use crate::table::time::DAY;
+use crate::table::{Findings, Frame, Span};
 
-/// Bars from files, from the built-in sample, or made up.
+const MOST_SYNTHETIC_SYMBOLS: usize = 10_000;
+const MOST_SYNTHETIC_BARS: usize = 200_000_000;
+
+/// Bars (`open`, `high`, `low`, `close`, `volume`) from files or from a `source`. A close alone is
+/// enough where nothing needs more.
 #[derive(Serialize, Deserialize, JsonSchema)]
 pub struct Fetch {
-    /// A file, a glob, or a list of them.
+    /// A file, a glob, or a list of them: CSV (also gzipped or zipped), Parquet, xlsx or JSON.
     path: Option<Many<Relative>>,
-    /// Where the bars come from, if not from files.
+    /// Where the bars come from, if not from `path`.
     source: Option<Origin>,
-    /// The symbols to keep; for `synthetic`, how many to make.
+    /// The symbols to keep or to download. For `synthetic`, how many to make (1 by default).
     symbols: Option<Many<String>>,
-    /// The length of a bar.
+    /// The length of a bar. By default `1d`, or for files the commonest gap between their rows.
     interval: Option<Span>,
     /// The first date to keep.
     start: Option<String>,
     /// The last date to keep.
     end: Option<String>,
-    /// Scale prices by adjusted close ÷ close.
-    adjust: Option<bool>,
-    /// How many bars to make.
+    /// A file with the columns `symbol`, `from` and `to`. Outside those spells a symbol is not
+    /// trained on, ranked or bought.
+    universe: Option<Relative>,
+    /// Scale all four prices by adjusted close ÷ close, where the source has it. The first bar
+    /// kept has its quoted prices.
+    #[serde(default = "yes")]
+    adjust: bool,
+    /// Further columns of numbers to keep from the files.
+    extra: Option<Many<String>>,
+    /// How long after its stamp a bar becomes known. By default, when its period ends.
+    delay: Option<Span>,
+    #[serde(flatten)]
+    options: Options,
+    /// For `synthetic`: the bars of each symbol (2500 by default). More bars only append.
     #[schemars(range(min = 1, max = 20_000_000))]
     bars: Option<usize>,
-    /// The lag-one autocorrelation of returns.
+    /// For `synthetic`: the lag-one autocorrelation of returns (0 by default).
     #[schemars(range(min = -0.99, max = 0.99))]
     signal: Option<f64>,
+    /// For `synthetic`: the mean return in a year (0 by default).
+    #[schemars(range(min = -1.0, max = 1.0))]
+    drift: Option<f64>,
+    /// For `synthetic`: the deviation of returns over a year (0.2 by default).
+    #[schemars(range(min = 0.0, max = 2.0))]
+    volatility: Option<f64>,
+}
+
+fn yes() -> bool {
+    true
 }
 
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -39,6 +74,111 @@ pub struct Fetch {
 enum Origin {
     Sample,
     Synthetic,
+    Yahoo,
+    Binance,
+    Tiingo,
+}
+
+impl Fetch {
+    fn provider(&self) -> Option<Provider> {
+        match self.source? {
+            Origin::Yahoo => Some(Provider::Yahoo),
+            Origin::Binance => Some(Provider::Binance),
+            Origin::Tiingo => Some(Provider::Tiingo),
+            Origin::Sample | Origin::Synthetic => None,
+        }
+    }
+
+    fn is_synthetic(&self) -> bool {
+        self.source == Some(Origin::Synthetic)
+    }
+
+    fn interval(&self) -> Span {
+        self.interval.unwrap_or(Span::Fixed(DAY))
+    }
+
+    fn window(&self) -> Result<Window> {
+        files::window(&self.start, &self.end).map_err(|invalid| anyhow!(invalid.message))
+    }
+
+    fn market(&self) -> Market {
+        Market {
+            bars: self.bars.unwrap_or(2500),
+            interval: self.interval(),
+            signal: self.signal.unwrap_or(0.0),
+            drift: self.drift.unwrap_or(0.0),
+            volatility: self.volatility.unwrap_or(0.2),
+        }
+    }
+
+    /// 0 if `symbols` is not a count.
+    fn synthetic_symbols(&self) -> usize {
+        match self.symbols.as_deref() {
+            None => 1,
+            Some([count]) => count.parse().unwrap_or(0),
+            Some(_) => 0,
+        }
+    }
+
+    /// Refuses a parameter that would have no effect on this source.
+    fn check_relevance(&self) -> Result<(), Invalid> {
+        let (options, is_file) = (&self.options, self.path.is_some());
+        let for_files = [
+            ("extra", self.extra.is_some()),
+            ("columns", options.columns.names().next().is_some()),
+            ("date_format", options.date_format.is_some()),
+            ("timezone", options.timezone.is_some()),
+            ("encoding", options.encoding.is_some()),
+            ("decimal", options.decimal.is_some()),
+            ("separator", options.separator.is_some()),
+            ("sheet", options.sheet.is_some()),
+            ("symbol", options.symbol.is_some()),
+        ];
+        if let Some((name, _)) = for_files.iter().find(|given| given.1 && !is_file) {
+            let invalid = Invalid::new(name, format!("`{name}` applies only to files from `path`"));
+            return Err(match *name {
+                "symbol" => invalid.help("did you mean `symbols`?"),
+                _ => invalid,
+            });
+        }
+        let for_synthetic = [
+            ("bars", self.bars.is_some()),
+            ("signal", self.signal.is_some()),
+            ("drift", self.drift.is_some()),
+            ("volatility", self.volatility.is_some()),
+        ];
+        match for_synthetic
+            .iter()
+            .find(|given| given.1 && !self.is_synthetic())
+        {
+            Some((name, _)) => Err(Invalid::new(
+                name,
+                format!("`{name}` applies only to `source: synthetic`"),
+            )),
+            None => Ok(()),
+        }
+    }
+
+    fn check_synthetic(&self) -> Result<(), Invalid> {
+        let (symbols, market) = (self.synthetic_symbols(), self.market());
+        if !(1..=MOST_SYNTHETIC_SYMBOLS).contains(&symbols) {
+            let message = format!(
+                "for synthetic bars, `symbols` is a count from 1 to {MOST_SYNTHETIC_SYMBOLS}"
+            );
+            return Err(Invalid::new("symbols", message));
+        }
+        if symbols * market.bars > MOST_SYNTHETIC_BARS {
+            let message = format!("that is over {MOST_SYNTHETIC_BARS} bars in all");
+            return Err(Invalid::new("bars", message));
+        }
+        match market.fits_the_calendar() {
+            true => Ok(()),
+            false => Err(
+                Invalid::new("bars", "so many bars would run past the year 9000")
+                    .help("use fewer bars, or a shorter `interval`"),
+            ),
+        }
+    }
 }
 
 impl Node for Fetch {
@@ -54,76 +194,130 @@ impl Node for Fetch {
         Work::Source(self)
     }
 
+    fn check(&self) -> Result<(), Invalid> {
+        if self.path.is_some() == self.source.is_some() {
+            let invalid = Invalid::new("source", "give either `path` or `source`");
+            return Err(invalid.help("try `path: prices/*.csv` or `source: sample`"));
+        }
+        self.check_relevance()?;
+        files::window(&self.start, &self.end)?;
+        files::check_options(&self.options)?;
+        let taken = [
+            &bars::COLUMNS[..],
+            &["time", "symbol", bars::ADJUSTED_CLOSE],
+        ]
+        .concat();
+        files::check_names("extra", self.extra.as_deref().unwrap_or_default(), &taken)?;
+        let wrong_interval = |message: &str| Invalid::new("interval", message);
+        if self.interval().is_zero() {
+            return Err(wrong_interval("a bar cannot have no length"));
+        }
+        if let Some(provider) = self.provider() {
+            let offered = provider.interval_code(self.interval());
+            offered.map_err(|fault| wrong_interval(&fault.to_string()))?;
+            let is_symbol = |symbol: &String| (1..=64).contains(&symbol.len());
+            if !self
+                .symbols
+                .as_ref()
+                .is_some_and(|s| s.iter().all(is_symbol))
+            {
+                return Err(Invalid::new("symbols", "name the `symbols` to download"));
+            }
+        }
+        match self.source {
+            Some(Origin::Synthetic) => self.check_synthetic(),
+            Some(Origin::Sample) if self.interval() != Span::Fixed(DAY) => {
+                Err(wrong_interval("the sample is daily").help("make longer bars with `resample`"))
+            }
+            _ => Ok(()),
+        }
+    }
+
     fn traits(&self) -> Traits {
         Traits {
-            seeded: self.source == Some(Origin::Synthetic),
+            seeded: self.is_synthetic(),
             unkeyed: &["path", "symbols"],
             ..Traits::default()
         }
     }
+
+    fn files(&self) -> Result<Vec<PathBuf>> {
+        Ok(self.universe.iter().map(Relative::path).collect())
+    }
 }
 
 impl Source for Fetch {
-    fn parts(&self, _: &Environment, _: &mut Findings) -> Result<Vec<Part>> {
-        let made = |name| Part { name, file: None };
-        let mut parts = Vec::new();
-        match self.source {
-            Some(Origin::Sample) => parts.push(made(sample::NAME.to_owned())),
-            Some(Origin::Synthetic) => {
-                let count: usize = self.symbols.as_ref().map_or(Ok(1), |s| s[0].parse())?;
-                parts.extend((1..=count).map(|number| made(format!("SYN{number:03}"))));
-            }
-            None => {
-                for path in self.path.iter().flat_map(|paths| paths.iter()) {
-                    for file in glob::glob(&path.path().to_string_lossy())? {
-                        let file = file?;
-                        let name = file.file_name().unwrap_or_default().display().to_string();
-                        let file = Some(file);
-                        parts.push(Part { name, file });
-                    }
-                }
-            }
+    fn parts(&self, environment: &Environment, findings: &mut Findings) -> Result<Vec<Part>> {
+        let built_in = |name| Part { name, file: None };
+        if let Some(paths) = &self.path {
+            return files::parts(paths);
         }
-        ensure!(!parts.is_empty(), "no file matches `path`");
-        Ok(parts)
+        let Some(provider) = self.provider() else {
+            let numbers = 1..=self.synthetic_symbols();
+            return Ok(match self.is_synthetic() {
+                true => numbers
+                    .map(|number| built_in(format!("SYN{number:03}")))
+                    .collect(),
+                false => vec![built_in(sample::NAME.to_owned())],
+            });
+        };
+        let mut symbols = self.symbols.as_deref().unwrap_or_default().to_vec();
+        symbols.sort();
+        symbols.dedup();
+        let part = |name: String| {
+            let download = Download {
+                provider,
+                symbol: &name,
+                interval: self.interval(),
+                window: self.window()?,
+                refresh: environment.refresh,
+                offline: environment.offline,
+            };
+            let file = Some(download.ensure(&environment.downloads, findings)?);
+            Ok(Part { name, file })
+        };
+        symbols.into_iter().map(part).collect()
     }
 
     fn read(&self, part: &Part, context: &mut Context) -> Result<Vec<Frame>> {
-        if let Some(file) = &part.file {
-            let stem = file.file_stem().unwrap_or_default().to_string_lossy();
-            return read::plain_csv(std::fs::File::open(file)?, &stem);
-        }
-        if self.source == Some(Origin::Sample) {
-            return read::plain_csv(flate2::read::GzDecoder::new(sample::BYTES), "");
-        }
-        let market = synthetic::Market {
-            bars: self.bars.unwrap_or(2500),
-            interval: self.interval.unwrap_or(Span::Fixed(time::DAY)),
-            signal: self.signal.unwrap_or(0.0),
-            drift: 0.0,
-            volatility: 0.2,
+        let input = match &part.file {
+            Some(file) if self.provider().is_some() => {
+                return Ok(vec![Download::read(
+                    file,
+                    &part.name,
+                    &mut context.findings,
+                )?]);
+            }
+            Some(file) => Input::File(file),
+            None if self.is_synthetic() => {
+                let mut rng = crate::learn::rng(context.seed, 0);
+                return Ok(vec![self.market().generate(&part.name, &mut rng)]);
+            }
+            None => Input::Memory(sample::BYTES),
         };
-        let mut rng = crate::learn::rng(context.seed, 0);
-        Ok(vec![market.generate(&part.name, &mut rng)])
+        let extra = self.extra.as_deref().unwrap_or_default();
+        let (wanted, findings) = (Wanted::Bars { extra }, &mut context.findings);
+        read::file(input, &part.name, &self.options, wanted, findings)
     }
 
-    fn choose(&self, mut found: Vec<String>) -> Result<Vec<String>> {
-        let wanted = self.symbols.as_ref();
-        if let Some(wanted) = wanted.filter(|_| self.source != Some(Origin::Synthetic)) {
-            found.retain(|symbol| wanted.contains(symbol));
-        }
-        Ok(found)
+    fn choose(&self, found: Vec<String>) -> Result<Vec<String>> {
+        files::choose(
+            self.symbols.as_ref().filter(|_| !self.is_synthetic()),
+            found,
+        )
     }
 
-    fn assemble(&self, pieces: Vec<(String, Frame)>, _: &mut Context) -> Result<Frame> {
-        let (_, frame) = pieces.first().context("no rows")?;
-        let row = |date: &Option<String>, days: i64, or: usize| -> Result<usize> {
-            let Some(date) = date else { return Ok(or) };
-            let edge = time::from_date(date.parse()?) + days * time::DAY;
-            Ok(frame.index.time.partition_point(|&time| time < edge))
+    fn assemble(&self, pieces: Vec<(String, Frame)>, context: &mut Context) -> Result<Frame> {
+        let timing = Timing {
+            interval: self.interval.or(self.source.map(|_| self.interval())),
+            delay: self.delay,
+            may_be_events: false,
         };
-        let (first, end) = (row(&self.start, 0, 0)?, row(&self.end, 1, frame.len())?);
-        let kept = frame.slice(first..end.max(first));
-        Ok(bars::finish(&kept, self.adjust.unwrap_or(true)))
+        let findings = &mut context.findings;
+        let mut frame = files::assemble(pieces, timing, self.window()?, findings)?;
+        if let Some(file) = &self.universe {
+            frame.index.member = Some(universe::members(&file.path(), &frame, findings)?);
+        }
+        Ok(bars::finish(&frame, self.adjust, findings))
     }
 }

@@ -1,10 +1,22 @@
 //! Nodes that bring in bars and dated tables.
 
 mod fetch;
+mod files;
+mod resample;
+mod table;
 
 use super::Kind;
 
-pub const KINDS: &[Kind] = &[Kind::of::<fetch::Fetch>(
-    "fetch",
-    &["{source: synthetic, symbols: 2, bars: 300, signal: 0.2}"],
-)];
+pub const KINDS: &[Kind] = &[
+    Kind::of::<fetch::Fetch>(
+        "fetch",
+        &[
+            "{source: synthetic, symbols: 2, bars: 300, signal: 0.2}",
+            "{source: sample, symbols: [AAPL, IBM], start: 2012-01-01}",
+        ],
+    ),
+    Kind::of::<table::Table>("table", &[]),
+    Kind::of::<resample::Resample>("resample", &["{input: prices, every: 1w}"]),
+];
+
+pub(super) use files::matching;

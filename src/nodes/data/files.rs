@@ -1,0 +1,123 @@
+//! What `fetch` and `table` share: finding files, choosing symbols, and joining a symbol's pieces.
+
+use std::collections::{BTreeSet, HashSet};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail, ensure};
+
+use crate::nodes::params::{Many, Relative, suggest};
+use crate::nodes::{Invalid, Part};
+use crate::sources::formats::excerpt;
+use crate::sources::merge;
+use crate::sources::read::Options;
+use crate::sources::timing::Timing;
+use crate::sources::window::{Bound, Window};
+use crate::table::{Findings, Frame};
+
+/// The files that a name or a glob stands for, in order; at least one.
+pub fn matching(written: &Relative) -> Result<Vec<PathBuf>> {
+    let (literal, text) = (written.path(), &written.text);
+    if literal.is_file() {
+        return Ok(vec![literal]);
+    }
+    ensure!(
+        !literal.is_dir(),
+        "`{text}` is a folder; name its files, as in `{}/*.csv`",
+        text.trim_end_matches('/')
+    );
+    // Only what the user wrote is a pattern.
+    let folder = glob::Pattern::escape(&written.folder.to_string_lossy());
+    let pattern = Path::new(&folder).join(text);
+    let options = glob::MatchOptions {
+        require_literal_leading_dot: true,
+        ..glob::MatchOptions::new()
+    };
+    let found = glob::glob_with(&pattern.to_string_lossy(), options);
+    let found = found.with_context(|| format!("`{text}` is not a valid glob"))?;
+    let mut files = found.collect::<Result<Vec<_>, _>>()?;
+    // Excel keeps a lock file beside an open workbook.
+    files.retain(|file| file.is_file() && !file_name(file).starts_with("~$"));
+    ensure!(!files.is_empty(), "no file matches `{}`", literal.display());
+    Ok(files)
+}
+
+fn file_name(path: &Path) -> String {
+    path.file_name().unwrap_or_default().display().to_string()
+}
+
+pub fn parts(paths: &[Relative]) -> Result<Vec<Part>> {
+    let mut files = BTreeSet::new();
+    for path in paths {
+        files.extend(matching(path)?);
+    }
+    let part = |file: PathBuf| Part {
+        name: file_name(&file),
+        file: Some(file),
+    };
+    Ok(files.into_iter().map(part).collect())
+}
+
+pub fn choose(wanted: Option<&Many<String>>, mut found: Vec<String>) -> Result<Vec<String>> {
+    let Some(wanted) = wanted else {
+        return Ok(found);
+    };
+    let present: HashSet<&String> = found.iter().collect();
+    if let Some(absent) = wanted.iter().find(|symbol| !present.contains(symbol)) {
+        let help = suggest(absent, found.iter().map(String::as_str));
+        let help = help.unwrap_or_else(|| format!("there are {}", excerpt(&found.join(", "), 200)));
+        bail!("there is no symbol `{absent}`; {help}");
+    }
+    let wanted: HashSet<&String> = wanted.iter().collect();
+    found.retain(|symbol| wanted.contains(symbol));
+    Ok(found)
+}
+
+pub fn window(start: &Option<String>, end: &Option<String>) -> Result<Window, Invalid> {
+    let bound = |name, text: &Option<String>| {
+        let bound = text.as_deref().map(Bound::parse).transpose();
+        bound.map_err(|fault| Invalid::new(name, fault.to_string()))
+    };
+    let (start, end) = (bound("start", start)?, bound("end", end)?);
+    match start.zip(end) {
+        Some((start, end)) if end.until <= start.from => {
+            Err(Invalid::new("end", "`end` is before `start`"))
+        }
+        _ => Ok(Window { start, end }),
+    }
+}
+
+pub fn check_options(options: &Options) -> Result<(), Invalid> {
+    let faults = [
+        ("date_format", options.dates().err()),
+        ("timezone", options.zone().err()),
+        ("encoding", options.encoding().err()),
+        ("separator", options.separator().err()),
+    ];
+    let invalid =
+        |(name, fault): (_, Option<anyhow::Error>)| Some(Invalid::new(name, fault?.to_string()));
+    faults.into_iter().find_map(invalid).map_or(Ok(()), Err)
+}
+
+/// Names of further columns must differ from each other and from `taken`.
+pub fn check_names(parameter: &str, names: &[String], taken: &[&str]) -> Result<(), Invalid> {
+    for (position, name) in names.iter().enumerate() {
+        if names[..position].contains(name) || taken.contains(&name.as_str()) {
+            let message = format!("there is already a column `{name}`");
+            return Err(Invalid::new(parameter, message).inside(position));
+        }
+    }
+    Ok(())
+}
+
+/// A symbol's rows in the window, each with the time at which it became known.
+pub fn assemble(
+    pieces: Vec<(String, Frame)>,
+    timing: Timing,
+    window: Window,
+    findings: &mut Findings,
+) -> Result<Frame> {
+    let mut frame = merge::pieces(pieces, findings)?;
+    frame.index = timing.apply(&frame.index, &frame.symbol, findings);
+    let kept = frame.slice(window.rows(&frame.index));
+    Ok(kept.with_columns(kept.columns.clone()))
+}

@@ -1,0 +1,116 @@
+//! The `table` node: dated numbers other than prices.
+
+use anyhow::{Context as _, Result, anyhow};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::files;
+use crate::nodes::params::{Many, Relative};
+use crate::nodes::{Context, Edge, Environment, Invalid, Node, Part, Port, Source, Traits, Work};
+use crate::sources::formats::Input;
+use crate::sources::read::{self, Options, Wanted};
+use crate::sources::timing::Timing;
+use crate::table::{Findings, Frame, Span};
+
+/// Features from files of dated numbers, such as fundamentals or macro series, read as `fetch`
+/// reads. Listed after bars in an `input`, each row joins from when it became known: by symbol, or
+/// to every symbol if the table has just one. For example `{path: cpi.csv, delay: 45d}`.
+#[derive(Serialize, Deserialize, JsonSchema)]
+pub struct Table {
+    /// A file, a glob, or a list of them.
+    path: Many<Relative>,
+    /// The columns to keep. By default, every column of numbers.
+    keep: Option<Many<String>>,
+    /// How long after its stamp a row becomes known. By default, when its period ends.
+    delay: Option<Span>,
+    /// The column that says when each row became known. A date alone counts from its end.
+    known_at: Option<String>,
+    /// The symbols to keep.
+    symbols: Option<Many<String>>,
+    /// The first date to keep.
+    start: Option<String>,
+    /// The last date to keep.
+    end: Option<String>,
+    #[serde(flatten)]
+    options: Options,
+}
+
+impl Node for Table {
+    fn ports(&self) -> Vec<Port> {
+        Vec::new()
+    }
+
+    fn output(&self) -> Edge {
+        Edge::Features
+    }
+
+    fn work(&self) -> Work<'_> {
+        Work::Source(self)
+    }
+
+    fn check(&self) -> Result<(), Invalid> {
+        if self.delay.is_some() && self.known_at.is_some() {
+            return Err(Invalid::new(
+                "known_at",
+                "give `delay` or `known_at`, not both",
+            ));
+        }
+        if self
+            .options
+            .columns
+            .prices()
+            .into_iter()
+            .any(Option::is_some)
+        {
+            let invalid = Invalid::new("columns", "a table has no prices to name");
+            return Err(invalid.help("choose its columns with `keep`"));
+        }
+        files::window(&self.start, &self.end)?;
+        files::check_options(&self.options)?;
+        let keep = self.keep.as_deref().unwrap_or_default();
+        files::check_names("keep", keep, &["time", "symbol"])
+    }
+
+    fn traits(&self) -> Traits {
+        Traits {
+            unkeyed: &["path", "symbols"],
+            ..Traits::default()
+        }
+    }
+}
+
+impl Source for Table {
+    fn parts(&self, _: &Environment, _: &mut Findings) -> Result<Vec<Part>> {
+        files::parts(&self.path)
+    }
+
+    fn read(&self, part: &Part, context: &mut Context) -> Result<Vec<Frame>> {
+        let wanted = Wanted::Table {
+            keep: self.keep.as_deref().unwrap_or_default(),
+            known_at: self.known_at.as_deref(),
+        };
+        let input = Input::File(part.file.as_deref().context("a table is a file")?);
+        read::file(
+            input,
+            &part.name,
+            &self.options,
+            wanted,
+            &mut context.findings,
+        )
+    }
+
+    fn choose(&self, found: Vec<String>) -> Result<Vec<String>> {
+        files::choose(self.symbols.as_ref(), found)
+    }
+
+    fn assemble(&self, pieces: Vec<(String, Frame)>, context: &mut Context) -> Result<Frame> {
+        let timing = Timing {
+            interval: None,
+            delay: self.delay,
+            may_be_events: true,
+        };
+        let window =
+            files::window(&self.start, &self.end).map_err(|fault| anyhow!(fault.message))?;
+        files::assemble(pieces, timing, window, &mut context.findings)
+    }
+}

@@ -1,0 +1,20 @@
+//! Cells to numbers and times, under conventions that are decided for whole columns.
+
+mod number;
+mod spelling;
+mod stamp;
+mod survey;
+
+pub use number::{Decimal, is_missing, looks_like_number, number};
+pub use stamp::{Dates, Stamp, TimesOfDay, looks_like_stamp, looks_like_time_of_day, zone};
+pub use survey::{DateSurvey, NumberSurvey, TimeOfDaySurvey};
+
+use super::formats::Cell;
+
+/// A symbol without the marks that keep a spreadsheet from retyping it: `'0700`, `="0700"`.
+pub fn symbol(cell: Cell) -> String {
+    let text = cell.to_string();
+    let formula = text.strip_prefix("=\"").and_then(|t| t.strip_suffix('"'));
+    let bare = formula.or(text.strip_prefix('\''));
+    bare.unwrap_or(&text).to_owned()
+}

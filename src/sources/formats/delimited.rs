@@ -1,0 +1,215 @@
+//! CSV and its kin, cut at row ends into blocks that threads split into cells side by side.
+
+use anyhow::{Context, Result, bail, ensure};
+use csv_core::ReadRecordResult;
+use encoding_rs::Encoding;
+
+use super::rows::{Block, Cells, Row, Table, Visit};
+use super::stream::Bytes;
+
+const BLOCK: usize = 128 << 10;
+const LONGEST_ROW: usize = 8 << 20;
+const MOST_COLUMNS: usize = 100_000;
+
+pub struct Delimited<'a> {
+    bytes: Bytes<'a>,
+    encoding: &'static Encoding,
+    separator: u8,
+    /// Lines end in a carriage return alone.
+    old_mac: bool,
+}
+
+impl<'a> Delimited<'a> {
+    /// `start` is the first part of the text.
+    pub fn new(
+        bytes: Bytes<'a>,
+        encoding: &'static Encoding,
+        separator: Option<u8>,
+        start: &[u8],
+    ) -> Self {
+        Self {
+            bytes,
+            encoding,
+            separator: separator.unwrap_or_else(|| find_separator(start)),
+            old_mac: !start.contains(&b'\n') && start.contains(&b'\r'),
+        }
+    }
+}
+
+/// The mark that stands outside quotes on most lines. The comma comes last, because it may also
+/// be the decimal mark of every line.
+fn find_separator(start: &[u8]) -> u8 {
+    let lines = start.split(|byte| matches!(byte, b'\n' | b'\r')).take(400);
+    let lines_with = |mark: u8| {
+        let has_mark = |line: &&[u8]| {
+            let mut unquoted = line.trim_ascii().split(|&byte| byte == b'"').step_by(2);
+            unquoted.any(|part| part.contains(&mark))
+        };
+        lines.clone().filter(has_mark).count()
+    };
+    let counts = [b'\t', b';', b'|', b','].map(|mark| (mark, lines_with(mark)));
+    let most = counts.iter().map(|count| count.1).max().unwrap_or(0);
+    let found = counts.into_iter().find(|count| 3 * count.1 > 2 * most);
+    found.map_or(b' ', |count| count.0)
+}
+
+impl Table for Delimited<'_> {
+    fn blocks(&mut self, each: Visit<Block>) -> Result<()> {
+        let mut source = self.bytes.text(self.encoding)?;
+        let (mut bytes, mut line) = (Vec::new(), 1);
+        loop {
+            let wanted = bytes.len() + BLOCK.max(bytes.len());
+            bytes.reserve(wanted + BLOCK);
+            let more = source.fill(&mut bytes, wanted);
+            let more = more.with_context(|| format!("line {}", line + line_ends(&bytes)))?;
+            if self.old_mac {
+                let returns = bytes.iter_mut().filter(|byte| **byte == b'\r');
+                returns.for_each(|byte| *byte = b'\n');
+            }
+            let (whole, open_quote) = whole_rows(&bytes, self.separator);
+            let too_long = bytes.len() - whole > LONGEST_ROW;
+            if let Some(quote) = open_quote.filter(|_| too_long || !more) {
+                let line = line + line_ends(&bytes[..quote]);
+                bail!("line {line}: a quote is opened and never closed");
+            }
+            ensure!(!too_long, "line {line} is over 8 MB long");
+            let rest = bytes.split_off(if more { whole } else { bytes.len() });
+            let text = Text {
+                bytes: std::mem::replace(&mut bytes, rest),
+                first_line: line,
+                separator: self.separator,
+            };
+            line += line_ends(&text.bytes);
+            if !each(Block::Text(text))? || !more {
+                return Ok(());
+            }
+        }
+    }
+
+    fn unit(&self) -> &'static str {
+        "line"
+    }
+
+    fn separator(&self) -> Option<u8> {
+        Some(self.separator)
+    }
+}
+
+pub fn line_ends(bytes: &[u8]) -> usize {
+    memchr::memchr_iter(b'\n', bytes).count()
+}
+
+/// The length of the whole rows in `bytes`, and the place of a quote that is still open.
+fn whole_rows(bytes: &[u8], separator: u8) -> (usize, Option<usize>) {
+    let last_end =
+        |from: usize, to: usize| memchr::memrchr(b'\n', &bytes[from..to]).map(|end| from + end + 1);
+    let (mut whole, mut open, mut closed_at) = (0, None, 0);
+    for quote in memchr::memchr_iter(b'"', bytes) {
+        if open.take().is_some() {
+            closed_at = quote + 1;
+        } else if quote == closed_at || [separator, b'\n', b'\r'].contains(&bytes[quote - 1]) {
+            whole = last_end(closed_at, quote).unwrap_or(whole);
+            open = Some(quote);
+        }
+    }
+    if open.is_none() {
+        whole = last_end(closed_at, bytes.len()).unwrap_or(whole);
+    }
+    (whole, open)
+}
+
+pub struct Text {
+    bytes: Vec<u8>,
+    first_line: usize,
+    separator: u8,
+}
+
+impl Text {
+    pub fn rows(&self, each: &mut dyn FnMut(Row) -> Result<bool>) -> Result<bool> {
+        let (mut rest, mut line) = (&self.bytes[..], self.first_line);
+        let mut spans = Vec::new();
+        let mut quoted = None;
+        while let Some(&first) = rest.first() {
+            if matches!(first, b'\n' | b'\r') {
+                line += usize::from(first == b'\n');
+                rest = &rest[1..];
+                continue;
+            }
+            spans.clear();
+            let stop = memchr::memchr3(b'\n', b'\r', b'"', rest).unwrap_or(rest.len());
+            let row_line = line;
+            let bytes = if rest.get(stop) == Some(&b'"') {
+                let quoted = quoted.get_or_insert_with(|| Quoted::new(self));
+                let length = quoted.split(rest, &mut spans);
+                line += line_ends(&rest[..length]);
+                rest = &rest[length..];
+                &quoted.unescaped[..]
+            } else {
+                let plain;
+                (plain, rest) = rest.split_at(stop);
+                split_plain(plain, self.separator, &mut spans);
+                plain
+            };
+            ensure!(
+                spans.len() <= MOST_COLUMNS,
+                "line {row_line} has over {MOST_COLUMNS} cells"
+            );
+            let spans = &spans;
+            let row = Row {
+                line: row_line,
+                cells: Cells::Text { bytes, spans },
+            };
+            if !each(row)? {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+}
+
+/// A line without quotes is split where it lies, with nothing copied.
+fn split_plain(line: &[u8], separator: u8, spans: &mut Vec<[usize; 2]>) {
+    let mut start = 0;
+    let ends = memchr::memchr_iter(separator, line).chain([line.len()]);
+    for end in ends.take(MOST_COLUMNS + 1) {
+        // Columns that are lined up with spaces have any number between them.
+        if separator != b' ' || start < end {
+            spans.push([start, end]);
+        }
+        start = end + 1;
+    }
+}
+
+struct Quoted {
+    reader: csv_core::Reader,
+    unescaped: Vec<u8>,
+    ends: Vec<usize>,
+}
+
+impl Quoted {
+    fn new(text: &Text) -> Self {
+        let mut builder = csv_core::ReaderBuilder::new();
+        Self {
+            reader: builder.delimiter(text.separator).build(),
+            unescaped: vec![0; text.bytes.len() + 1],
+            ends: vec![0; MOST_COLUMNS.min(text.bytes.len()) + 1],
+        }
+    }
+
+    /// Splits the row that starts `input`, and returns its length.
+    fn split(&mut self, input: &[u8], spans: &mut Vec<[usize; 2]>) -> usize {
+        let (mut length, mut written, mut cells) = (0, 0, 0);
+        let mut result = ReadRecordResult::InputEmpty;
+        while result == ReadRecordResult::InputEmpty {
+            let (output, ends) = (&mut self.unescaped[written..], &mut self.ends[cells..]);
+            let step = self.reader.read_record(&input[length..], output, ends);
+            (result, length, written, cells) =
+                (step.0, length + step.1, written + step.2, cells + step.3);
+        }
+        let mut start = 0;
+        for &end in &self.ends[..cells] {
+            spans.push([std::mem::replace(&mut start, end), end]);
+        }
+        length
+    }
+}

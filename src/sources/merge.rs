@@ -1,0 +1,112 @@
+//! Puts rows in time order, once each: within a file, and across the files of one symbol.
+
+use anyhow::{Context, Result, bail};
+
+use super::cells::Stamp;
+use super::timing;
+use crate::table::{Clock, Column, Findings, Frame, Index, Time};
+
+pub const COPIES: &str = "exact duplicate rows are merged: {n}";
+
+pub fn stamp(index: &Index, row: usize) -> Stamp {
+    Stamp {
+        wall: index.local(row),
+        offset: (index.clock == Clock::Zoned).then(|| index.offset(row)),
+    }
+}
+
+/// The frame in order and how many exact copies it lost, or two rows that differ at one time.
+pub fn in_order(frame: &Frame) -> Result<(Frame, usize), [usize; 2]> {
+    let time: &[Time] = &frame.index.time;
+    if time.is_sorted_by(|earlier, later| earlier < later) {
+        return Ok((frame.clone(), 0));
+    }
+    let mut rows: Vec<usize> = (0..time.len()).collect();
+    rows.sort_by_key(|&row| time[row]);
+    let differ = |a: usize, b: usize| {
+        let differs = |column: &Column| {
+            let (a, b) = (column.values[a], column.values[b]);
+            a != b && !(a.is_nan() && b.is_nan())
+        };
+        frame.index.known[a] != frame.index.known[b] || frame.columns.iter().any(differs)
+    };
+    let mut pairs = rows.windows(2).map(|pair| [pair[0], pair[1]]);
+    if let Some(clash) = pairs.find(|&[a, b]| time[a] == time[b] && differ(a, b)) {
+        return Err(clash);
+    }
+    rows.dedup_by_key(|row| time[*row]);
+    let take = |column: &Column| column.with_values(column.values.take(&rows));
+    let columns = frame.columns.iter().map(take).collect();
+    let ordered = Frame::new(frame.symbol.clone(), frame.index.take(&rows), columns);
+    Ok((ordered, time.len() - rows.len()))
+}
+
+/// One symbol's frames from several named files, as one. A column that a file lacks is missing there.
+pub fn pieces(mut pieces: Vec<(String, Frame)>, findings: &mut Findings) -> Result<Frame> {
+    if pieces.len() < 2 {
+        return Ok(pieces.pop().context("there are no rows")?.1);
+    }
+    if pieces.iter().all(|(_, f)| timing::are_dates(&f.index)) {
+        for (_, frame) in &mut pieces {
+            frame.index = timing::as_dates(&frame.index);
+        }
+    }
+    pieces.sort_by_key(|(_, frame)| frame.index.time.first().copied());
+    let is_zoned = |piece: &&(String, Frame)| piece.1.index.clock == Clock::Zoned;
+    let zoned = pieces.iter().find(is_zoned);
+    if let (Some((with, _)), Some((without, _))) = (zoned, pieces.iter().find(|p| !is_zoned(p))) {
+        bail!(
+            "the times in {with} have offsets from UTC and those in {without} have none; set `timezone`"
+        );
+    }
+    let frames = || pieces.iter().map(|(_, frame)| frame);
+    let indexes = || frames().map(|frame| &frame.index);
+    let offsets = indexes().flat_map(|index| (0..index.len()).map(|row| index.offset(row)));
+    let index = Index {
+        clock: zoned.map_or(Clock::Naive, |_| Clock::Zoned),
+        time: indexes().flat_map(|i| i.time.iter().copied()).collect(),
+        known: indexes().flat_map(|i| i.known.iter().copied()).collect(),
+        offsets: indexes()
+            .any(|i| i.offsets.is_some())
+            .then(|| offsets.collect()),
+        member: None,
+        delay_stated: indexes().any(|index| index.delay_stated),
+    };
+    let mut widest_first: Vec<_> = frames().collect();
+    widest_first.sort_by_key(|frame| std::cmp::Reverse(frame.columns.len()));
+    let mut columns = Vec::<Column>::new();
+    for column in widest_first.iter().flat_map(|frame| &frame.columns) {
+        if columns.iter().any(|done| done.name == column.name) {
+            continue;
+        }
+        let mut values = Vec::with_capacity(index.len());
+        for (name, frame) in &pieces {
+            match frame.columns.iter().find(|own| own.name == column.name) {
+                Some(own) => values.extend(own.values.iter()),
+                None => {
+                    findings.warn(format!(
+                        "{name} lacks `{}`, which other files of {} have",
+                        column.name, frame.symbol
+                    ));
+                    values.resize(values.len() + frame.len(), f64::NAN)
+                }
+            }
+        }
+        columns.push(column.with_values(values));
+    }
+    let joined = Frame::new(pieces[0].1.symbol.clone(), index, columns);
+    let (frame, copies) = in_order(&joined).or_else(|clash| {
+        let [first, second] = clash.map(|mut row| {
+            let holds = |(_, frame): &&(String, Frame)| {
+                row.checked_sub(frame.len())
+                    .inspect(|&rest| row = rest)
+                    .is_none()
+            };
+            pieces.iter().find(holds).map_or("", |(name, _)| name)
+        });
+        let (symbol, stamp) = (&joined.symbol, stamp(&joined.index, clash[0]));
+        bail!("{first} and {second} give different values for {symbol} at {stamp}; remove one")
+    })?;
+    findings.count(copies, COPIES);
+    Ok(frame)
+}
