@@ -106,6 +106,7 @@ impl<'a> Holding<'a> {
     }
 
     /// The price at which this bar sets off a stop, and which one.
+    #[inline(always)]
     pub(super) fn stop(&self, terms: &Terms) -> Option<(f64, Exit)> {
         let (market, row, side) = (&self.market, self.row(), f64::from(self.trade.side));
         let level = |distance: f64| self.trade.entry_price * (1.0 + side * distance);

@@ -111,11 +111,10 @@ def luck():
     def sharpes(rows):
         return excess[rows].mean(0) / excess[rows].std(0, ddof=1)
 
-    all_bars, trials = sharpes(slice(None)), 10
+    own, trials = sharpes(slice(None))[0], 10
     expected = (1 - np.euler_gamma) * stats.norm.ppf(1 - 1 / trials)
     expected += np.euler_gamma * stats.norm.ppf(1 - 1 / (trials * np.e))
-    hurdle = min(all_bars.std(ddof=1), (len(returns) - 1) ** -0.5) * expected
-    own = all_bars[0]
+    hurdle = expected / np.sqrt(len(returns) - 1)
     skewness, kurtosis = stats.skew(returns[:, 0]), stats.kurtosis(returns[:, 0], fisher=False)
     spread = np.sqrt((1 - skewness * own + (kurtosis - 1) / 4 * own**2) / (len(returns) - 1))
 

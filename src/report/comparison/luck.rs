@@ -35,7 +35,7 @@ impl Luck {
         let intervals = sharpe_intervals(&own, &market, year, 0);
         // The trials are taken as independent. Their observed spread would make the hurdle depend
         // on which are on show: near-copies would lower it, and one hopeless trial would raise it.
-        let hurdle = expected_best_sharpe(trials, &[], own.len(), year);
+        let hurdle = expected_best_sharpe(trials, own.len(), year);
 
         let beta = relative_metrics(&curve.equity, &curve.benchmark, year)["beta"];
         let beta = if beta.is_nan() { 0.0 } else { beta };

@@ -11,24 +11,21 @@
 use std::f64::consts::{E, SQRT_2, TAU};
 
 use super::FEWEST_RETURNS;
-use crate::signal::stats::{deviation, mean, present, sum_by};
+use crate::signal::stats::{deviation, mean, sum_by};
 use crate::trading::performance::{Year, sharpe};
 
 const EULER: f64 = 0.577_215_664_901_532_9;
 
-/// The Sharpe ratio that the best of `trials` configurations with no skill is expected to show:
-/// 0 for one trial. `sharpes` are those of the trials, as far as they are known; with fewer than
-/// two, the trials are taken to be independent, each over `bars` returns.
+/// The Sharpe ratio that the best of `trials` configurations with no skill is expected to show
+/// over `bars` returns: 0 for one trial.
 ///
-/// The paper takes the whole spread of the trials for luck. Here it counts only up to what luck
-/// can cause, or else a strategy would look the luckier the further it outdid its rivals.
-pub fn expected_best_sharpe(trials: usize, sharpes: &[f64], bars: usize, year: Year) -> f64 {
+/// σ is what chance alone gives independent trials, 1 ÷ √(T − 1). The paper takes the trials' own
+/// spread, by which a strategy looks the luckier the further it outdoes its rivals.
+pub fn expected_best_sharpe(trials: usize, bars: usize, year: Year) -> f64 {
     if trials < 2 {
         return 0.0;
     }
-    let by_chance = (year.periods / (bars as f64 - 1.0)).sqrt();
-    let spread = deviation(&present(sharpes.iter().copied()), 1);
-    by_chance.min(spread) * expected_maximum(trials)
+    (year.periods / (bars as f64 - 1.0)).sqrt() * expected_maximum(trials)
 }
 
 /// Of so many standard normal values.

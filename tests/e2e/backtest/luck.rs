@@ -39,7 +39,7 @@ fn best_of(trials: &[Vec<f64>]) -> (f64, f64) {
     let sharpes: Vec<f64> = trials.iter().map(|trial| sharpe(trial, YEAR)).collect();
     let best = (0..trials.len()).max_by(|&a, &b| sharpes[a].total_cmp(&sharpes[b]));
     let best = &trials[best.unwrap()];
-    let hurdle = expected_best_sharpe(trials.len(), &sharpes, best.len(), YEAR);
+    let hurdle = expected_best_sharpe(trials.len(), best.len(), YEAR);
     (
         deflated_sharpe(best, hurdle, YEAR),
         deflated_sharpe(best, 0.0, YEAR),

@@ -4,6 +4,7 @@ mod accounting;
 mod explore;
 mod harness;
 mod luck;
+mod pipelines;
 mod portfolio;
 mod properties;
 mod reference;

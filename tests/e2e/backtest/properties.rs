@@ -165,7 +165,11 @@ proptest! {
 
     #[test]
     fn the_quick_path_gives_the_same_metrics(seed: u64, yaml in settings()) {
-        let inputs = inputs(market(seed, BARS, 0));
+        let predicted = |(bars, scores): (Frame, Frame)| {
+            let first = scores.complete().iter().take_while(|&&known| !known).count();
+            (bars, scores.slice(first..scores.len()))
+        };
+        let inputs = inputs(market(seed, BARS, 0).into_iter().map(predicted));
         let node: Backtest = serde_json::from_value(parameters(&yaml)).unwrap();
         let quick: Vec<f64> = node.metrics(&inputs).unwrap().into_values().collect();
         let full: Vec<f64> = backtest(&yaml, &inputs).findings.scores.overall.into_values().collect();

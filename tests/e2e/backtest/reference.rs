@@ -3,7 +3,7 @@
 use quantdag::nodes::Inputs;
 use quantdag::table::{Frame, Panel};
 use quantdag::trading::luck::{deflated_sharpe, expected_best_sharpe, overfitting_probability};
-use quantdag::trading::performance::{Year, returns, sharpe};
+use quantdag::trading::performance::{Year, returns};
 use serde_json::Value;
 
 use super::harness::*;
@@ -87,8 +87,7 @@ fn a_ranked_portfolio_and_its_beta_match_vectorbt() {
 fn luck_matches_the_formulas_written_out() {
     let trials = SYMBOLS.map(|symbol| returns(&series(symbol, "close")));
     let trials = trials.each_ref().map(Vec::as_slice);
-    let sharpes = trials.map(|returns| sharpe(returns, YEAR));
-    let hurdle = expected_best_sharpe(10, &sharpes, trials[0].len(), YEAR);
+    let hurdle = expected_best_sharpe(10, trials[0].len(), YEAR);
     let ours = [
         deflated_sharpe(trials[0], hurdle, YEAR),
         overfitting_probability(&trials, YEAR),

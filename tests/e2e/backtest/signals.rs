@@ -1,5 +1,6 @@
 //! From predictions to the positions of one symbol.
 
+use quantdag::nodes::results::Backtest;
 use quantdag::table::time::DAY;
 use quantdag::table::{Forecast, Frame};
 
@@ -128,4 +129,13 @@ fn nothing_to_trade_is_a_warning() {
             assert!(result.warns("no prediction to trade"));
         }
     }
+}
+
+#[test]
+fn a_trial_is_scored_from_the_first_row() {
+    let inputs = scored(closes("A", &[50.0, 100.0, 110.0]), &[NAN, 1.0, 1.0]);
+    let node: Backtest = serde_json::from_value(parameters("fill: close, cost_bps: 0")).unwrap();
+    let metrics = node.metrics(&inputs).unwrap();
+    let names = ["total_return", "exposure", "benchmark_return"];
+    assert_near(&names.map(|name| metrics[name]), &[0.1, 0.5, 1.2]);
 }

@@ -4,7 +4,7 @@ use anyhow::Result;
 use rayon::prelude::*;
 
 use super::listing::{Listing, steps, union};
-use super::opinion::Opinion;
+use super::opinion::{Opening, Opinion};
 use super::{BENCHMARK, Backtest, CLOSE, COSTS, HELD, PROFIT, SCORE, TRADED};
 use crate::nodes::Inputs;
 use crate::table::{Buffer, Column, Findings, Frame, Index};
@@ -21,11 +21,16 @@ pub struct Ledger {
 }
 
 impl Backtest {
-    pub(super) fn trade(&self, inputs: &Inputs, findings: &mut Findings) -> Result<Vec<Ledger>> {
+    pub(super) fn trade(
+        &self,
+        inputs: &Inputs,
+        opening: Opening,
+        findings: &mut Findings,
+    ) -> Result<Vec<Ledger>> {
         let frames = &inputs.input().frames;
         let account = |frames: &[Frame]| {
             let mut findings = Findings::default();
-            let ledgers = self.account(frames, inputs, &mut findings)?;
+            let ledgers = self.account(frames, inputs, opening, &mut findings)?;
             anyhow::Ok((ledgers, findings.notes))
         };
         let accounts: Vec<_> = if self.shares_account() || frames.len() == 1 {
@@ -46,11 +51,12 @@ impl Backtest {
         &self,
         predictions: &[Frame],
         inputs: &Inputs,
+        opening: Opening,
         findings: &mut Findings,
     ) -> Result<Vec<Ledger>> {
         let opinions = predictions
             .iter()
-            .map(|p| self.opinion(p, inputs, findings));
+            .map(|p| self.opinion(p, inputs, opening, findings));
         let opinions: Vec<Opinion> = opinions.collect::<Result<_>>()?;
         let listings: Vec<&Listing> = opinions.iter().map(|o| &o.listing).collect();
         let timeline = union(&listings.iter().map(|l| &l.index).collect::<Vec<_>>());

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use anyhow::Result;
 
-use crate::table::{Buffer, Column, Frame, Index, Panel, Time};
+use crate::table::{Buffer, Column, Frame, Index, Time};
 use crate::trading::Market;
 
 pub struct Listing {
@@ -57,9 +57,16 @@ pub fn union(indexes: &[&Index]) -> Index {
     if others.iter().all(|other| other.time == first.time) {
         return first.clone();
     }
-    let bare = |index: &&Index| Frame::new("", (*index).clone(), Vec::new());
-    let frames = indexes.iter().map(bare).collect();
-    let time = Panel { frames }.timeline();
+    let mut time = first.time.to_vec();
+    for other in others {
+        // Most symbols bring no new stamp, which is far quicker to see than to sort out.
+        let start = time.partition_point(|time| Some(time) < other.time.first());
+        if !time[start..].starts_with(&other.time) {
+            time.extend_from_slice(&other.time);
+            time.sort();
+            time.dedup();
+        }
+    }
     let (mut known, mut offsets) = (vec![Time::MIN; time.len()], vec![0; time.len()]);
     for index in indexes {
         for (row, step) in steps(&index.time, &time).enumerate() {

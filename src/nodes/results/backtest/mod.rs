@@ -17,6 +17,7 @@ pub use settings::Backtest;
 
 use crate::nodes::{Context, Inputs, Review};
 use crate::table::{Curve, Findings, Metrics, Panel};
+use opinion::Opening;
 
 /// The internal column of a backtest with the weight held going into each close.
 pub const HELD: &str = "held";
@@ -32,9 +33,10 @@ const SCORE: &str = "score";
 const CLOSE: &str = "close";
 
 impl Backtest {
-    /// The overall metrics alone, as `review` and then `conclude` would give them.
+    /// The overall metrics alone, for comparing trials. So that all are scored on the same bars,
+    /// accounts open at the first row of `input`, with or without a prediction.
     pub fn metrics(&self, inputs: &Inputs) -> Result<Metrics> {
-        let ledgers = self.trade(inputs, &mut Findings::default())?;
+        let ledgers = self.trade(inputs, Opening::FirstRow, &mut Findings::default())?;
         let panel: Panel = ledgers.into_iter().map(|ledger| ledger.frame).collect();
         Ok(self.score(&self.track(&panel.frames)))
     }
@@ -43,7 +45,7 @@ impl Backtest {
 impl Review for Backtest {
     fn review(&self, inputs: &Inputs, context: &mut Context) -> Result<Panel> {
         let findings = &mut context.findings;
-        let ledgers = self.trade(inputs, findings)?;
+        let ledgers = self.trade(inputs, Opening::FirstPrediction, findings)?;
         findings.sheet(trades::sheet(&ledgers));
         let panel: Panel = ledgers.into_iter().map(|ledger| ledger.frame).collect();
         for frame in &panel.frames {

@@ -11,7 +11,14 @@ use crate::table::time::DAY;
 use crate::table::{Buffer, Clock, Column, FOLD, Findings, Forecast, Frame, Index, Role, Time};
 use crate::trading::strategy::LONGEST_CLOSURE;
 
-/// The values are for the bars of `listing`, which start at the first prediction.
+/// The bar at whose close an account starts.
+#[derive(Clone, Copy)]
+pub enum Opening {
+    FirstPrediction,
+    FirstRow,
+}
+
+/// The values are for the bars of `listing`, which start at the [`Opening`].
 pub struct Opinion {
     pub symbol: String,
     /// Every bar from the first row of the predictions to their last.
@@ -35,6 +42,7 @@ impl Backtest {
         &self,
         predictions: &Frame,
         inputs: &Inputs,
+        opening: Opening,
         findings: &mut Findings,
     ) -> Result<Opinion> {
         let symbol = &predictions.symbol;
@@ -48,7 +56,10 @@ impl Backtest {
             predictions = gathered(&predictions, &index, &arrived(&bars.index, rows.clone()));
         }
         let scores = self.forecast(&predictions)?.score;
-        let lead = scores.iter().take_while(|score| score.is_nan()).count();
+        let lead = match opening {
+            Opening::FirstPrediction => scores.iter().take_while(|score| score.is_nan()).count(),
+            Opening::FirstRow => 0,
+        };
         let forecast = self.forecast(&predictions.slice(lead..index.len()))?;
 
         let listing = Listing::new(bars, rows.start + lead..rows.end)?;
