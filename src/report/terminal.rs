@@ -130,11 +130,11 @@ fn luck(comparison: &Comparison) -> Option<String> {
         .as_ref()
         .filter(|luck| !luck.deflated_sharpe.is_nan())?;
     let mut facts = format!(
-        "{} Sharpe ratio: {} with 95% confidence; less buy and hold's, {}. Deflated Sharpe ratio: {}.",
+        "With 95% confidence, the {}Sharpe ratio is {}, and its lead over buy and hold {}. Deflated Sharpe ratio: {}.",
         if comparison.entries.len() > 1 {
-            "Best"
+            "best "
         } else {
-            "The"
+            ""
         },
         text::interval(luck.sharpe_interval),
         text::interval(luck.difference_interval),

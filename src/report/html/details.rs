@@ -174,11 +174,9 @@ impl<'a> Details<'a> {
     }
 
     fn benchmark(&mut self, curve: &'a Curve, buckets: usize) -> usize {
-        let is_alike = |other: &Curve| {
-            let mut pairs = other.benchmark.iter().zip(curve.benchmark.iter());
-            other.time == curve.time && pairs.all(|(a, b)| (a - b).abs() <= 1e-6 * a.abs())
-        };
-        if let Some(&(_, drawn)) = self.benchmarks.iter().find(|(other, _)| is_alike(other)) {
+        let is_same =
+            |other: &Curve| other.benchmark == curve.benchmark && other.time == curve.time;
+        if let Some(&(_, drawn)) = self.benchmarks.iter().find(|(other, _)| is_same(other)) {
             return drawn;
         }
         let drawn = self.curve(curve, &curve.benchmark, buckets);

@@ -172,7 +172,10 @@ pub fn luck(entry: &Entry) -> Option<Markup> {
     let luck = entry.luck.as_ref()?;
     let rows = [
         ("Sharpe ratio, 95% interval", interval(luck.sharpe_interval)),
-        ("less buy and hold's", interval(luck.difference_interval)),
+        (
+            "its lead over buy and hold",
+            interval(luck.difference_interval),
+        ),
         ("deflated Sharpe ratio", chance(luck.deflated_sharpe)),
         ("deflated alpha", chance(luck.deflated_alpha)),
     ];

@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use crate::report::comparison::{Comparison, Entry};
 use crate::report::text;
-use crate::signal::stats::{mean, present};
+use crate::signal::stats::mean;
 use crate::table::{Figure, Plot};
 
 const MOST_FIGURES: usize = 12;
@@ -16,6 +16,7 @@ pub fn figures(comparison: &Comparison) -> Vec<Figure> {
         return Vec::new();
     };
     let mut entries = Vec::from_iter(&comparison.entries);
+    entries.retain(|entry| !entry.metric(metric).is_nan());
     entries.sort_by_key(|entry| entry.position);
     let mut variants: IndexMap<&str, Vec<&Entry>> = IndexMap::new();
     for entry in entries {
@@ -94,9 +95,9 @@ fn heatmap(entries: &[&Entry], metric: &str, x: &str, y: Option<&str>) -> Plot {
             .push(entry.metric(metric));
     }
     let cell = |row, column| {
-        mean(&present(
-            cells.get(&(row, column)).into_iter().flatten().copied(),
-        ))
+        cells
+            .get(&(row, column))
+            .map_or(f64::NAN, |values| mean(values))
     };
     Plot::Heatmap {
         x: x.to_owned(),

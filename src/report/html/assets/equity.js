@@ -12,8 +12,16 @@ function curvePoints(position) {
   return curve.points;
 }
 
+// Buy and hold at another cost of entry differs by less than the width of its line.
+function looksAlike(one, other) {
+  const [own, others] = [one, other].map((curve) => data.curves[curve].years.flatMap(([, months]) => months));
+  const agrees = (earned, month) => (earned == null) === (others[month] == null) && Math.abs(earned - others[month]) < 0.005;
+  return own.length === others.length && curvePoints(one)[0][0] === curvePoints(other)[0][0] && own.every(agrees);
+}
+
 function equityLines(entries) {
-  const benchmarks = [...new Set(entries.map((entry) => entry.benchmark))];
+  const all = entries.map((entry) => entry.benchmark);
+  const benchmarks = all.filter((curve, position) => all.findIndex((other) => looksAlike(curve, other)) === position);
   const held = (curve) => {
     const owner = entries.find((entry) => entry.benchmark === curve);
     const name = benchmarks.length > 1 ? `buy and hold (${owner.label})` : "buy and hold";

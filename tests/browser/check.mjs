@@ -1,0 +1,165 @@
+// Opens a report in headless Chromium with no network.
+//
+//     npm ci --prefix tests/browser && node tests/browser/check.mjs target/release/quantdag
+
+import assert from "node:assert/strict";
+import { execFileSync } from "node:child_process";
+import fs from "node:fs";
+import os from "node:os";
+import path from "node:path";
+import { after, afterEach, before, test } from "node:test";
+import { pathToFileURL } from "node:url";
+import { chromium } from "playwright-core";
+
+const SYMBOLS = ["<img src=x onerror=alert(6)>", "</script><script>alert(7)</script>", "=1+1"];
+const FLAGS = [
+  "--headless", "--disable-gpu", "--disable-quic", "--no-first-run",
+  "--disable-background-networking", "--disable-component-update", "--disable-sync",
+];
+
+const binary = path.resolve(process.argv[2] ?? "target/release/quantdag");
+const folder = fs.mkdtempSync(path.join(os.tmpdir(), "quantdag-browser-"));
+const report = pathToFileURL(path.join(folder, "index.html")).href;
+const problems = [];
+let browser, page;
+
+function prices() {
+  let state = 1;
+  const random = () => (state = (state * 48271) % 2147483647) / 2147483647;
+  const lines = ["date,symbol,open,high,low,close,volume"];
+  for (const symbol of SYMBOLS) {
+    for (let day = 0, close = 100; day < 500; day++) {
+      const open = close;
+      close *= 1 + 0.04 * (random() - 0.49);
+      const date = new Date(Date.UTC(2020, 0, 1 + day)).toISOString().slice(0, 10);
+      lines.push([date, symbol, open, Math.max(open, close), Math.min(open, close), close, 1000].join());
+    }
+  }
+  return lines.join("\n");
+}
+
+function findChromium() {
+  const folders = process.env.PATH.split(path.delimiter);
+  const found = folders.map((folder) => path.join(folder, "chromium")).find(fs.existsSync);
+  return found ?? assert.fail("chromium is not on the PATH");
+}
+
+// How many pixels of a chart have a colour, which axes and labels have not.
+const colouredPixels = (canvas) => canvas.evaluate((canvas) => {
+  const { data } = canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height);
+  let count = 0;
+  for (let at = 0; at < data.length; at += 4) count += data[at + 3] > 100 && Math.abs(data[at] - data[at + 2]) > 50;
+  return count;
+});
+
+const picture = (chart) => chart.locator("canvas").first().evaluate((canvas) => canvas.toDataURL());
+
+async function shown(chart) {
+  await chart.evaluate((box) => box.scrollIntoView({ block: "center" }));
+  await chart.locator("canvas").first().waitFor();
+  return chart;
+}
+
+async function hover(chart, across, down) {
+  const { width, height } = await chart.boundingBox();
+  await chart.hover({ position: { x: across * width, y: down * height } });
+}
+
+before(async () => {
+  fs.writeFileSync(path.join(folder, "prices.csv"), prices());
+  fs.copyFileSync(new URL("pipeline.yaml", import.meta.url), path.join(folder, "p.yaml"));
+  execFileSync(binary, ["run", "p.yaml", "--out", "."], { cwd: folder, stdio: "pipe" });
+  // Playwright passes --no-sandbox unless it is asked for the sandbox, which root cannot have.
+  browser = await chromium.launch({ executablePath: findChromium(), args: FLAGS, chromiumSandbox: process.getuid() !== 0 });
+  page = await browser.newPage({ offline: true, viewport: { width: 1280, height: 800 } });
+  page.on("console", (message) => problems.push(`console: ${message.text()}`));
+  page.on("pageerror", (error) => problems.push(error.stack));
+  page.on("request", (request) => request.url() === report || problems.push(`request: ${request.url()}`));
+  page.on("dialog", (dialog) => problems.push(`alert: ${dialog.message()}`) && dialog.dismiss());
+  await page.goto(report);
+});
+
+afterEach(() => assert.deepEqual(problems.splice(0), []));
+
+after(async () => {
+  await browser?.close();
+  fs.rmSync(folder, { recursive: true });
+});
+
+test("charts wait until they are in view, and then every kind draws", async () => {
+  const kinds = await page.evaluate(() => {
+    const { figures } = JSON.parse(document.getElementById("data").textContent);
+    return [...new Set(figures.flat().map(({ plot }) => Object.keys(plot)[0]))].sort();
+  });
+  assert.deepEqual(kinds, ["Bars", "Boxes", "Heatmap", "Histogram", "Lines", "Pairs", "Scatter", "Scatter3d", "Table"]);
+  assert.equal(await page.locator("#figures canvas").count(), 0);
+  for (const chart of await page.locator(".chart").all()) {
+    const title = await chart.evaluate((box) => box.closest(".card").firstChild.textContent);
+    assert.ok((await colouredPixels((await shown(chart)).locator("canvas").first())) > 20, `${title} is blank`);
+    await hover(chart, 0.5, 0.5);
+  }
+});
+
+test("the leaderboard sorts by value in both directions", async () => {
+  const column = async (heading) => {
+    const position = (await page.locator("#board th").allTextContents()).indexOf(heading);
+    await page.locator("#board th button").nth(position - 1).click();
+    return (await page.locator(`#board tbody td:nth-child(${position + 1})`).allTextContents()).map(parseFloat);
+  };
+  const falling = await column("return");
+  assert.ok(falling.length === 12 && falling[0] > falling[11]);
+  assert.deepEqual(falling, falling.toSorted((a, b) => b - a));
+  assert.deepEqual(await column("return"), falling.toReversed());
+  assert.deepEqual([...new Set(await column("trade.cost_bps"))], [0, 5, 20]);
+  await column("#");
+});
+
+test("a row shows its own scores and curve", async () => {
+  const scores = await page.locator("#scores").textContent();
+  await page.locator("#board tbody tr").last().click();
+  assert.equal(await page.locator("#choice").inputValue(), "11");
+  assert.notEqual(await page.locator("#scores").textContent(), scores);
+  assert.equal(await page.locator("#board input:checked").count(), 6);
+  assert.match(await page.locator("#monthly").textContent(), /2021/);
+});
+
+test("hostile names stay text, also in tooltips and tables", async () => {
+  assert.equal(await page.locator("h1").textContent(), "<img src=x onerror=alert(1)>");
+  const equity = await shown(page.locator("#curves .chart"));
+  await hover(equity, 0.5, 0.3);
+  assert.match(await equity.locator(".tip").textContent(), /<img src=x onerror=alert\(4\)>/);
+
+  const bySymbol = page.locator("#breakdowns .card", { hasText: "by symbol" }).first();
+  const chart = await shown(bySymbol.locator(".chart"));
+  await hover(chart, 0.55, 0.25);
+  const tip = await chart.locator(".tip").textContent();
+  assert.ok(SYMBOLS.some((symbol) => tip.includes(symbol)), tip);
+  await bySymbol.locator("summary").click();
+  await bySymbol.locator("table").waitFor();
+  assert.deepEqual(await bySymbol.locator("td.text").allTextContents(), SYMBOLS.toSorted());
+
+  await page.locator("#folds summary").click();
+  await page.locator("#folds table").waitFor();
+  assert.deepEqual([await page.locator("img").count(), await page.locator("script").count()], [0, 3]);
+});
+
+test("a 3-D scatter turns when it is dragged", async () => {
+  const chart = await shown(page.locator(".turnable").first());
+  const first = await picture(chart);
+  await hover(chart, 0.05, 0.5);
+  await page.mouse.down();
+  await hover(chart, 0.95, 0.5);
+  await page.mouse.up();
+  assert.notEqual(await picture(chart), first);
+});
+
+test("the page follows the dark theme, and the button overrides it", async () => {
+  const background = () => page.evaluate(() => getComputedStyle(document.body).backgroundColor);
+  const equity = await shown(page.locator("#curves .chart"));
+  const light = [await background(), await picture(equity)];
+  await page.emulateMedia({ colorScheme: "dark" });
+  await page.waitForFunction((light) => document.querySelector("#curves canvas").toDataURL() !== light, light[1]);
+  assert.notEqual(await background(), light[0]);
+  await page.locator("#theme").click();
+  assert.equal(await background(), light[0]);
+});
