@@ -12,7 +12,9 @@ use crate::nodes::models::{Lesson, Sampling};
 use crate::table::Panel;
 
 const HOLDOUT: f64 = 0.25;
-const SHUFFLES: usize = 5;
+const MOST_SHUFFLES: usize = 5;
+/// Shuffles repeat to average out luck, which this many shuffled rows do well enough.
+const ENOUGH_ROWS: usize = 20_000;
 
 /// For each column, the rise of the loss on the window's last rows when it is shuffled, as a share
 /// of that loss. The trees learn from the earlier rows, purged against those.
@@ -51,6 +53,7 @@ pub fn importances(
         }
     };
     let (intact, seed) = (loss(&holdout.samples), context.seed);
+    let shuffles = ENOUGH_ROWS.div_ceil(holdout.y.len()).min(MOST_SHUFFLES);
     let importance = |column: usize| {
         let mut samples = Samples::from(holdout.samples.x.clone());
         let (mut values, mut rng) = (samples.x.column(column).to_vec(), rng(seed, column as u64));
@@ -62,7 +65,7 @@ pub fn importances(
                 .assign(&ndarray::aview1(&values));
             loss(&samples) - intact
         };
-        (0..SHUFFLES).map(rise).sum::<f64>() / SHUFFLES as f64 / intact.max(f64::MIN_POSITIVE)
+        (0..shuffles).map(rise).sum::<f64>() / shuffles as f64 / intact.max(f64::MIN_POSITIVE)
     };
     Ok((0..columns).into_par_iter().map(importance).collect())
 }
