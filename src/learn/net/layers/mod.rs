@@ -5,6 +5,7 @@
 
 mod affine;
 mod dropout;
+mod gates;
 mod pool;
 mod readout;
 mod recurrent;
