@@ -1,6 +1,7 @@
 //! Principal components and Gaussian mixtures.
 
 mod gaussian;
+mod kmeans;
 mod mixture;
 mod pca;
 mod survey;

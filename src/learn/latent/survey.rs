@@ -2,19 +2,14 @@
 
 use std::ops::RangeInclusive;
 
-use anyhow::{Result, anyhow, ensure};
-use linfa::DatasetBase;
-use linfa::traits::Fit;
-use linfa_clustering::KMeans;
+use anyhow::{Result, ensure};
 use ndarray::{Array2, Axis};
 use rayon::prelude::*;
 
 use super::mixture::Blocks;
-use super::{Covariance, Mixture};
-use crate::learn::algebra::TOO_LARGE;
+use super::{Covariance, Mixture, kmeans};
 use crate::learn::distance::silhouettes;
-use crate::learn::{TooFewRows, chunks, rng};
-use crate::signal::stats::deviation;
+use crate::learn::{Rng, TooFewRows, chunks, rng};
 
 const SILHOUETTE_ROWS: usize = 1000;
 /// With full covariances the time grows with the square of the columns.
@@ -56,7 +51,7 @@ impl Survey {
         let fitted: Vec<_> = fitted.collect();
         let mut candidates: Vec<Candidate> = fitted.into_iter().collect::<Result<_>>()?;
 
-        let sample = self.sample(x, SILHOUETTE_ROWS, 0);
+        let sample = sample(x, SILHOUETTE_ROWS, &mut rng(self.seed, 0));
         let cluster = |c: &Candidate| Mixture::likeliest(&c.mixture.probabilities(&sample));
         let clusterings: Vec<_> = candidates.iter().map(cluster).collect();
         for (candidate, score) in candidates
@@ -70,7 +65,10 @@ impl Survey {
 
     fn best(&self, x: &Array2<f64>, data: &Blocks, count: usize) -> Result<Candidate> {
         let fit = |restart: usize| {
-            let centres = self.start(x, count, (count as u64) << 32 | restart as u64)?;
+            let rng = &mut rng(self.seed, (count as u64) << 32 | restart as u64);
+            // EM refines the centres on all rows, so those of a small sample will do.
+            let size = (x.nrows() / 8).clamp(128, 4096).max(16 * count);
+            let centres = kmeans::centres(sample(x, size, rng), count, rng)?;
             Mixture::fit(data, centres, self.covariance)
         };
         let mut best = fit(0)?;
@@ -90,25 +88,10 @@ impl Survey {
             silhouette: f64::NAN,
         })
     }
-
-    /// The k-means centres of a sample. EM refines them on all rows, so a small one will do.
-    fn start(&self, x: &Array2<f64>, count: usize, stream: u64) -> Result<Vec<Vec<f64>>> {
-        let sample = self.sample(x, (x.nrows() / 8).clamp(128, 4096).max(16 * count), stream);
-        let spread = |column: ndarray::ArrayView1<f64>| deviation(&column.to_vec(), 0).powi(2);
-        let spread = sample.columns().into_iter().map(spread).sum::<f64>().sqrt();
-        ensure!(spread < 1e140, TOO_LARGE);
-        let search = KMeans::params(count).n_runs(RUNS).max_n_iterations(10);
-        let search = search.tolerance((0.02 * spread).max(f64::MIN_POSITIVE));
-        let found = search.fit(&DatasetBase::from(sample));
-        let found = found.map_err(|error| anyhow!("k-means found no start: {error}"))?;
-        Ok(found.centroids().outer_iter().map(|c| c.to_vec()).collect())
-    }
-
-    /// At most `size` rows, in random order.
-    fn sample(&self, x: &Array2<f64>, size: usize, stream: u64) -> Array2<f64> {
-        let size = size.min(x.nrows());
-        let rows = rand::seq::index::sample(&mut rng(self.seed, stream), x.nrows(), size);
-        x.select(Axis(0), &rows.into_vec())
-    }
 }
-const RUNS: usize = 1;
+
+/// At most `size` rows, in random order.
+fn sample(x: &Array2<f64>, size: usize, rng: &mut Rng) -> Array2<f64> {
+    let rows = rand::seq::index::sample(rng, x.nrows(), size.min(x.nrows()));
+    x.select(Axis(0), &rows.into_vec())
+}

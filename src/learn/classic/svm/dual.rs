@@ -13,8 +13,9 @@ use super::expansion::Expansion;
 use super::smo::{self, Subproblem};
 use crate::learn::distance::{LANES, Tiles, point};
 
-/// How often, on average, each variable may be picked before the problem counts as too hard.
-const MOST_PICKS: usize = 2000;
+/// A problem is too hard after this many steps, some seconds' worth, and some more for each row.
+const MOST_STEPS: usize = 30_000_000;
+const STEPS_PER_ROW: usize = 200;
 /// The tiles that are worth a task of their own.
 const TASK: usize = 16;
 
@@ -92,7 +93,7 @@ impl Dual<'_> {
         let mut solver = Solver {
             dual: self,
             subproblem: Subproblem::default(),
-            rounds_left: MOST_PICKS * variables.len().div_ceil(smo::SIZE),
+            steps_left: MOST_STEPS + STEPS_PER_ROW * variables.len(),
         };
         let bias = solver.close_gap(&mut variables, y, self.tolerance)?;
         Ok((variables, bias))
@@ -112,7 +113,7 @@ impl Dual<'_> {
 struct Solver<'a> {
     dual: &'a Dual<'a>,
     subproblem: Subproblem,
-    rounds_left: usize,
+    steps_left: usize,
 }
 
 impl Solver<'_> {
@@ -137,10 +138,9 @@ impl Solver<'_> {
                 return Ok(bias);
             }
             ensure!(
-                self.rounds_left > 0,
+                self.steps_left > 0,
                 "the svm did not converge; lower `c`, or put a `scale` node before this one"
             );
-            self.rounds_left -= 1;
 
             let can_gain = |&at: &usize| slopes[at][0] >= lowest || slopes[at][1] <= highest;
             let active = (0..count).filter(can_gain).count();
@@ -157,7 +157,8 @@ impl Solver<'_> {
             if shrinks {
                 self.close_gap(&mut own, centred, next_goal)?;
             } else {
-                self.subproblem.improve(dual, &mut own, centred, next_goal);
+                let steps = self.subproblem.improve(dual, &mut own, centred, next_goal);
+                self.steps_left = self.steps_left.saturating_sub(steps.max(smo::SIZE));
             }
             let mut terms = Vec::with_capacity(own.len());
             for (&position, new) in picked.iter().zip(own) {

@@ -24,19 +24,19 @@ pub struct Subproblem {
 }
 
 impl Subproblem {
-    /// Steps until no pair's slopes differ by `goal`.
+    /// Steps until no pair's slopes differ by `goal`, or for long enough, and counts the steps.
     pub fn improve(
         &mut self,
         dual: &Dual,
         variables: &mut [Variable],
         residuals: Vec<f64>,
         goal: f64,
-    ) {
+    ) -> usize {
         let residuals = residuals.iter().map(|&residual| residual as f32).collect();
         vectorized(
             #[inline(always)]
             || self.step_until(dual, variables, residuals, goal as f32),
-        );
+        )
     }
 
     #[inline(always)]
@@ -46,7 +46,7 @@ impl Subproblem {
         variables: &mut [Variable],
         mut residuals: Vec<f32>,
         goal: f32,
-    ) {
+    ) -> usize {
         let (tiles, size) = (
             dual.tiles(variables),
             variables.len().next_multiple_of(LANES),
@@ -70,7 +70,7 @@ impl Subproblem {
                 }
             };
         }
-        for _ in 0..MOST_STEPS {
+        for steps in 0..MOST_STEPS {
             let (mut steepest, mut lowest) = (i32::MIN, i32::MAX);
             for (at, ((residual, up), down)) in
                 (0..).zip(residuals.iter().zip(&rising).zip(&falling))
@@ -81,7 +81,7 @@ impl Subproblem {
             let i = position(steepest);
             let slope = residuals[i] + rising[i];
             if sortable(slope - goal) < lowest {
-                return;
+                return steps;
             }
             cache_row!(i);
             let mut best = i32::MIN;
@@ -120,6 +120,7 @@ impl Subproblem {
                 *residual = (k_j - k_i).mul_add(step as f32, *residual);
             }
         }
+        MOST_STEPS
     }
 }
 
