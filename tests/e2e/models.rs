@@ -2,6 +2,7 @@
 
 mod properties;
 pub mod reference;
+mod runs;
 mod scores;
 mod training;
 
