@@ -92,14 +92,14 @@ proptest! {
         let y: Vec<f64> = (0..x.len()).map(|row| row as f64).collect();
         let settings = json!({"model": "knn", "neighbors": neighbors});
         let ours = results(&predict(settings, &x, &labels(&x, 0, &y, 1), &test).unwrap().0);
-        for query in 0..test.len() {
+        for (query, &ours) in ours[0].iter().enumerate() {
             let mut rows: Vec<usize> = (0..x.len()).collect();
             rows.sort_by_cached_key(|&row| {
                 let columns = x.columns.iter().zip(&test.columns);
                 columns.map(|(a, b)| (a.values[row] - b.values[query]).powi(2) as u32).sum::<u32>()
             });
             let expected = rows[..neighbors].iter().sum::<usize>() as f64 / neighbors as f64;
-            prop_assert_eq!(ours[0][query], expected);
+            prop_assert_eq!(ours, expected);
         }
     }
 }

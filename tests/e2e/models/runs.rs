@@ -138,7 +138,17 @@ fn each_horizon_gets_its_own_model_columns_and_scores() {
     let confusion = project.show("model", &["--table", "confusion"]);
     let counted = ["predicted_up", "predicted_down"].map(|name| confusion.numbers(name));
     assert_eq!(counted.concat().iter().sum::<f64>(), 99.0);
-    let history = project.show("model", &["--table", "history", "--fold", "1"]);
+    let history = project.show(
+        "model",
+        &[
+            "--table",
+            "history",
+            "--fold",
+            "1",
+            "--set",
+            "model.early_stopping=5",
+        ],
+    );
     assert_eq!(history.numbers("round"), [1.0, 2.0, 3.0]);
 }
 
