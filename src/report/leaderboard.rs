@@ -19,21 +19,21 @@ enum Reading {
 }
 
 const COLUMNS: [(&str, bool, Reading); 15] = [
+    ("sharpe", true, Reading::Metric("sharpe")),
+    ("held sharpe", true, Reading::Held("sharpe")),
+    ("95% interval", false, Reading::SharpeInterval),
+    ("deflated", true, Reading::DeflatedSharpe),
+    ("return", true, Reading::Metric("total_return")),
+    ("held return", false, Reading::Held("total_return")),
+    ("cagr", false, Reading::Metric("cagr")),
+    ("drawdown", true, Reading::Metric("max_drawdown")),
+    ("trades", false, Reading::Metric("trades")),
     ("accuracy", true, Reading::Metric("accuracy")),
     ("baseline", true, Reading::Metric("baseline_accuracy")),
     ("auc", false, Reading::Metric("auc")),
     ("rmse", true, Reading::Metric("rmse")),
     ("baseline", true, Reading::Metric("baseline_rmse")),
     ("rank ic", false, Reading::Metric("rank_ic")),
-    ("return", true, Reading::Metric("total_return")),
-    ("held return", false, Reading::Held("total_return")),
-    ("cagr", false, Reading::Metric("cagr")),
-    ("drawdown", true, Reading::Metric("max_drawdown")),
-    ("sharpe", true, Reading::Metric("sharpe")),
-    ("held sharpe", true, Reading::Held("sharpe")),
-    ("95% interval", false, Reading::SharpeInterval),
-    ("deflated", true, Reading::DeflatedSharpe),
-    ("trades", false, Reading::Metric("trades")),
 ];
 
 pub struct Leaderboard<'a> {

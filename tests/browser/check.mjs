@@ -44,11 +44,14 @@ function findChromium() {
   return found ?? assert.fail("chromium is not on the PATH");
 }
 
-// How many pixels of a chart have a colour, which axes and labels have not.
-const colouredPixels = (canvas) => canvas.evaluate((canvas) => {
-  const { data } = canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height);
+// How many pixels of a chart's layers have a colour, which axes and labels have not. The legend
+// at the top and the colour scale at the right are left out.
+const colouredPixels = (chart) => chart.locator("canvas").evaluateAll((layers) => {
   let count = 0;
-  for (let at = 0; at < data.length; at += 4) count += data[at + 3] > 100 && Math.abs(data[at] - data[at + 2]) > 50;
+  for (const layer of layers) {
+    const { data } = layer.getContext("2d").getImageData(0, 28, layer.width - 64, layer.height - 28);
+    for (let at = 0; at < data.length; at += 4) count += data[at + 3] > 100 && Math.abs(data[at] - data[at + 2]) > 50;
+  }
   return count;
 });
 
@@ -95,7 +98,7 @@ test("charts wait until they are in view, and then every kind draws", async () =
   assert.equal(await page.locator("#figures canvas").count(), 0);
   for (const chart of await page.locator(".chart").all()) {
     const title = await chart.evaluate((box) => box.closest(".card").firstChild.textContent);
-    assert.ok((await colouredPixels((await shown(chart)).locator("canvas").first())) > 20, `${title} is blank`);
+    assert.ok((await colouredPixels(await shown(chart))) > 20, `${title} is blank`);
     await hover(chart, 0.5, 0.5);
   }
 });

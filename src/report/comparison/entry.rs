@@ -67,7 +67,7 @@ impl<'a> Entry<'a> {
     }
 
     /// The nodes that have scores, but for the backtests of other entries.
-    pub fn scored_nodes(&self) -> impl Iterator<Item = (&'a String, &'a NodeOutcome)> {
+    pub fn scored_nodes(&self) -> impl DoubleEndedIterator<Item = (&'a String, &'a NodeOutcome)> {
         self.configuration.nodes.iter().filter(|(name, node)| {
             let is_foreign = is_backtest(node) && self.backtest != Some(name);
             !is_foreign && !node.scores.overall.is_empty()

@@ -86,11 +86,12 @@ fn weigh(best: &Entry, luck: &Luck, subject: &str, trials: usize) -> (Verdict, S
         1 => "luck".to_owned(),
         _ => format!("luck over {trials} tries"),
     };
-    let is_lucky = luck.deflated_sharpe < CONFIDENCE;
+    let is_lucky = luck.deflated_sharpe < CONFIDENCE || luck.deflated_sharpe.is_nan();
     let has_alpha = luck.deflated_alpha >= CONFIDENCE;
-    if sharpe <= 0.0 {
+    let trails = sharpe < best.held("sharpe");
+    if sharpe <= 0.0 || trails && (is_lucky || !has_alpha) {
         (Verdict::NoSkill, facts)
-    } else if is_lucky || luck.deflated_sharpe.is_nan() {
+    } else if is_lucky {
         (
             Verdict::NoSkill,
             format!("{facts}, which {luck_alone} can explain"),

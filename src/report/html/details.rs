@@ -10,11 +10,11 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::curves::Drawn;
-use super::{diagram, overview, sweeps};
-use crate::report::comparison::{Comparison, Entry, HEADLINES, Standing};
-use crate::report::scores::{BASELINES, Scorecard};
+use super::{cards, diagram, sweeps};
+use crate::report::comparison::{Comparison, Entry, HEADLINES};
+use crate::report::scores::BASELINES;
 use crate::report::text;
-use crate::table::{Configuration, Curve, Figure, FoldOutcome, Metrics, NodeOutcome};
+use crate::table::{Curve, Figure, FoldOutcome, Metrics};
 
 /// Numbers in scores by fold and symbol, and rows in tables of folds, after which no more are added.
 const BREAKDOWN_BUDGET: usize = 200_000;
@@ -113,11 +113,12 @@ impl<'a> Details<'a> {
             let activity = &comparison.sources[entry.source].outcome.activity;
             let scores = entry
                 .scored_nodes()
-                .map(|(name, node)| scorecard(entry, name, node));
+                .rev()
+                .map(|(name, node)| cards::scores(entry, name, node));
             let parts = [
                 (
                     "scores",
-                    details.intern(scores.chain(overview::luck(entry)).collect()),
+                    details.intern(scores.chain(cards::luck(entry)).collect()),
                 ),
                 (
                     "graph",
@@ -125,7 +126,7 @@ impl<'a> Details<'a> {
                 ),
                 (
                     "parameters",
-                    details.intern(parameters(entry.configuration)),
+                    details.intern(cards::parameters(entry.configuration)),
                 ),
             ];
             let described = Described {
@@ -174,8 +175,11 @@ impl<'a> Details<'a> {
     }
 
     fn benchmark(&mut self, curve: &'a Curve, buckets: usize) -> usize {
-        let is_same =
-            |other: &Curve| other.benchmark == curve.benchmark && other.time == curve.time;
+        // Curves cut from different starts differ by rounding. Unlike ones differ most at the end.
+        let is_same = |other: &Curve| {
+            let mut pairs = other.benchmark.iter().zip(curve.benchmark.iter()).rev();
+            pairs.all(|(a, b)| (a - b).abs() <= 1e-9 * a.abs()) && other.time == curve.time
+        };
         if let Some(&(_, drawn)) = self.benchmarks.iter().find(|(other, _)| is_same(other)) {
             return drawn;
         }
@@ -189,7 +193,7 @@ impl<'a> Details<'a> {
             return None;
         }
         let mut all = Vec::new();
-        for (name, node) in entry.scored_nodes() {
+        for (name, node) in entry.scored_nodes().rev() {
             let folds = node
                 .scores
                 .folds
@@ -309,42 +313,4 @@ fn fold_table(folds: &[FoldOutcome]) -> Value {
     };
     let rows = Value::from_iter(folds.iter().map(row));
     Value::from_iter([("columns", Value::from_iter(columns)), ("rows", rows)])
-}
-
-fn scorecard(entry: &Entry, name: &str, node: &NodeOutcome) -> Markup {
-    let card = Scorecard::new(entry, name, node);
-    let mark = overview::mark(Standing::of(entry.configuration, node.unverified));
-    html! {
-        .card {
-            table.scores {
-                thead { tr {
-                    th.text colspan="2" { h3 { (name) " " small { (node.kind) } (mark) } }
-                    th { @if !card.compared.is_empty() { (card.against) } }
-                } }
-                tbody {
-                    @for (metric, value, baseline) in card.compared { tr { td.text { (metric) } td { (value) } td { (baseline) } } }
-                    @for (metric, value) in card.others { tr { td.text { (metric) } td { (value) } td {} } }
-                }
-            }
-        }
-    }
-}
-
-/// One list for each node, and one for the settings of the whole pipeline.
-fn parameters(configuration: &Configuration) -> Vec<Markup> {
-    let mut groups: IndexMap<&str, Vec<_>> = IndexMap::new();
-    for (key, value) in configuration
-        .resolved
-        .iter()
-        .filter(|(_, value)| !value.is_null())
-    {
-        let (node, parameter) = key.rsplit_once('.').unwrap_or(("pipeline", key));
-        groups.entry(node).or_default().push((parameter, value));
-    }
-    let list = |(node, parameters): (&str, Vec<(&str, &Value)>)| {
-        html! {
-            div { h3 { (node) } dl { @for (name, value) in parameters { dt { (name) } dd { (text::parameter(value)) } } } }
-        }
-    };
-    groups.into_iter().map(list).collect()
 }

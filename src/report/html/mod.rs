@@ -1,6 +1,7 @@
 //! The report: one HTML file that needs no network. Markup is made here; the scripts in `assets/`
 //! draw the charts and long tables from the data that the page embeds.
 
+mod cards;
 mod conventions;
 mod curves;
 mod details;
@@ -68,7 +69,7 @@ pub fn page(comparison: &Comparison) -> String {
         },
         "sweeps" => html! { .grid #sweep-figures {} },
         "results" => html! {
-            .grid.narrow #scores { (details.first("scores")) }
+            .columns #scores { (details.first("scores")) }
             .stack #monthly {}
             .grid #breakdowns {}
             .stack #folds {}
@@ -78,7 +79,7 @@ pub fn page(comparison: &Comparison) -> String {
             .card.graph.sideways #graph { (details.first("graph")) }
             details.card {
                 summary { "Parameters, with defaults filled in" }
-                .grid.narrow #parameters { (details.first("parameters")) }
+                .columns #parameters { (details.first("parameters")) }
             }
         },
         _ => conventions::list(entries),

@@ -6,7 +6,7 @@ use maud::{Markup, html};
 
 use crate::report::comparison::{Comparison, Entry, Standing};
 use crate::report::leaderboard::Leaderboard;
-use crate::report::text::{self, chance, count, interval, metric};
+use crate::report::text::{self, chance, count, metric};
 
 /// A longer list of warnings starts folded.
 const OPEN_LIST: usize = 4;
@@ -20,7 +20,7 @@ pub fn header(comparison: &Comparison) -> Markup {
             h1 { (comparison.title()) }
             p.muted { (facts(comparison).join(" · ")) }
             div class={ "card verdict " (verdict.as_str().unwrap_or_default()) } {
-                p { strong { (opening) } (comparison.sentence[opening.len()..]) }
+                p { strong { (opening) } (with_code(&comparison.sentence[opening.len()..])) }
                 @if !comparison.notes.is_empty() {
                     ul.muted { @for note in &comparison.notes { li { (note) } } }
                 }
@@ -105,8 +105,17 @@ fn messages<'a>(noun: &str, all: impl Iterator<Item = &'a String>) -> Markup {
         @if !all.is_empty() {
             details class={ "card " (noun) "s" } open[all.len() <= OPEN_LIST] {
                 summary { (count(all.len(), noun)) }
-                ul { @for message in all { li { (message) } } }
+                ul { @for message in all { li { (with_code(message)) } } }
             }
+        }
+    }
+}
+
+/// Sets what stands between backticks as code.
+fn with_code(message: &str) -> Markup {
+    html! {
+        @for (part, is_code) in message.split('`').zip([false, true].into_iter().cycle()) {
+            @if is_code { code { (part) } } @else { (part) }
         }
     }
 }
@@ -162,29 +171,8 @@ pub fn leaderboard(comparison: &Comparison, entries: &[Entry]) -> Markup {
         p.muted {
             "Only parameters that differ are shown. Click a heading to sort, or a row to see its scores below."
             @if entries.len() < comparison.entries.len() {
-                " These are the first " (entries.len()) "; `compare --to FILE.csv` lists all."
+                " These are the first " (entries.len()) "; " code { "compare --to FILE.csv" } " lists all."
             }
         }
     }
-}
-
-pub fn luck(entry: &Entry) -> Option<Markup> {
-    let luck = entry.luck.as_ref()?;
-    let rows = [
-        ("Sharpe ratio, 95% interval", interval(luck.sharpe_interval)),
-        (
-            "its lead over buy and hold",
-            interval(luck.difference_interval),
-        ),
-        ("deflated Sharpe ratio", chance(luck.deflated_sharpe)),
-        ("deflated alpha", chance(luck.deflated_alpha)),
-    ];
-    Some(html! {
-        .card {
-            table.scores {
-                thead { tr { th.text colspan="2" { h3 { "Luck" (mark(entry.standing)) } } } }
-                tbody { @for (name, value) in rows { tr { td.text { (name) } td { (value) } } } }
-            }
-        }
-    })
 }

@@ -31,6 +31,7 @@ function overlay(position, isShown) {
 function figureGroup({ node, from, figures }) {
   const origin = from == null ? [] : [element("small", "", ` from ${from}`)];
   const grid = element("div", "grid", ...data.figures[figures].map((described) => figure(described)));
+  grid.classList.toggle("thirds", grid.children.length === 3);
   const group = element("details", "", element("summary", "", node, ...origin), grid);
   group.open = true;
   return group;
@@ -46,7 +47,7 @@ function select(position) {
   const months = (curve) => data.curves[curve].years;
   const monthly = entry.curve == null ? [] : [card("Monthly returns", monthlyTable(months(entry.curve), months(entry.benchmark)))];
   byId("monthly").replaceChildren(...monthly);
-  const tooMany = "To keep this file small, only the leading configurations have scores by fold and symbol. `run --json` has them all.";
+  const tooMany = "To keep this file small, only the leading configurations have scores by fold and symbol. The JSON output of a run has them all.";
   byId("breakdowns").replaceChildren(...(entry.breakdowns?.map(breakdown) ?? [element("p", "muted", tooMany)]));
   const folds = data.folds[entry.folds];
   const foldTable = () => dataTable(folds.columns, folds.rows);

@@ -145,6 +145,8 @@ function heatmap({ x, y, columns, rows, values }, metric) {
   const [least, greatest] = extent(values.flat());
   const reach = Math.max(-least, greatest);
   const format = formatMetric(metric);
+  const isSmall = !metric && reach >= 0.5 && reach < 10 && !values.flat().every(Number.isInteger);
+  const label = ({ value }) => (isSmall ? formatRatio : format)(value[2]);
   const shades = () => {
     if (least >= 0) return { min: least < greatest ? least : least - 1, max: greatest, inRange: { color: [theme.middle, theme.high] } };
     return { min: -reach, max: reach, inRange: { color: [theme.low, theme.middle, theme.high] } };
@@ -165,7 +167,7 @@ function heatmap({ x, y, columns, rows, values }, metric) {
       data: cells.filter(([, , value]) => value != null),
       progressive: 0,
       itemStyle: { borderColor: theme.card, borderWidth: columns.length > 40 ? 0 : 1 },
-      label: { show: columns.length * 48 < box.clientWidth - 150 && rows.length <= 30, color: theme.text, fontSize: 11, formatter: ({ value }) => format(value[2]) },
+      label: { show: columns.length * 48 < box.clientWidth - 200 && rows.length <= 30, color: theme.text, fontSize: 11, formatter: label },
     }],
   }));
   box.style.height = `${Math.min(680, Math.max(280, 110 + 18 * rows.length))}px`;
