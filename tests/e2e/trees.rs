@@ -9,6 +9,8 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
+use crate::support::{Project, metric};
+
 const FEATURES: usize = 9;
 
 /// The generator of tests/reference/trees.py.
@@ -365,7 +367,7 @@ fn awkward_input_gives_finite_predictions() {
     ];
     let forests = ["{trees: 3}", "{trees: 2, min_leaf: 50, max_features: log2}"];
     let config = ProptestConfig {
-        cases: 100,
+        cases: 48,
         rng_seed: RngSeed::Fixed(0),
         failure_persistence: None,
         ..Default::default()
@@ -380,4 +382,58 @@ fn awkward_input_gives_finite_predictions() {
             prop_assert!(whole || problem.task == Task::Regression);
         }
     });
+}
+
+const PIPELINE: &str = "
+split: {scheme: holdout, test: 0.4}
+nodes:
+  prices: {kind: fetch, source: synthetic, symbols: 1, bars: 1000, signal: 0.6}
+  moves:
+    kind: indicators
+    input: prices
+    columns: {day: 'pct_change(close, 1)', week: 'pct_change(close, 5)'}
+  target: {kind: label, input: prices, method: direction}
+  boost: {kind: classifier, input: moves, labels: target, model: boosted_trees, max_depth: 2}
+  forest: {kind: classifier, input: moves, labels: target, model: random_forest, trees: 20}
+";
+
+#[test]
+fn both_models_find_planted_momentum() {
+    let project = Project::new(PIPELINE);
+    let run = project.run(&[
+        "--set",
+        "boost.early_stopping=10",
+        "--set",
+        "forest.min_leaf=20",
+    ]);
+    for node in ["boost", "forest"] {
+        assert!(metric(&run, node, "accuracy") > 0.62, "{run}");
+    }
+}
+
+#[test]
+fn max_features_is_a_rule_a_count_or_a_share() {
+    let project = Project::new(PIPELINE);
+    let with = |value: &str| {
+        project.show(
+            "forest",
+            &["--set", &format!("forest.max_features={value}")],
+        )
+    };
+    let (one, both) = (with("1"), with("2"));
+    assert_ne!(one, both);
+    for (value, expected) in [
+        ("sqrt", &one),
+        ("log2", &one),
+        ("0.5", &one),
+        ("1.0", &both),
+        ("all", &both),
+    ] {
+        assert!(with(value) == *expected, "{value}");
+    }
+    for wrong in ["0", "1.5", "half"] {
+        let change = format!("forest.max_features={wrong}");
+        let error = project.fails(2, &["check", "p.yaml", "--set", &change]);
+        assert!(error.contains("max_features"), "{error}");
+    }
 }

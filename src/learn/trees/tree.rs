@@ -1,11 +1,9 @@
-//! Fitted trees as one flat array, and the way that rows find their leaves.
+//! A fitted tree as one flat array, and the way that rows find their leaves.
 //!
 //! A node is eight bytes. Parents come before their children, siblings lie side by side, and a
 //! parent holds the distance to them, so a subtree can be moved without changes.
 
 use std::hint::select_unpredictable;
-
-use serde::{Deserialize, Serialize};
 
 use super::BLOCK;
 use super::bins::Binned;
@@ -71,29 +69,7 @@ fn rule(node: Node) -> Rule {
     }
 }
 
-#[derive(Debug, Serialize, Deserialize)]
-pub struct Trees {
-    nodes: Buffer<Node>,
-    sizes: Buffer<u32>,
-}
-
-impl Trees {
-    pub fn new(trees: &[Vec<Node>]) -> Self {
-        Self {
-            nodes: trees.concat().into(),
-            sizes: trees.iter().map(|tree| tree.len() as u32).collect(),
-        }
-    }
-
-    pub fn len(&self) -> usize {
-        self.sizes.len()
-    }
-
-    pub fn iter(&self) -> impl Iterator<Item = &[Node]> {
-        let mut rest = &*self.nodes;
-        (self.sizes.iter()).map_while(move |&size| rest.split_off(..size as usize))
-    }
-}
+pub type Tree = Buffer<Node>;
 
 /// Finds the leaves of one tree for blocks of rows.
 pub struct Router<'a> {
@@ -103,7 +79,7 @@ pub struct Router<'a> {
 }
 
 impl<'a> Router<'a> {
-    pub fn new(tree: &'a [Node]) -> Self {
+    pub fn new(tree: &'a Tree) -> Self {
         let branches = (tree.len() <= 256).then(|| {
             let branches = tree.iter().zip(0..).filter(|(node, _)| !is_leaf(**node));
             let describe = |(&node, at)| (at as u8, (at + payload(node)) as u8, rule(node));

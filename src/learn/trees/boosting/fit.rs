@@ -10,7 +10,7 @@ use super::{Boosting, BoostingModel};
 use crate::learn::trees::bins::{Edges, MAX_BINS};
 use crate::learn::trees::grow::grow;
 use crate::learn::trees::rows::Rows;
-use crate::learn::trees::tree::{Node, Trees};
+use crate::learn::trees::tree::Tree;
 use crate::learn::{Loss, Problem, rng};
 
 pub fn fit(settings: &Boosting, problem: &Problem, history: &mut Vec<Loss>) -> BoostingModel {
@@ -26,7 +26,7 @@ pub fn fit(settings: &Boosting, problem: &Problem, history: &mut Vec<Loss>) -> B
     let mut gradients = Gradients::new(*task, &start, train);
     let mut cells = Cells::new(&margins.x, (0..features).collect(), edges.bins());
     let mut buffers = Buffers::default();
-    let mut trees: Vec<Vec<Node>> = Vec::new();
+    let mut trees: Vec<Tree> = Vec::new();
     let (mut best_loss, mut best_rounds) = (f64::INFINITY, 0);
 
     for round in 0..settings.trees {
@@ -43,11 +43,11 @@ pub fn fit(settings: &Boosting, problem: &Problem, history: &mut Vec<Loss>) -> B
             let (pairs, scale) = gradients.quantize(output, settings.lambda);
             let mut splitter = GradientSplitter::new(settings, &cells, pairs, scale, buffers);
             let root = splitter.root(&rows);
-            trees.push(grow(&mut splitter, &margins.x, root, rows.clone()));
+            trees.push(grow(&mut splitter, &margins.x, root, rows.clone()).into());
             buffers = splitter.buffers;
         }
-        let added = trees[round * start.len()..].iter().map(Vec::as_slice);
-        margins.add(added.clone());
+        let added = &trees[round * start.len()..];
+        margins.add(added);
 
         let Some((data, held)) = &mut holdout else {
             continue;
@@ -71,6 +71,6 @@ pub fn fit(settings: &Boosting, problem: &Problem, history: &mut Vec<Loss>) -> B
         task: *task,
         edges,
         start,
-        trees: Trees::new(&trees),
+        trees,
     }
 }

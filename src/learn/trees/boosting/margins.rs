@@ -9,7 +9,7 @@ use rayon::prelude::*;
 
 use crate::learn::simd::{Real, exp, ln, vectorized};
 use crate::learn::trees::bins::Binned;
-use crate::learn::trees::tree::{Node, Router};
+use crate::learn::trees::tree::{Router, Tree};
 use crate::learn::trees::{BLOCK, TASK_BLOCKS};
 use crate::learn::{Dataset, Task};
 
@@ -56,8 +56,8 @@ impl<'a> Margins<'a> {
     }
 
     /// Adds whole rounds of trees.
-    pub fn add<'t>(&mut self, trees: impl Iterator<Item = &'t [Node]>) {
-        let routers: Vec<Router> = trees.map(Router::new).collect();
+    pub fn add(&mut self, trees: &[Tree]) {
+        let routers: Vec<Router> = trees.iter().map(Router::new).collect();
         let (outputs, x) = (self.start.len(), &self.x);
         let min_tiles = (TASK_BLOCKS / TILE_BLOCKS).div_ceil(routers.len().max(1));
         let tiles = self.sums.par_chunks_mut(TILE_BLOCKS * outputs).enumerate();

@@ -14,7 +14,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::bins::{Edges, MAX_BINS};
-use super::tree::Trees;
+use super::tree::Tree;
 use crate::learn::{Learner, Loss, Needs, Problem, Samples, Task};
 use margins::Margins;
 
@@ -85,7 +85,7 @@ pub struct BoostingModel {
     /// Each output's margin before the first tree.
     start: Vec<f64>,
     /// Round by round, one for each output.
-    trees: Trees,
+    trees: Vec<Tree>,
 }
 
 impl Learner for Boosting {
@@ -108,7 +108,7 @@ impl Learner for Boosting {
     fn predict(&self, model: &BoostingModel, samples: &Samples) -> Array2<f64> {
         let x = model.edges.apply(samples.x.view());
         let mut margins = Margins::new(model.task, &model.start, x);
-        margins.add(model.trees.iter());
+        margins.add(&model.trees);
         margins.predictions()
     }
 }

@@ -2,6 +2,9 @@
 //!
 //! Rows go in tiles, and features in groups of eight, whose sums fit the first-level cache.
 
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
+
 use rayon::prelude::*;
 
 use super::gradients::Pair;
@@ -23,7 +26,7 @@ const GATHERED: usize = 4;
 const TILE: usize = 2048;
 
 /// Fewer additions than this are not worth handing to another thread.
-const TASK_ADDITIONS: usize = 1 << 18;
+const TASK_ADDITIONS: usize = 1 << 16;
 
 /// The cells of the features that a tree may use.
 pub struct Cells {
@@ -66,7 +69,7 @@ impl Cells {
 
     /// Whether one tree is enough work for several threads.
     pub fn is_large(&self) -> bool {
-        self.rows.len() * GROUP >= 2 * TASK_ADDITIONS
+        self.rows.len() * GROUP >= 8 * TASK_ADDITIONS
     }
 }
 
@@ -84,23 +87,29 @@ impl Adder {
     /// Each feature's sums, which the caller must clear.
     pub fn sum(&mut self, cells: &Cells, pairs: &[Pair], rows: &Rows) -> &mut [Sums] {
         let tile = (TILE * rows.stretches.len() / rows.count.max(1)).max(1);
-        let tasks = (rows.count * cells.features.len() / TASK_ADDITIONS)
-            .min(4 * rayon::current_num_threads());
-        self.add_shared(cells, pairs, &rows.stretches, tile, tasks);
+        let next = AtomicUsize::new(0);
+        let next_tile = || rows.stretches.chunks(tile).nth(next.fetch_add(1, Relaxed));
+        let threads = match cells.is_large() {
+            true => (rows.count * cells.features.len() / TASK_ADDITIONS)
+                .min(rayon::current_num_threads()),
+            false => 1,
+        };
+        self.sums.resize(cells.features.len(), [0; MAX_BINS]);
+        self.add_tiles(cells, pairs, &next_tile, threads);
         &mut self.sums
     }
 
-    fn add_shared(
+    /// Each thread takes the next tile until none is left, so all finish together.
+    fn add_tiles<'a>(
         &mut self,
         cells: &Cells,
         pairs: &[Pair],
-        stretches: &[Stretch],
-        tile: usize,
-        tasks: usize,
+        next_tile: &(impl Fn() -> Option<&'a [Stretch]> + Sync),
+        threads: usize,
     ) {
-        self.sums.resize(cells.features.len(), [0; MAX_BINS]);
-        if tasks < 2 {
-            for tile in stretches.chunks(tile) {
+        if threads < 2 {
+            while let Some(tile) = next_tile() {
+                self.sums.resize(cells.features.len(), [0; MAX_BINS]);
                 vectorized(
                     #[inline(always)]
                     || self.add_tile(cells, pairs, tile),
@@ -108,20 +117,16 @@ impl Adder {
             }
             return;
         }
-        let ((first, second), mut other) =
-            (stretches.split_at(stretches.len() / 2), Self::default());
+        let mut other = Self::default();
         rayon::join(
-            || self.add_shared(cells, pairs, first, tile, tasks / 2),
-            || other.add_shared(cells, pairs, second, tile, tasks / 2),
+            || self.add_tiles(cells, pairs, next_tile, threads - threads / 2),
+            || other.add_tiles(cells, pairs, next_tile, threads / 2),
         );
-        for (sum, other) in self
-            .sums
-            .as_flattened_mut()
-            .iter_mut()
-            .zip(other.sums.as_flattened())
-        {
-            *sum += other;
-        }
+        self.sums
+            .resize(self.sums.len().max(other.sums.len()), [0; MAX_BINS]);
+        let sums = self.sums.as_flattened_mut().iter_mut();
+        sums.zip(other.sums.as_flattened())
+            .for_each(|(sum, other)| *sum += other);
     }
 
     #[inline(always)]

@@ -13,7 +13,7 @@ use super::BLOCK;
 use super::bins::{Binned, Edges, MAX_BINS};
 use super::grow::grow;
 use super::rows::{Rows, STRETCH};
-use super::tree::{Node, Router, Trees};
+use super::tree::{Router, Tree};
 use crate::learn::simd::vectorized;
 use crate::learn::{Learner, Loss, Needs, Problem, Samples, Task, rng};
 use crate::table::Buffer;
@@ -78,7 +78,7 @@ pub struct ForestModel {
     edges: Edges,
     /// A regression's mean. Its leaves hold their distance from it.
     origin: f64,
-    trees: Trees,
+    trees: Vec<Tree>,
     /// For each tree, the class shares of its mixed leaves. A leaf holds its class if it is pure,
     /// and otherwise the number of classes plus its place here.
     shares: Vec<Buffer<f32>>,
@@ -102,7 +102,7 @@ impl Learner for Forest {
             Task::Regression => crate::signal::stats::mean(&problem.train.y),
             Task::Classes(_) => 0.0,
         };
-        let (trees, shares): (Vec<_>, _) = (0..self.trees)
+        let (trees, shares) = (0..self.trees)
             .into_par_iter()
             .map(|tree| self.grow_tree(problem, &x, origin, tree))
             .unzip();
@@ -110,7 +110,7 @@ impl Learner for Forest {
             task: problem.task,
             edges,
             origin,
-            trees: Trees::new(&trees),
+            trees,
             shares,
         })
     }
@@ -146,7 +146,7 @@ impl Forest {
         x: &Binned,
         origin: f64,
         tree: usize,
-    ) -> (Vec<Node>, Buffer<f32>) {
+    ) -> (Tree, Buffer<f32>) {
         let mut rng = rng(problem.seed, tree as u64);
         let sample = |y: &f64| Sample {
             weight: 0.0,
@@ -170,7 +170,7 @@ impl Forest {
         };
         let mut splitter = VarianceSplitter::new(problem.task, x, &samples, limits, rng);
         let nodes = grow(&mut splitter, x, 0, rows);
-        (nodes, splitter.shares.into())
+        (nodes.into(), splitter.shares.into())
     }
 
     fn features_for_split(&self, task: Task, features: usize) -> usize {
