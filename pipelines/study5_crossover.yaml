@@ -1,0 +1,31 @@
+# A crossover rule, with and without a learned filter ("How to Enhance Algo Trading Win Rate with ML").
+# The study uses hourly Bitcoin: --set prices.path=BTCUSD.csv. The sample is daily, so there `slow` adds nothing.
+split: {scheme: holdout, test: 0.3}
+nodes:
+  prices:    {kind: fetch, source: sample}
+  crossover: {kind: rule, input: prices, long: "sma(close, 9) > sma(close, 20)", short: "sma(close, 9) < sma(close, 20)"}
+
+  # A 4-hour bar joins the hourly ones only once it has ended.
+  slow:      {kind: resample, input: prices, every: 4h}
+  trend:     {kind: indicators, input: slow, columns: {slow_200: "sma(close, 200)"}}
+  gaps:
+    kind: indicators
+    input: [prices, trend]
+    columns:
+      to_9: (close - sma(close, 9)) / sma(close, 9)
+      to_200: (close - sma(close, 200)) / sma(close, 200)
+      to_slow: (close - slow_200) / slow_200
+      spread: (sma(close, 9) - sma(close, 20)) / sma(close, 20)
+  buckets:   {kind: scale, input: gaps, method: quantile, buckets: 10, columns: [to_200, to_slow]}
+  scaled:    {kind: scale, input: buckets}
+
+  # The bars of a trade that won keep its side; those of one that lost are flat.
+  winners:   {kind: label, input: prices, method: rule, signal: crossover}
+  look:      {kind: explore, input: gaps, labels: winners}
+  net:       {kind: classifier, input: scaled, labels: winners, model: mlp, layers: [128, 32], epochs: 20}
+
+  trade:     {kind: backtest, input: crossover, filter: net, positions: long_short, start: first_test}
+
+variants:
+  rule: {trade.filter: null}
+  filtered: {}
