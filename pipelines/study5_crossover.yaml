@@ -1,12 +1,12 @@
 # A crossover rule, with and without a learned filter ("How to Enhance Algo Trading Win Rate with ML").
-# The study uses hourly Bitcoin: --set prices.path=BTCUSD.csv. The sample is daily, so there `slow` adds nothing.
+# The study uses hourly Bitcoin: --set prices.path=BTCUSD.csv.
 split: {scheme: holdout, test: 0.3}
 nodes:
   prices:    {kind: fetch, source: sample}
   crossover: {kind: rule, input: prices, long: "sma(close, 9) > sma(close, 20)", short: "sma(close, 9) < sma(close, 20)"}
 
-  # A 4-hour bar joins the hourly ones only once it has ended.
-  slow:      {kind: resample, input: prices, every: 4h}
+  # Four bars in one, so 4-hour bars from hourly ones. Each joins the fast bars only once it has ended.
+  slow:      {kind: resample, input: prices, every: 4}
   trend:     {kind: indicators, input: slow, columns: {slow_200: "sma(close, 200)"}}
   gaps:
     kind: indicators

@@ -47,7 +47,7 @@ pub struct Session {
 #[derive(Default)]
 pub struct WantedDetails {
     pub lineages: HashSet<Hash>,
-    /// Otherwise only the last fold of the first few symbols.
+    /// Otherwise only the figures of the last fold of the first few symbols.
     pub everywhere: bool,
 }
 
@@ -105,22 +105,21 @@ impl Session {
         handle: &Handle,
     ) -> Answer<()> {
         let entry = handle.entry();
-        let silent =
-            entry.notes.is_empty() && entry.details.is_none() && entry.scores == Default::default();
+        let detailed = entry.details.or(entry.sheets).is_some();
+        let silent = entry.notes.is_empty() && !detailed && entry.scores == Default::default();
         let task = Hash::of(&(handle.key(), &origin.group, origin.fold));
         if silent || origin.inner || !self.journal.borrow_mut().is_new(step, task) {
             return Ok(());
         }
-        let details =
-            match entry.details.is_some() && self.wants_details(step, &origin.group, last).await {
-                true => Some(
-                    self.tasks
-                        .details(handle)
-                        .await
-                        .inspect_err(|_| self.tasks.lost.set(true))?,
-                ),
-                false => None,
-            };
+        let details = match detailed && self.wants_details(step, &origin.group, last).await {
+            true => Some(
+                self.tasks
+                    .details(handle, self.wanted.everywhere)
+                    .await
+                    .inspect_err(|_| self.tasks.lost.set(true))?,
+            ),
+            false => None,
+        };
         let mut journal = self.journal.borrow_mut();
         let page = journal.page_mut(step);
         page.note(&origin.group, &entry.notes);
@@ -139,20 +138,17 @@ impl Session {
     }
 
     pub async fn wants_details(&self, step: &Arc<Step>, group: &Group, last: bool) -> bool {
-        if !self.wanted.lineages.contains(&step.lineage) {
-            return false;
-        }
-        let pictured = match (group, self.wanted.everywhere) {
-            (_, true) => return true,
-            (Group::All, _) => true,
-            (Group::One(symbol), _) => self.catalog(step.source()).await.is_ok_and(|catalog| {
+        let wanted = self.wanted.lineages.contains(&step.lineage);
+        match group {
+            _ if !wanted || self.wanted.everywhere => wanted,
+            Group::One(symbol) if last => self.catalog(step.source()).await.is_ok_and(|catalog| {
                 catalog
                     .symbols()
                     .take(PICTURED_SYMBOLS)
                     .any(|pictured| pictured == symbol)
             }),
-        };
-        last && pictured
+            _ => last,
+        }
     }
 
     pub fn warn(&self, step: &Step, group: &Group, count: usize, text: String) {

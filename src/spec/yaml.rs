@@ -45,6 +45,9 @@ pub struct Entry {
 impl Yaml {
     pub fn parse(document: Document) -> Result<Yaml, SpecError> {
         let walk = Walk::new(Arc::new(document), None);
+        if let Some(byte) = far_too_deep(&walk.document.text) {
+            return Err(SpecError::at_byte(&walk.document, byte, &too_deep()));
+        }
         let tree = walk.run().and_then(|_| walk.run());
         tree.map_err(|error| {
             let byte = error.location().map_or(0, |location| location.index());
@@ -161,6 +164,20 @@ impl Yaml {
     }
 }
 
+fn too_deep() -> String {
+    format!("nested deeper than the limit of {DEEPEST}")
+}
+
+/// The parser's time grows with the square of the depth of brackets, so a rough count comes first.
+fn far_too_deep(text: &str) -> Option<usize> {
+    let mut depth = 0usize;
+    text.bytes().position(|byte| {
+        depth = (depth + usize::from(b"[{".contains(&byte)))
+            .saturating_sub(b"]}".contains(&byte).into());
+        depth > 8 * DEEPEST
+    })
+}
+
 /// The byte at which a place starts.
 pub fn locate(place: &Place) -> usize {
     let stopped = Walk::new(place.document.clone(), Some(place.number))
@@ -218,9 +235,7 @@ impl Visit<'_> {
         if self.walk.stop_at == Some(self.number) {
             Err(E::custom("found"))
         } else if self.depth > DEEPEST {
-            Err(E::custom(format!(
-                "nested deeper than the limit of {DEEPEST}"
-            )))
+            Err(E::custom(too_deep()))
         } else if self.number > MOST_VALUES || self.walk.text_seen.get() > MOST_TEXT {
             let megabytes = MOST_TEXT >> 20;
             Err(E::custom(format!(

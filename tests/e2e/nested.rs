@@ -195,7 +195,8 @@ fn on_a_random_walk_no_stack_or_tuner_has_an_edge() {
             &format!("target.horizon={horizon}"),
             "sweep={seed: [0, 1, 2, 3]}",
         ];
-        let run = project.run(&settings.map(|setting| ["--set", setting]).concat());
+        let settings = settings.map(|setting| ["--set", setting]).concat();
+        let run = project.run(&[&settings[..], &["--only", "stack", "--only", "tuned"]].concat());
         for node in ["stack", "tuned"] {
             let seeds = crate::fixtures::scores(&run);
             let mean = seeds

@@ -177,7 +177,7 @@ impl Session {
             0
         };
         let handle = self.tasks.request(Task { seed, ..task }).await?;
-        let details = self.tasks.details(&handle).await?;
+        let details = self.tasks.details(&handle, self.wanted.everywhere).await?;
 
         let (entry, mut journal) = (handle.entry(), self.journal.borrow_mut());
         let page = journal.page_mut(step);

@@ -32,7 +32,7 @@ pub struct Site<'a> {
     /// The outputs that have no folds.
     whole: Rc<Memo<Handle>>,
     fold: Option<Rc<FoldState>>,
-    /// The outputs that only the current trial needs.
+    /// The outputs that only the current trial needs, in the current fold.
     trial: Option<Rc<Memos>>,
 }
 
@@ -128,20 +128,13 @@ impl<'a> Site<'a> {
         altered: bool,
         work: impl Future<Output = Answer<Handle>>,
     ) -> Answer<Handle> {
-        let (memo, fold) = match (demand, self.trial.as_ref().filter(|_| altered)) {
-            (Demand::Whole, None) => (&*self.whole, None),
-            (Demand::Whole, Some(trial)) => (&trial.outputs, None),
-            (_, trial) => (
-                &trial.map_or(&self.state().memos, |trial| trial).outputs,
-                Some(self.fold().window(0)),
-            ),
+        let memo = match (self.trial.as_ref().filter(|_| altered), demand) {
+            (Some(trial), _) => &trial.outputs,
+            (None, Demand::Whole) => &self.whole,
+            (None, _) => &self.state().memos.outputs,
         };
-        let train_until = fold.is_some().then(|| self.fold().train_until);
-        memo.get(
-            Hash::of(&(subject, &self.group, demand, fold, train_until)),
-            work,
-        )
-        .await
+        memo.get(Hash::of(&(subject, &self.group, demand)), work)
+            .await
     }
 
     pub(super) async fn decide_once(
@@ -154,12 +147,7 @@ impl<'a> Site<'a> {
             .as_deref()
             .filter(|_| step.altered)
             .unwrap_or(&self.state().memos);
-        let key = Hash::of(&(
-            step.lineage,
-            &self.group,
-            self.fold().train_until,
-            self.fold().test_until,
-        ));
+        let key = Hash::of(&(step.lineage, &self.group));
         memos.decisions.get(key, work).await
     }
 

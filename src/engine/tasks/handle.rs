@@ -22,7 +22,10 @@ pub struct Entry {
     pub symbols: Vec<(String, Hash)>,
     pub notes: Vec<Note>,
     pub scores: Scores,
+    /// The figures and the curve.
     pub details: Option<Hash>,
+    /// Apart from those, since they are bulky and only `show` reads them.
+    pub sheets: Option<Hash>,
 }
 
 /// A value stays in memory while a handle pins it. What it takes to get it back stays longer.

@@ -160,11 +160,19 @@ impl Tasks {
         .boxed_local()
     }
 
-    pub async fn details(&self, handle: &Handle) -> Answer<Details> {
-        let Some(hash) = handle.entry().details else {
-            return Ok(Details::default());
+    pub async fn details(&self, handle: &Handle, with_sheets: bool) -> Answer<Details> {
+        let entry = handle.entry();
+        let stored = || {
+            let details = entry
+                .details
+                .map_or(Some(Details::default()), |hash| self.store.get(hash))?;
+            let sheets = entry
+                .sheets
+                .filter(|_| with_sheets)
+                .map_or(Some(Vec::new()), |hash| self.store.get(hash))?;
+            Some(Details { sheets, ..details })
         };
-        match self.store.get(hash) {
+        match stored() {
             Some(details) => Ok(details),
             None => self.repeat(handle, &Slot::new()).await,
         }
@@ -226,7 +234,8 @@ impl Tasks {
             .output
             .filter(|_| stored)
             .into_iter()
-            .chain(entry.details);
+            .chain(entry.details)
+            .chain(entry.sheets);
         objects
             .into_iter()
             .all(|hash| self.store.has(hash))
@@ -344,7 +353,7 @@ fn keep(
     let Findings {
         notes,
         scores,
-        details,
+        mut details,
     } = findings;
     let mut entry = Entry {
         notes,
@@ -373,9 +382,14 @@ fn keep(
                 .collect();
         }
     }
+    let sheets = std::mem::take(&mut details.sheets);
     if details != Details::default() {
         entry.details = Some(store.put_object(&details)?);
     }
+    if !sheets.is_empty() {
+        entry.sheets = Some(store.put_object(&sheets)?);
+    }
+    details.sheets = sheets;
     if store
         .get::<Entry>(key)
         .is_none_or(|known| Hash::of(&known) != Hash::of(&entry))
