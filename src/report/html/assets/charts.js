@@ -96,7 +96,7 @@ function slant(categories, box) {
   const [, longest] = extent(categories.map((name) => name.length));
   const room = (box.clientWidth - 80) / categories.length;
   if (longest < 3 || (longest + 1) * 7 <= room) return {};
-  return room < 11 ? { rotate: 90 } : { rotate: room < 22 ? 90 : 40, interval: 0, hideOverlap: false };
+  return room < 11 ? { rotate: 90, interval: Math.ceil(16 / room) } : { rotate: room < 22 ? 90 : 40, interval: 0, hideOverlap: false };
 }
 
 const legend = (names) => ({

@@ -148,7 +148,9 @@ function heatmap({ x, y, columns, rows, values }, metric) {
   const isSmall = !metric && reach >= 0.5 && reach < 10 && !values.flat().every(Number.isInteger);
   const label = ({ value }) => (isSmall ? formatRatio : format)(value[2]);
   const shades = () => {
-    if (least >= 0) return { min: least < greatest ? least : least - 1, max: greatest, inRange: { color: [theme.middle, theme.high] } };
+    // Counts are shaded from 0, so that a near tie looks like one; a sweep's scores over their range.
+    const min = metric && least < greatest ? least : 0;
+    if (least >= 0) return { min, max: greatest || 1, inRange: { color: [theme.middle, theme.high] } };
     return { min: -reach, max: reach, inRange: { color: [theme.low, theme.middle, theme.high] } };
   };
   const describe = ({ value: [across, down, value] }) =>
@@ -156,7 +158,7 @@ function heatmap({ x, y, columns, rows, values }, metric) {
   const box = chart((box) => ({
     grid: { ...layout([]).grid, top: 4, right: 64 },
     xAxis: categoryAxis(x, columns, { axisLine: { show: false }, axisLabel: slant(columns, box) }),
-    yAxis: categoryAxis(y, rows, { axisLine: { show: false }, inverse: true }),
+    yAxis: categoryAxis(y, rows, { axisLine: { show: false }, inverse: true, axisLabel: { width: box.clientWidth / 4 } }),
     visualMap: {
       ...shades(), right: 0, top: "middle", itemWidth: 10, itemHeight: 110, hoverLink: false,
       text: [shades().max, shades().min].map(format), textStyle: { color: theme.muted },
