@@ -8,6 +8,8 @@ mod gather;
 mod options;
 mod parse;
 mod series;
+#[cfg(test)]
+mod tests;
 
 pub use options::{ColumnNames, Options};
 

@@ -1,1 +1,0 @@
-//! Downloads, against a server of the test's own.
