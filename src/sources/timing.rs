@@ -32,6 +32,12 @@ pub fn as_dates(index: &Index) -> Index {
         let shifted = |(row, time): (usize, &Time)| time + Time::from(index.offset(row)) * SECOND;
         times.iter().enumerate().map(shifted).collect()
     };
+    if index.offsets.is_none() {
+        return Index {
+            clock: Clock::Date,
+            ..index.clone()
+        };
+    }
     Index {
         clock: Clock::Date,
         time: local(&index.time),
@@ -120,6 +126,9 @@ impl Timing {
     /// may fall on `weekday`.
     fn end(self, day: Time, interval: Span, weekday: Option<Weekday>) -> Time {
         let next = |span: Span| span.period_start(span.period(day) + 1);
+        if interval == Span::Fixed(DAY) {
+            return day + DAY;
+        }
         let date = time::to_civil(day);
         match (interval, weekday) {
             (_, Some(Weekday::Friday)) => (next(WEEK) - 2 * DAY).max(day + DAY),
@@ -147,6 +156,10 @@ fn is_evening(index: &Index, wall: Time) -> bool {
 
 /// The commonest gap, and the shortest of equally common ones.
 fn usual_gap(times: &[Time]) -> Option<Span> {
+    let first = times.get(1)? - times[0];
+    if first < 23 * HOUR && times.windows(2).all(|pair| pair[1] - pair[0] == first) {
+        return Some(Span::Fixed(first));
+    }
     let mut gaps: Vec<Time> = times
         .windows(2)
         .map(|pair| rounded(pair[1] - pair[0]))

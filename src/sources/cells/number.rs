@@ -37,13 +37,10 @@ const SUFFIXES: [(&str, i32); 11] = [
 ];
 
 /// A finite number, NaN for a missing one, and None for anything else.
-#[inline]
+#[inline(always)]
 pub fn number(cell: Cell, decimal: Decimal) -> Option<f64> {
     match cell {
-        Cell::Text(text) => match fast_float2::parse::<f64, _>(text) {
-            Ok(plain) if plain.is_finite() && decimal == Decimal::Point => Some(plain),
-            _ => dressed(text, decimal),
-        },
+        Cell::Text(text) => short(text, decimal).or_else(|| long(text, decimal)),
         Cell::Empty => Some(f64::NAN),
         Cell::Number(number) if number.is_nan() => Some(f64::NAN),
         Cell::Number(number) => number.is_finite().then_some(number),
@@ -59,6 +56,40 @@ pub fn is_missing(cell: Cell) -> bool {
 pub fn looks_like_number(cell: Cell) -> bool {
     let read = number(cell, Decimal::Point).or_else(|| number(cell, Decimal::Comma));
     read.is_some_and(|number| !number.is_nan())
+}
+
+/// Up to 15 digits and a mark, as most prices are. The digits and the power of ten are both exact
+/// in a double, so their quotient is correctly rounded.
+#[inline(always)]
+fn short(text: &[u8], decimal: Decimal) -> Option<f64> {
+    const TENS: [f64; 15] = [
+        1e0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14,
+    ];
+    if text.len() > TENS.len() || !text.first()?.is_ascii_digit() {
+        return None;
+    }
+    let mark = if decimal == Decimal::Point {
+        b'.'
+    } else {
+        b','
+    };
+    let (mut digits, mut places) = (0_i64, None);
+    for (position, &byte) in text.iter().enumerate() {
+        match byte.wrapping_sub(b'0') {
+            digit @ ..10 => digits = digits * 10 + i64::from(digit),
+            _ if byte == mark && places.is_none() => places = Some(text.len() - position - 1),
+            _ => return None,
+        }
+    }
+    Some(digits as f64 / TENS[places.unwrap_or(0)])
+}
+
+#[inline(never)]
+fn long(text: &[u8], decimal: Decimal) -> Option<f64> {
+    match fast_float2::parse::<f64, _>(text) {
+        Ok(plain) if plain.is_finite() && decimal == Decimal::Point => Some(plain),
+        _ => dressed(text, decimal),
+    }
 }
 
 fn dressed(text: &[u8], decimal: Decimal) -> Option<f64> {
@@ -172,6 +203,17 @@ mod tests {
             ("1,5E+03", 1500.0),
         ] {
             assert_eq!(read(text, Decimal::Comma), Some(value), "{text}");
+        }
+    }
+
+    #[test]
+    fn short_numbers_are_correctly_rounded() {
+        for step in 1..20_000_u64 {
+            let digits = step.wrapping_mul(0x9e37_79b9_7f4a_7c15).to_string();
+            let digits = &digits[..1 + step as usize % 14];
+            let (whole, fraction) = digits.split_at(1 + step as usize / 14 % digits.len());
+            let text = format!("{whole}.{fraction}");
+            assert_eq!(read(&text, Decimal::Point), text.parse().ok());
         }
     }
 

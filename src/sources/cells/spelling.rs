@@ -52,10 +52,62 @@ enum Field {
     Quarter(i64),
 }
 
+#[inline(always)]
 pub fn date(text: &[u8]) -> Option<Spelled> {
+    iso(text).or_else(|| free_form(text))
+}
+
+/// `2024-03-08` or `2024-03-08 09:30:00`, perhaps with an offset: every digit has its place.
+#[inline(always)]
+fn iso(text: &[u8]) -> Option<Spelled> {
+    let two = |tens: u8, ones: u8| {
+        let (tens, ones) = (tens.wrapping_sub(b'0'), ones.wrapping_sub(b'0'));
+        (tens < 10 && ones < 10).then(|| i64::from(tens * 10 + ones))
+    };
+    let [c, cc, y, yy, b'-', m, mm, b'-', d, dd, ref rest @ ..] = *text else {
+        return None;
+    };
+    let (time_of_day, offset) = match *rest {
+        [] => (0, None),
+        [
+            b' ' | b'T',
+            h,
+            hh,
+            b':',
+            m @ ..b'6',
+            mm,
+            b':',
+            s @ ..b'6',
+            ss,
+            ref zone @ ..,
+        ] => {
+            let hour = two(h, hh).filter(|&hour| hour < 24)?;
+            let time = hour * HOUR + two(m, mm)? * MINUTE + two(s, ss)? * SECOND;
+            (
+                time,
+                if zone.is_empty() {
+                    None
+                } else {
+                    Some(offset(zone)?)
+                },
+            )
+        }
+        _ => return None,
+    };
+    Some(Spelled {
+        year: two(c, cc)? * 100 + two(y, yy)?,
+        pair: [two(m, mm)?, two(d, dd)?],
+        either_order: false,
+        short_year: false,
+        time_of_day,
+        offset,
+    })
+}
+
+fn free_form(text: &[u8]) -> Option<Spelled> {
     use Field::*;
     let mut rest = Cursor(text);
-    let (fields, count) = rest.iso_fields().or_else(|| rest.fields())?;
+    let (fields, count) = rest.fields()?;
     let (year, pair, either_order) = match fields[..count] {
         [Digits(packed, 8)] => (
             Digits(packed / 10_000, 4),
@@ -194,19 +246,6 @@ impl<'a> Cursor<'a> {
         let append = |value: i64, digit: &u8| value * 10 + i64::from(digit - b'0');
         let fits = (1..=18).contains(&digits.len());
         fits.then(|| (digits.iter().fold(0, append), digits.len()))
-    }
-
-    /// The commonest spelling, with no search for words.
-    #[inline]
-    fn iso_fields(&mut self) -> Option<([Field; 3], usize)> {
-        let mut rest = *self;
-        let mut field = |then: &str| {
-            let (value, digits) = rest.digits()?;
-            rest.eat(then).then_some(Field::Digits(value, digits))
-        };
-        let fields = [field("-")?, field("-")?, field("")?];
-        *self = rest;
-        Some((fields, 3))
     }
 
     fn fields(&mut self) -> Option<([Field; 3], usize)> {

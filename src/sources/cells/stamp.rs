@@ -124,6 +124,7 @@ impl Dates {
     }
 }
 
+#[inline(always)]
 pub(super) fn settle(spelled: Spelled, day_first: bool) -> Option<Stamp> {
     let [mut month, mut day] = spelled.pair;
     if spelled.either_order && day_first {
@@ -133,13 +134,15 @@ pub(super) fn settle(spelled: Spelled, day_first: bool) -> Option<Stamp> {
     Stamp::new(midnight + spelled.time_of_day, spelled.offset)
 }
 
+#[inline(always)]
 fn midnight(year: i64, month: i64, day: i64) -> Option<Time> {
     let date = Date::new(
         year.try_into().ok()?,
         month.try_into().ok()?,
         day.try_into().ok()?,
     );
-    Some(time::from_date(date.ok()?))
+    let since_1970 = date.ok()?.duration_since(Date::constant(1970, 1, 1));
+    Some(since_1970.as_secs() * SECOND)
 }
 
 /// A plain number, as its whole part and its fraction.

@@ -75,11 +75,12 @@ impl Table for Delimited<'_> {
             ensure!(!too_long, "line {line} is over 8 MB long");
             let rest = bytes.split_off(if more { whole } else { bytes.len() });
             let text = Text {
+                lines: line_ends(&bytes) + 1,
                 bytes: std::mem::replace(&mut bytes, rest),
                 first_line: line,
                 separator: self.separator,
             };
-            line += line_ends(&text.bytes);
+            line += text.lines - 1;
             if !each(Block::Text(text))? || !more {
                 return Ok(());
             }
@@ -88,6 +89,13 @@ impl Table for Delimited<'_> {
 
     fn unit(&self) -> &'static str {
         "line"
+    }
+
+    fn expected_blocks(&self) -> Option<usize> {
+        match self.bytes {
+            Bytes::File(path) => Some(path.metadata().ok()?.len() as usize / BLOCK),
+            _ => None,
+        }
     }
 
     fn separator(&self) -> Option<u8> {
@@ -119,6 +127,7 @@ fn whole_rows(bytes: &[u8], separator: u8) -> (usize, Option<usize>) {
 }
 
 pub struct Text {
+    pub lines: usize,
     bytes: Vec<u8>,
     first_line: usize,
     separator: u8,
@@ -136,19 +145,18 @@ impl Text {
                 continue;
             }
             spans.clear();
-            let stop = memchr::memchr3(b'\n', b'\r', b'"', rest).unwrap_or(rest.len());
             let row_line = line;
-            let bytes = if rest.get(stop) == Some(&b'"') {
+            let bytes = if let Some(length) = split_plain(rest, self.separator, &mut spans) {
+                let plain;
+                (plain, rest) = rest.split_at(length);
+                plain
+            } else {
+                spans.clear();
                 let quoted = quoted.get_or_insert_with(|| Quoted::new(self));
                 let length = quoted.split(rest, &mut spans);
                 line += line_ends(&rest[..length]);
                 rest = &rest[length..];
                 &quoted.unescaped[..]
-            } else {
-                let plain;
-                (plain, rest) = rest.split_at(stop);
-                split_plain(plain, self.separator, &mut spans);
-                plain
             };
             ensure!(
                 spans.len() <= MOST_COLUMNS,
@@ -167,17 +175,48 @@ impl Text {
     }
 }
 
-/// A line without quotes is split where it lies, with nothing copied.
-fn split_plain(line: &[u8], separator: u8, spans: &mut Vec<[usize; 2]>) {
+/// Splits the line that starts `text` where it lies, and returns its length; None if it has a quote.
+#[inline]
+fn split_plain(text: &[u8], separator: u8, spans: &mut Vec<[usize; 2]>) -> Option<usize> {
     let mut start = 0;
-    let ends = memchr::memchr_iter(separator, line).chain([line.len()]);
-    for end in ends.take(MOST_COLUMNS + 1) {
+    let mut end_cell = |end: usize| {
         // Columns that are lined up with spaces have any number between them.
-        if separator != b' ' || start < end {
+        if (separator != b' ' || start < end) && spans.len() <= MOST_COLUMNS {
             spans.push([start, end]);
         }
         start = end + 1;
+    };
+    // Cells are too short for a search of their own, so eight bytes are tested at a time.
+    for at in (0..text.len()).step_by(8) {
+        let word = text[at..].first_chunk().copied().unwrap_or_else(|| {
+            std::array::from_fn(|byte| text.get(at + byte).copied().unwrap_or(b'\n'))
+        });
+        let mut marks = may_be_marks(u64::from_le_bytes(word), separator);
+        while marks != 0 {
+            let byte = marks.trailing_zeros() as usize / 8;
+            match word[byte] {
+                mark if mark == separator => end_cell(at + byte),
+                b'\n' | b'\r' => {
+                    end_cell(at + byte);
+                    return Some(at + byte);
+                }
+                b'"' => return None,
+                _ => {}
+            }
+            marks &= marks - 1;
+        }
     }
+    end_cell(text.len());
+    Some(text.len())
+}
+
+/// The top bit of each byte that is the separator or below `#`, as quotes and line ends are, and
+/// perhaps of a few others.
+#[inline]
+fn may_be_marks(word: u64, separator: u8) -> u64 {
+    let each = |byte: u8| u64::from_le_bytes([byte; 8]);
+    let below = |word: u64, limit: u8| word.wrapping_sub(each(limit)) & !word & each(0x80);
+    below(word ^ each(separator), 1) | below(word, b'#')
 }
 
 struct Quoted {

@@ -15,7 +15,8 @@ use crate::sources::providers::yahoo;
 
 const MOST_KEYS: usize = 2000;
 
-pub fn read(text: &[u8]) -> Result<Records> {
+pub fn read(text: &mut [u8]) -> Result<Records> {
+    quote_nans(text);
     let mut rows = Rows::default();
     let mut parser = serde_json::Deserializer::from_slice(text);
     // A lone object holds the table; one of several is a row.
@@ -40,6 +41,27 @@ pub fn read(text: &[u8]) -> Result<Records> {
         rows.records.insert(0, Record::header(names));
     }
     Ok(Records::new(rows.records, "record"))
+}
+
+/// Python writes a missing number as a bare `NaN`, which is not JSON. `"-"` is, and is as long.
+fn quote_nans(text: &mut [u8]) {
+    let (mut at, mut in_string) = (0, false);
+    while let Some(skipped) = text
+        .get(at..)
+        .and_then(|t| memchr::memchr3(b'"', b'\\', b'N', t))
+    {
+        at += skipped;
+        match &mut text[at..] {
+            [b'"', ..] => in_string = !in_string,
+            [b'\\', ..] => at += 1,
+            nan @ [b'N', b'a', b'N', ..] if !in_string => {
+                nan[..3].copy_from_slice(b"\"-\"");
+                at += 2;
+            }
+            _ => {}
+        }
+        at += 1;
+    }
 }
 
 #[derive(Default)]

@@ -108,10 +108,15 @@ fn text(mut bytes: Bytes, place: Place, options: &Options, each: Each) -> Result
     if opens_with(b"{") || opening.strip_prefix(b"[").is_some_and(is_list) {
         let more = fill(&mut start, LARGEST_JSON)?;
         ensure!(!more, "JSON over 1 GB is not read; use CSV or Parquet");
-        let mut records = json::read(&start)?;
+        let mut records = json::read(&mut start)?;
         drop(start);
         return each(place, &mut records);
     }
+    let opens_json = |line: &[u8]| line.starts_with(b"[{") || line.starts_with(b"{\"");
+    ensure!(
+        !opening.split(|&byte| byte == b'\n').take(3).any(opens_json),
+        "it is JSON with something else above it; remove that"
+    );
     drop(source);
     let separator = options.separator()?;
     each(

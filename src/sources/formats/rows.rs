@@ -23,8 +23,11 @@ pub type Cell<'a> = Content<&'a [u8]>;
 pub type Value = Content<Box<[u8]>>;
 
 impl<'a> Cell<'a> {
-    #[inline]
+    #[inline(always)]
     pub fn from_text(text: &'a [u8]) -> Self {
+        if let [b'!'..=255, .., b'!'..=255] = text {
+            return Cell::Text(text);
+        }
         match text.trim_ascii() {
             [] => Cell::Empty,
             text => Cell::Text(text),
@@ -112,7 +115,7 @@ impl<'a> Row<'a> {
     }
 
     /// Empty past the row's end.
-    #[inline]
+    #[inline(always)]
     pub fn get(self, column: usize) -> Cell<'a> {
         let cell = match self.cells {
             Cells::Text { bytes, spans } => {
@@ -176,6 +179,13 @@ pub enum Block {
 pub type Visit<'a, T> = &'a mut dyn FnMut(T) -> Result<bool>;
 
 impl Block {
+    pub fn rows_at_most(&self) -> usize {
+        match self {
+            Block::Text(text) => text.lines,
+            Block::Records(records) => records.len(),
+        }
+    }
+
     /// Whether `each` wants more.
     pub fn rows(&self, each: &mut dyn FnMut(Row) -> Result<bool>) -> Result<bool> {
         match self {
@@ -204,6 +214,11 @@ pub trait Table {
     /// Whether a column that starts with numbers cannot go on with text.
     fn has_typed_columns(&self) -> bool {
         false
+    }
+
+    /// About how many blocks there are, if that is known.
+    fn expected_blocks(&self) -> Option<usize> {
+        None
     }
 
     fn separator(&self) -> Option<u8> {

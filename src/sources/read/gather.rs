@@ -1,7 +1,5 @@
 //! Parses a table's blocks in parallel, and deals their rows out to the symbols in order.
 
-use std::collections::HashMap;
-
 use anyhow::Result;
 use indexmap::IndexMap;
 use rayon::prelude::*;
@@ -19,7 +17,9 @@ pub struct Gathered<'a> {
     /// The symbol of rows that name none.
     default_symbol: &'a str,
     /// Each symbol as written, with its place in `series`.
-    places: HashMap<Vec<u8>, usize>,
+    places: IndexMap<Vec<u8>, usize>,
+    /// The entry of `places` that is tried first: symbols tend to recur in the same order.
+    guess: usize,
     pub series: IndexMap<String, Series>,
     pub skipped: usize,
     pub first_skipped: Option<usize>,
@@ -34,16 +34,26 @@ impl<'a> Gathered<'a> {
         let mut gathered = Self {
             parser,
             default_symbol,
-            places: HashMap::new(),
+            places: IndexMap::new(),
+            guess: 0,
             series: IndexMap::new(),
             skipped: 0,
             first_skipped: None,
         };
         let (mut blocks, mut parsed) = (Vec::new(), Vec::new());
+        let (batches, mut done) = (table.expected_blocks().unwrap_or(0) / BATCH + 1, 0);
         table.blocks(&mut |block| {
             blocks.push(block);
             if blocks.len() == BATCH {
                 parsed = gathered.step(std::mem::take(&mut blocks), &parsed)?;
+                done += 1;
+                // Room for the rest at the first batch's rate saves copying as the columns grow.
+                if done == 2 {
+                    gathered
+                        .series
+                        .values_mut()
+                        .for_each(|series| series.reserve(batches));
+                }
             }
             Ok(true)
         })?;
@@ -95,16 +105,23 @@ impl<'a> Gathered<'a> {
     }
 
     fn series_of(&mut self, written: &[u8]) -> &mut Series {
-        let place = self.places.get(written).copied().unwrap_or_else(|| {
+        let guessed = self
+            .places
+            .get_index(self.guess)
+            .filter(|entry| entry.0 == written);
+        let found = guessed
+            .map(|_| self.guess)
+            .or_else(|| self.places.get_index_of(written));
+        let found = found.unwrap_or_else(|| {
             let entry = self.series.entry(match written {
                 [] => self.default_symbol.to_owned(),
                 _ => cells::symbol(Cell::Text(written)),
             });
             let place = entry.index();
             entry.or_insert_with(|| Series::new(self.parser.layout.fields.len()));
-            self.places.insert(written.to_vec(), place);
-            place
+            self.places.insert_full(written.to_vec(), place).0
         });
-        &mut self.series[place]
+        self.guess = found + 1;
+        &mut self.series[self.places[found]]
     }
 }

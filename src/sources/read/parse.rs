@@ -26,7 +26,8 @@ pub struct Parser<'a> {
     pub layout: &'a Layout,
     pub unit: &'static str,
     dates: Dates,
-    known_dates: Dates,
+    /// Tried in order.
+    known_dates: [Dates; 2],
     times_of_day: TimesOfDay,
     decimal: Decimal,
     /// The cells that a row must have: up to the last column with a name.
@@ -83,14 +84,18 @@ impl<'a> Parser<'a> {
             Ok(!settled)
         })?;
         let in_column = |column| move || format!("column {}", layout.label(column));
-        let dates = match stated {
+        let dates = match stated.clone() {
             Some(dates) => dates,
             None => dates.verdict(unit).with_context(in_column(layout.time))?,
         };
-        // What its own column leaves open, the other column of dates settles.
-        let known_dates = match (known.verdict(unit), &dates) {
-            (Ok(Dates::Spelled { .. }), Dates::Spelled { .. }) | (Err(_), _) => dates.clone(),
-            (Ok(own), _) => own,
+        let known_dates = match known.verdict(unit) {
+            Ok(own) if stated.is_some() => [dates.clone(), own],
+            Ok(own) => [own.clone(), own],
+            // What its own column leaves open, the other column of dates may settle.
+            Err(_) if stated.is_some() || dates == (Dates::Spelled { day_first: true }) => {
+                [dates.clone(), dates.clone()]
+            }
+            Err(fault) => return Err(fault.context("`known_at`")),
         };
         let named = layout.names.iter().rposition(|name| !name.is_empty());
         Ok(Self {
@@ -107,7 +112,14 @@ impl<'a> Parser<'a> {
     }
 
     pub fn parse(&self, block: &Block) -> Result<Parsed> {
-        let mut parsed = Parsed::default();
+        let rows = block.rows_at_most().min(8192);
+        let stride = self.layout.fields.len() * self.layout.groups.len();
+        let mut parsed = Parsed {
+            lines: Vec::with_capacity(rows),
+            stamps: Vec::with_capacity(rows),
+            values: Vec::with_capacity(rows * stride.min(64)),
+            ..Parsed::default()
+        };
         block.rows(&mut |row| {
             if row.line >= self.layout.first_line {
                 self.row(row, &mut parsed)?;
@@ -132,10 +144,7 @@ impl<'a> Parser<'a> {
         }
         if let Some(column) = layout.known_at {
             let cell = row.get(column);
-            let known = self
-                .known_dates
-                .read(cell)
-                .or_else(|| self.dates.read(cell));
+            let known = self.known_dates.iter().find_map(|dates| dates.read(cell));
             parsed
                 .known
                 .push(known.ok_or_else(|| self.fault(row, column, "a date"))?);
@@ -152,6 +161,7 @@ impl<'a> Parser<'a> {
         parsed.stamps.push(stamp);
         parsed.lines.push(row.line as u32);
         match layout.symbol.map(|column| (column, row.get(column))) {
+            None if !parsed.runs.is_empty() => parsed.runs[0].1 += 1,
             None => parsed.end_row(b""),
             Some((_, Cell::Text(symbol))) => parsed.end_row(symbol),
             Some((column, Cell::Empty)) => return Err(self.fault(row, column, "a symbol")),

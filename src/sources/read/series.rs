@@ -17,6 +17,7 @@ const NO_OFFSET: i32 = i32::MIN;
 pub struct Series {
     /// On the wall clock.
     times: Vec<Time>,
+    /// Empty while no row has one.
     offsets: Vec<i32>,
     lines: Vec<u32>,
     known: Vec<Stamp>,
@@ -38,18 +39,32 @@ impl Series {
         self.times.is_empty()
     }
 
+    /// Makes room for `times` as many rows again.
+    pub fn reserve(&mut self, times: usize) {
+        let rows = self.times.len() * times;
+        self.times.reserve_exact(rows);
+        self.lines.reserve_exact(rows);
+        self.columns
+            .iter_mut()
+            .for_each(|column| column.reserve_exact(rows));
+    }
+
     /// The values of row `r` start at `r * stride + first`.
+    #[inline]
     pub fn extend(&mut self, parsed: &Parsed, rows: Range<usize>, first: usize, stride: usize) {
-        let stamps = parsed.stamps[rows.clone()].iter();
-        self.times.extend(stamps.clone().map(|stamp| stamp.wall));
-        self.offsets
-            .extend(stamps.map(|stamp| stamp.offset.unwrap_or(NO_OFFSET)));
-        self.lines.extend(&parsed.lines[rows.clone()]);
-        self.known
-            .extend(parsed.known.get(rows.clone()).unwrap_or_default());
-        let values = parsed.values[rows.start * stride..rows.end * stride].chunks_exact(stride);
-        for (field, column) in self.columns.iter_mut().enumerate() {
-            column.extend(values.clone().map(|row| row[first + field]));
+        for row in rows {
+            let stamp = parsed.stamps[row];
+            if let Some(offset) = stamp.offset {
+                self.offsets.resize(self.times.len(), NO_OFFSET);
+                self.offsets.push(offset);
+            }
+            self.times.push(stamp.wall);
+            self.lines.push(parsed.lines[row]);
+            self.known.extend(parsed.known.get(row));
+            let values = &parsed.values[row * stride + first..];
+            for (column, &value) in self.columns.iter_mut().zip(values) {
+                column.push(value);
+            }
         }
     }
 
@@ -62,6 +77,9 @@ impl Series {
         zone: Option<&TimeZone>,
         is_bars: bool,
     ) -> Result<(Frame, usize)> {
+        if zone.is_some() || !self.offsets.is_empty() {
+            self.offsets.resize(self.times.len(), NO_OFFSET);
+        }
         if self.times.first() > self.times.last() {
             self.reverse();
         }

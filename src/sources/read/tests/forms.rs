@@ -116,6 +116,12 @@ fn symbols_may_stand_side_by_side() {
 }
 
 #[test]
+fn a_bare_nan_in_json_is_missing() {
+    let text = r#"{"date": "2024-03-08", "note": "\"", "close": NaN, "symbol": "NaN"}"#;
+    assert_eq!(shown(text), "time,symbol,close\n2024-03-08,NaN,\n");
+}
+
+#[test]
 fn each_file_of_an_archive_is_a_symbol() {
     let (b, c) = (b"date,close\n2024-03-08,1", b"date,close\n2024-03-08,2");
     let members: [(&str, &[u8]); 4] = [
