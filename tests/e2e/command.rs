@@ -149,7 +149,7 @@ fn a_failure_or_a_wrong_answer_is_explained() {
         (
             predicts,
             "rows = only(score=1, prediction='buy')",
-            "`buy` is not one of the classes up, down",
+            "`buy` is not one of the classes down, up",
         ),
         (
             predicts,
