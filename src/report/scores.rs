@@ -38,15 +38,18 @@ impl<'a> Scorecard<'a> {
             others: Vec::new(),
         };
         for (metric, &value) in metrics {
-            if BASELINES.iter().any(|(_, baseline)| baseline == metric) {
+            let (plain, horizon) = text::split_horizon(metric);
+            if BASELINES.iter().any(|(_, baseline)| *baseline == plain) {
                 continue;
             }
             let (value, baseline) = match is_traded {
                 true => (entry.metric(metric), entry.held.get(metric).copied()),
                 false => {
-                    let stated = BASELINES.iter().find(|(of, _)| of == metric);
-                    let stated = stated.and_then(|(_, baseline)| metrics.get(*baseline).copied());
-                    let chance = CHANCE.iter().find(|(of, _)| of == metric);
+                    let stated = BASELINES.iter().find(|(of, _)| *of == plain);
+                    let stated = stated.and_then(|(_, baseline)| {
+                        metrics.get(&format!("{baseline}{horizon}")).copied()
+                    });
+                    let chance = CHANCE.iter().find(|(of, _)| *of == plain);
                     (value, stated.or(chance.map(|&(_, chance)| chance)))
                 }
             };

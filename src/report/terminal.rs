@@ -1,5 +1,7 @@
 //! Results as text for a terminal of 80 to 100 columns.
 
+use std::collections::HashMap;
+
 use comfy_table::{CellAlignment, Table, presets};
 
 use super::comparison::{Comparison, Entry, Standing};
@@ -10,6 +12,7 @@ use super::text::{self, printable};
 const PROSE_WIDTH: usize = 80;
 const TABLE_WIDTH: usize = 100;
 const NAME_WIDTH: usize = 32;
+const VALUE_WIDTH: usize = 28;
 
 /// The sentence, then the scores of one configuration or the first `most` rows of a leaderboard.
 /// Warnings and failures are left to the caller, for stderr.
@@ -88,30 +91,66 @@ fn leaderboard(comparison: &Comparison, most: usize) -> String {
     };
     let mut board = table(&comparison.parameters);
     if board.lines().any(|line| line.chars().count() > TABLE_WIDTH) {
-        // The parameters go under each row instead.
+        // What is unusual about each row follows it instead.
         board.clear();
         let bare = table(&[]);
         let headings = bare.lines().count() - entries.len() - usize::from(holder.is_some());
+        let width = bare
+            .lines()
+            .map(|line| line.chars().count())
+            .max()
+            .unwrap_or(0);
+        let variants: HashMap<_, _> = comparison.entries.iter().map(|e| (&e.name, e)).collect();
+        let variants = Vec::from_iter(variants.into_values());
+        let room = TABLE_WIDTH.saturating_sub(width + 2).max(VALUE_WIDTH);
         for (position, line) in bare.lines().enumerate() {
-            board += &format!("{line}\n");
-            if let Some(entry) = position
+            let entry = position
                 .checked_sub(headings)
-                .and_then(|row| entries.get(row))
-            {
-                let own = comparison
-                    .parameters
-                    .iter()
-                    .filter(|key| !entry.parameter(key).is_null());
-                let settings =
-                    own.map(|key| format!("{key}={}", text::parameter(entry.parameter(key))));
-                board += &flow(settings, "  ", "     ");
-            }
+                .and_then(|row| entries.get(row));
+            let own =
+                entry.map(|entry| peculiarities(entry, &comparison.parameters, &variants, room));
+            board += format!("{line:width$}  {}", own.unwrap_or_default()).trim_end();
+            board.push('\n');
         }
     }
     match comparison.entries.len() - entries.len() {
         0 => board,
         more => format!("{board}   and {more} more, which `quantdag compare` lists\n"),
     }
+}
+
+/// All of its sweep's values, then as many as fit in `room` of those that most variants lack.
+fn peculiarities(entry: &Entry, keys: &[&str], variants: &[&Entry], room: usize) -> String {
+    let setting = |key: &str, value| {
+        format!(
+            "{key}={}",
+            text::shortened(&text::parameter(value), VALUE_WIDTH)
+        )
+    };
+    let set = &entry.configuration.set;
+    let swept = set
+        .iter()
+        .map(|(key, value)| setting(&halves(key).1, value));
+    let mut shown = Vec::from_iter(swept).join(" ");
+    let is_unusual = |key: &&&str| {
+        let value = entry.parameter(key);
+        let sharing = variants
+            .iter()
+            .filter(|other| other.parameter(key) == value);
+        !value.is_null() && !set.contains_key(**key) && 2 * sharing.count() <= variants.len()
+    };
+    for key in keys.iter().filter(is_unusual) {
+        let next = setting(key, entry.parameter(key));
+        if shown.is_empty() {
+            shown = text::shortened(&next, room);
+        } else if shown.chars().count() + next.chars().count() + 2 < room {
+            shown = format!("{shown} {next}");
+        } else {
+            shown += if shown.ends_with('…') { "" } else { " …" };
+            break;
+        }
+    }
+    printable(&shown)
 }
 
 /// A heading on two lines, so that its column stays narrow.

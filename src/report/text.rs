@@ -27,7 +27,19 @@ pub fn is_share(metric: &str) -> bool {
     SHARES.contains(&metric)
 }
 
+/// A metric's own name, and the suffix of its horizon if there are several: `accuracy` and `_5`.
+pub fn split_horizon(metric: &str) -> (&str, &str) {
+    let starts_suffix = |&at: &usize| metric[at + 1..].starts_with(|c: char| c.is_ascii_digit());
+    metric.split_at(
+        metric
+            .rfind('_')
+            .filter(starts_suffix)
+            .unwrap_or(metric.len()),
+    )
+}
+
 pub fn metric(name: &str, value: f64) -> String {
+    let (name, _) = split_horizon(name);
     match name {
         _ if !value.is_finite() => number(value),
         _ if is_share(name) => percent(value),

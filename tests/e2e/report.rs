@@ -286,3 +286,28 @@ fn files_of_format_1_still_open() {
         (2, Some(0.08577922818330236))
     );
 }
+
+#[test]
+fn unlike_variants_take_one_line_each_and_horizons_get_a_score() {
+    let variants = "
+variants:
+  plain: {}
+  horizons: {target.horizon: [1, 5]}
+  banded: {target.band: 0.001}
+  longer: {ta.columns: {a_rather_long_name_for_a_gain: 'pct_change(close, 2) + pct_change(close, 3)'}}";
+    let project = Project::new(&format!("{MODEL}{variants}"));
+    let run = project.run(&[]);
+    let accuracy = run["variants"][1]["metrics"]["model"]["overall"]["accuracy_1"]
+        .as_f64()
+        .unwrap();
+    let text = project.ok(&["run", "p.yaml"]);
+    let row = text
+        .lines()
+        .find(|line| line.ends_with("target.horizon=[1, 5]"))
+        .expect(&text);
+    assert!(row.contains(&format!("{:.1}%", 100.0 * accuracy)), "{text}");
+    assert!(
+        text.lines().all(|line| line.chars().count() <= 100),
+        "{text}"
+    );
+}

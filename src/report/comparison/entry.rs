@@ -104,9 +104,13 @@ pub fn all(sources: &[Source]) -> Vec<Entry<'_>> {
                     model,
                     backtest,
                     standing: Standing::of(configuration, nodes().any(|node| node.unverified)),
-                    metrics: nodes()
-                        .flat_map(|node| node.scores.overall.clone())
-                        .collect(),
+                    metrics: with_one_horizon(
+                        nodes()
+                            .flat_map(|node| node.scores.overall.clone())
+                            .collect(),
+                        configuration,
+                        backtest,
+                    ),
                     held: Metrics::new(),
                     curve: nodes()
                         .find_map(|node| node.curve.clone())
@@ -117,6 +121,30 @@ pub fn all(sources: &[Source]) -> Vec<Entry<'_>> {
         }
     }
     entries
+}
+
+/// Of several horizons, the one that is traded, or else the first, also gets the plain names.
+fn with_one_horizon(
+    mut metrics: Metrics,
+    configuration: &Configuration,
+    backtest: Option<&str>,
+) -> Metrics {
+    let target = backtest.and_then(|node| configuration.resolved.get(&format!("{node}.target")));
+    let traded = target.map(|target| format!("_{}", text::parameter(target)));
+    let horizons = metrics.keys().map(|metric| text::split_horizon(metric).1);
+    let mut horizons = horizons.filter(|horizon| !horizon.is_empty());
+    let is_traded = |horizon: &&str| {
+        traded
+            .as_ref()
+            .is_some_and(|traded| traded.ends_with(horizon))
+    };
+    if let Some(horizon) = horizons.clone().find(is_traded).or(horizons.next()) {
+        let plain = |(metric, &value): (&String, &f64)| {
+            Some((metric.strip_suffix(horizon)?.to_owned(), value))
+        };
+        metrics.extend(Vec::from_iter(metrics.iter().filter_map(plain)));
+    }
+    metrics
 }
 
 fn label(name: &str, configuration: &Configuration) -> Option<String> {
@@ -161,6 +189,11 @@ fn is_backtest(node: &NodeOutcome) -> bool {
 }
 
 fn is_model(node: &NodeOutcome) -> bool {
-    let has = |metric: &&str| node.scores.overall.contains_key(*metric);
-    ["accuracy", "rmse", "rank_ic"].iter().any(has)
+    let mut metrics = node.scores.overall.keys();
+    metrics.any(|metric| {
+        matches!(
+            text::split_horizon(metric).0,
+            "accuracy" | "rmse" | "rank_ic"
+        )
+    })
 }

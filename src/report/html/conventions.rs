@@ -6,6 +6,7 @@ use maud::{Markup, html};
 
 use crate::nodes::{models, results};
 use crate::report::comparison::Entry;
+use crate::report::text;
 
 const LUCK: [(&str, &str); 6] = [
     (
@@ -38,7 +39,7 @@ pub fn list(entries: &[Entry]) -> Markup {
     let nodes = entries.iter().flat_map(Entry::scored_nodes);
     let used: HashSet<&str> = nodes
         .flat_map(|(_, node)| node.scores.overall.keys())
-        .map(String::as_str)
+        .map(|metric| text::split_horizon(metric).0)
         .collect();
     let explained = |metrics: &'static [(&str, bool, &str)]| {
         let metrics = metrics.iter().filter(|(name, ..)| used.contains(name));

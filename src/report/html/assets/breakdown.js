@@ -3,13 +3,14 @@
 function breakdown({ node, by, metrics, rows }) {
   const choice = element("select");
   choice.ariaLabel = "Metric";
-  const isBaseline = (metric) => data.baselines.some(([, baseline]) => baseline === metric);
+  const isBaseline = (metric) => data.baselines.some(([, baseline]) => baseline === withoutHorizon(metric));
   choice.append(...metrics.filter((metric) => !isBaseline(metric)).map((metric) => new Option(metric, metric)));
   choice.value = data.headlines.find((metric) => metrics.includes(metric)) ?? choice.value;
 
   const box = chart((box) => {
     const metric = choice.value;
-    const [, baseline] = data.baselines.find(([of]) => of === metric) ?? [];
+    const [of, stated] = data.baselines.find(([of]) => of === withoutHorizon(metric)) ?? [];
+    const baseline = of && metric.replace(of, stated);
     const value = ([, values], name) => values[metrics.indexOf(name)];
     const rank = (row) => value(row, metric) ?? -Number.MAX_VALUE;
     const ordered = by === "symbol" ? rows.toSorted((a, b) => rank(b) - rank(a)) : rows;

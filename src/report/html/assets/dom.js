@@ -31,7 +31,9 @@ const rounded = (value, decimals) => Number(value.toFixed(decimals)).toFixed(dec
 const formatRatio = (ratio) => (ratio == null ? "–" : rounded(ratio, 2));
 const formatPercent = (share) => (share == null ? "–" : `${rounded(share * 100, 1)}%`);
 const percentTick = (share) => `${+(share * 100).toPrecision(6)}%`;
-const isShare = (metric) => data.shares.includes(metric);
+// With several horizons a metric ends in its own, as in `accuracy_5`.
+const withoutHorizon = (metric) => metric?.replace(/_\d[^_]*$/, "");
+const isShare = (metric) => data.shares.includes(withoutHorizon(metric));
 const formatMetric = (metric) => (isShare(metric) ? formatPercent : /sharpe$/.test(metric) ? formatRatio : formatNumber);
 
 function formatTime(milliseconds, clock) {
