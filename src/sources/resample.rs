@@ -1,4 +1,4 @@
-//! Longer bars from shorter ones, by the calendar on the source's own wall clock.
+//! Longer bars from shorter ones, by count or by the calendar on the source's own wall clock.
 
 use std::ops::Range;
 
@@ -7,8 +7,24 @@ use anyhow::{Result, ensure};
 use crate::table::time::{DAY, HOUR, SECOND};
 use crate::table::{Clock, Column, Frame, Index, Span, Time};
 
+/// One bar for every `count` rows, from the first. Rows left over make none, as nothing says when
+/// their bar would end.
+pub fn by_count(frame: &Frame, count: usize) -> Frame {
+    let firsts: Vec<usize> = (0..frame.len() / count).map(|bar| bar * count).collect();
+    let lasts: Vec<usize> = firsts.iter().map(|first| first + count - 1).collect();
+    let periods: Vec<_> = firsts.iter().map(|&first| first..first + count).collect();
+    let (opening, closing) = (frame.index.take(&firsts), frame.index.take(&lasts));
+    let index = Index {
+        known: closing.known,
+        member: closing.member,
+        ..opening
+    };
+    let columns = frame.columns.iter().map(|column| combine(column, &periods));
+    Frame::new(frame.symbol.clone(), index, columns.collect())
+}
+
 /// Each bar is stamped at its period's start, and known at its end even if the rows stop sooner.
-pub fn resample(frame: &Frame, every: Span) -> Result<Frame> {
+pub fn by_calendar(frame: &Frame, every: Span) -> Result<Frame> {
     let index = &frame.index;
     if !index.is_empty() && !index.delay_stated {
         let (stamp, known) = (index.time[0], index.known[0]);

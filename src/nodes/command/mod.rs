@@ -20,12 +20,14 @@ use crate::sources::export;
 use crate::table::{Frame, Panel};
 use answer::Answer;
 
-pub const KINDS: &[Kind] = &[Kind::of::<Command>("command", &[])];
+pub const KINDS: &[Kind] = &[Kind::of::<Command>(
+    "command",
+    &[r#"{input: prices, run: [python3, streak.py, "{input}", "{output}"]}"#],
+)];
 
 /// Your own program. It reads the file named by `{input}` and writes `{output}`, both laid out as
 /// `show` prints: `time`, `symbol`, then columns. It runs only with `--allow-commands`, and what
-/// depends on it is marked unverified until `audit` passes. For example
-/// `{input: prices, run: [python3, features.py, "{input}", "{output}"]}`.
+/// depends on it is marked unverified until `audit` passes.
 #[derive(Serialize, Deserialize, JsonSchema)]
 struct Command {
     /// The bars or features that the program reads.

@@ -15,8 +15,11 @@ pub const KINDS: &[Kind] = &[
             "{source: sample, symbols: [AAPL, IBM], start: 2012-01-01}",
         ],
     ),
-    Kind::of::<table::Table>("table", &[]),
-    Kind::of::<resample::Resample>("resample", &["{input: prices, every: 1w}"]),
+    Kind::of::<table::Table>("table", &["{path: data/A.csv, keep: volume, delay: 2d}"]),
+    Kind::of::<resample::Resample>(
+        "resample",
+        &["{input: prices, every: 1w}", "{input: prices, every: 4}"],
+    ),
 ];
 
 pub(super) use files::matching;

@@ -5,8 +5,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::nodes::{Context, Edge, Inputs, Invalid, Node, Port, Reads, Traits, Transform, Work};
-use crate::sources::resample::resample;
-use crate::table::{Panel, Span};
+use crate::sources::resample;
+use crate::table::{Length, Panel};
 
 /// Longer bars: the first open, highest high, lowest low, last close and summed volume of each
 /// calendar period, and the last value of any other column. A bar is stamped at its period's start
@@ -15,8 +15,9 @@ use crate::table::{Panel, Span};
 pub struct Resample {
     /// The bars to combine.
     input: String,
-    /// The period, such as `4h`, `1w` or `1mo`. Weeks start on Monday.
-    every: Span,
+    /// The period, such as `4h`, `1w` or `1mo`. Weeks start on Monday. A plain number is so many
+    /// bars, counted from the first.
+    every: Length,
 }
 
 impl Node for Resample {
@@ -49,6 +50,9 @@ impl Node for Resample {
 
 impl Transform for Resample {
     fn apply(&self, inputs: &Inputs, _: &mut Context) -> Result<Panel> {
-        inputs.input().map(|frame| resample(frame, self.every))
+        inputs.input().map(|frame| match self.every {
+            Length::Bars(count) => Ok(resample::by_count(frame, count)),
+            Length::Span(span) => resample::by_calendar(frame, span),
+        })
     }
 }

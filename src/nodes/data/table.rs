@@ -14,7 +14,7 @@ use crate::table::{Findings, Frame, Span};
 
 /// Features from files of dated numbers, such as fundamentals or macro series, read as `fetch`
 /// reads. Listed after bars in an `input`, each row joins from when it became known: by symbol, or
-/// to every symbol if the table has just one. For example `{path: cpi.csv, delay: 45d}`.
+/// to every symbol if the table has just one.
 #[derive(Serialize, Deserialize, JsonSchema)]
 pub struct Table {
     /// A file, a glob, or a list of them.

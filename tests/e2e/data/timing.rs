@@ -42,6 +42,19 @@ fn a_weekly_bar_appears_after_its_week() {
 }
 
 #[test]
+fn a_bar_of_four_bars_appears_with_the_fourth() {
+    let project = joining(
+        "  prices: {kind: fetch, path: A.csv}\n  other: {kind: resample, input: prices, every: 4}",
+        "other.close",
+    );
+    project.write("A.csv", january());
+    assert_eq!(
+        seen_on(&project, &[3, 4, 9, 10, 31]),
+        ["", "4", "4", "10", "26"]
+    );
+}
+
+#[test]
 fn a_four_hour_bar_appears_with_its_last_hour() {
     let project = joining(
         "  prices: {kind: fetch, path: A.csv}\n  other: {kind: resample, input: prices, every: 4h}",

@@ -84,7 +84,7 @@ fn damaged_files_never_panic() {
         read += 1;
         for frame in &panel.frames {
             let bars = bars::finish(frame, true, findings);
-            let monthly = resample::resample(&bars, Span::Months(1));
+            let monthly = resample::by_calendar(&bars, Span::Months(1));
             for index in monthly.iter().chain([&bars]).map(|frame| &frame.index) {
                 assert!(index.time.is_sorted_by(|a, b| a < b), "round {round}");
                 assert!(index.known.is_sorted(), "round {round}");
