@@ -1,0 +1,72 @@
+//! Kernels that fit nothing, called through their nodes.
+
+use anyhow::{Context as _, Result, bail};
+use quantdag::nodes::results::Backtest;
+use quantdag::nodes::{Context, Inputs, Work, kinds};
+use quantdag::table::{Buffer, Column, Forecast, Frame, Index, Role};
+
+use crate::job::{Job, columns};
+
+const BARS: [&str; 5] = ["open", "high", "low", "close", "volume"];
+
+pub fn dwt(job: &Job) -> Result<()> {
+    let names = (0..).map(|position| format!("x{position}"));
+    transform(job, frame(names, read_columns(job)?))
+}
+
+pub fn indicators(job: &Job) -> Result<()> {
+    transform(job, frame(BARS.map(String::from), read_columns(job)?))
+}
+
+/// The columns are bars, then one of scores for each backtest. Answers with their Sharpe ratios.
+pub fn backtest(job: &Job) -> Result<()> {
+    let backtest: Backtest = serde_json::from_value(parameters(job))?;
+    let mut columns = read_columns(job)?;
+    let scores = columns.split_off(BARS.len());
+    let bars = frame(BARS.map(String::from), columns);
+    let inputs = |score: Vec<f64>| {
+        let score = Buffer::from(score);
+        let forecast = Forecast {
+            suffix: String::new(),
+            role: Role::Value,
+            prediction: score.clone(),
+            probabilities: Vec::new(),
+            score,
+            baseline: None,
+        };
+        Inputs::new(bars.with_columns(forecast.into_columns())).with("prices", bars.clone())
+    };
+    let every: Vec<Inputs> = scores.into_iter().map(inputs).collect();
+    let sharpe = |inputs| Ok(backtest.metrics(inputs)?["sharpe"]);
+    job.answer(job.time(|| every.iter().map(sharpe).collect::<Result<Vec<f64>>>())?)
+}
+
+/// Answers with every value of the node's output.
+fn transform(job: &Job, input: Frame) -> Result<()> {
+    let kind = kinds().find(|kind| kind.name == job.kernel);
+    let (node, _) = (kind.context("no node has this kind")?.parse)(parameters(job))?;
+    let Work::Transform(transform) = node.work() else {
+        bail!("`{}` is not a transform", job.kernel);
+    };
+    let inputs = Inputs::new(input);
+    let output = job.time(|| transform.apply(&inputs, &mut Context::default()))?;
+    let columns = output.frames[0].shown();
+    job.answer(columns.flat_map(|column| column.values.iter().copied()))
+}
+
+fn parameters(job: &Job) -> serde_json::Value {
+    let mut parameters = job.settings.clone();
+    parameters["input"] = "input".into();
+    parameters
+}
+
+fn read_columns(job: &Job) -> Result<Vec<Vec<f64>>> {
+    Ok(columns(job.split(0)?.0.view()))
+}
+
+fn frame(names: impl IntoIterator<Item = String>, columns: Vec<Vec<f64>>) -> Frame {
+    let index = Index::days(columns[0].len());
+    let named = names.into_iter().zip(columns);
+    let columns = named.map(|(name, values)| Column::new(name, values));
+    Frame::new("A", index, columns.collect())
+}

@@ -1,0 +1,1 @@
+"""The work of the benchmarks, done with other libraries."""

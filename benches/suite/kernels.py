@@ -1,0 +1,69 @@
+"""Each kernel on one thread against its fastest peer, on the same data."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from peers.job import Job
+from suite import arithmetic, process
+from suite.catalogue import CASES, Case
+from suite.programs import BENCHES, Programs
+from suite.table import Row, Rows, Timing, fastest_peer
+
+REPEAT_SECONDS = 0.7
+# The name of each peer's interpreter option, and the module that it runs.
+PYTHON_PEERS = {
+    "scikit-learn": ("", ["peers.scikit"]),
+    "XGBoost": ("", ["peers.boosters", "xgboost"]),
+    "LightGBM": ("", ["peers.boosters", "lightgbm"]),
+    "PyWavelets": ("", ["peers.series"]),
+    "TA-Lib": ("", ["peers.series"]),
+    "PyTorch": ("torch", ["peers.networks"]),
+    "vectorbt": ("vectorbt", ["peers.portfolios"]),
+}
+
+
+def command(programs: Programs, contender: str) -> list[str | Path]:
+    if contender in PYTHON_PEERS:
+        interpreter, module = PYTHON_PEERS[contender]
+        return [programs.python(interpreter), "-m", *module]
+    return [programs.hessboost() if contender == "hessboost" else programs.kernels()]
+
+
+@contextmanager
+def contest(programs: Programs, case: Case) -> Iterator[tuple[Job, Callable[[str, int], Timing]]]:
+    """The case's job, and a function that times a contender at it on some threads."""
+    job = case.job(programs.quick)
+    with programs.folder() as folder:
+        job.write(folder, 0 if programs.quick else REPEAT_SECONDS)
+
+        def measure(contender: str, threads: int) -> Timing:
+            line = [*command(programs, contender), folder]
+            done = process.run(line, BENCHES, process.threads(threads))
+            score = case.score(job, np.fromfile(folder / "answer.f64"))
+            (folder / "answer.f64").unlink()
+            return Timing(contender, float(done.stdout), done.memory, f"{score:.4f}")
+
+        yield job, measure
+
+
+def describe(job: Job) -> str:
+    size = f"{job.train:,} × {job.x.shape[1]}"
+    if job.kernel == "backtest":
+        size = f"{job.x.shape[1] - 5:,} backtests of {job.train:,} bars"
+    return ", ".join([size, *(f"{name} {value}" for name, value in job.settings.items())])
+
+
+def compare(programs: Programs, case: Case) -> Row:
+    with contest(programs, case) as (job, measure):
+        ours = measure("quantdag", 1)
+        other, notes = fastest_peer({peer: partial(measure, peer, 1) for peer in case.peers})
+    notes = [case.score.__name__.replace("_", " "), *arithmetic.notes(job, ours.seconds), *notes]
+    return Row(describe(job), ours, other, 2, notes=notes)
+
+
+def rows(programs: Programs) -> Rows:
+    return {name: partial(compare, programs, case) for name, case in CASES.items()}
