@@ -77,7 +77,7 @@ impl Configuration {
                 .as_object()
                 .into_iter()
                 .flatten()
-                .filter(|(_, v)| !v.is_null())
+                .filter(|(_, value)| is_set(value))
             {
                 let value = match value.as_array().map(Vec::as_slice) {
                     Some([only]) if key == "input" || key == "path" => only,
@@ -113,6 +113,10 @@ impl Configuration {
         let goals = nodes.keys().filter(|name| !read.contains(name.as_str()));
         self.goals = goals.map(|name| self.steps[name].clone()).collect();
     }
+}
+
+fn is_set(value: &Value) -> bool {
+    value.as_object().map_or(!value.is_null(), |map| map.values().any(is_set))
 }
 
 pub(super) fn label(variant: &str, set: &IndexMap<String, Value>) -> String {

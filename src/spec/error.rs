@@ -84,7 +84,7 @@ impl SpecError {
     fn quotable(&self) -> Option<(&Document, usize)> {
         let narrow = |text: &str| text.lines().all(|line| line.len() <= WIDEST_QUOTED_LINE);
         self.position()
-            .filter(|(document, _)| narrow(&document.text))
+            .filter(|(document, _)| !document.text.is_empty() && narrow(&document.text))
     }
 }
 

@@ -71,7 +71,7 @@ fn table(schema: &Value, tag: &str) -> String {
             .is_some_and(|keys| keys.iter().any(|key| key == name));
         let default = match &property["default"] {
             _ if required => "required".to_owned(),
-            Value::Null => String::new(),
+            Value::Null | Value::Object(_) => String::new(),
             Value::String(word) => format!("`{word}`"),
             other => format!("`{other}`"),
         };
