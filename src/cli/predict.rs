@@ -47,8 +47,17 @@ pub fn predict(common: &Common, arguments: &Predict) -> Result<()> {
         warnings.push("a holdout by share moves as bars arrive, so a later backtest will use another model; give it a date, or use `walk_forward`".to_owned());
     }
     let log = PredictionLog::new(&common.cache, &pipeline.name);
+    let (provisional, finished): (Vec<_>, Vec<_>) =
+        latest.iter().partition(|entry| entry.provisional);
+    for Latest {
+        prediction: Prediction { symbol, time, .. },
+        ..
+    } in provisional
+    {
+        warnings.push(format!("the bar of {symbol} on {time} is not finished, so its figures are provisional and not logged"));
+    }
     let logged = log.append(
-        latest
+        finished
             .iter()
             .map(|entry| entry.prediction.clone())
             .collect(),
@@ -61,7 +70,7 @@ pub fn predict(common: &Common, arguments: &Predict) -> Result<()> {
             entry.target_weight,
         ]
     };
-    for (now, first) in latest
+    for (now, first) in finished
         .iter()
         .zip(&logged)
         .filter(|(now, first)| values(&now.prediction) != values(first))
@@ -77,6 +86,7 @@ pub fn predict(common: &Common, arguments: &Predict) -> Result<()> {
         let entry = |latest: &Latest| {
             let mut entry = json!(latest.prediction);
             entry["variant"] = json!(latest.variant);
+            entry["provisional"] = json!(latest.provisional);
             entry
         };
         return console::print_json(

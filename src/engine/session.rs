@@ -16,9 +16,6 @@ use crate::spec::Step;
 use crate::store::Hash;
 use crate::table::{Note, Time};
 
-/// A report pictures the first few symbols.
-const PICTURED_SYMBOLS: usize = 3;
-
 /// For each symbol, the hash and the count of its rows.
 pub type BarsRead = BTreeMap<Arc<str>, (Hash, usize)>;
 type Folds = BTreeMap<Group, Rc<Vec<Fold>>>;
@@ -32,6 +29,8 @@ pub struct Session {
     pub fingerprints: Memo<Arc<Fingerprint>>,
     pub permits: Permits,
     pub wanted: WantedDetails,
+    /// The first few symbols of each source.
+    pub pictured: RefCell<HashSet<Arc<str>>>,
     /// For an audit: the sources' rows after this time are rewritten.
     pub rewrite_after: Option<Time>,
     /// By source.
@@ -66,6 +65,7 @@ impl Session {
             catalogs: Memo::default(),
             fingerprints: Memo::default(),
             wanted: WantedDetails::default(),
+            pictured: RefCell::default(),
             rewrite_after: None,
             bars: RefCell::default(),
             folds: RefCell::default(),
@@ -111,7 +111,7 @@ impl Session {
         if silent || origin.inner || !self.journal.borrow_mut().is_new(step, task) {
             return Ok(());
         }
-        let details = match detailed && self.wants_details(step, &origin.group, last).await {
+        let details = match detailed && self.wants_details(step, &origin.group, last) {
             true => Some(
                 self.tasks
                     .details(handle, self.wanted.everywhere)
@@ -137,18 +137,11 @@ impl Session {
         Ok(())
     }
 
-    pub async fn wants_details(&self, step: &Arc<Step>, group: &Group, last: bool) -> bool {
-        let wanted = self.wanted.lineages.contains(&step.lineage);
-        match group {
-            _ if !wanted || self.wanted.everywhere => wanted,
-            Group::One(symbol) if last => self.catalog(step.source()).await.is_ok_and(|catalog| {
-                catalog
-                    .symbols()
-                    .take(PICTURED_SYMBOLS)
-                    .any(|pictured| pictured == symbol)
-            }),
-            _ => last,
-        }
+    pub fn wants_details(&self, step: &Step, group: &Group, last: bool) -> bool {
+        let pictured = group
+            .symbol()
+            .is_none_or(|symbol| self.pictured.borrow().contains(symbol));
+        self.wanted.lineages.contains(&step.lineage) && (self.wanted.everywhere || last && pictured)
     }
 
     pub fn warn(&self, step: &Step, group: &Group, count: usize, text: String) {

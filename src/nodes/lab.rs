@@ -53,9 +53,9 @@ pub trait Lab {
     /// The labels of those rows, less any that resolve after the training window.
     fn validation_labels(&self, split: InnerSplit) -> Pending<'_, Ticket>;
 
-    /// The parameters of the backtest that a port names, and what it reads on the validation rows.
+    /// The parameters of the backtest that the node names, and what it reads on the validation rows.
     /// The port that this node's predictions would reach has no ticket.
-    fn borrow(&self, backtest: &str, split: InnerSplit) -> Pending<'_, Borrowed>;
+    fn borrow(&self, split: InnerSplit) -> Pending<'_, Borrowed>;
 
     /// The whole labels, for a node whose output is findings that nothing reads.
     fn outcomes(&self) -> Pending<'_, Ticket>;
@@ -85,7 +85,7 @@ pub struct Request {
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize)]
 pub struct Shuffle {
     pub column: String,
-    pub repeat: usize,
+    pub seed: u64,
 }
 
 /// Walk-forward over the last `share` of the training window, in time order and purged.

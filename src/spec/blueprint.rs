@@ -28,7 +28,7 @@ impl Blueprint {
         self.build(&self.nodes, None)
     }
 
-    /// The step of one node, with `node.parameter` overrides on it or on what it reads.
+    /// A trial: the step of one node, with `node.parameter` overrides on it or on what it reads.
     pub fn step_with(
         self: &Arc<Self>,
         name: &str,
@@ -86,6 +86,17 @@ impl Blueprint {
                 .iter(&graph)
                 .collect();
             order.retain(|node| needed.contains(node));
+            if let Some(tuner) = order
+                .iter()
+                .map(|node| &nodes[node.index()])
+                .find(|node| node.is_tuner())
+            {
+                let error = SpecError::new(format!(
+                    "a trial cannot read `{}`, which is a tuner itself",
+                    tuner.name
+                ));
+                return Err(error.help("put all parameters in one `space`".to_owned()));
+            }
         }
         let mut steps = Steps::new();
         for position in order.into_iter().rev() {

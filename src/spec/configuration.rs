@@ -8,7 +8,6 @@ use serde_json::{Value, json};
 
 use super::blueprint::Steps;
 use super::{Blueprint, SpecError, Step, wiring};
-use crate::nodes::Work;
 use crate::store::Hash;
 
 #[derive(Clone)]
@@ -38,13 +37,14 @@ impl Configuration {
 
     /// The goals and all that they read, inputs first.
     pub fn needed(&self) -> Vec<&Arc<Step>> {
-        Step::ancestry(&self.goals, |_| true)
+        let mut needed = Step::ancestry(&self.goals, |_| true);
+        needed.retain(|step| !step.altered);
+        needed
     }
 
     /// The goals, and the scoring of every model that runs as it is declared.
     pub fn targets(&self) -> Vec<Arc<Step>> {
-        let as_declared = |step: &Step| !matches!(step.work(), Work::Nested(nested) if !nested.probes().is_empty());
-        let run = Step::ancestry(&self.goals, as_declared);
+        let run = Step::ancestry(&self.goals, |step| !step.declared.is_tuner());
         let scored = run.into_iter().filter_map(wiring::scoring);
         scored.chain(self.goals.iter().cloned()).collect()
     }
@@ -116,7 +116,9 @@ impl Configuration {
 }
 
 fn is_set(value: &Value) -> bool {
-    value.as_object().map_or(!value.is_null(), |map| map.values().any(is_set))
+    value
+        .as_object()
+        .map_or(!value.is_null(), |map| map.values().any(is_set))
 }
 
 pub(super) fn label(variant: &str, set: &IndexMap<String, Value>) -> String {

@@ -1,5 +1,6 @@
 //! One node as the file declares it, checked on its own.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use serde_json::{Value, json};
@@ -51,7 +52,7 @@ impl Declared {
         let (node, parameters) = (kind.parse)(json.clone())
             .map_err(|cause| yaml.place.error(format!("{name}: {cause}")))?;
         let mut declared = Self::new(name, kind.name, node, parameters, yaml.clone());
-        // As written, with their folders: two files may both say `data/*.csv`.
+        // With their folders: two files may both say `data/*.csv`.
         let choice: Vec<_> = declared
             .node
             .traits()
@@ -59,7 +60,7 @@ impl Declared {
             .iter()
             .map(|key| &json[key])
             .collect();
-        declared.identity = Hash::of(&(declared.recipe, json!(choice).to_string()));
+        declared.identity = Hash::of(&(declared.recipe, json!(choice).to_string(), folders(&json)));
         declared
             .node
             .check()
@@ -96,5 +97,18 @@ impl Declared {
     pub(super) fn invalid(&self, invalid: Invalid) -> SpecError {
         let error = self.yaml.place_of(&invalid.path).error(invalid.message);
         error.within(&self.name).help(invalid.help)
+    }
+}
+
+/// The folders that the paths among validated parameters are relative to.
+fn folders(value: &Value) -> BTreeSet<&str> {
+    match value {
+        Value::Array(items) => items.iter().flat_map(folders).collect(),
+        Value::Object(entries) => entries
+            .values()
+            .flat_map(folders)
+            .chain(value["folder"].as_str())
+            .collect(),
+        _ => BTreeSet::new(),
     }
 }

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use super::SpecError;
 use super::document::Document;
+use super::overrides::clear_rivals;
 use super::yaml::{Data, LARGEST_FILE, Yaml};
 
 const KEYS: [&str; 8] = [
@@ -94,25 +95,38 @@ fn extend(root: Yaml, depth: usize) -> Result<Yaml, SpecError> {
     Ok(merged)
 }
 
-/// Merges maps key by key for `levels` levels. A map of another kind, model or scheme starts anew,
-/// but for its inputs.
+/// Merges maps key by key for `levels` levels. A map of another kind or scheme starts anew,
+/// and another model drops the old one's parameters.
 fn merge(base: &mut Yaml, over: &Yaml, levels: usize) {
     let (Data::Map(_), Data::Map(entries), 1..) = (&base.data, &over.data, levels) else {
         *base = over.clone();
         return;
     };
-    let changes = |key| {
-        over.get(key).and_then(Yaml::text).is_some_and(|new| {
-            base.get(key)
-                .and_then(Yaml::text)
-                .is_some_and(|old| old != new)
-        })
+    let changes = |key, default: Option<&str>| {
+        let [old, new] = [&*base, over].map(|map| map.get(key).and_then(Yaml::text));
+        old.or(default)
+            .zip(new)
+            .is_some_and(|(old, new)| old != new)
     };
-    if changes("kind") || changes("scheme") {
+    let is_model = matches!(
+        base.get("kind").and_then(Yaml::text),
+        Some("classifier" | "regressor")
+    );
+    if changes("kind", None) || changes("scheme", Some("walk_forward")) {
         base.entries_mut().clear();
-    } else if changes("model") {
+    } else if is_model && changes("model", Some("boosted_trees")) {
+        let shared = ["kind", "input", "labels", "class_weight", "sample"];
         base.entries_mut()
-            .retain(|key, _| ["kind", "input", "labels"].contains(&key.as_str()));
+            .retain(|key, _| shared.contains(&key.as_str()));
+    }
+    for (key, _) in entries
+        .iter()
+        .filter(|(key, entry)| {
+            !entry.value.is_null() && base.get("kind").is_some() && base.get(key).is_none()
+        })
+        .collect::<Vec<_>>()
+    {
+        clear_rivals(base.entries_mut(), key);
     }
     for (key, entry) in entries.iter() {
         if entry.value.is_null() && base.entries_mut().shift_remove(key).is_some() {

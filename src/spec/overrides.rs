@@ -3,11 +3,17 @@
 use std::sync::Arc;
 
 use super::document::{Document, Place};
-use super::yaml::{Data, Entry, Yaml};
+use super::yaml::{Data, Entries, Entry, Yaml};
 use super::{Settings, SpecError};
 
 /// Parameters of which a node has one or the other, so that setting one clears the other.
 const RIVALS: [[&str; 2]; 2] = [["path", "source"], ["variance", "components"]];
+
+pub fn clear_rivals(parameters: &mut Entries, set: &str) {
+    for rivals in RIVALS.iter().filter(|rivals| rivals.contains(&set)) {
+        parameters.retain(|key, _| !rivals.contains(&key.as_str()));
+    }
+}
 
 #[derive(Clone, Debug)]
 pub struct Override {
@@ -100,9 +106,8 @@ impl Override {
         match keys {
             [] => {}
             [last] => {
-                for rivals in RIVALS.iter().filter(|rivals| rivals.contains(last)) {
-                    let is_parameter = self.path.matches('.').count() == 1 && !self.value.is_null();
-                    entries.retain(|key, _| !(is_parameter && rivals.contains(&key.as_str())));
+                if self.path.matches('.').count() == 1 && !self.value.is_null() {
+                    clear_rivals(entries, last);
                 }
                 // Null stays only where there was nothing, so that a misspelt name is still caught.
                 if !(self.value.is_null() && entries.shift_remove(*last).is_some()) {

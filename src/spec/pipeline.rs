@@ -9,9 +9,7 @@ use indexmap::IndexMap;
 use super::configuration::label;
 use super::overrides::Override;
 use super::yaml::Yaml;
-use super::{
-    Blueprint, Configuration, Declared, Settings, SpecError, Step, file, tuning, variants,
-};
+use super::{Blueprint, Configuration, Declared, Settings, SpecError, Step, file, variants};
 use crate::nodes::Reads;
 
 const MOST_NODES: usize = 2000;
@@ -198,11 +196,9 @@ fn configure(
         nodes,
     });
     let steps = blueprint.build_all()?;
-    for name in blueprint.nodes.keys() {
-        let trials = tuning::probe(&steps[name])?;
-        let altered = Step::ancestry(&trials, |step| step.altered).into_iter();
-        reads.extend(altered.flat_map(|step| edges(&step.declared)));
-    }
+    let trials = steps.values().flat_map(|step| &step.tuning.trials);
+    let altered = Step::ancestry(trials, |step| step.altered).into_iter();
+    reads.extend(altered.flat_map(|step| edges(&step.declared)));
     Ok((blueprint, steps))
 }
 

@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
+use super::tuning::Tuning;
 use super::{Blueprint, Declared, Scope, Settings};
 use crate::nodes::{Edge, Reads, Traits, Work};
 use crate::store::Hash;
@@ -10,6 +11,7 @@ use crate::store::Hash;
 pub struct Step {
     pub declared: Arc<Declared>,
     pub inputs: Vec<Input>,
+    pub tuning: Tuning,
     pub blueprint: Arc<Blueprint>,
     pub output: Edge,
     pub traits: Traits,
@@ -27,6 +29,7 @@ pub struct Step {
     pub(super) depth: usize,
 }
 
+#[derive(Clone)]
 pub struct Input {
     pub port: &'static str,
     pub reads: Reads,
@@ -37,6 +40,7 @@ impl Step {
     pub(super) fn new(
         declared: Arc<Declared>,
         inputs: Vec<Input>,
+        tuning: Tuning,
         blueprint: &Arc<Blueprint>,
         altered: bool,
     ) -> Arc<Self> {
@@ -62,7 +66,10 @@ impl Step {
                     Vec::from_iter(input.steps.iter().map(|step| of(step))),
                 )
             });
-            Hash::of(&(own, settings, Vec::from_iter(ports)))
+            let mut indirect = Vec::from_iter(tuning.steps().map(|step| of(step)));
+            indirect.sort();
+            let borrowed = tuning.backtest.as_ref().map(|backtest| backtest.recipe);
+            Hash::of(&(own, settings, Vec::from_iter(ports), indirect, borrowed))
         };
         // The columns of joined inputs may be qualified with their names.
         let joined = inputs
@@ -85,6 +92,7 @@ impl Step {
             blueprint: blueprint.clone(),
             declared,
             inputs,
+            tuning,
         })
     }
 
@@ -110,6 +118,11 @@ impl Step {
 
     pub fn upstream(&self) -> impl Iterator<Item = &Arc<Step>> {
         self.inputs.iter().flat_map(|input| &input.steps)
+    }
+
+    /// Its inputs, and what a tuner's trials read.
+    pub fn dependencies(&self) -> impl Iterator<Item = &Arc<Step>> {
+        self.upstream().chain(self.tuning.steps())
     }
 
     pub fn port(&self, name: &str) -> Option<&Arc<Step>> {
@@ -159,11 +172,11 @@ impl Step {
         while let Some((step, inputs_done)) = pending.pop() {
             if inputs_done {
                 order.push(step);
-            } else if seen.insert(Arc::as_ptr(step)) {
+            } else if seen.insert((step.lineage, step.name(), step.altered)) {
                 pending.push((step, true));
                 let first = pending.len();
                 pending.extend(
-                    step.upstream()
+                    step.dependencies()
                         .filter(|_| follow(step))
                         .map(|input| (input, false)),
                 );

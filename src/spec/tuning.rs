@@ -1,91 +1,146 @@
-//! Checks the overrides that a nested node may try, before anything runs.
+//! What a tuner reads beside its input: the trials that its space names, and the backtest that it
+//! borrows. Both are checked before anything runs, and both belong to its lineage.
 
 use std::sync::Arc;
 
 use super::wiring::spelled;
-use super::{SpecError, Step};
-use crate::nodes::{Edge, Invalid, Work};
+use super::{Declared, Settings, SpecError, Step};
+use crate::nodes::{Edge, Invalid, Port, Reads, Work};
 
-/// The steps of one trial for each value that the node names.
-pub fn probe(step: &Arc<Step>) -> Result<Vec<Arc<Step>>, SpecError> {
-    let (Work::Nested(nested), Some(template)) = (step.work(), step.port("input")) else {
+/// What each of a backtest's ports reads; nothing where it is the trial's predictions.
+type Borrowed = Vec<(Port, Option<Arc<Step>>)>;
+
+#[derive(Default)]
+pub struct Tuning {
+    /// One for each value that the space names.
+    pub trials: Vec<Arc<Step>>,
+    pub backtest: Option<Arc<Declared>>,
+    pub borrowed: Borrowed,
+}
+
+impl Declared {
+    pub fn is_tuner(&self) -> bool {
+        matches!(self.node.work(), Work::Nested(nested) if !nested.probes().is_empty())
+    }
+}
+
+impl Tuning {
+    pub(super) fn of(tuner: &Arc<Step>) -> Result<Self, SpecError> {
+        let mut tuning = Self {
+            trials: trials(tuner)?,
+            ..Self::default()
+        };
+        let settings = tuner
+            .declared
+            .ports
+            .iter()
+            .find(|port| port.reads == Reads::Settings);
+        if let Some(port) = settings {
+            let backtest = tuner.blueprint.nodes[&port.nodes[0]].clone();
+            tuning.borrowed = borrow(tuner, &backtest).map_err(|error| {
+                tuner
+                    .declared
+                    .invalid(Invalid::new(port.name, error.message()))
+            })?;
+            tuning.backtest = Some(backtest);
+        }
+        Ok(tuning)
+    }
+
+    pub fn steps(&self) -> impl Iterator<Item = &Arc<Step>> {
+        self.trials
+            .iter()
+            .chain(self.borrowed.iter().filter_map(|(_, step)| step.as_ref()))
+    }
+}
+
+fn template(tuner: &Step) -> &Arc<Step> {
+    &tuner.inputs[0].steps[0]
+}
+
+/// Trials take the place of the tuner or its template in the backtest, or else of its `input`.
+fn borrow(tuner: &Arc<Step>, backtest: &Declared) -> Result<Borrowed, SpecError> {
+    let ours = |node: &String| {
+        node == template(tuner).name() || tuner.blueprint.depends_on(node, tuner.name())
+    };
+    let reached = |port: &Port| port.reads == Reads::Predictions && port.nodes.iter().any(ours);
+    let any_reached = backtest.ports.iter().any(reached);
+    let read = |port: &Port| {
+        let step = match port.nodes.first() {
+            _ if reached(port) || !any_reached && port.name == "input" => None,
+            Some(name) => Some(tuner.blueprint.step_with(name, &[])?),
+            None => Some(tuner.spine().clone()),
+        };
+        Ok((port.clone(), step))
+    };
+    backtest.ports.iter().map(read).collect()
+}
+
+fn trials(tuner: &Arc<Step>) -> Result<Vec<Arc<Step>>, SpecError> {
+    let Work::Nested(nested) = tuner.work() else {
         return Ok(Vec::new());
     };
-    let probes = nested.probes();
-    let tunes = |step: &&Arc<Step>| matches!(step.work(), Work::Nested(nested) if !nested.probes().is_empty());
-    if let Some(inner) = Step::ancestry([template], |_| true)
-        .into_iter()
-        .find(tunes)
-        .filter(|_| !probes.is_empty())
-    {
-        let invalid = Invalid::new(
-            "input",
-            format!("`{}` is a tuner, which cannot be tuned again", inner.name()),
-        );
-        return Err(step
+    let (template, blueprint, probes) = (template(tuner), &tuner.blueprint, nested.probes());
+    let invalid = |path: &str, message: String| {
+        tuner
             .declared
-            .invalid(invalid.help("put all parameters in one `space`")));
-    }
+            .invalid(Invalid::new("space", message).inside(path))
+    };
+    let node_of = |path: &'_ str| path.split('.').next().unwrap_or_default().to_owned();
+    let exam = |step: &Arc<Step>| {
+        (
+            step.spine().lineage,
+            step.labels().map(|labels| labels.lineage),
+            step.output,
+        )
+    };
     let mut trials = Vec::new();
     for (path, value) in &probes {
-        let invalid = |message: String| {
-            step.declared
-                .invalid(Invalid::new("space", message).inside(path))
-        };
-        let node = path.split('.').next().unwrap_or_default();
+        let node = node_of(path);
         let fixed = || {
-            invalid(format!(
-                "`{path}` cannot be tuned: a trial must not choose its own data, labels or split"
-            ))
-            .help("compare those with `variants` or `sweep`".to_owned())
+            invalid(path, format!("`{path}` cannot be tuned: a trial must not choose its own data, labels or split"))
+                .help("compare those with `variants` or `sweep`".to_owned())
         };
-        if super::Settings::KEYS.contains(&node) {
+        if Settings::KEYS.contains(&node.as_str()) {
             return Err(fixed());
         }
-        let trial = step
-            .blueprint
-            .step_with(template.name(), &[(path.clone(), value.clone())]);
-        let trial = trial.map_err(|error| {
-            let help = miette::Diagnostic::help(&error).map(|help| help.to_string());
-            invalid(format!(
-                "`{path}` = {}: {}",
-                spelled(value),
-                error.message()
-            ))
-            .help(help)
-        })?;
-        let exam = |step: &Arc<Step>| {
-            (
-                step.spine().lineage,
-                step.labels().map(|l| l.lineage),
-                step.output,
-            )
-        };
-        let declared = &step.blueprint.nodes[node];
+        let trial = blueprint
+            .step_with(template.name(), &[(path.clone(), value.clone())])
+            .map_err(|error| {
+                let help = miette::Diagnostic::help(&error).map(|help| help.to_string());
+                invalid(
+                    path,
+                    format!("`{path}` = {}: {}", spelled(value), error.message()),
+                )
+                .help(help)
+            })?;
+        let declared = &blueprint.nodes[&node];
         let is_data = matches!(declared.node.output(), Edge::Bars | Edge::Labels)
             || declared.ports.is_empty();
         if is_data || exam(&trial) != exam(template) {
             return Err(fixed());
         }
-        if step.blueprint.depends_on(node, step.name()) {
-            return Err(invalid(format!(
-                "`{node}` comes after the tuner, so it cannot be tuned"
-            )));
+        if blueprint.depends_on(&node, tuner.name()) {
+            return Err(invalid(
+                path,
+                format!("`{node}` comes after the tuner, so it cannot be tuned"),
+            ));
         }
         trials.push(trial);
     }
     let reached = Step::ancestry(&trials, |_| true);
-    for (path, _) in &probes {
-        let node = path.split('.').next().unwrap_or_default();
-        if reached.iter().all(|step| step.name() != node) {
-            let message = format!(
-                "`{}` does not read `{node}`, so tuning `{path}` would change nothing",
-                template.name()
-            );
-            return Err(step
-                .declared
-                .invalid(Invalid::new("space", message).inside(path)));
-        }
+    match probes
+        .iter()
+        .find(|(path, _)| reached.iter().all(|step| step.name() != node_of(path)))
+    {
+        Some((path, _)) => Err(invalid(
+            path,
+            format!(
+                "`{}` does not read `{}`, so tuning `{path}` would change nothing",
+                template.name(),
+                node_of(path)
+            ),
+        )),
+        None => Ok(trials),
     }
-    Ok(trials)
 }

@@ -46,7 +46,11 @@ pub fn expand(root: &Yaml, fixed: &[Override]) -> Result<Vec<Choice>, SpecError>
         let mut swept = shared.clone();
         swept.retain(|path, _| !entries.contains_key(path));
         swept.extend(axes(&variant.value)?);
-        swept.retain(|path, _| fixed.iter().all(|set| set.path != *path));
+        swept.retain(|path, _| {
+            fixed
+                .iter()
+                .all(|set| !format!("{path}.").starts_with(&format!("{}.", set.path)))
+        });
         let count = swept
             .values()
             .fold(1usize, |count, axis| count.saturating_mul(axis.len()));

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use super::blueprint::Steps;
+use super::tuning::Tuning;
 use super::{Blueprint, Declared, Input, SpecError, Step};
 use crate::nodes::models::Scoring;
 use crate::nodes::{Edge, Invalid, Node, Port, Reads, Work};
@@ -26,8 +27,23 @@ pub fn wire(
             steps,
         });
     }
-    let step = Step::new(declared.clone(), inputs, blueprint, altered);
+    let mut step = Step::new(
+        declared.clone(),
+        inputs,
+        Tuning::default(),
+        blueprint,
+        altered,
+    );
     check(&step).map_err(|invalid| declared.invalid(invalid))?;
+    if declared.is_tuner() {
+        step = Step::new(
+            declared.clone(),
+            step.inputs.clone(),
+            Tuning::of(&step)?,
+            blueprint,
+            altered,
+        );
+    }
     let summary = match step.work() {
         Work::Nested(nested) => nested.summary(),
         _ => None,
@@ -63,7 +79,13 @@ fn attach(step: &Arc<Step>, review: Arc<dyn Node>) -> Arc<Step> {
         },
     };
     let inputs = declared.ports.iter().map(input).collect();
-    Step::new(Arc::new(declared), inputs, &step.blueprint, false)
+    Step::new(
+        Arc::new(declared),
+        inputs,
+        Tuning::default(),
+        &step.blueprint,
+        false,
+    )
 }
 
 fn connect(

@@ -2,13 +2,16 @@
 
 use std::fmt;
 use std::fs::File;
-use std::io::{self, BufWriter};
+use std::io::{self, BufWriter, Read, Seek, SeekFrom, Write};
 use std::path::Path;
 
+use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 /// BLAKE3 is fastest on long pieces.
 const CHUNK: usize = 1 << 16;
+/// From this size on, threads pay.
+const PIECE: u64 = 1 << 22;
 
 #[derive(
     Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
@@ -23,25 +26,51 @@ impl Hash {
 
     /// The same hash for a value of any size, without a copy of it; and its size in bytes.
     pub fn of_large(value: &impl Serialize) -> (Self, u64) {
-        let mut hasher = blake3::Hasher::new();
+        let mut hasher = Parallel(blake3::Hasher::new());
         postcard::to_io(value, BufWriter::with_capacity(CHUNK, &mut hasher))
             .expect("the value has a known length");
-        (hasher.finalize().into(), hasher.count())
+        (hasher.0.finalize().into(), hasher.0.count())
     }
 
     pub fn of_bytes(bytes: &[u8]) -> Self {
         blake3::hash(bytes).into()
     }
 
+    /// A large file is hashed in pieces, side by side.
     pub fn of_file(path: &Path) -> io::Result<Self> {
-        Ok(blake3::Hasher::new()
-            .update_reader(File::open(path)?)?
-            .finalize()
-            .into())
+        let piece = |number: u64| {
+            let mut file = File::open(path)?;
+            file.seek(SeekFrom::Start(number * PIECE))?;
+            Ok(blake3::Hasher::new()
+                .update_reader(file.take(PIECE))?
+                .finalize()
+                .into())
+        };
+        let pieces: io::Result<Vec<Self>> = match path.metadata()?.len() / PIECE {
+            0 => (0..1).map(piece).collect(),
+            last => (0..=last).into_par_iter().map(piece).collect(),
+        };
+        Ok(Self::of(&pieces?))
     }
 
     pub fn to_seed(self) -> u64 {
         u128::from_le_bytes(self.0) as u64
+    }
+}
+
+struct Parallel(blake3::Hasher);
+
+impl Write for Parallel {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        match bytes.len() as u64 {
+            ..PIECE => self.0.update(bytes),
+            _ => self.0.update_rayon(bytes),
+        };
+        Ok(bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
     }
 }
 
@@ -69,8 +98,21 @@ mod tests {
     }
 
     #[test]
+    fn every_byte_of_a_large_file_counts() {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        let mut hashes = std::collections::HashSet::new();
+        let size = 2 * PIECE as usize + 1;
+        for changed in [0, size / 2 - 1, size / 2, size - 1] {
+            let mut bytes = vec![0; size];
+            bytes[changed] = 1;
+            std::fs::write(&file, bytes).unwrap();
+            assert!(hashes.insert(Hash::of_file(file.path()).unwrap()));
+        }
+    }
+
+    #[test]
     fn a_streamed_hash_equals_a_direct_one() {
-        let frame = Frame::daily("A", &[("close", &vec![1.5; 50_000])]);
+        let frame = Frame::daily("A", &[("close", &vec![1.5; 600_000])]);
         assert_eq!(Hash::of_large(&frame).0, Hash::of(&frame));
     }
 }

@@ -206,12 +206,127 @@ fn a_fitted_series_from_elsewhere_joins_within_each_fold() {
     }
 }
 
+/// The values of `other`, where the index's close on each date is that date's day of the month.
+fn joined_days(stamps: impl Iterator<Item = String>, settings: &[&str]) -> Vec<f64> {
+    let project = Project::new(JOINED);
+    project.write(
+        "data/A.csv",
+        format!(
+            "date,close\n{}",
+            String::from_iter(stamps.map(|stamp| stamp + ",5\n"))
+        ),
+    );
+    project.write(
+        "index.csv",
+        format!(
+            "date,close\n{}",
+            String::from_iter((0..20).map(|day| format!("{},{}\n", date(day), day + 1)))
+        ),
+    );
+    project
+        .show(
+            "both",
+            &Vec::from_iter(settings.iter().flat_map(|setting| ["--set", setting])),
+        )
+        .numbers("other")
+}
+
+#[test]
+fn no_kind_of_daily_bar_sees_another_markets_close_of_the_same_day_unasked() {
+    let days = |time: &'static str| (2..5).map(move |day| date(day) + time);
+    let hours = |offset: &'static str| {
+        (2..5).flat_map(move |day| {
+            (10..16).map(move |hour| format!("{}T{hour}:00:00{offset}", date(day)))
+        })
+    };
+    let resampled = [
+        "daily={kind: resample, input: prices, every: 1d}",
+        "both.input=[daily, index]",
+    ];
+    for (delay, seen) in [
+        ("index.delay=null", [2.0, 3.0, 4.0]),
+        ("index.delay=0", [3.0, 4.0, 5.0]),
+    ] {
+        for time in ["", "T16:30:00+00:00", " 15:00:00", "T09:30:00-05:00"] {
+            assert_eq!(joined_days(days(time), &[delay]), seen, "{time} {delay}");
+        }
+        for own_delay in ["prices.delay=0", "prices.delay=1d", "prices.delay=3d"] {
+            assert_eq!(
+                joined_days(days(""), &[delay, own_delay]),
+                seen,
+                "{own_delay} {delay}"
+            );
+        }
+        for offset in ["-05:00", "+09:00", ""] {
+            assert_eq!(
+                joined_days(hours(offset), &[&[delay][..], &resampled].concat()),
+                seen,
+                "{offset} {delay}"
+            );
+        }
+        assert_eq!(
+            joined_days(hours("-05:00"), &[delay]),
+            [[2.0; 6], [3.0; 6], [4.0; 6]].concat(),
+            "{delay}"
+        );
+    }
+}
+
+#[test]
+fn sparse_minute_bars_see_nothing_after_their_own_minute() {
+    let project = Project::new(JOINED);
+    let file = |minutes: Vec<usize>| {
+        let rows = minutes.iter().map(|minute| {
+            format!(
+                "2020-01-01T{:02}:{:02}:00,{}\n",
+                minute / 60,
+                minute % 60,
+                minute + 1
+            )
+        });
+        format!("date,close\n{}", String::from_iter(rows))
+    };
+    // Mostly every third minute.
+    project.write(
+        "data/A.csv",
+        file(
+            (0..900)
+                .filter(|minute| minute % 3 == 0 || minute % 60 == 1)
+                .collect(),
+        ),
+    );
+    project.write("index.csv", file((0..900).collect()));
+    let both = project.show("both", &[]);
+    assert_eq!(both.numbers("other"), both.numbers("own"));
+}
+
+#[test]
+fn a_fitted_index_says_the_same_whatever_the_order_of_work() {
+    let extra = "  index: {kind: fetch, path: index.csv}\n  tamed: {kind: outliers, input: index, factor: 0.2, action: clip}\n";
+    let project = project(&format!(
+        "{}{extra}",
+        PIPELINE.replace("input: smooth", "input: [smooth, tamed]")
+    ));
+    project.write("index.csv", bars(9, BARS));
+    let late = bars(2, BARS);
+    project.write(
+        "data/B.csv",
+        Vec::from_iter(late.lines().take(1).chain(late.lines().skip(40))).join("\n"),
+    );
+    let cold = project.run(&["--jobs", "4"]);
+    let symbols = &cold["variants"][0]["metrics"]["tamed"]["symbols"];
+    assert!(symbols["A"].is_object() && symbols["A"] != symbols["B"]);
+    assert_eq!(project.run(&["--jobs", "1"])["variants"], cold["variants"]);
+}
+
 const PROGRAM: &str = r#"
 import csv, sys
 how, source, target = sys.argv[1:]
 rows = list(csv.DictReader(open(source)))
 close = [float(row["close"]) for row in rows]
 def value(t):
+    if how == "next":
+        return int(close[min(t + 1, len(close) - 1)] > close[t])
     if how == "scaled":
         return close[t] / (sum(close) / len(close))
     window = close[max(t - 2, 0) : t + (3 if how == "centred" else 1)]
@@ -251,7 +366,7 @@ fn the_audit_catches_programs_that_read_the_future_and_clears_one_that_does_not(
     project.write("own.py", format!("{PROGRAM}# edited"));
     assert_eq!(unverified(), true);
 
-    for how in ["centred", "scaled"] {
+    for how in ["centred", "scaled", "next"] {
         project.write("p.yaml", pipeline(how));
         let found = project.call(&audit);
         assert_eq!(found.code, Some(1), "{}", found.stderr);

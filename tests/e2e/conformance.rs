@@ -224,12 +224,14 @@ fn every_kind_copes_with_empty_constant_and_missing_input() {
                 "{name}: {:?}",
                 outcome.failures
             );
-            let needs_history = outcome
-                .failures
-                .iter()
-                .all(|failure| failure.contains("enough usable rows"));
+            // No constant column can pass a threshold on variance or correlation.
+            let fair = |failure: &String| {
+                failure.contains("enough usable rows")
+                    || name == "constant" && failure.contains("no column passes")
+            };
+            let explained = outcome.failures.iter().all(fair);
             assert!(
-                needs_history || !["uneven", "constant", "gaps"].contains(&name),
+                explained || !["uneven", "constant", "gaps"].contains(&name),
                 "{name}: {:?}",
                 outcome.failures
             );

@@ -96,8 +96,8 @@ fn every_pipeline_in_the_manual_is_valid_and_every_link_leads_somewhere() {
     }
 }
 
-/// A page's `sh` blocks run in turn in one empty folder. A `yaml` block that starts with a comment
-/// naming a file is saved there first. Commands that need more than that are in `text` blocks.
+/// A page's `sh` blocks run in turn in one folder, which holds only the shipped pipelines. A `yaml` block that starts with a comment
+/// naming a file is saved there first. Commands that need more than that are in `bash` blocks.
 #[cfg(unix)]
 #[test]
 fn the_commands_in_the_manual_work_as_written() {
@@ -108,6 +108,15 @@ fn the_commands_in_the_manual_work_as_written() {
     let mut ran = 0;
     for (page, text) in pages() {
         let project = Project::new("");
+        for shipped in [
+            matching("pipelines/*.yaml"),
+            matching("examples/command/*.*"),
+        ]
+        .concat()
+        {
+            let name = shipped.strip_prefix(ROOT).unwrap().to_str().unwrap();
+            project.write(name, std::fs::read(&shipped).unwrap());
+        }
         for (language, block) in blocks(&text) {
             let file = block
                 .lines()

@@ -141,6 +141,93 @@ fn a_trial_cannot_choose_its_own_exam() {
     }
 }
 
+#[test]
+fn a_sweep_over_what_a_tuner_reads_indirectly_equals_its_separate_runs() {
+    let project = nested();
+    let spare = [
+        "--set",
+        "spare={kind: detrend, input: ta}",
+        "--set",
+        "tuned.space={model.input: [smooth, spare]}",
+        "--only",
+        "trade",
+    ];
+    for (path, values) in [
+        ("trade.cost_bps", ["0", "300"]),
+        ("spare.method", ["percent", "difference"]),
+        ("seed", ["0", "1"]),
+    ] {
+        let with = |setting: String| project.run(&[&spare[..], &["--set", &setting]].concat());
+        let swept = with(format!("sweep={{{path}: [{}]}}", values.join(", ")));
+        let alone =
+            values.map(|value| with(format!("{path}={value}"))["variants"][0]["metrics"].clone());
+        assert_ne!(alone[0]["tuned"], alone[1]["tuned"], "{path}");
+        assert_eq!(
+            crate::fixtures::scores(&swept),
+            [&alone[0], &alone[1]],
+            "{path}"
+        );
+    }
+}
+
+#[test]
+fn a_program_that_only_trials_read_still_needs_leave_and_an_audit() {
+    let project = nested();
+    let program = "spare={kind: command, input: ta, run: [cp, '{input}', '{output}']}";
+    let spare = [
+        "--set",
+        program,
+        "--set",
+        "tuned.space={model.input: [smooth, spare]}",
+        "--only",
+        "trade",
+    ];
+    assert!(
+        project
+            .fails(2, &[&["run", "p.yaml"][..], &spare].concat())
+            .contains("--allow-commands")
+    );
+    assert_eq!(
+        project.run(&[&spare[..], &["--allow-commands"]].concat())["variants"][0]["unverified"],
+        true
+    );
+}
+
+#[test]
+fn a_search_in_which_nothing_trades_takes_its_first_trial() {
+    let idle = [
+        "--set",
+        "tuned.objectives=sharpe",
+        "--set",
+        "trade={kind: backtest, input: tuned, threshold: 2}",
+    ];
+    assert!(warns(&nested().run(&idle), "so the first was taken: 8"));
+}
+
+#[test]
+fn importance_follows_the_seed_of_each_configuration() {
+    let project = nested();
+    let with = |setting| {
+        project.run(&[
+            "--set",
+            "weight={kind: importance, input: other}",
+            "--only",
+            "weight",
+            "--set",
+            setting,
+        ])
+    };
+    let (swept, alone) = (with("sweep={seed: [0, 1]}"), with("seed=1"));
+    assert_ne!(
+        swept["variants"][0]["metrics"],
+        swept["variants"][1]["metrics"]
+    );
+    assert_eq!(
+        swept["variants"][1]["metrics"],
+        alone["variants"][0]["metrics"]
+    );
+}
+
 const PLANTED: &str = "\
 split: {train: 1000, test: 1000}
 nodes:

@@ -218,6 +218,27 @@ fn anchors_merge_and_paths_follow_the_file_that_names_them() {
     assert!(project.path("reports/child/index.html").exists());
 }
 
+#[test]
+fn extending_a_file_drops_only_what_no_longer_fits() {
+    let stack = "  other: {kind: classifier, input: ta, labels: target}\n  both: {kind: ensemble, input: [model, other], method: stack, model: logistic}\n";
+    let project = project(&format!("{PIPELINE}{stack}"));
+    let child = "extends: p.yaml\nsplit: {scheme: holdout}\nnodes:\n  prices: {source: sample}\n  model: {model: knn}\n  both: {model: svm}\n";
+    project.write("child.yaml", child);
+    let values = Pipeline::load(project.path("child.yaml"), &[])
+        .unwrap()
+        .configurations[0]
+        .resolved();
+    let gone = ["split.train", "prices.path", "model.trees"];
+    assert!(
+        gone.iter().all(|path| !values.contains_key(*path)),
+        "{values:?}"
+    );
+    assert_eq!(
+        (&values["both.method"], &values["model.labels"]),
+        (&json!("stack"), &json!("target"))
+    );
+}
+
 /// Each refusal happens under a cap of 1 GB of memory.
 #[cfg(target_os = "linux")]
 #[test]

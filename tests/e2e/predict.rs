@@ -79,3 +79,20 @@ fn stale_data_fails_and_logs_nothing() {
             .contains("target")
     );
 }
+
+#[test]
+fn an_unfinished_week_is_provisional_and_not_logged() {
+    let weekly = "nodes:\n  prices: {kind: fetch, source: synthetic}\n  weeks: {kind: resample, input: prices, every: 1w}\n  rising: {kind: rule, input: weeks, long: close > open}\n";
+    let project = Project::new(weekly);
+    // Synthetic bars are weekdays from a Monday.
+    let [tuesday, friday] =
+        ["prices.bars=102", "prices.bars=105"].map(|bars| predict(&project, &["--set", bars]));
+    assert_eq!(
+        tuesday["predictions"][0]["time"],
+        friday["predictions"][0]["time"]
+    );
+    assert!(warns(&tuesday, "provisional") && friday["warnings"] == serde_json::json!([]));
+    let log = project.read(friday["log"].as_str().unwrap());
+    assert_eq!(log.matches("rising").count(), 1);
+    assert!(log.contains(&friday["predictions"][0]["close"].to_string()));
+}

@@ -49,10 +49,12 @@ impl Engine {
         let mut checked = Vec::new();
         for configuration in &configurations {
             // Labels hold the future by design, and findings are read by nothing.
-            let causal = configuration
-                .needed()
+            let causal = Step::ancestry(&configuration.goals, |_| true)
                 .into_iter()
-                .filter(|step| !matches!(step.output, Edge::Labels | Edge::Findings));
+                .filter(|step| {
+                    !matches!(step.output, Edge::Labels | Edge::Findings)
+                        && (!step.altered || step.traits.runs_command)
+                });
             checked.extend(
                 causal
                     .filter(|step| seen.insert(step.lineage))

@@ -24,12 +24,12 @@ pub async fn gather(
     start: Instant,
 ) -> Outcome {
     let mut unverified = HashSet::new();
-    for step in configurations
+    let goals = configurations
         .iter()
-        .flat_map(|configuration| configuration.needed())
-    {
+        .flat_map(|configuration| &configuration.goals);
+    for step in Step::ancestry(goals, |_| true) {
         let inherited = step
-            .upstream()
+            .dependencies()
             .any(|input| unverified.contains(&input.lineage));
         if inherited || step.traits.runs_command && !session.passed_audit(step).await {
             unverified.insert(step.lineage);

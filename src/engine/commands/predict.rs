@@ -1,5 +1,6 @@
 //! What each configuration says at each symbol's last bar.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use anyhow::Result;
@@ -13,7 +14,8 @@ use crate::nodes::results::HELD;
 use crate::spec::{Configuration, Pipeline, SpecError, Step};
 use crate::store::records::{self, Prediction};
 use crate::store::results::Access;
-use crate::table::{Forecast, Frame, Time};
+use crate::table::time::DAY;
+use crate::table::{Forecast, Frame, Index, Time};
 
 #[derive(Clone, Debug)]
 pub struct Latest {
@@ -21,6 +23,8 @@ pub struct Latest {
     pub variant: String,
     /// When the bar became known.
     pub known: Time,
+    /// The bar is resampled, and its period is not over in the data.
+    pub provisional: bool,
     pub prediction: Prediction,
 }
 
@@ -47,7 +51,7 @@ impl Engine {
         self.ensure_allowed(speakers.iter().map(|(_, step)| *step))?;
         let needed = speakers
             .iter()
-            .flat_map(|(_, step)| [step, predictor(step), step.spine()]);
+            .flat_map(|(_, step)| [step, predictor(step), step.spine(), step.source()]);
         let session = self.session(self.cache(), Access::ReadWrite)?;
         block_on(async {
             let outputs = session
@@ -57,6 +61,7 @@ impl Engine {
             for (configuration, step) in &speakers {
                 let account = session.panel(step, &outputs).await?;
                 let predictions = session.panel(predictor(step), &outputs).await?;
+                let sources = session.panel(step.source(), &outputs).await?;
                 for bars in &session.panel(step.spine(), &outputs).await?.frames {
                     let last = bars.len() - 1;
                     let at_last =
@@ -98,9 +103,17 @@ impl Engine {
                             .and_then(|frame| newest(&frame.get("position")?.values)),
                         logged_at: records::now(),
                     };
+                    let (known, source) = (
+                        bars.index.known[last],
+                        sources.get(&bars.symbol).map(|source| &source.index),
+                    );
+                    let source_end = source
+                        .and_then(|source| source.known.last().copied())
+                        .unwrap_or(known);
                     latest.push(Latest {
                         variant: configuration.label(),
-                        known: bars.index.known[last],
+                        known: known.min(source_end),
+                        provisional: source.is_some_and(|source| may_trade_before(source, known)),
                         prediction,
                     });
                 }
@@ -108,6 +121,16 @@ impl Engine {
             Ok((latest, session.journal.borrow().warnings()))
         })
     }
+}
+
+/// Whether more bars can be expected before `end`. Days of the week on which the source has had no
+/// bar lately do not count, so that a Friday finishes a week.
+fn may_trade_before(source: &Index, end: Time) -> bool {
+    let weekday = |time: Time| time.div_euclid(DAY).rem_euclid(7);
+    let recent = source.known_by(end - 60 * DAY)..source.len();
+    let open: HashSet<_> = recent.map(|row| weekday(source.time[row])).collect();
+    let mut days = (source.known.last().copied().unwrap_or(end)..end).step_by(DAY as usize);
+    days.any(|day| open.is_empty() || open.contains(&weekday(day)))
 }
 
 fn speakers(configuration: &Configuration) -> Vec<&Arc<Step>> {

@@ -213,6 +213,9 @@ async fn sheet(session: &mut Session, step: &Arc<Step>, selection: &Selection) -
             rows.push(row);
         }
     }
+    if let Some(fold) = selection.fold.filter(|_| columns.is_empty()) {
+        return Err(SpecError::new(format!("the table `{wanted}` has no fold {fold}")).into());
+    }
     rows.iter_mut()
         .for_each(|row| row.resize(columns.len(), Cell::Number(f64::NAN)));
     Ok(Sheet {

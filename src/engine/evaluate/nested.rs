@@ -71,13 +71,12 @@ impl Site<'_> {
             let origin = self.origin(step);
             let detailed = self
                 .session
-                .wants_details(step, &self.group, self.is_last())
-                .await;
+                .wants_details(step, &origin.group, self.is_last());
             let mut journal = self.session.journal.borrow_mut();
-            if !origin.inner && journal.is_new(step, Hash::of(&(&self.group, origin.fold))) {
+            if !origin.inner && journal.is_new(step, Hash::of(&(&origin.group, origin.fold))) {
                 let page = journal.page_mut(step);
-                page.note(&self.group, &findings.notes);
-                page.measure(&self.group, origin.fold, &findings.scores.overall);
+                page.note(&origin.group, &findings.notes);
+                page.measure(&origin.group, origin.fold, &findings.scores.overall);
                 if detailed {
                     page.details
                         .entry((origin.group, origin.fold))
@@ -286,43 +285,36 @@ impl Lab for FoldLab<'_> {
         .boxed_local()
     }
 
-    fn borrow(&self, backtest: &str, split: InnerSplit) -> Pending<'_, Borrowed> {
-        let blueprint = &self.step.blueprint;
-        let backtest = &blueprint.nodes[backtest];
+    fn borrow(&self, split: InnerSplit) -> Pending<'_, Borrowed> {
         async move {
-            let reached_by_trials = |port: &crate::nodes::Port| {
-                let ours = |node: &String| {
-                    node == self.template().name() || blueprint.depends_on(node, self.step.name())
-                };
-                port.reads == Reads::Predictions && port.nodes.iter().any(ours)
-            };
-            let any_reached = backtest.ports.iter().any(reached_by_trials);
+            let tuning = &self.step.tuning;
+            let mut parameters = tuning
+                .backtest
+                .as_ref()
+                .map(|backtest| backtest.parameters.clone())
+                .unwrap_or_default();
             let mut inputs = Vec::new();
-            for port in &backtest.ports {
-                if reached_by_trials(port) || !any_reached && port.name == "input" {
-                    inputs.push((port.name, None));
-                    continue;
+            for (port, step) in &tuning.borrowed {
+                let rows = match step {
+                    None => None,
+                    Some(step) if port.reads == Reads::Predictions => {
+                        Some(self.out_of_fold(step, split).await?)
+                    }
+                    Some(bars) => {
+                        let (site, _) = self.site.counterpart(self.step, bars).await?;
+                        let fold = self.site.fold();
+                        let window = Cut::period(fold.train_after, fold.train_until, 0);
+                        Some(
+                            site.cut(bars, site.output(bars, &Demand::Whole).await?, window)
+                                .await?,
+                        )
+                    }
+                };
+                inputs.push((port.name, rows.map(Ticket::from)));
+                // The names of nodes stay out of keys.
+                if !port.nodes.is_empty() {
+                    parameters[port.name] = port.name.into();
                 }
-                let step = match port.nodes.first() {
-                    Some(name) => blueprint
-                        .step_with(name, &[])
-                        .map_err(|error| Halt::Failed(error.message().into()))?,
-                    None => self.step.spine().clone(),
-                };
-                let rows = if port.reads == Reads::Predictions {
-                    self.out_of_fold(&step, split).await?
-                } else {
-                    let (site, _) = self.site.counterpart(self.step, &step).await?;
-                    let fold = self.site.fold();
-                    let window = Cut::period(fold.train_after, fold.train_until, 0);
-                    site.cut(&step, site.output(&step, &Demand::Whole).await?, window)
-                        .await?
-                };
-                inputs.push((port.name, Some(rows.into())));
-            }
-            let mut parameters = backtest.parameters.clone();
-            for port in backtest.ports.iter().filter(|port| !port.nodes.is_empty()) {
-                parameters[port.name] = port.name.into();
             }
             Ok(Borrowed { parameters, inputs })
         }

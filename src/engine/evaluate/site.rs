@@ -38,6 +38,8 @@ pub struct Site<'a> {
 
 struct FoldState {
     fold: Fold,
+    /// Whose fold it is. An index that is joined to a stock is fitted in the stock's folds.
+    owner: Group,
     last: bool,
     inner: bool,
     memos: Memos,
@@ -63,6 +65,7 @@ impl<'a> Site<'a> {
     pub fn in_fold(&self, fold: &Fold, last: bool) -> Self {
         let state = FoldState {
             fold: fold.clone(),
+            owner: self.group.clone(),
             last,
             inner: self.fold.is_some(),
             memos: Memos::default(),
@@ -106,7 +109,7 @@ impl<'a> Site<'a> {
         Origin {
             fold: state.map(|state| state.fold.number),
             inner: state.is_some_and(|state| state.inner) || step.altered && self.trial.is_some(),
-            ..Origin::of(step, &self.group)
+            ..Origin::of(step, state.map_or(&self.group, |state| &state.owner))
         }
     }
 

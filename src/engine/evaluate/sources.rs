@@ -19,6 +19,7 @@ use crate::table::{Findings, Panel};
 
 /// With more parts than this, each is read back from the store when its symbol's turn comes.
 const MOST_PARTS_IN_MEMORY: usize = 32;
+const PICTURED_SYMBOLS: usize = 3;
 
 /// The symbols of a source, and where their rows are.
 pub struct Catalog(BTreeMap<Arc<str>, Vec<Piece>>);
@@ -99,6 +100,9 @@ impl Session {
         if chosen.is_empty() {
             return Err(fail(anyhow!("it has no rows")));
         }
+        self.pictured
+            .borrow_mut()
+            .extend(chosen.keys().take(PICTURED_SYMBOLS).cloned());
         Ok(Rc::new(Catalog(chosen)))
     }
 

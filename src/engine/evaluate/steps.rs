@@ -198,7 +198,7 @@ impl Site<'_> {
                     self.watch_drift(step, feed, &rows).await?;
                     return Ok(rows);
                 };
-                let seed = Hash::of(&(self.seed(step), &shuffle)).to_seed();
+                let seed = Hash::of(&shuffle).to_seed();
                 let task = Task::new(
                     self.origin(step),
                     ("shuffle", seed),

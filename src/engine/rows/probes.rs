@@ -16,12 +16,14 @@ pub fn rewrite_after(panel: &Panel, cut: Time, seed: u64) -> Panel {
         let column = |(position, column): (usize, &Column)| {
             let is_price = PRICES.contains(&column.name.as_str());
             let mut random = rng(seed, if is_price { 0 } else { position as u64 + 1 });
-            // It swings between far above and far below, so that extremes of the series move too.
-            let mut level: f64 = if random.random() { 0.4 } else { -0.4 };
+            // The first step goes the other way than it really did, so that one bar of hindsight shows.
+            let guide = frame.get("close").filter(|_| is_price).unwrap_or(column);
+            let rose = start > 0 && guide.values.get(start) >= guide.values.get(start - 1);
+            let mut level: f64 = if rose { -0.7 } else { 0.7 };
             let mut values = column.values.to_vec();
             for value in &mut values[start..] {
                 level = (level + random.random_range(-0.1..0.1)).clamp(-2.5, 2.5);
-                *value = *value * level.exp() + if is_price { 0.0 } else { level.abs() };
+                *value = *value * level.exp() + if is_price { 0.0 } else { level };
             }
             column.with_values(values)
         };

@@ -5,28 +5,10 @@ use std::rc::{Rc, Weak};
 use std::sync::Arc;
 
 use futures::lock::Mutex;
-use serde::{Deserialize, Serialize};
 
-use super::Task;
+use super::{Entry, Task};
 use crate::nodes::lab::{Answer, Product, Ticket};
 use crate::store::Hash;
-use crate::table::{Note, Scores};
-
-/// What the cache keeps under a task's key: all that a run with nothing to do needs.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Entry {
-    /// The hash of the value. Absent if the task had too few rows.
-    pub output: Option<Hash>,
-    pub rows: usize,
-    /// For a read: each symbol in the value, with the hash of its frame.
-    pub symbols: Vec<(String, Hash)>,
-    pub notes: Vec<Note>,
-    pub scores: Scores,
-    /// The figures and the curve.
-    pub details: Option<Hash>,
-    /// Apart from those, since they are bulky and only `show` reads them.
-    pub sheets: Option<Hash>,
-}
 
 /// A value stays in memory while a handle pins it. What it takes to get it back stays longer.
 #[derive(Clone)]

@@ -1,13 +1,15 @@
 //! Memoised tasks. A task is found in the cache by its key or else computed, and either way its
 //! value is fetched only when another task that must run needs it.
 
+mod entry;
 mod files;
 mod handle;
 mod runner;
 mod scheduling;
 
+pub use entry::Entry;
 pub use files::Fingerprint;
-pub use handle::{Entry, Handle};
+pub use handle::Handle;
 pub use runner::Tasks;
 pub use scheduling::{Memo, Permits, concurrently};
 

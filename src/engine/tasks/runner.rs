@@ -13,6 +13,7 @@ use futures::channel::oneshot;
 use futures::future::join_all;
 use indexmap::IndexMap;
 
+use super::entry::keep;
 use super::handle::{Outcome, Slot};
 use super::{Entry, Handle, Origin, Role, Task, all};
 use crate::learn::TooFewRows;
@@ -20,7 +21,7 @@ use crate::nodes::Context;
 use crate::nodes::lab::{Answer, Halt, Pending, Product};
 use crate::store::Hash;
 use crate::store::results::Results;
-use crate::table::{Activity, Details, Findings};
+use crate::table::{Activity, Details};
 
 pub struct Tasks {
     pub store: Arc<Results>,
@@ -37,8 +38,6 @@ pub struct Tasks {
     /// A detached value vanished from the store. From then on, values are kept instead.
     pub lost: Cell<bool>,
 }
-
-type Yield = (Entry, Option<Arc<Product>>, Details);
 
 impl Tasks {
     pub fn new(store: Results, workers: Arc<rayon::ThreadPool>) -> Self {
@@ -339,62 +338,4 @@ fn inject_panic(origin: &Origin) {
     if std::env::var("QUANTDAG_PANIC_IN").is_ok_and(|task| task == origin.to_string()) {
         panic!("QUANTDAG_PANIC_IN is set");
     }
-}
-
-/// Writes the objects before the entry that names them, so that a kill leaves no dangling entry.
-fn keep(
-    store: &Results,
-    key: Hash,
-    role: Role,
-    stored: bool,
-    product: Option<Product>,
-    findings: Findings,
-) -> Result<Yield> {
-    let Findings {
-        notes,
-        scores,
-        mut details,
-    } = findings;
-    let mut entry = Entry {
-        notes,
-        scores,
-        ..Entry::default()
-    };
-    if let Some(product) = &product {
-        let hash = if stored {
-            store.put_object(product)?
-        } else {
-            Hash::of_large(product).0
-        };
-        entry.output = Some(hash);
-        if let Product::Panel(panel) = product {
-            entry.rows = panel.rows();
-            let own_hash = |frame| {
-                if panel.frames.len() == 1 {
-                    hash
-                } else {
-                    Hash::of_large(frame).0
-                }
-            };
-            let read = panel.frames.iter().filter(|_| role == Role::Read);
-            entry.symbols = read
-                .map(|frame| (frame.symbol.clone(), own_hash(frame)))
-                .collect();
-        }
-    }
-    let sheets = std::mem::take(&mut details.sheets);
-    if details != Details::default() {
-        entry.details = Some(store.put_object(&details)?);
-    }
-    if !sheets.is_empty() {
-        entry.sheets = Some(store.put_object(&sheets)?);
-    }
-    details.sheets = sheets;
-    if store
-        .get::<Entry>(key)
-        .is_none_or(|known| Hash::of(&known) != Hash::of(&entry))
-    {
-        store.put(key, &entry)?;
-    }
-    Ok((entry, product.map(Arc::new), details))
 }

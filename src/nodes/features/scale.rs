@@ -102,10 +102,17 @@ impl Fit for Scale {
 }
 
 impl Transform for Scale {
-    fn apply(&self, inputs: &Inputs, _: &mut Context) -> Result<Panel> {
+    fn apply(&self, inputs: &Inputs, context: &mut Context) -> Result<Panel> {
         let panel = inputs.input();
         let picked = picked(panel, self.columns.as_ref())?;
         let sections = members_by_arrival(panel);
+        let staggered = sections
+            .iter()
+            .filter(|section| section.iter().any(|member| member.0 != section[0].0));
+        context.findings.count(
+            staggered.count(),
+            "at {n} times the symbols' rows became known one after another, so the early ones are ranked among few; join them to bars first, as in `input: [prices, table]`",
+        );
         let ranked = each_column(picked.len(), panel.rows(), |place| {
             rank_column(panel, picked[place], &sections)
         });

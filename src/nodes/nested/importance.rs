@@ -81,10 +81,11 @@ impl Nested for Importance {
                 )));
             }
             let shuffles = features.iter().flat_map(|column| {
-                (0..self.repeats).map(|repeat| {
+                let seeds = (0..self.repeats as u64).map(|repeat| lab.seed().wrapping_add(repeat));
+                seeds.map(|seed| {
                     Some(Shuffle {
                         column: column.clone(),
-                        repeat,
+                        seed,
                     })
                 })
             });

@@ -18,11 +18,12 @@ pub struct Exam<'a> {
 }
 
 impl<'a> Exam<'a> {
-    pub async fn set(lab: &'a dyn Lab, split: InnerSplit, backtest: Option<&str>) -> Answer<Self> {
+    pub async fn set(lab: &'a dyn Lab, split: InnerSplit, trades: bool) -> Answer<Self> {
         let labels = lab.validation_labels(split).await?;
-        let backtest = match backtest {
-            Some(name) => Some(lab.borrow(name, split).await?),
-            None => None,
+        let backtest = if trades {
+            Some(lab.borrow(split).await?)
+        } else {
+            None
         };
         Ok(Self {
             lab,

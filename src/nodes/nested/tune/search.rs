@@ -36,17 +36,14 @@ impl Tune {
             .iter()
             .filter_map(|name| Objective::named(name).ok())
             .collect();
-        let backtest = self
-            .backtest
-            .as_deref()
-            .filter(|_| objectives.iter().any(|objective| objective.trades));
+        let trades = objectives.iter().any(|objective| objective.trades);
         let exam = Exam::set(
             lab,
             InnerSplit {
                 share: self.validation,
                 folds: self.inner_folds,
             },
-            backtest,
+            trades,
         )
         .await?;
         let space = Space::new(&self.space, lab);
@@ -58,7 +55,7 @@ impl Tune {
             objectives,
             all: Vec::new(),
         };
-        let mut halts = Vec::new();
+        let (mut halts, mut first_scored) = (Vec::new(), None);
         for generation in 0.. {
             let batch: Vec<_> = search
                 .ask()
@@ -79,7 +76,10 @@ impl Tune {
             let first = trials.all.len();
             for (overrides, (_, metrics)) in batch.into_iter().zip(scores) {
                 let values = match metrics {
-                    Ok(metrics) => self.read(&metrics, lab)?,
+                    Ok(metrics) => {
+                        first_scored.get_or_insert(trials.all.len());
+                        self.read(&metrics, lab)?
+                    }
                     Err(Halt::Deferred) => return Err(Halt::Deferred),
                     Err(halt) => {
                         halts.push(halt);
@@ -118,12 +118,11 @@ impl Tune {
             .pick
             .as_ref()
             .and_then(|pick| self.objectives.iter().position(|name| name == pick));
-        let Some(winner) = trials.winner(pick) else {
-            return Err(lab.fail(anyhow!(
-                "no trial has a value for {} on the validation rows",
-                self.objectives.join(" or ")
-            )));
-        };
+        let winner = trials.winner(pick).unwrap_or_else(|| {
+            let objectives = self.objectives.join(" or ");
+            findings.count(1, format!("searches in which no trial had a value for {objectives}, as when none trades, so the first was taken: {{n}}"));
+            first_scored.unwrap_or_default()
+        });
         trials.report(winner, &mut findings);
         Ok(Decision {
             requests: vec![request(&trials.all[winner].overrides)],

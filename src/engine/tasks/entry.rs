@@ -1,0 +1,88 @@
+//! What the cache keeps of a task.
+
+use std::sync::Arc;
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+
+use super::Role;
+use crate::nodes::lab::Product;
+use crate::store::Hash;
+use crate::store::results::Results;
+use crate::table::{Details, Findings, Note, Scores};
+
+/// What the cache keeps under a task's key: all that a run with nothing to do needs.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Entry {
+    /// The hash of the value. Absent if the task had too few rows.
+    pub output: Option<Hash>,
+    pub rows: usize,
+    /// For a read: each symbol in the value, with the hash of its frame.
+    pub symbols: Vec<(String, Hash)>,
+    pub notes: Vec<Note>,
+    pub scores: Scores,
+    /// The figures and the curve.
+    pub details: Option<Hash>,
+    /// Apart from those, since they are bulky and only `show` reads them.
+    pub sheets: Option<Hash>,
+}
+
+type Yield = (Entry, Option<Arc<Product>>, Details);
+
+/// Writes the objects before the entry that names them, so that a kill leaves no dangling entry.
+pub(super) fn keep(
+    store: &Results,
+    key: Hash,
+    role: Role,
+    stored: bool,
+    product: Option<Product>,
+    findings: Findings,
+) -> Result<Yield> {
+    let Findings {
+        notes,
+        scores,
+        mut details,
+    } = findings;
+    let mut entry = Entry {
+        notes,
+        scores,
+        ..Entry::default()
+    };
+    if let Some(product) = &product {
+        let hash = if stored {
+            store.put_object(product)?
+        } else {
+            Hash::of_large(product).0
+        };
+        entry.output = Some(hash);
+        if let Product::Panel(panel) = product {
+            entry.rows = panel.rows();
+            let own_hash = |frame| {
+                if panel.frames.len() == 1 {
+                    hash
+                } else {
+                    Hash::of_large(frame).0
+                }
+            };
+            let read = panel.frames.iter().filter(|_| role == Role::Read);
+            entry.symbols = read
+                .map(|frame| (frame.symbol.clone(), own_hash(frame)))
+                .collect();
+        }
+    }
+    let sheets = std::mem::take(&mut details.sheets);
+    if details != Details::default() {
+        entry.details = Some(store.put_object(&details)?);
+    }
+    if !sheets.is_empty() {
+        entry.sheets = Some(store.put_object(&sheets)?);
+    }
+    details.sheets = sheets;
+    if store
+        .get::<Entry>(key)
+        .is_none_or(|known| Hash::of(&known) != Hash::of(&entry))
+    {
+        store.put(key, &entry)?;
+    }
+    Ok((entry, product.map(Arc::new), details))
+}
