@@ -1,5 +1,6 @@
 """Reading a large CSV file, against pandas."""
 
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
@@ -15,24 +16,33 @@ def on_pandas(programs: Programs, path: Path) -> Timing:
     return Timing("pandas.read_csv", float(done.stdout), done.memory)
 
 
-def compare(programs: Programs) -> Row:
+def reader_alone(programs: Programs, path: Path) -> Timing:
+    done = process.run([programs.kernels(), path], BENCHES, process.threads(2))
+    return Timing("quantdag", float(done.stdout), done.memory)
+
+
+def whole_run(programs: Programs, path: Path) -> Timing:
+    nodes = {"prices": {"kind": "fetch", "path": str(path)}}
+    return programs.cold(programs.write_pipeline("read", {"nodes": nodes}), {}).timing()
+
+
+def compare(programs: Programs, read: Callable[[Programs, Path], Timing], note: str) -> Row:
     count = programs.sized(5_000_000, 5_000)
     with programs.folder() as folder:
         path = folder / "bars.csv"
         generate.write_bars(path, count, seed=0, every="min")
-        nodes = {"prices": {"kind": "fetch", "path": str(path)}}
-        pipeline = programs.write_pipeline("read", {"nodes": nodes})
-        ours = quickest(programs.cold(pipeline, {}).timing() for _ in range(2))
-        other, notes = fastest_peer({"pandas": partial(on_pandas, programs, path)})
-        work = f"{count:,} rows ({megabytes(path.stat().st_size)}), cold"
+        ours = quickest(read(programs, path) for _ in range(3))
+        other, notes = fastest_peer(
+            {"pandas": lambda: quickest(on_pandas(programs, path) for _ in range(3))}
+        )
+        work = f"{count:,} rows ({megabytes(path.stat().st_size)})"
     table = count * ROW_BYTES
-    notes = [
-        f"memory is {ours.memory / table:.1f}× the table's {megabytes(table)}",
-        "a whole process that also hashes and caches, against the one call",
-        *notes,
-    ]
+    notes = [note, f"memory is {ours.memory / table:.1f}× the table's {megabytes(table)}", *notes]
     return Row(work, ours, other, 2, size=(ours.memory, 3 * table), notes=notes)
 
 
 def rows(programs: Programs) -> Rows:
-    return {"csv": partial(compare, programs)}
+    return {
+        "call": partial(compare, programs, reader_alone, "the call to the reader, on two threads"),
+        "run": partial(compare, programs, whole_run, "a cold run, which also hashes and caches"),
+    }

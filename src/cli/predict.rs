@@ -148,7 +148,11 @@ fn table(latest: &[Latest]) -> String {
             p.time.clone(),
             p.training_end.clone().unwrap_or_default(),
         ];
-        row.push(p.close.map(|close| close.to_string()).unwrap_or_default());
+        row.push(
+            p.close
+                .map(|close| ((close * 1e8).round() / 1e8).to_string())
+                .unwrap_or_default(),
+        );
         row.extend(
             [p.score, p.held_weight, p.target_weight]
                 .map(|value| value.map(|value| text::fixed(value, 4)).unwrap_or_default()),

@@ -57,14 +57,27 @@ pub fn run(common: &Common, arguments: &Run) -> Result<Passed> {
     drop(bar);
     let (failures, counts) = (outcome.failures.clone(), counts(&outcome));
     console::warnings(&outcome.warnings);
-    let published = match arguments.shard {
-        Some(_) if common.json => console::print_json(&crate::report::json::run(&outcome, None)),
-        Some(_) => Ok(()),
-        None => engine.install(|| publish::publish(common, &arguments.destination, outcome)),
+    // A run that failed outright leaves the last good report in place.
+    let publishes = arguments.shard.is_none() && (failures.is_empty() || has_scores(&outcome));
+    let published = match (publishes, common.json) {
+        (true, _) => engine.install(|| publish::publish(common, &arguments.destination, outcome)),
+        (false, true) => console::print_json(&crate::report::json::run(&outcome, None)),
+        (false, false) => Ok(()),
     };
     console::say(&counts);
     console::errors(&failures);
     published.map(|()| failures.is_empty())
+}
+
+fn has_scores(outcome: &Outcome) -> bool {
+    let nodes = outcome
+        .configurations
+        .iter()
+        .flat_map(|configuration| configuration.nodes.values());
+    let mut metrics = nodes
+        .flat_map(|node| node.scores.symbols.values())
+        .flat_map(|metrics| metrics.keys());
+    metrics.any(|name| name.starts_with("scored_rows") || name == "total_return")
 }
 
 fn counts(outcome: &Outcome) -> String {

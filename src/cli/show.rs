@@ -33,13 +33,14 @@ pub struct Show {
 
 pub fn show(common: &Common, arguments: &Show) -> Result<()> {
     let extension = |path: &Path| path.extension().unwrap_or_default().to_ascii_lowercase();
-    if common.json
-        || arguments.to.as_deref().is_some_and(|path| {
-            !["csv", "parquet"]
-                .iter()
-                .any(|known| extension(path) == *known)
-        })
-    {
+    if common.json {
+        return Err(SpecError::new("`show` writes CSV or Parquet, and takes no `--json`").into());
+    }
+    if arguments.to.as_deref().is_some_and(|path| {
+        !["csv", "parquet"]
+            .iter()
+            .any(|known| extension(path) == *known)
+    }) {
         return Err(
             SpecError::new("`show` writes CSV, or with `--to` a .csv or .parquet file").into(),
         );

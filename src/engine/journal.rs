@@ -56,6 +56,21 @@ impl Journal {
         })
     }
 
+    /// One for each node and cause, naming the first task that it stopped.
+    pub fn failures(&self) -> Vec<String> {
+        let mut by_cause: BTreeMap<(&str, &str), Vec<&str>> = BTreeMap::new();
+        for failure in &self.failures {
+            let (task, cause) = failure.split_once(": ").unwrap_or((failure, ""));
+            let node = task.split(" (").next().unwrap_or(task);
+            by_cause.entry((node, cause)).or_default().push(failure);
+        }
+        let word = |same: Vec<&str>| match same.len() - 1 {
+            0 => same[0].to_owned(),
+            more => same[0].replacen(": ", &format!(" and {more} more: "), 1),
+        };
+        by_cause.into_values().map(word).collect()
+    }
+
     /// One for each node and text. Of a node's versions in several configurations, the one with the
     /// highest count speaks.
     pub fn warnings(&self) -> Vec<String> {

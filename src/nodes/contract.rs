@@ -27,6 +27,16 @@ pub trait Node: Send + Sync {
         Ok(())
     }
 
+    /// For a node that yields labels, what they hold.
+    fn targets(&self) -> Option<Targets> {
+        None
+    }
+
+    /// Checks it against the labels that it, or the model behind its input, learns.
+    fn check_targets(&self, _targets: &Targets) -> Result<(), Invalid> {
+        Ok(())
+    }
+
     fn traits(&self) -> Traits {
         Traits::default()
     }
@@ -66,6 +76,13 @@ pub struct Traits {
 
 impl Traits {
     pub const ALL_HISTORY: usize = usize::MAX;
+}
+
+pub struct Targets {
+    /// Otherwise numbers.
+    pub are_classes: bool,
+    /// One for each horizon, as in [`Target`](crate::table::Target).
+    pub suffixes: Vec<String>,
 }
 
 /// A parameter that is wrong, and why.

@@ -13,7 +13,7 @@ use futures::future::LocalBoxFuture;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Context, Node};
+use super::{Context, Node, Targets};
 use crate::table::{Buffer, Findings, Metrics, Panel};
 
 pub trait Nested: Sync {
@@ -37,6 +37,8 @@ pub trait Lab {
     fn seed(&self) -> u64;
 
     fn pooled(&self) -> bool;
+
+    fn targets(&self) -> Option<Targets>;
 
     /// How many requests are worth having under way at once.
     fn width(&self) -> usize;

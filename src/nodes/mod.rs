@@ -16,7 +16,8 @@ mod registry;
 pub mod results;
 
 pub use contract::{
-    Context, Environment, Fit, Fitted, Invalid, Node, Part, Review, Source, Traits, Transform, Work,
+    Context, Environment, Fit, Fitted, Invalid, Node, Part, Review, Source, Targets, Traits,
+    Transform, Work,
 };
 pub use inputs::Inputs;
 pub use ports::{Edge, Port, Reads};

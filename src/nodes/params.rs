@@ -116,10 +116,30 @@ pub fn pick_columns(patterns: Option<&Many<String>>, names: &[&str]) -> Result<V
     Ok((0..names.len()).filter(|&column| picked[column]).collect())
 }
 
+/// What other libraries call things.
+const SYNONYMS: [(&str, &str); 12] = [
+    ("n_estimators", "trees"),
+    ("n_neighbors", "neighbors"),
+    ("n_components", "components"),
+    ("eta", "learning_rate"),
+    ("min_samples_leaf", "min_leaf"),
+    ("reg_lambda", "lambda"),
+    ("reg_alpha", "alpha"),
+    ("hidden_layer_sizes", "layers"),
+    ("xgboost", "boosted_trees"),
+    ("lightgbm", "boosted_trees"),
+    ("ridge", "linear"),
+    ("type", "kind"),
+];
+
 /// "did you mean `x`?", if one of `known` is close to `word`.
 pub fn suggest<'a>(word: &str, known: impl IntoIterator<Item = &'a str>) -> Option<String> {
     let word = word.to_lowercase();
-    let likeness = |name: &'a str| (strsim::jaro_winkler(&word, &name.to_lowercase()), name);
+    let word = SYNONYMS
+        .iter()
+        .find(|(theirs, _)| *theirs == word)
+        .map_or(&*word, |(_, ours)| ours);
+    let likeness = |name: &'a str| (strsim::jaro_winkler(word, &name.to_lowercase()), name);
     let (likeness, name) = known
         .into_iter()
         .map(likeness)

@@ -169,7 +169,7 @@ fn luck(comparison: &Comparison) -> Option<String> {
         .as_ref()
         .filter(|luck| !luck.deflated_sharpe.is_nan())?;
     let mut facts = format!(
-        "With 95% confidence, the {}Sharpe ratio is {}, and its lead over buy and hold {}. Deflated Sharpe ratio: {}.",
+        "With 95% confidence, the {}Sharpe ratio is {}, and its lead over buy and hold {}. Deflated Sharpe ratio: {} against holding cash, and {} with buy and hold hedged out; skill needs 95% in both.",
         if comparison.entries.len() > 1 {
             "best "
         } else {
@@ -178,6 +178,7 @@ fn luck(comparison: &Comparison) -> Option<String> {
         text::interval(luck.sharpe_interval),
         text::interval(luck.difference_interval),
         text::chance(luck.deflated_sharpe),
+        text::chance(luck.deflated_alpha),
     );
     if let Some(overfitting) = comparison.overfitting {
         facts += &format!(

@@ -6,7 +6,22 @@ use super::cells::Stamp;
 use super::timing;
 use crate::table::{Clock, Column, Findings, Frame, Index, Time};
 
-pub const COPIES: &str = "exact duplicate rows are merged: {n}";
+/// The rows that repeat an earlier row's time.
+#[derive(Clone, Copy, Default)]
+pub struct Repeats {
+    copies: usize,
+    restatements: usize,
+}
+
+impl Repeats {
+    pub fn report(self, findings: &mut Findings) {
+        findings.count(self.copies, "exact duplicate rows are merged: {n}");
+        findings.count(
+            self.restatements,
+            "rows that restate a period are left out, and the first published stands: {n}",
+        );
+    }
+}
 
 pub fn stamp(index: &Index, row: usize) -> Stamp {
     Stamp {
@@ -15,30 +30,39 @@ pub fn stamp(index: &Index, row: usize) -> Stamp {
     }
 }
 
-/// The frame in order and how many exact copies it lost, or two rows that differ at one time.
-pub fn in_order(frame: &Frame) -> Result<(Frame, usize), [usize; 2]> {
+/// The frame in order and the rows that it lost, or two rows that differ at one time.
+pub fn in_order(frame: &Frame) -> Result<(Frame, Repeats), [usize; 2]> {
     let time: &[Time] = &frame.index.time;
     if time.is_sorted_by(|earlier, later| earlier < later) {
-        return Ok((frame.clone(), 0));
+        return Ok((frame.clone(), Repeats::default()));
     }
     let mut rows: Vec<usize> = (0..time.len()).collect();
-    rows.sort_by_key(|&row| time[row]);
+    let known: &[Time] = &frame.index.known;
+    rows.sort_by_key(|&row| (time[row], known[row]));
     let differ = |a: usize, b: usize| {
         let differs = |column: &Column| {
             let (a, b) = (column.values[a], column.values[b]);
             a != b && !(a.is_nan() && b.is_nan())
         };
-        frame.index.known[a] != frame.index.known[b] || frame.columns.iter().any(differs)
+        known[a] == known[b] && frame.columns.iter().any(differs)
     };
     let mut pairs = rows.windows(2).map(|pair| [pair[0], pair[1]]);
     if let Some(clash) = pairs.find(|&[a, b]| time[a] == time[b] && differ(a, b)) {
         return Err(clash);
     }
+    rows.dedup_by_key(|row| (time[*row], known[*row]));
+    let distinct = rows.len();
     rows.dedup_by_key(|row| time[*row]);
     let take = |column: &Column| column.with_values(column.values.take(&rows));
     let columns = frame.columns.iter().map(take).collect();
     let ordered = Frame::new(frame.symbol.clone(), frame.index.take(&rows), columns);
-    Ok((ordered, time.len() - rows.len()))
+    Ok((
+        ordered,
+        Repeats {
+            copies: time.len() - distinct,
+            restatements: distinct - rows.len(),
+        },
+    ))
 }
 
 /// One symbol's frames from several named files, as one. A column that a file lacks is missing there.
@@ -95,7 +119,7 @@ pub fn pieces(mut pieces: Vec<(String, Frame)>, findings: &mut Findings) -> Resu
         columns.push(column.with_values(values));
     }
     let joined = Frame::new(pieces[0].1.symbol.clone(), index, columns);
-    let (frame, copies) = in_order(&joined).or_else(|clash| {
+    let (frame, repeats) = in_order(&joined).or_else(|clash| {
         let [first, second] = clash.map(|mut row| {
             let holds = |(_, frame): &&(String, Frame)| {
                 row.checked_sub(frame.len())
@@ -107,6 +131,6 @@ pub fn pieces(mut pieces: Vec<(String, Frame)>, findings: &mut Findings) -> Resu
         let (symbol, stamp) = (&joined.symbol, stamp(&joined.index, clash[0]));
         bail!("{first} and {second} give different values for {symbol} at {stamp}; remove one")
     })?;
-    findings.count(copies, COPIES);
+    repeats.report(findings);
     Ok(frame)
 }

@@ -44,7 +44,7 @@ pub fn members(path: &Path, frame: &Frame, findings: &mut Findings) -> Result<Bu
     if spells.is_empty() {
         let symbol = &frame.symbol;
         findings.warn(format!(
-            "{symbol} is not in {name}, so it is never trained on or bought"
+            "{symbol} is not in {name}, so it is never trained on or bought; upper and lower case must match"
         ));
     }
     let is_member = |row| {

@@ -15,7 +15,12 @@ const KEYS: [&str; 8] = [
 const LONGEST_CHAIN: usize = 16;
 
 pub fn read(path: &Path) -> Result<Yaml, SpecError> {
-    extend(parse(path, text_of(path).map_err(SpecError::new)?)?, 0)
+    let unreadable = |cause| {
+        let meant =
+            Some(path.with_extension("yaml")).filter(|meant| !path.is_file() && meant.is_file());
+        SpecError::new(cause).help(meant.map(|meant| format!("did you mean {}?", meant.display())))
+    };
+    extend(parse(path, text_of(path).map_err(unreadable)?)?, 0)
 }
 
 /// `path` names the text in errors, and its folder is what paths are relative to.

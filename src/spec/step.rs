@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::tuning::Tuning;
 use super::{Blueprint, Declared, Scope, Settings};
-use crate::nodes::{Edge, Reads, Traits, Work};
+use crate::nodes::{Edge, Reads, Targets, Traits, Work};
 use crate::store::Hash;
 
 pub struct Step {
@@ -158,6 +158,14 @@ impl Step {
             .filter(|input| input.reads == Reads::Predictions);
         self.port("labels")
             .or_else(|| members?.steps.iter().find_map(|member| member.labels()))
+    }
+
+    /// What its predictions are of, unless a program of the user's made them.
+    pub fn targets(self: &Arc<Self>) -> Option<Targets> {
+        let targets = self.labels()?.declared.node.targets()?;
+        let is_program =
+            |step: &&Arc<Step>| step.traits.runs_command && step.output == Edge::Predictions;
+        (!Self::ancestry([self], |_| true).iter().any(is_program)).then_some(targets)
     }
 
     /// `roots` and all that they depend on, inputs first. The inputs of a step are followed only

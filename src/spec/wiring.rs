@@ -189,6 +189,9 @@ fn check(step: &Arc<Step>) -> Result<(), Invalid> {
             step.name()
         )));
     }
+    if let Some(targets) = step.targets() {
+        step.declared.node.check_targets(&targets)?;
+    }
     for input in &step.inputs {
         for (position, other) in input.steps.iter().enumerate() {
             let invalid = |message: String| Invalid::new(input.port, message).inside(position);

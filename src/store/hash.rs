@@ -2,13 +2,13 @@
 
 use std::fmt;
 use std::fs::File;
-use std::io::{self, BufWriter, Read, Seek, SeekFrom, Write};
+use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::path::Path;
 
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-/// BLAKE3 is fastest on long pieces.
+/// BLAKE3 fills its vector lanes only on long, aligned pieces.
 const CHUNK: usize = 1 << 16;
 /// From this size on, threads pay.
 const PIECE: u64 = 1 << 22;
@@ -26,10 +26,13 @@ impl Hash {
 
     /// The same hash for a value of any size, without a copy of it; and its size in bytes.
     pub fn of_large(value: &impl Serialize) -> (Self, u64) {
-        let mut hasher = Parallel(blake3::Hasher::new());
-        postcard::to_io(value, BufWriter::with_capacity(CHUNK, &mut hasher))
-            .expect("the value has a known length");
-        (hasher.0.finalize().into(), hasher.0.count())
+        let mut sink = WholeChunks {
+            hasher: blake3::Hasher::new(),
+            rest: Vec::with_capacity(CHUNK),
+        };
+        postcard::to_io(value, &mut sink).expect("the value has a known length");
+        sink.hasher.update(&sink.rest);
+        (sink.hasher.finalize().into(), sink.hasher.count())
     }
 
     pub fn of_bytes(bytes: &[u8]) -> Self {
@@ -58,15 +61,26 @@ impl Hash {
     }
 }
 
-struct Parallel(blake3::Hasher);
+/// Passes bytes on in multiples of [`CHUNK`].
+struct WholeChunks {
+    hasher: blake3::Hasher,
+    rest: Vec<u8>,
+}
 
-impl Write for Parallel {
+impl Write for WholeChunks {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        match bytes.len() as u64 {
-            ..PIECE => self.0.update(bytes),
-            _ => self.0.update_rayon(bytes),
-        };
-        Ok(bytes.len())
+        if self.rest.is_empty() && bytes.len() as u64 >= PIECE {
+            let whole = bytes.len() / CHUNK * CHUNK;
+            self.hasher.update_rayon(&bytes[..whole]);
+            return Ok(whole);
+        }
+        let taken = bytes.len().min(CHUNK - self.rest.len());
+        self.rest.extend_from_slice(&bytes[..taken]);
+        if self.rest.len() == CHUNK {
+            self.hasher.update(&self.rest);
+            self.rest.clear();
+        }
+        Ok(taken)
     }
 
     fn flush(&mut self) -> io::Result<()> {

@@ -330,6 +330,26 @@ fn a_panic_fails_its_own_task_only() {
 }
 
 #[test]
+fn a_mistake_is_told_once_and_leaves_the_last_report() {
+    let project = project(PIPELINE);
+    project.run(&[]);
+    let report = project.read("reports/p/index.html");
+    for (mistake, cause) in [
+        ("prices.path=nope.csv", "nope.csv"),
+        ("prices.start=2030-01-01", "check `start`"),
+        ("ta.columns={a: Close}", "Close"),
+        ("split.train=900", "only 400"),
+    ] {
+        let error = project.fails(1, &["run", "p.yaml", "--set", mistake]);
+        assert!(
+            error.matches("error:").count() == 1 && error.contains(cause),
+            "{error}"
+        );
+        assert!(project.read("reports/p/index.html") == report);
+    }
+}
+
+#[test]
 fn shards_cover_a_run_once_and_never_open_the_index() {
     for (scope, count) in [("symbol", 2), ("symbol", 5), ("pooled", 3), ("pooled", 9)] {
         let project = project(&format!(

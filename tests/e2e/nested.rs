@@ -144,9 +144,11 @@ fn a_trial_cannot_choose_its_own_exam() {
 #[test]
 fn a_sweep_over_what_a_tuner_reads_indirectly_equals_its_separate_runs() {
     let project = nested();
+    project.write(
+        "p.yaml",
+        project.read("p.yaml") + "  spare: {kind: detrend, input: ta}\n",
+    );
     let spare = [
-        "--set",
-        "spare={kind: detrend, input: ta}",
         "--set",
         "tuned.space={model.input: [smooth, spare]}",
         "--only",
@@ -199,7 +201,7 @@ fn a_search_in_which_nothing_trades_takes_its_first_trial() {
         "--set",
         "tuned.objectives=sharpe",
         "--set",
-        "trade={kind: backtest, input: tuned, threshold: 2}",
+        "trade={kind: backtest, input: tuned, threshold: 1}",
     ];
     assert!(warns(&nested().run(&idle), "so the first was taken: 8"));
 }
@@ -226,6 +228,48 @@ fn importance_follows_the_seed_of_each_configuration() {
         swept["variants"][1]["metrics"],
         alone["variants"][0]["metrics"]
     );
+}
+
+#[test]
+fn the_default_objectives_suit_the_labels() {
+    let project = nested();
+    let search = [
+        "--set",
+        "tuned={kind: tune, input: model, method: grid, space: {model.trees: [1, 2]}}",
+        "--set",
+        "trade=null",
+        "--set",
+        "stack=null",
+        "--set",
+        "other=null",
+    ];
+    let regressor = [
+        "--set",
+        "target.method=return",
+        "--set",
+        "model.kind=regressor",
+    ];
+    for (labels, objective) in [
+        (&regressor[..], "rmse"),
+        (&["--set", "target.horizon=[1, 5]"], "accuracy_5"),
+    ] {
+        let trials = project.show(
+            "tuned",
+            &[&search[..], labels, &["--table", "trials"]].concat(),
+        );
+        assert!(trials.numbers(objective).iter().all(|value| *value > 0.0));
+        let error = project.fails(
+            2,
+            &[
+                &["check", "p.yaml"][..],
+                &search,
+                labels,
+                &["--set", "tuned.objectives=auc"],
+            ]
+            .concat(),
+        );
+        assert!(error.contains("no metric `auc`"), "{error}");
+    }
 }
 
 const PLANTED: &str = "\

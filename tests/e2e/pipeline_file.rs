@@ -27,7 +27,28 @@ fn resolved(yaml: &str, overrides: &[&str]) -> Vec<indexmap::IndexMap<String, se
 
 #[test]
 fn errors_name_the_file_line_column_and_a_way_on() {
-    let edits: [(&str, &str, &[&str]); 14] = [
+    let edits: [(&str, &str, &[&str]); 19] = [
+        (
+            "kind: classifier",
+            "kind: regressor",
+            &["p.yaml:9:53", "use `kind: classifier`"],
+        ),
+        (
+            "method: direction",
+            "method: return",
+            &["p.yaml:9:54", "use `kind: regressor`"],
+        ),
+        (
+            "horizon: 2",
+            "horizon: [1, 5]",
+            &["p.yaml:10:", "set `target` to one of label_1, label_5"],
+        ),
+        (
+            "cost_bps: 5",
+            "threshold: 55",
+            &["p.yaml:10:", "between -1 and 1"],
+        ),
+        ("trees: 8", "n_estimators: 8", &["did you mean `trees`?"]),
         (
             "max_depth: 3",
             "max_dept: 3",

@@ -85,13 +85,7 @@ impl Session {
         .run(steps)
         .await;
         self.fail_where_all_was_skipped(steps, &outputs);
-        match Vec::from_iter(
-            self.journal
-                .borrow()
-                .failures
-                .iter()
-                .map(|failure| &**failure),
-        ) {
+        match self.journal.borrow().failures() {
             failures if failures.is_empty() => Ok(outputs),
             failures => bail!("{}", failures.join("\n")),
         }
@@ -120,10 +114,22 @@ impl Session {
                 .map(|answer| answer.as_ref().map(drop).map_err(Halt::clone))
                 .collect();
             if !answers.is_empty() && answers.iter().all(|answer| *answer == Err(Halt::Skipped)) {
-                let failure = explained(step, all(answers))
-                    .err()
-                    .map(|error| error.to_string().into());
-                self.journal.borrow_mut().failures.extend(failure);
+                let source = step.source();
+                let failure = match self.bars.borrow().contains_key(&source.lineage) {
+                    true => explained(step, all(answers))
+                        .err()
+                        .map(|error| error.to_string()),
+                    false => Some(format!(
+                        "{}: no symbol has any rows; check `start` and `end`",
+                        source.name()
+                    )),
+                };
+                self.journal
+                    .borrow_mut()
+                    .failures
+                    .extend(failure.map(Arc::from));
+                // The steps after it lack rows for the same reason.
+                return;
             }
         }
     }

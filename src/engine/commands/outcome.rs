@@ -73,11 +73,7 @@ pub async fn gather(
         configurations: arranged,
         activity,
         warnings,
-        failures: journal
-            .failures
-            .iter()
-            .map(|failure| failure.to_string())
-            .collect(),
+        failures: journal.failures(),
         seconds: start.elapsed().as_secs_f64(),
     }
 }

@@ -101,13 +101,7 @@ impl Engine {
                 why,
             });
         }
-        let problems = session
-            .journal
-            .borrow()
-            .failures
-            .iter()
-            .map(|failure| failure.to_string())
-            .collect();
+        let problems = session.journal.borrow().failures();
         Ok(Plan { nodes, problems })
     }
 }

@@ -16,7 +16,7 @@ use crate::nodes::lab::{
     Answer, Borrowed, Decision, Halt, InnerSplit, Job, Lab, Nested, Pending, Product, Request,
     Ticket,
 };
-use crate::nodes::{Edge, Reads, Work};
+use crate::nodes::{Edge, Reads, Targets, Work};
 use crate::spec::Step;
 use crate::store::Hash;
 use crate::table::Metrics;
@@ -244,6 +244,10 @@ impl Lab for FoldLab<'_> {
 
     fn pooled(&self) -> bool {
         self.step.is_pooled()
+    }
+
+    fn targets(&self) -> Option<Targets> {
+        self.step.targets()
     }
 
     fn width(&self) -> usize {

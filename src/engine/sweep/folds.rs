@@ -146,7 +146,7 @@ pub fn split_of(step: &Arc<Step>) -> Hash {
 /// A group that is too short for one fold is skipped.
 pub async fn folds_of(site: &Site<'_>, step: &Arc<Step>) -> Answer<Rc<Vec<Fold>>> {
     let spine = site.output(step.spine(), &Demand::Whole).await?;
-    let split = step.settings().split.clone();
+    let (bars, split) = (spine.entry().rows, step.settings().split.clone());
     let seed = if split.is_leaky() {
         Hash::of(&(step.settings().seed, &site.group)).to_seed()
     } else {
@@ -164,7 +164,7 @@ pub async fn folds_of(site: &Site<'_>, step: &Arc<Step>) -> Answer<Rc<Vec<Fold>>
             step.spine(),
             &site.group,
             1,
-            "too few bars for one fold of the split, so it is skipped".to_owned(),
+            format!("too few bars for one fold of the split, only {bars}, so it is skipped"),
         );
         return Err(Halt::Skipped);
     }

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use anyhow::Result;
+use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::Role;
@@ -10,6 +11,8 @@ use crate::nodes::lab::Product;
 use crate::store::Hash;
 use crate::store::results::Results;
 use crate::table::{Details, Findings, Note, Scores};
+
+const PARALLEL_ROWS: usize = 100_000;
 
 /// What the cache keeps under a task's key: all that a run with nothing to do needs.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -52,7 +55,7 @@ pub(super) fn keep(
         let hash = if stored {
             store.put_object(product)?
         } else {
-            Hash::of_large(product).0
+            unstored_hash(product)
         };
         entry.output = Some(hash);
         if let Product::Panel(panel) = product {
@@ -85,4 +88,20 @@ pub(super) fn keep(
         store.put(key, &entry)?;
     }
     Ok((entry, product.map(Arc::new), details))
+}
+
+/// A value that is not stored needs no single checksum, so a large one is hashed symbol by symbol.
+fn unstored_hash(product: &Product) -> Hash {
+    match product {
+        Product::Panel(panel) if panel.frames.len() > 1 && panel.rows() > PARALLEL_ROWS => {
+            Hash::of(
+                &panel
+                    .frames
+                    .par_iter()
+                    .map(Hash::of_large)
+                    .collect::<Vec<_>>(),
+            )
+        }
+        _ => Hash::of_large(product).0,
+    }
 }

@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::nodes::params::Many;
-use crate::nodes::{Edge, Invalid, Node, Port, Reads, Traits, Work};
+use crate::nodes::{Edge, Invalid, Node, Port, Reads, Targets, Traits, Work};
 use crate::table::Length;
 
 const MOST_HORIZONS: usize = 100;
@@ -104,6 +104,14 @@ impl Label {
             (Some(horizons), _) => horizons,
             (None, Method::Policy) => &[Length::Bars(20)],
             (None, _) => &[Length::Bars(1)],
+        }
+    }
+
+    pub(super) fn suffix(&self, horizon: Length) -> String {
+        if self.horizons().len() > 1 {
+            format!("_{horizon}")
+        } else {
+            String::new()
         }
     }
 
@@ -218,6 +226,17 @@ impl Node for Label {
             return Err(invalid.help("each label reaches to the end of its trade"));
         }
         self.check_horizons()
+    }
+
+    fn targets(&self) -> Option<Targets> {
+        Some(Targets {
+            are_classes: self.method != Method::Return,
+            suffixes: self
+                .horizons()
+                .iter()
+                .map(|&horizon| self.suffix(horizon))
+                .collect(),
+        })
     }
 
     fn traits(&self) -> Traits {

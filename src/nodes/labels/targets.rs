@@ -135,11 +135,7 @@ impl Transform for Label {
             if let Some(comparison) = self.comparison() {
                 labels::compare_symbols(bars, &mut outcomes, comparison);
             }
-            let suffix = if horizons.len() > 1 {
-                format!("_{horizon}")
-            } else {
-                String::new()
-            };
+            let suffix = self.suffix(horizon);
             for (columns, outcomes) in columns.iter_mut().zip(outcomes) {
                 if self.drops_flat() {
                     let dropped = outcomes.label.iter().filter(|&&side| side == 0.0).count();
@@ -155,6 +151,12 @@ impl Transform for Label {
             context
                 .findings
                 .warn("there is only one symbol to compare, so no row has a label");
+        }
+        if self.method == Method::Rule {
+            context.findings.warn(
+                "a label is the rule's present side or `flat`, and features reveal that side, so accuracy \
+                 beats its baseline even on noise; judge the model by a backtest",
+            );
         }
         let frame = |(bars, columns): (&Frame, _)| Frame {
             warmup: 0,

@@ -1,6 +1,6 @@
 //! Fitting and applying any learner, once for each target: what `classifier` and `regressor` share.
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Result, ensure};
 use ndarray::Array2;
 use serde::{Deserialize, Serialize};
 
@@ -9,7 +9,7 @@ use super::lesson::{Lesson, Sampling};
 use super::rows::{self, Picked};
 use crate::learn::{Learner, Loss, Needs, Problem, Samples, Task, TooFewRows};
 use crate::nodes::params::Many;
-use crate::nodes::{Context, Inputs, Invalid, Port, Reads, Traits};
+use crate::nodes::{Context, Inputs, Invalid, Port, Reads, Targets, Traits};
 use crate::table::{Buffer, Column, Forecast, Length, Panel, Role, Target};
 
 /// A [`Learner`] with its model as bytes, so that the one to use can be chosen at run time.
@@ -95,7 +95,6 @@ impl Supervised<'_> {
         let findings = &mut context.findings;
         let (mut trained, mut fewest_rows) = (Vec::new(), usize::MAX);
         for (position, target) in targets.into_iter().enumerate() {
-            self.check_role(&target.role)?;
             let lesson = Lesson::new(features, labels, position, sampling, findings)?;
             fewest_rows = fewest_rows.min(lesson.train.len() + lesson.holdout.len());
             let mut history = Vec::new();
@@ -119,19 +118,20 @@ impl Supervised<'_> {
         Ok(trained)
     }
 
-    fn check_role(&self, role: &Role) -> Result<()> {
+    pub fn check_targets(&self, targets: &Targets) -> Result<(), Invalid> {
         let labels = self.labels;
-        match (self.classifies, matches!(role, Role::Class(_))) {
-            (true, false) => bail!(
-                "a classifier needs classes, but `{labels}` holds numbers; use `kind: regressor`, \
-                 or a label method such as `direction`"
+        let (message, help) = match (self.classifies, targets.are_classes) {
+            (true, false) => (
+                format!("a classifier needs classes, but `{labels}` holds numbers"),
+                "use `kind: regressor`, or a label method such as `direction`",
             ),
-            (false, true) => bail!(
-                "a regressor needs numbers, but `{labels}` holds classes; use `kind: classifier`, \
-                 or the label method `return`"
+            (false, true) => (
+                format!("a regressor needs numbers, but `{labels}` holds classes"),
+                "use `kind: classifier`, or the label method `return`",
             ),
-            _ => Ok(()),
-        }
+            _ => return Ok(()),
+        };
+        Err(Invalid::new("labels", message).help(help))
     }
 
     pub fn apply(&self, state: &[Trained], rows: &Inputs, context: &mut Context) -> Result<Panel> {
@@ -230,6 +230,10 @@ macro_rules! supervised_node {
                     let invalid = |error: anyhow::Error| Invalid::new("model", error.to_string());
                     self.model.check().map_err(invalid)?;
                     self.supervised().check()
+                }
+
+                fn check_targets(&self, targets: &$crate::nodes::Targets) -> Result<(), Invalid> {
+                    self.supervised().check_targets(targets)
                 }
 
                 fn traits(&self) -> Traits {

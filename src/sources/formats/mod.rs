@@ -112,7 +112,9 @@ fn text(mut bytes: Bytes, place: Place, options: &Options, each: Each) -> Result
         drop(start);
         return each(place, &mut records);
     }
-    let opens_json = |line: &[u8]| line.starts_with(b"[{") || line.starts_with(b"{\"");
+    let opens_json = |line: &[u8]| {
+        line.trim_ascii() == b"[" || line.starts_with(b"[{") || line.starts_with(b"{\"")
+    };
     ensure!(
         !opening.split(|&byte| byte == b'\n').take(3).any(opens_json),
         "it is JSON with something else above it; remove that"

@@ -107,7 +107,10 @@ fn frames(
         .into_par_iter()
         .map(|(symbol, series)| series.finish(symbol, &parser, zone.as_ref(), is_bars))
         .collect();
-    let (frames, copies): (_, Vec<_>) = finished.into_iter().collect::<Result<_>>()?;
-    notes.count(copies.iter().sum(), merge::COPIES);
+    let (frames, repeats): (_, Vec<merge::Repeats>) =
+        finished.into_iter().collect::<Result<_>>()?;
+    repeats
+        .into_iter()
+        .for_each(|repeats| repeats.report(notes));
     Ok(frames)
 }

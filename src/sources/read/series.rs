@@ -68,7 +68,7 @@ impl Series {
         }
     }
 
-    /// The frame, and how many exact copies of rows were merged. Rows are known at their stamp,
+    /// The frame, and the repeated rows that it lost. Rows are known at their stamp,
     /// unless a column says when.
     pub fn finish(
         mut self,
@@ -76,7 +76,7 @@ impl Series {
         parser: &Parser,
         zone: Option<&TimeZone>,
         is_bars: bool,
-    ) -> Result<(Frame, usize)> {
+    ) -> Result<(Frame, merge::Repeats)> {
         if zone.is_some() || !self.offsets.is_empty() {
             self.offsets.resize(self.times.len(), NO_OFFSET);
         }

@@ -1,12 +1,11 @@
 //! Which rows a model learns from, and what it makes of too little.
 
 use quantdag::learn::{Needs, TooFewRows};
-use quantdag::nodes::Inputs;
 use quantdag::nodes::models::{Lesson, Sampling};
 use quantdag::table::{Findings, Frame, Length, Panel};
 use serde_json::json;
 
-use super::{fit_and_apply, labels, predict, results};
+use super::{labels, predict, results};
 
 /// One feature that counts the rows from `first`.
 fn counting(symbol: &str, first: usize, rows: usize) -> Frame {
@@ -145,19 +144,6 @@ fn too_few_rows_skip_the_fold() {
         let y = labels(&x, 0, &x.columns[0].values, 1);
         let error = predict(json!({"model": model}), &x, &y, &x).unwrap_err();
         assert!(error.is::<TooFewRows>(), "{model}: {error}");
-    }
-}
-
-#[test]
-fn labels_of_the_wrong_kind_are_refused_with_a_way_on() {
-    let x = counting("A", 0, 4);
-    for (kind, classes, way) in [
-        ("classifier", 0, "kind: regressor"),
-        ("regressor", 2, "kind: classifier"),
-    ] {
-        let training = Inputs::new(x.clone()).with("labels", labels(&x, classes, &[0.0; 4], 1));
-        let error = fit_and_apply(kind, json!({"model": "knn"}), (&training, 0), &[]).unwrap_err();
-        assert!(error.to_string().contains(way), "{error}");
     }
 }
 

@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::learn::search::Evolution;
 use crate::nodes::params::Many;
-use crate::nodes::{Edge, Invalid, Node, Port, Reads, Traits, Work};
+use crate::nodes::{Edge, Invalid, Node, Port, Reads, Targets, Traits, Work};
 use objectives::Objective;
 use space::Values;
 
@@ -37,9 +37,9 @@ pub struct Tune {
     #[serde(default = "one")]
     #[schemars(range(min = 1, max = 100))]
     inner_folds: usize,
-    /// The metrics to optimise, of predictions or of a backtest.
-    #[serde(default = "default_objectives")]
-    objectives: Many<String>,
+    /// The metrics to optimise, of predictions or of a backtest. By default `accuracy`, or for a
+    /// regressor `rmse`; with several horizons, that of each, as in `accuracy_5`.
+    objectives: Option<Many<String>>,
     /// The backtest whose settings a trading metric is measured with.
     backtest: Option<String>,
     #[serde(default)]
@@ -96,7 +96,6 @@ macro_rules! defaults {
 defaults! {
     one: usize = 1;
     default_validation: f64 = 0.25;
-    default_objectives: Many<String> = Many(vec!["accuracy".to_owned()]);
     default_trials: usize = 64;
     default_population: usize = Evolution::default().population;
     default_generations: usize = Evolution::default().generations;
@@ -104,6 +103,28 @@ defaults! {
     default_mutation: f64 = Evolution::default().mutation;
     default_hypermutation: bool = Evolution::default().hypermutation;
     default_patience: usize = Evolution::default().patience;
+}
+
+impl Tune {
+    fn objective_names(&self, targets: Option<&Targets>) -> Vec<String> {
+        match (&self.objectives, targets) {
+            (Some(names), _) => names.to_vec(),
+            (None, None) => vec!["accuracy".to_owned()],
+            (
+                None,
+                Some(Targets {
+                    are_classes,
+                    suffixes,
+                }),
+            ) => {
+                let metric = if *are_classes { "accuracy" } else { "rmse" };
+                suffixes
+                    .iter()
+                    .map(|suffix| format!("{metric}{suffix}"))
+                    .collect()
+            }
+        }
+    }
 }
 
 impl Node for Tune {
@@ -136,8 +157,27 @@ impl Node for Tune {
         }
     }
 
+    fn check_targets(&self, targets: &Targets) -> Result<(), Invalid> {
+        let names = self.objective_names(Some(targets));
+        for (position, name) in names.iter().enumerate() {
+            Objective::named(name)?
+                .check(targets)
+                .map_err(|invalid| invalid.inside(position))?;
+        }
+        if let Some(pick) = self.pick.as_ref().filter(|pick| !names.contains(pick)) {
+            let invalid = Invalid::new("pick", format!("`{pick}` is not among the objectives"));
+            return Err(invalid.help(format!("they are {}", names.join(", "))));
+        }
+        Ok(())
+    }
+
     fn check(&self) -> Result<(), Invalid> {
-        for (position, name) in self.objectives.iter().enumerate() {
+        for (position, name) in self
+            .objectives
+            .iter()
+            .flat_map(|names| names.iter())
+            .enumerate()
+        {
             let objective = Objective::named(name).map_err(|invalid| invalid.inside(position))?;
             if objective.trades && self.backtest.is_none() {
                 let invalid = Invalid::new(
@@ -148,14 +188,6 @@ impl Node for Tune {
                     .inside(position)
                     .help("name the backtest whose settings to borrow: `backtest: trade`"));
             }
-        }
-        if let Some(pick) = self
-            .pick
-            .as_ref()
-            .filter(|pick| !self.objectives.contains(pick))
-        {
-            let invalid = Invalid::new("pick", format!("`{pick}` is not among the objectives"));
-            return Err(invalid.help(format!("they are {}", self.objectives.join(", "))));
         }
         let mut grid = 1f64;
         for (path, values) in &self.space {

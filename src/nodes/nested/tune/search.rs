@@ -31,8 +31,8 @@ impl Nested for Tune {
 
 impl Tune {
     async fn search(&self, lab: &dyn Lab) -> Answer<Decision> {
-        let objectives: Vec<_> = self
-            .objectives
+        let names = self.objective_names(lab.targets().as_ref());
+        let objectives: Vec<_> = names
             .iter()
             .filter_map(|name| Objective::named(name).ok())
             .collect();
@@ -78,12 +78,12 @@ impl Tune {
                 let values = match metrics {
                     Ok(metrics) => {
                         first_scored.get_or_insert(trials.all.len());
-                        self.read(&metrics, lab)?
+                        self.read(&names, &metrics, lab)?
                     }
                     Err(Halt::Deferred) => return Err(Halt::Deferred),
                     Err(halt) => {
                         halts.push(halt);
-                        vec![f64::NAN; self.objectives.len()]
+                        vec![f64::NAN; names.len()]
                     }
                 };
                 trials.all.push(Trial {
@@ -117,9 +117,9 @@ impl Tune {
         let pick = self
             .pick
             .as_ref()
-            .and_then(|pick| self.objectives.iter().position(|name| name == pick));
+            .and_then(|pick| names.iter().position(|name| name == pick));
         let winner = trials.winner(pick).unwrap_or_else(|| {
-            let objectives = self.objectives.join(" or ");
+            let objectives = names.join(" or ");
             findings.count(1, format!("searches in which no trial had a value for {objectives}, as when none trades, so the first was taken: {{n}}"));
             first_scored.unwrap_or_default()
         });
@@ -156,7 +156,7 @@ impl Tune {
         })
     }
 
-    fn read(&self, metrics: &Metrics, lab: &dyn Lab) -> Answer<Vec<f64>> {
+    fn read(&self, names: &[String], metrics: &Metrics, lab: &dyn Lab) -> Answer<Vec<f64>> {
         let value = |name: &String| {
             metrics.get(name).copied().ok_or_else(|| {
                 let known = Vec::from_iter(metrics.keys().map(String::as_str)).join(", ");
@@ -166,7 +166,7 @@ impl Tune {
                 ))
             })
         };
-        self.objectives.iter().map(value).collect()
+        names.iter().map(value).collect()
     }
 }
 

@@ -98,15 +98,24 @@ impl Backtest {
 
     fn forecast(&self, predictions: &Frame) -> Result<Forecast> {
         let mut all = Forecast::all(predictions);
-        let names: Vec<_> = all.iter().map(|f| format!("label{}", f.suffix)).collect();
-        let named = |target: &String| all.iter().position(|f| names_target(target, f));
-        match (&self.target, all.len()) {
+        let position = self.traded(&Vec::from_iter(all.iter().map(|f| f.suffix.as_str())))?;
+        Ok(all.remove(position))
+    }
+
+    /// Which of the targets with these suffixes is traded.
+    pub(super) fn traded(&self, suffixes: &[&str]) -> Result<usize> {
+        let named = |target: &String| {
+            suffixes
+                .iter()
+                .position(|suffix| names_target(target, suffix))
+        };
+        match (&self.target, suffixes.len()) {
             (_, 0) => bail!("`{}` has no column `score`", self.input),
-            (None, 1) => Ok(all.remove(0)),
-            (target, _) => match target.as_ref().and_then(named) {
-                Some(position) => Ok(all.remove(position)),
-                None => bail!("set `target` to one of {}", names.join(", ")),
-            },
+            (None, 1) => Ok(0),
+            (target, _) => target.as_ref().and_then(named).with_context(|| {
+                let names = Vec::from_iter(suffixes.iter().map(|suffix| format!("label{suffix}")));
+                format!("set `target` to one of {}", names.join(", "))
+            }),
         }
     }
 
@@ -174,8 +183,7 @@ impl Backtest {
     }
 }
 
-fn names_target(target: &str, forecast: &Forecast) -> bool {
-    let suffix = forecast.suffix.as_str();
+fn names_target(target: &str, suffix: &str) -> bool {
     let stem = target.strip_suffix(suffix);
     matches!(stem, Some("label" | "score" | "prediction")) || suffix.get(1..) == Some(target)
 }

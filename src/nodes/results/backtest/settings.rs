@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::nodes::{Edge, Invalid, Node, Port, Reads, Traits, Work};
+use crate::nodes::{Edge, Invalid, Node, Port, Reads, Targets, Traits, Work};
 use crate::table::Length;
 use crate::trading::strategy::{Selection, Weighting};
 use crate::trading::{self, Terms};
@@ -224,6 +224,24 @@ impl Node for Backtest {
         if self.rebalance.is_some_and(Length::is_zero) {
             let invalid = Invalid::new("rebalance", "`rebalance` cannot be zero");
             return Err(invalid.help("write a number of bars, or a span such as `1mo`"));
+        }
+        Ok(())
+    }
+
+    fn check_targets(&self, targets: &Targets) -> Result<(), Invalid> {
+        let suffixes = Vec::from_iter(targets.suffixes.iter().map(String::as_str));
+        self.traded(&suffixes)
+            .map_err(|error| Invalid::new("target", error.to_string()))?;
+        if self.min_confidence.is_some() && !targets.are_classes {
+            let invalid = Invalid::new(
+                "min_confidence",
+                "`min_confidence` needs a classifier's probabilities",
+            );
+            return Err(invalid.help("for a regressor, set `threshold`"));
+        }
+        if self.threshold.abs() > 1.0 && targets.are_classes {
+            let invalid = Invalid::new("threshold", "a classifier's score lies between -1 and 1");
+            return Err(invalid.help("a score of 0.1 is 55% up against 45% down"));
         }
         Ok(())
     }
