@@ -109,14 +109,23 @@ impl Trials {
             [x, y, ..] => (x.name.clone(), y.name.clone()),
             _ => ("trial".to_owned(), self.objectives[0].name.clone()),
         };
-        let series = vec![
-            Series::new("trials", Plot::thinned(self.all.len()).map(point)),
-            Series::new(
-                "front",
-                Plot::thinned(front.len()).map(|member| point(front[member])),
-            ),
-            Series::new("picked", [point(winner)]),
+        // Each trial is in one series only, so that none covers another's colour.
+        let (mut best, others): (Vec<_>, Vec<_>) =
+            (0..self.all.len()).partition(|trial| front.contains(trial));
+        best.retain(|&trial| trial != winner);
+        let series = [
+            ("other trials", others),
+            ("front", best),
+            ("picked", vec![winner]),
         ];
+        let series = series
+            .map(|(name, trials)| {
+                Series::new(
+                    name,
+                    Plot::thinned(trials.len()).map(|kept| point(trials[kept])),
+                )
+            })
+            .to_vec();
         Plot::Scatter {
             x: Axis::Number(x),
             y,
