@@ -10,7 +10,7 @@ mod evaluate;
 mod journal;
 mod options;
 mod rows;
-mod session;
+mod runtime;
 mod sweep;
 mod tasks;
 

@@ -87,16 +87,23 @@ fn fifty_kills_lose_no_finished_work() {
     );
 }
 
-#[cfg(unix)]
+#[cfg(target_os = "linux")]
 #[test]
 fn an_interrupt_ends_a_run_in_the_middle_of_a_fit() {
     use std::os::unix::process::ExitStatusExt;
     let endless = "model={kind: classifier, input: scaled, labels: target, model: mlp, layers: [1024, 1024], epochs: 10000, batch: 1}";
     let project = project(PIPELINE);
-    let mut run = project
-        .command(&["run", "p.yaml", "--set", endless])
-        .spawn()
-        .unwrap();
+    // A test runner in the background passes on that it ignores interrupts.
+    let mut run = std::process::Command::new("env");
+    run.args([
+        "--default-signal=INT",
+        env!("CARGO_BIN_EXE_quantdag"),
+        "run",
+        "p.yaml",
+        "--set",
+        endless,
+    ]);
+    let mut run = run.current_dir(project.path("")).spawn().unwrap();
     while packed_bytes(&project) == 0 && run.try_wait().unwrap().is_none() {
         std::thread::sleep(Duration::from_millis(5));
     }

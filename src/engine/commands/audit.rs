@@ -8,7 +8,7 @@ use futures::executor::block_on;
 use serde::Serialize;
 
 use super::Engine;
-use crate::engine::session::Session;
+use crate::engine::runtime::Runtime;
 use crate::nodes::Edge;
 use crate::spec::{Pipeline, Step};
 use crate::store::Hash;
@@ -93,12 +93,12 @@ impl Engine {
                 }
             }
         }
-        let session = self.session(self.cache(), Access::ReadWrite)?;
+        let runtime = self.runtime(self.cache(), Access::ReadWrite)?;
         for command in steps.iter().filter(|step| step.traits.runs_command) {
-            session
+            runtime
                 .tasks
                 .store
-                .put(block_on(session.audit_key(command)), &())?;
+                .put(block_on(runtime.audit_key(command)), &())?;
         }
         Ok(audit)
     }
@@ -106,20 +106,20 @@ impl Engine {
     /// The steps' outputs, computed with an empty cache.
     fn afresh(&self, steps: &[Arc<Step>], rewrite_after: Option<Time>) -> Result<Vec<Panel>> {
         let scratch = tempfile::tempdir()?;
-        let mut session = self.session(scratch.path(), Access::WithoutIndex)?;
-        session.rewrite_after = rewrite_after;
+        let mut runtime = self.runtime(scratch.path(), Access::WithoutIndex)?;
+        runtime.rewrite_after = rewrite_after;
         block_on(async {
-            let outputs = session.outputs(steps).await?;
+            let outputs = runtime.outputs(steps).await?;
             let mut panels = Vec::new();
             for step in steps {
-                panels.push(session.panel(step, &outputs).await?);
+                panels.push(runtime.panel(step, &outputs).await?);
             }
             Ok(panels)
         })
     }
 }
 
-impl Session {
+impl Runtime {
     pub(super) async fn passed_audit(&self, command: &Arc<Step>) -> bool {
         self.tasks
             .store

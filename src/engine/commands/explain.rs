@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::engine::evaluate::{Demand, Site};
 use crate::engine::journal::some_of;
-use crate::engine::session::{BarsRead, Session};
+use crate::engine::runtime::{BarsRead, Runtime};
 use crate::engine::tasks::Group;
 use crate::nodes::lab::Product;
 use crate::spec::{Configuration, Pipeline, Step, spelled};
@@ -34,19 +34,19 @@ fn key(pipeline: &Pipeline) -> Hash {
 }
 
 impl Snapshot {
-    pub async fn of(session: &Session, configurations: &[&Configuration]) -> Self {
+    pub async fn of(runtime: &Runtime, configurations: &[&Configuration]) -> Self {
         let configurations = &configurations[..configurations.len().min(MOST_CONFIGURATIONS)];
         let (mut files, mut bars) = (BTreeMap::new(), BTreeMap::new());
         for step in configurations
             .iter()
             .flat_map(|configuration| configuration.needed())
         {
-            if let Ok(fingerprint) = session.fingerprint(step).await {
+            if let Ok(fingerprint) = runtime.fingerprint(step).await {
                 files
                     .entry(step.name().to_owned())
                     .or_insert(fingerprint.hash);
             }
-            if let Some(read) = session.bars.borrow().get(&step.lineage) {
+            if let Some(read) = runtime.bars.borrow().get(&step.lineage) {
                 bars.entry(step.name().to_owned())
                     .or_insert_with(|| read.clone());
             }
@@ -59,29 +59,29 @@ impl Snapshot {
                 .collect()
         };
         Self {
-            platform: session.tasks.platform,
+            platform: runtime.tasks.platform,
             configurations: configurations.iter().map(spell).collect(),
             files,
             bars,
         }
     }
 
-    pub fn remember(&self, session: &Session, pipeline: &Pipeline) -> Result<()> {
-        match session.tasks.store.get::<Self>(key(pipeline)) {
+    pub fn remember(&self, runtime: &Runtime, pipeline: &Pipeline) -> Result<()> {
+        match runtime.tasks.store.get::<Self>(key(pipeline)) {
             Some(last) if last == *self => Ok(()),
-            _ => session.tasks.store.put(key(pipeline), self),
+            _ => runtime.tasks.store.put(key(pipeline), self),
         }
     }
 
     /// For each node that had a miss, what changed.
     pub async fn reasons(
         &self,
-        session: &Session,
+        runtime: &Runtime,
         pipeline: &Pipeline,
     ) -> IndexMap<String, Vec<String>> {
-        let last = session.tasks.store.get::<Self>(key(pipeline));
+        let last = runtime.tasks.store.get::<Self>(key(pipeline));
         let missed = |name: &str| {
-            session
+            runtime
                 .tasks
                 .activity
                 .borrow()
@@ -104,7 +104,7 @@ impl Snapshot {
                 }
                 Some(last) => [
                     self.edits(last, step),
-                    self.new_data(last, session, step).await,
+                    self.new_data(last, runtime, step).await,
                 ]
                 .concat(),
             };
@@ -174,7 +174,7 @@ impl Snapshot {
         edits.into_iter().collect()
     }
 
-    async fn new_data(&self, last: &Self, session: &Session, step: &Arc<Step>) -> Vec<String> {
+    async fn new_data(&self, last: &Self, runtime: &Runtime, step: &Arc<Step>) -> Vec<String> {
         let (Some(now), Some(before)) = (self.bars.get(step.name()), last.bars.get(step.name()))
         else {
             return Vec::new();
@@ -188,7 +188,7 @@ impl Snapshot {
                 None => "new symbol",
                 Some(&(hash, rows))
                     if rows < read.1
-                        && first_rows(session, step, symbol, rows).await == Some(hash) =>
+                        && first_rows(runtime, step, symbol, rows).await == Some(hash) =>
                 {
                     "new bars"
                 }
@@ -205,16 +205,16 @@ impl Snapshot {
 
 /// The hash that a symbol's output would have if it ended after `rows`.
 async fn first_rows(
-    session: &Session,
+    runtime: &Runtime,
     step: &Arc<Step>,
     symbol: &Arc<str>,
     rows: usize,
 ) -> Option<Hash> {
-    let handle = Site::new(session, Group::One(symbol.clone()))
+    let handle = Site::new(runtime, Group::One(symbol.clone()))
         .output(step, &Demand::Whole)
         .await
         .ok()?;
-    let bars = session.tasks.value(&handle).await.ok()?;
+    let bars = runtime.tasks.value(&handle).await.ok()?;
     Some(
         Hash::of_large(&Product::Panel(
             bars.panel().frames[0].slice(0..rows).into(),

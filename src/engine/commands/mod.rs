@@ -18,7 +18,7 @@ use std::sync::Arc;
 
 use anyhow::{Result, bail};
 
-use super::session::Session;
+use super::runtime::Runtime;
 use super::sweep::{Outputs, Sweep};
 use super::tasks::{Group, Tasks, all};
 use super::{Options, Shard};
@@ -53,9 +53,9 @@ impl Engine {
         self.workers.install(work)
     }
 
-    fn session(&self, results: &Path, access: Access) -> Result<Session> {
+    fn runtime(&self, results: &Path, access: Access) -> Result<Runtime> {
         let tasks = Tasks::new(Results::open(results, access)?, self.workers.clone());
-        Ok(Session::new(tasks, &self.options))
+        Ok(Runtime::new(tasks, &self.options))
     }
 
     fn ensure_allowed<'a>(
@@ -74,11 +74,11 @@ impl Engine {
     }
 }
 
-impl Session {
+impl Runtime {
     /// Evaluates steps and keeps their outputs. Any failure is an error.
     async fn outputs(&self, steps: &[Arc<Step>]) -> Result<Outputs> {
         let outputs = Sweep {
-            session: self,
+            runtime: self,
             shard: Shard::WHOLE,
             keep_outputs: true,
         }

@@ -8,7 +8,7 @@ use indexmap::IndexMap;
 
 use super::run::PICTURED_CONFIGURATIONS;
 use crate::engine::journal::{Journal, Page, TRAINING_ROWS};
-use crate::engine::session::Session;
+use crate::engine::runtime::Runtime;
 use crate::engine::sweep::split_of;
 use crate::spec::{self, Pipeline, Step};
 use crate::store::Hash;
@@ -18,7 +18,7 @@ use crate::table::{Configuration, Figure, FoldOutcome, NodeOutcome, Outcome};
 const MOST_FOLDS: usize = 50_000;
 
 pub async fn gather(
-    session: &Session,
+    runtime: &Runtime,
     pipeline: &Pipeline,
     configurations: &[&spec::Configuration],
     start: Instant,
@@ -31,13 +31,13 @@ pub async fn gather(
         let inherited = step
             .dependencies()
             .any(|input| unverified.contains(&input.lineage));
-        if inherited || step.traits.runs_command && !session.passed_audit(step).await {
+        if inherited || step.traits.runs_command && !runtime.passed_audit(step).await {
             unverified.insert(step.lineage);
         }
     }
-    let journal = session.journal.borrow();
+    let journal = runtime.journal.borrow();
     let mut gatherer = Gatherer {
-        session,
+        runtime,
         journal: &journal,
         unverified,
         figures: HashMap::new(),
@@ -59,7 +59,7 @@ pub async fn gather(
                 .to_owned(),
         );
     }
-    let counted = session.tasks.activity.borrow();
+    let counted = runtime.tasks.activity.borrow();
     let needed = pipeline
         .configurations
         .iter()
@@ -84,7 +84,7 @@ fn is_leaky(configuration: &spec::Configuration) -> bool {
 }
 
 struct Gatherer<'a> {
-    session: &'a Session,
+    runtime: &'a Runtime,
     journal: &'a Journal,
     unverified: HashSet<Hash>,
     figures: HashMap<Hash, Arc<Vec<Figure>>>,
@@ -106,7 +106,7 @@ impl Gatherer<'_> {
         let mut data = BTreeMap::new();
         for source in needed.iter().filter(|step| step.inputs.is_empty()) {
             for (symbol, (hash, _)) in self
-                .session
+                .runtime
                 .bars
                 .borrow()
                 .get(&source.lineage)
@@ -190,7 +190,7 @@ impl Gatherer<'_> {
         let list = || {
             let mut listed = Vec::new();
             for (group, folds) in self
-                .session
+                .runtime
                 .folds
                 .borrow()
                 .get(&split)

@@ -44,20 +44,20 @@ impl Engine {
             .iter()
             .flat_map(|configuration| configuration.targets())
             .collect();
-        let mut session = self.session(self.cache(), Access::ReadOnly)?;
+        let mut runtime = self.runtime(self.cache(), Access::ReadOnly)?;
         // A plan starts no program, so it needs no leave to.
-        session.options.allow_commands = true;
+        runtime.options.allow_commands = true;
         let mut reasons = block_on(async {
             Sweep {
-                session: &session,
+                runtime: &runtime,
                 shard: Shard::WHOLE,
                 keep_outputs: false,
             }
             .run(&targets)
             .await;
-            Snapshot::of(&session, &configurations)
+            Snapshot::of(&runtime, &configurations)
                 .await
-                .reasons(&session, pipeline)
+                .reasons(&runtime, pipeline)
                 .await
         });
 
@@ -66,7 +66,7 @@ impl Engine {
             .iter()
             .flat_map(|configuration| configuration.needed())
         {
-            let activity = session
+            let activity = runtime
                 .tasks
                 .activity
                 .borrow()
@@ -81,7 +81,7 @@ impl Engine {
             let above = step
                 .upstream()
                 .find(|input| input.name() != step.name() && unsettled(input.name()));
-            let unseen = session.deferred.borrow().contains(step.name())
+            let unseen = runtime.deferred.borrow().contains(step.name())
                 || activity.cached == 0 && above.is_some();
             let (status, why) = match activity.ran + activity.failed {
                 0 if unseen => (
@@ -101,7 +101,7 @@ impl Engine {
                 why,
             });
         }
-        let problems = session.journal.borrow().failures();
+        let problems = runtime.journal.borrow().failures();
         Ok(Plan { nodes, problems })
     }
 }

@@ -52,17 +52,17 @@ impl Engine {
         let needed = speakers
             .iter()
             .flat_map(|(_, step)| [step, predictor(step), step.spine(), step.source()]);
-        let session = self.session(self.cache(), Access::ReadWrite)?;
+        let runtime = self.runtime(self.cache(), Access::ReadWrite)?;
         block_on(async {
-            let outputs = session
+            let outputs = runtime
                 .outputs(&needed.cloned().collect::<Vec<_>>())
                 .await?;
             let mut latest = Vec::new();
             for (configuration, step) in &speakers {
-                let account = session.panel(step, &outputs).await?;
-                let predictions = session.panel(predictor(step), &outputs).await?;
-                let sources = session.panel(step.source(), &outputs).await?;
-                for bars in &session.panel(step.spine(), &outputs).await?.frames {
+                let account = runtime.panel(step, &outputs).await?;
+                let predictions = runtime.panel(predictor(step), &outputs).await?;
+                let sources = runtime.panel(step.source(), &outputs).await?;
+                for bars in &runtime.panel(step.spine(), &outputs).await?.frames {
                     let last = bars.len() - 1;
                     let at_last =
                         |frame: &&Frame| frame.index.time.last() == Some(&bars.index.time[last]);
@@ -72,7 +72,7 @@ impl Engine {
                     } else {
                         Group::One(bars.symbol.as_str().into())
                     };
-                    let folds = session
+                    let folds = runtime
                         .folds
                         .borrow()
                         .get(&split_of(step))
@@ -118,7 +118,7 @@ impl Engine {
                     });
                 }
             }
-            Ok((latest, session.journal.borrow().warnings()))
+            Ok((latest, runtime.journal.borrow().warnings()))
         })
     }
 }

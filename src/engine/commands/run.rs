@@ -11,7 +11,7 @@ use super::{Engine, explained, outcome};
 use crate::engine::Shard;
 use crate::engine::evaluate::Site;
 use crate::engine::rows::unify;
-use crate::engine::session::Session;
+use crate::engine::runtime::Runtime;
 use crate::engine::sweep::{Outputs, Sweep, folds_of};
 use crate::engine::tasks::{Group, Origin, Task, all, concurrently};
 use crate::nodes::Work;
@@ -29,35 +29,35 @@ impl Engine {
         let start = Instant::now();
         let configurations = pipeline.distinct();
         let targets = self.targets(&configurations)?;
-        let mut session = self.session(self.cache(), Access::ReadWrite)?;
+        let mut runtime = self.runtime(self.cache(), Access::ReadWrite)?;
         let pictured = configurations
             .iter()
             .take(PICTURED_CONFIGURATIONS)
             .flat_map(|c| c.needed());
-        session.wanted.lineages = pictured
+        runtime.wanted.lineages = pictured
             .filter(|step| !step.is_review())
             .map(|step| step.lineage)
             .collect();
 
         block_on(async {
-            session.run(&targets).await;
-            if session.tasks.lost.get() {
+            runtime.run(&targets).await;
+            if runtime.tasks.lost.get() {
                 tracing::info!("a cached result vanished during the run, which starts over");
-                session.journal.take();
-                session.catalogs.clear();
-                session.run(&targets).await;
+                runtime.journal.take();
+                runtime.catalogs.clear();
+                runtime.run(&targets).await;
             }
-            let snapshot = Snapshot::of(&session, &configurations).await;
+            let snapshot = Snapshot::of(&runtime, &configurations).await;
             if tracing::enabled!(tracing::Level::INFO) {
-                let reasons = snapshot.reasons(&session, pipeline).await;
+                let reasons = snapshot.reasons(&runtime, pipeline).await;
                 reasons
                     .iter()
                     .for_each(|(node, why)| tracing::info!("{node}: {}", why.join("; ")));
             }
-            if session.tasks.fatal.borrow().is_none() {
-                snapshot.remember(&session, pipeline)?;
+            if runtime.tasks.fatal.borrow().is_none() {
+                snapshot.remember(&runtime, pipeline)?;
             }
-            Ok(outcome::gather(&session, pipeline, &configurations, start).await)
+            Ok(outcome::gather(&runtime, pipeline, &configurations, start).await)
         })
     }
 
@@ -66,16 +66,16 @@ impl Engine {
     pub fn run_shard(&self, pipeline: &Pipeline, shard: Shard) -> Result<Outcome> {
         let start = Instant::now();
         let targets = self.targets(&pipeline.distinct())?;
-        let session = self.session(self.cache(), Access::WithoutIndex)?;
+        let runtime = self.runtime(self.cache(), Access::WithoutIndex)?;
         block_on(async {
             Sweep {
-                session: &session,
+                runtime: &runtime,
                 shard,
                 keep_outputs: false,
             }
             .run(&targets)
             .await;
-            Ok(outcome::gather(&session, pipeline, &[], start).await)
+            Ok(outcome::gather(&runtime, pipeline, &[], start).await)
         })
     }
 
@@ -84,22 +84,22 @@ impl Engine {
     pub fn prepare(&self, pipeline: &Pipeline) -> Result<usize> {
         let configurations = pipeline.distinct();
         let targets = self.targets(&configurations)?;
-        let session = self.session(self.cache(), Access::ReadWrite)?;
+        let runtime = self.runtime(self.cache(), Access::ReadWrite)?;
         block_on(async {
             for source in Step::ancestry(&targets, |_| true)
                 .into_iter()
                 .filter(|step| step.inputs.is_empty())
             {
-                explained(source, session.catalog(source).await)?;
+                explained(source, runtime.catalog(source).await)?;
             }
             let mut pieces = 1;
             if let Some(step) = targets.iter().find(|step| step.folded) {
                 pieces = match step.is_pooled() {
                     true => {
-                        explained(step, folds_of(&Site::new(&session, Group::All), step).await)?
+                        explained(step, folds_of(&Site::new(&runtime, Group::All), step).await)?
                             .len()
                     }
-                    false => explained(step, session.groups(step).await)?.len(),
+                    false => explained(step, runtime.groups(step).await)?.len(),
                 };
             }
             Ok(pieces * configurations.len())
@@ -120,10 +120,10 @@ impl Engine {
     }
 }
 
-impl Session {
+impl Runtime {
     async fn run(&self, targets: &[Arc<Step>]) {
         let outputs = Sweep {
-            session: self,
+            runtime: self,
             shard: Shard::WHOLE,
             keep_outputs: false,
         }

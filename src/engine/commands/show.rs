@@ -9,7 +9,7 @@ use indexmap::IndexSet;
 use super::{Engine, explained};
 use crate::engine::evaluate::{Demand, Site};
 use crate::engine::rows::unify;
-use crate::engine::session::{Session, WantedDetails};
+use crate::engine::runtime::{Runtime, WantedDetails};
 use crate::engine::sweep::folds_of;
 use crate::engine::tasks::{Group, all, concurrently};
 use crate::nodes::Edge;
@@ -49,21 +49,21 @@ impl Engine {
     ) -> Result<Shown> {
         let step = configuration.step(node)?;
         self.ensure_allowed([step])?;
-        let mut session = self.session(self.cache(), Access::ReadWrite)?;
+        let mut runtime = self.runtime(self.cache(), Access::ReadWrite)?;
         let table = block_on(async {
             Ok::<_, anyhow::Error>(match selection.fold {
                 _ if selection.table.is_some() || step.output == Edge::Findings => {
-                    Table::Sheet(sheet(&mut session, step, selection).await?)
+                    Table::Sheet(sheet(&mut runtime, step, selection).await?)
                 }
-                Some(fold) => Table::Rows(fold_rows(&session, step, fold).await?),
+                Some(fold) => Table::Rows(fold_rows(&runtime, step, fold).await?),
                 None => Table::Rows(
-                    session
-                        .panel(step, &session.outputs(std::slice::from_ref(step)).await?)
+                    runtime
+                        .panel(step, &runtime.outputs(std::slice::from_ref(step)).await?)
                         .await?,
                 ),
             })
         });
-        let warnings = session.journal.borrow().warnings();
+        let warnings = runtime.journal.borrow().warnings();
         Ok(Shown {
             table: table?,
             warnings,
@@ -71,7 +71,7 @@ impl Engine {
     }
 }
 
-async fn fold_rows(session: &Session, step: &Arc<Step>, number: usize) -> Result<Panel> {
+async fn fold_rows(runtime: &Runtime, step: &Arc<Step>, number: usize) -> Result<Panel> {
     if step.is_review() {
         let error = SpecError::new(format!(
             "`{}` covers all folds at once, so it takes no `--fold`",
@@ -81,14 +81,14 @@ async fn fold_rows(session: &Session, step: &Arc<Step>, number: usize) -> Result
     }
     let most = std::cell::Cell::new(0);
     let one = async |group: Group| -> Answer<Panel> {
-        let site = Site::new(session, group);
+        let site = Site::new(runtime, group);
         let folds = folds_of(&site, step).await?;
         most.set(most.get().max(folds.len()));
         let fold = folds.get(number).ok_or(Halt::Skipped)?;
         let site = site.in_fold(fold, false);
         let mut rows = match step.output {
             Edge::Labels => site.labels_as_seen(step).await?,
-            _ => session
+            _ => runtime
                 .tasks
                 .value(&site.output(step, &Demand::Window(0)).await?)
                 .await?
@@ -110,8 +110,8 @@ async fn fold_rows(session: &Session, step: &Arc<Step>, number: usize) -> Result
         }
         Ok(rows)
     };
-    let groups = explained(step, session.groups(step).await)?;
-    let mut panels = concurrently(session.width(), groups.into_iter().map(one)).await;
+    let groups = explained(step, runtime.groups(step).await)?;
+    let mut panels = concurrently(runtime.width(), groups.into_iter().map(one)).await;
     panels.retain(|panel| !matches!(panel, Err(Halt::Skipped)));
     if panels.is_empty() && (1..=number).contains(&most.get()) {
         return Err(SpecError::new(format!(
@@ -131,21 +131,21 @@ async fn fold_rows(session: &Session, step: &Arc<Step>, number: usize) -> Result
 }
 
 /// A sheet that a conclusion holds stands alone; others are joined over symbols and folds.
-async fn sheet(session: &mut Session, step: &Arc<Step>, selection: &Selection) -> Result<Sheet> {
+async fn sheet(runtime: &mut Runtime, step: &Arc<Step>, selection: &Selection) -> Result<Sheet> {
     let steps: Vec<_> = spec::scoring(step)
         .into_iter()
         .chain([step.clone()])
         .collect();
-    session.wanted = WantedDetails {
+    runtime.wanted = WantedDetails {
         lineages: steps.iter().map(|step| step.lineage).collect(),
         everywhere: true,
     };
-    let outputs = session.outputs(&steps).await?;
+    let outputs = runtime.outputs(&steps).await?;
     for review in steps.iter().filter(|step| step.is_review()) {
-        explained(review, session.conclude(review, &outputs).await)?;
+        explained(review, runtime.conclude(review, &outputs).await)?;
     }
 
-    let journal = session.journal.borrow();
+    let journal = runtime.journal.borrow();
     let places = steps
         .iter()
         .filter_map(|step| journal.page(step))

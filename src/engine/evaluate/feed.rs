@@ -99,7 +99,7 @@ impl Site<'_> {
         if reader.source().lineage == step.source().lineage {
             return Ok((self.clone(), false));
         }
-        let catalog = self.session.catalog(step.source()).await?;
+        let catalog = self.runtime.catalog(step.source()).await?;
         let only = catalog
             .symbols()
             .next()
@@ -145,6 +145,6 @@ impl Site<'_> {
                 .collect();
             Ok(Product::Panel(join(panels[0].panel(), &others)?))
         });
-        self.session.tasks.request(task).await
+        self.runtime.tasks.request(task).await
     }
 }

@@ -39,14 +39,14 @@ impl Site<'_> {
             // A tuner stands for its winner, so it tells what the winner's fit said.
             if decision.combine.is_none() && matches!(member.work(), Work::Fitted(_)) {
                 let state = self.state_of(&member).await?;
-                self.session
+                self.runtime
                     .observe(step, &self.origin(step), self.is_last(), &state)
                     .await?;
             }
             Ok(output)
         };
         let mut outputs =
-            all(concurrently(self.session.width(), decision.requests.iter().map(evaluate)).await)?;
+            all(concurrently(self.runtime.width(), decision.requests.iter().map(evaluate)).await)?;
         match &decision.combine {
             Some(job) => {
                 self.run(step, task_of(self.origin(step), job, outputs))
@@ -70,9 +70,9 @@ impl Site<'_> {
             let findings = std::mem::take(&mut decision.findings);
             let origin = self.origin(step);
             let detailed = self
-                .session
+                .runtime
                 .wants_details(step, &origin.group, self.is_last());
-            let mut journal = self.session.journal.borrow_mut();
+            let mut journal = self.runtime.journal.borrow_mut();
             if !origin.inner && journal.is_new(step, Hash::of(&(&origin.group, origin.fold))) {
                 let page = journal.page_mut(step);
                 page.note(&origin.group, &findings.notes);
@@ -120,7 +120,7 @@ impl Site<'_> {
                 .collect();
             Ok(Product::Panel(concatenate(&folds)))
         });
-        self.session.tasks.request(task).await
+        self.runtime.tasks.request(task).await
     }
 
     fn features_of<'s>(&'s self, step: &'s Arc<Step>) -> Pending<'s, Vec<String>> {
@@ -251,7 +251,7 @@ impl Lab for FoldLab<'_> {
     }
 
     fn width(&self) -> usize {
-        (self.site.session.width() / self.site.fold().weight()).max(1)
+        (self.site.runtime.width() / self.site.fold().weight()).max(1)
     }
 
     fn accepts(&self, path: &str, value: Value) -> bool {
@@ -363,7 +363,7 @@ impl Lab for FoldLab<'_> {
 
     fn fail(&self, error: anyhow::Error) -> Halt {
         self.site
-            .session
+            .runtime
             .tasks
             .fail(&self.site.origin(self.step), error)
     }

@@ -8,7 +8,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use crate::engine::rows::{Cut, Fold, unify};
-use crate::engine::session::Session;
+use crate::engine::runtime::Runtime;
 use crate::engine::tasks::{Group, Handle, Memo, Origin, Task, all};
 use crate::nodes::lab::{Answer, Decision, Halt, Product, Shuffle};
 use crate::spec::Step;
@@ -27,7 +27,7 @@ pub enum Demand {
 
 #[derive(Clone)]
 pub struct Site<'a> {
-    pub session: &'a Session,
+    pub runtime: &'a Runtime,
     pub group: Group,
     /// The outputs that have no folds.
     whole: Rc<Memo<Handle>>,
@@ -52,9 +52,9 @@ struct Memos {
 }
 
 impl<'a> Site<'a> {
-    pub fn new(session: &'a Session, group: Group) -> Self {
+    pub fn new(runtime: &'a Runtime, group: Group) -> Self {
         Self {
-            session,
+            runtime,
             group,
             whole: Rc::default(),
             fold: None,
@@ -179,7 +179,7 @@ impl<'a> Site<'a> {
             anyhow::ensure!(!panel.frames.is_empty(), crate::learn::TooFewRows);
             Ok(Product::Panel(panel))
         });
-        self.session.tasks.request(task).await
+        self.runtime.tasks.request(task).await
     }
 
     /// One panel of several symbols' outputs, without those that were skipped.
@@ -196,7 +196,7 @@ impl<'a> Site<'a> {
                 panels.iter().map(|panel| panel.panel()),
             )))
         });
-        self.session.tasks.request(task).await
+        self.runtime.tasks.request(task).await
     }
 
     /// A small fact about a panel, cached so that the panel need not be read to know it.
@@ -212,7 +212,7 @@ impl<'a> Site<'a> {
                 postcard::to_stdvec(&derive(about[0].panel()))?.into(),
             ))
         });
-        let tasks = &self.session.tasks;
+        let tasks = &self.runtime.tasks;
         let fact: Arc<Product> = tasks.value(&tasks.request(task.stored()).await?).await?;
         postcard::from_bytes(fact.bytes())
             .map_err(|error| tasks.fail(&self.origin(step), error.into()))

@@ -8,7 +8,7 @@ use anyhow::{Context as _, anyhow};
 use futures::FutureExt;
 
 use crate::engine::rows::rewrite_after;
-use crate::engine::session::Session;
+use crate::engine::runtime::Runtime;
 use crate::engine::tasks::{Fingerprint, Group, Handle, Origin, Role, Task, all, concurrently};
 use crate::learn::TooFewRows;
 use crate::nodes::lab::{Answer, Halt, Pending, Product};
@@ -43,7 +43,7 @@ fn source(node: &Declared) -> &dyn Source {
     }
 }
 
-impl Session {
+impl Runtime {
     pub fn catalog<'a>(&'a self, step: &'a Arc<Step>) -> Pending<'a, Rc<Catalog>> {
         self.catalogs
             .get(step.lineage, self.read_all(step))

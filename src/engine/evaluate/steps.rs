@@ -46,7 +46,7 @@ impl Site<'_> {
         let work = async move {
             let output = self.evaluate(step, demand).await;
             if output.as_ref().is_err_and(|halt| *halt == Halt::Deferred) {
-                self.session
+                self.runtime
                     .deferred
                     .borrow_mut()
                     .insert(step.name().to_owned());
@@ -80,7 +80,7 @@ impl Site<'_> {
                 self.for_each_symbol(step).boxed_local().await
             }
             (Work::Source(_), _, Group::One(symbol)) => {
-                self.session.assemble(step, symbol).boxed_local().await
+                self.runtime.assemble(step, symbol).boxed_local().await
             }
             (Work::Nested(nested), ..) => self.nested(step, nested, demand).boxed_local().await,
             (_, Demand::Test(_), _) if !predicts_directly => {
@@ -91,7 +91,7 @@ impl Site<'_> {
     }
 
     async fn for_each_symbol(&self, step: &Arc<Step>) -> Answer<Handle> {
-        let catalog = self.session.catalog(step.source()).await?;
+        let catalog = self.runtime.catalog(step.source()).await?;
         let one = async |symbol: &Arc<str>| {
             self.for_group(Group::One(symbol.clone()))
                 .output(step, &Demand::Whole)
@@ -99,14 +99,14 @@ impl Site<'_> {
         };
         self.unite(
             step,
-            concurrently(self.session.width(), catalog.symbols().map(one)).await,
+            concurrently(self.runtime.width(), catalog.symbols().map(one)).await,
         )
         .await
     }
 
     async fn apply(&self, step: &Arc<Step>, demand: &Demand) -> Answer<Handle> {
-        if step.traits.runs_command && !self.session.options.allow_commands {
-            return Err(self.session.tasks.fail(
+        if step.traits.runs_command && !self.runtime.options.allow_commands {
+            return Err(self.runtime.tasks.fail(
                 &self.origin(step),
                 anyhow::anyhow!("it needs `--allow-commands`"),
             ));
@@ -139,7 +139,7 @@ impl Site<'_> {
                 ..self.cut_for(demand)
             }),
         };
-        let files = self.session.fingerprint(step).await?;
+        let files = self.runtime.fingerprint(step).await?;
         let recipe = Hash::of(&(
             "apply",
             step.declared.recipe,
@@ -211,7 +211,7 @@ impl Site<'_> {
                         )))
                     },
                 );
-                self.session.tasks.request(task).await
+                self.runtime.tasks.request(task).await
             }
             _ => site.feed(feed, demand).await,
         }
@@ -301,7 +301,7 @@ impl Site<'_> {
     /// The fold's window of labels, with those of its training rows purged as a fit gets them.
     pub async fn labels_as_seen(&self, labels: &Arc<Step>) -> Answer<Panel> {
         let window = self
-            .session
+            .runtime
             .tasks
             .value(&self.output(labels, &self.window(0)).await?)
             .await?;
@@ -339,12 +339,12 @@ impl Site<'_> {
             }
             Ok(Product::Bytes(Default::default()))
         });
-        self.session
+        self.runtime
             .observe(
                 step,
                 &origin,
                 false,
-                &self.session.tasks.request(task).await?,
+                &self.runtime.tasks.request(task).await?,
             )
             .await
     }
@@ -357,8 +357,8 @@ impl Site<'_> {
         } else {
             0
         };
-        let handle = self.session.tasks.request(Task { seed, ..task }).await?;
-        self.session
+        let handle = self.runtime.tasks.request(Task { seed, ..task }).await?;
+        self.runtime
             .observe(step, &origin, self.is_last(), &handle)
             .await?;
         Ok(handle)

@@ -38,7 +38,7 @@ impl Sweep<'_> {
                 .push(feed.clone());
         }
         if by_split.is_empty() {
-            self.session.advance(share);
+            self.runtime.advance(share);
         }
         let each = by_split.values().map(|same| {
             self.test_split(
@@ -48,7 +48,7 @@ impl Sweep<'_> {
                 share * same.len() as f64 / feeds.len() as f64,
             )
         });
-        concurrently(self.session.width(), each)
+        concurrently(self.runtime.width(), each)
             .await
             .into_iter()
             .flatten()
@@ -59,7 +59,7 @@ impl Sweep<'_> {
         let folds = match folds_of(site, feeds[0].first()).await {
             Ok(folds) => folds,
             Err(halt) => {
-                self.session.advance(share);
+                self.runtime.advance(share);
                 return feeds
                     .iter()
                     .map(|feed| (feed.lineage(), Err(halt.clone())))
@@ -68,7 +68,7 @@ impl Sweep<'_> {
         };
         let visit = async |fold: &Fold| {
             let part = part.part_in(fold.number, folds.len());
-            let _permit = self.session.permits.take(fold.weight()).await;
+            let _permit = self.runtime.permits.take(fold.weight()).await;
             let site = site.in_fold(fold, fold.number + 1 == folds.len());
             let evaluate = async |(position, feed): (usize, &Feed)| {
                 let rows = match part
@@ -80,7 +80,7 @@ impl Sweep<'_> {
                 if let Err(halt @ Halt::Failed(_)) = &rows {
                     self.note(feed.first(), halt);
                 }
-                self.session
+                self.runtime
                     .advance(share / (folds.len() * feeds.len()) as f64);
                 rows.map(|rows| {
                     if feeds.len() > MOST_OUTPUTS_IN_MEMORY {
@@ -91,12 +91,12 @@ impl Sweep<'_> {
                 })
             };
             concurrently(
-                (self.session.width() / fold.weight()).max(1),
+                (self.runtime.width() / fold.weight()).max(1),
                 feeds.iter().enumerate().map(evaluate),
             )
             .await
         };
-        let by_fold = concurrently(self.session.width(), folds.iter().map(visit)).await;
+        let by_fold = concurrently(self.runtime.width(), folds.iter().map(visit)).await;
 
         let chain = async |(position, feed): (usize, &Feed)| {
             let rows: Vec<_> = by_fold
@@ -108,7 +108,7 @@ impl Sweep<'_> {
                 .iter()
                 .filter(|(_, rows)| matches!(rows, Err(Halt::Skipped)))
                 .count();
-            self.session.warn(
+            self.runtime.warn(
                 feed.first(),
                 &site.group,
                 skipped,
@@ -126,7 +126,7 @@ impl Sweep<'_> {
                 }),
             )
         };
-        concurrently(self.session.width(), feeds.iter().enumerate().map(chain))
+        concurrently(self.runtime.width(), feeds.iter().enumerate().map(chain))
             .await
             .into_iter()
             .collect()
@@ -160,7 +160,7 @@ pub async fn folds_of(site: &Site<'_>, step: &Arc<Step>) -> Answer<Rc<Vec<Fold>>
         .await?,
     );
     if folds.is_empty() {
-        site.session.warn(
+        site.runtime.warn(
             step.spine(),
             &site.group,
             1,
@@ -168,7 +168,7 @@ pub async fn folds_of(site: &Site<'_>, step: &Arc<Step>) -> Answer<Rc<Vec<Fold>>
         );
         return Err(Halt::Skipped);
     }
-    site.session
+    site.runtime
         .folds
         .borrow_mut()
         .entry(split_of(step))

@@ -13,7 +13,7 @@ use std::sync::Arc;
 
 use super::Shard;
 use super::evaluate::{Demand, Feed, Site};
-use super::session::Session;
+use super::runtime::Runtime;
 use super::tasks::{Group, Handle, concurrently};
 use crate::nodes::lab::{Answer, Halt};
 use crate::spec::Step;
@@ -24,7 +24,7 @@ use review::{all_rows, review};
 pub type Outputs = HashMap<Hash, BTreeMap<Group, Answer<Handle>>>;
 
 pub struct Sweep<'a> {
-    pub session: &'a Session,
+    pub runtime: &'a Runtime,
     pub shard: Shard,
     /// Keep every target's output. Otherwise only reviews' are kept, and only in the store.
     pub keep_outputs: bool,
@@ -37,7 +37,7 @@ impl Sweep<'_> {
     pub async fn run(&self, targets: &[Arc<Step>]) -> Outputs {
         // Of equal steps under several names, the first speaks for all.
         for step in Step::ancestry(targets, |_| true) {
-            self.session.journal.borrow_mut().page_mut(step);
+            self.runtime.journal.borrow_mut().page_mut(step);
         }
         let mut seen = HashSet::new();
         let targets = targets.iter().filter(|step| seen.insert(step.lineage));
@@ -55,7 +55,7 @@ impl Sweep<'_> {
 
         let mut groups: BTreeMap<Group, Vec<Arc<Step>>> = BTreeMap::new();
         for step in direct {
-            match self.session.groups(&step).await {
+            match self.runtime.groups(&step).await {
                 Ok(own) => own
                     .into_iter()
                     .for_each(|group| groups.entry(group).or_default().push(step.clone())),
@@ -72,7 +72,7 @@ impl Sweep<'_> {
 
         let outputs = RefCell::new(Outputs::new());
         let visit = async |((group, steps), part): ((Group, Vec<Arc<Step>>), Shard)| {
-            let site = Site::new(self.session, group);
+            let site = Site::new(self.runtime, group);
             let feeds = steps.iter().flat_map(|step| {
                 if step.is_review() {
                     Feed::all_of(step)
@@ -87,23 +87,23 @@ impl Sweep<'_> {
                 .iter()
                 .filter(|feed| feed.first().source().lineage == steps[0].source().lineage);
             let _pinned = concurrently(
-                self.session.width(),
+                self.runtime.width(),
                 own.map(|feed| site.feed(feed, &Demand::Whole)),
             )
             .await;
             let group = site.group.clone();
             drop(site);
-            let site = Site::new(self.session, group);
+            let site = Site::new(self.runtime, group);
             let finish = async |step: &Arc<Step>| {
                 let keep = step.is_review() || needed_later.contains(&step.lineage);
                 self.finish(&site, step, &tested, keep, &outputs).await;
             };
-            concurrently(self.session.width(), steps.iter().map(finish)).await;
+            concurrently(self.runtime.width(), steps.iter().map(finish)).await;
         };
-        concurrently(self.session.width(), mine.into_iter().map(visit)).await;
+        concurrently(self.runtime.width(), mine.into_iter().map(visit)).await;
 
         let portfolio = async |step: &Arc<Step>| {
-            let site = Site::new(self.session, Group::All);
+            let site = Site::new(self.runtime, Group::All);
             let mut tested = Tested::new();
             for feed in Feed::all_of(step).iter().filter(|feed| feed.is_folded()) {
                 let members = outputs
@@ -119,7 +119,7 @@ impl Sweep<'_> {
         };
         if self.shard == Shard::WHOLE {
             concurrently(
-                self.session.tasks.threads(),
+                self.runtime.tasks.threads(),
                 portfolios.iter().map(portfolio),
             )
             .await;
@@ -140,7 +140,7 @@ impl Sweep<'_> {
             false => all_rows(site, &Feed::of(step), tested).await,
         };
         let output = match output {
-            Ok(handle) if !self.keep_outputs && keep => self.session.tasks.detach(handle).await,
+            Ok(handle) if !self.keep_outputs && keep => self.runtime.tasks.detach(handle).await,
             // Only that it succeeded is worth remembering.
             Ok(_) if !self.keep_outputs => Err(Halt::Deferred),
             Err(halt) => {
@@ -159,14 +159,14 @@ impl Sweep<'_> {
     fn note(&self, step: &Step, halt: &Halt) {
         match halt {
             Halt::Failed(failure) => drop(
-                self.session
+                self.runtime
                     .journal
                     .borrow_mut()
                     .failures
                     .insert(failure.clone()),
             ),
             Halt::Deferred => drop(
-                self.session
+                self.runtime
                     .deferred
                     .borrow_mut()
                     .insert(step.name().to_owned()),
@@ -176,7 +176,7 @@ impl Sweep<'_> {
     }
 }
 
-impl Session {
+impl Runtime {
     /// The groups in which a step runs.
     pub async fn groups(&self, step: &Arc<Step>) -> Answer<Vec<Group>> {
         let catalog = self.catalog(step.source()).await?;

@@ -35,10 +35,10 @@ async fn from_first_test(site: &Site<'_>, step: &Arc<Step>, feed: &Feed) -> Answ
     if site.group != Group::All || step.is_pooled() {
         return cut(site.group.clone()).await;
     }
-    let groups = site.session.groups(step).await?;
+    let groups = site.runtime.groups(step).await?;
     site.unite(
         step,
-        concurrently(site.session.width(), groups.into_iter().map(cut)).await,
+        concurrently(site.runtime.width(), groups.into_iter().map(cut)).await,
     )
     .await
 }

@@ -20,7 +20,7 @@ use crate::table::{Note, Time};
 pub type BarsRead = BTreeMap<Arc<str>, (Hash, usize)>;
 type Folds = BTreeMap<Group, Rc<Vec<Fold>>>;
 
-pub struct Session {
+pub struct Runtime {
     pub tasks: Tasks,
     pub options: Options,
     pub environment: Environment,
@@ -50,7 +50,7 @@ pub struct WantedDetails {
     pub everywhere: bool,
 }
 
-impl Session {
+impl Runtime {
     pub fn new(tasks: Tasks, options: &Options) -> Self {
         Self {
             permits: Permits::new(2 * tasks.threads()),
