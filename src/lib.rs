@@ -19,6 +19,8 @@ pub mod learn;
 #[doc(hidden)]
 pub mod nodes;
 #[doc(hidden)]
+pub mod numeric;
+#[doc(hidden)]
 pub mod report;
 #[doc(hidden)]
 pub mod signal;

@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result};
 use ndarray::Array2;
-use quantdag::learn::latent::{Components, Covariance, Mixture, Survey};
+use quantdag::learn::latent::{Components, Covariance, Mixture, ModelSelection};
 use quantdag::learn::net::Autoencoder;
 use quantdag::learn::{Dataset, Learner, Problem, Samples, Selection, Task};
 use serde::Deserialize;
@@ -59,7 +59,7 @@ pub fn gmm(job: &Job) -> Result<()> {
         clusters: [usize; 2],
     }
     let [fewest, most] = job.settings::<Settings>()?.clusters;
-    let survey = Survey {
+    let selection = ModelSelection {
         clusters: fewest..=most,
         covariance: Covariance::Full,
         restarts: 1,
@@ -67,7 +67,7 @@ pub fn gmm(job: &Job) -> Result<()> {
     };
     let (train, test) = job.split(0)?;
     let clusters = job.time(|| {
-        let candidates = survey.run(&train)?;
+        let candidates = selection.run(&train)?;
         let best = candidates.iter().min_by(|a, b| a.bic.total_cmp(&b.bic));
         let mixture = &best.context("no mixture was fitted")?.mixture;
         Ok(Mixture::likeliest(&mixture.probabilities(&test)))

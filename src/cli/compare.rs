@@ -9,8 +9,8 @@ use clap::Args;
 use super::arguments::{Changes, Common};
 use super::publish::recall_trials;
 use super::{Passed, console, runs};
-use crate::report::{Comparison, Source, html, json, sheet, terminal};
-use crate::sources::export::write_sheet_csv;
+use crate::report::{Comparison, Source, html, json, spreadsheet, terminal};
+use crate::sources::export::write_table_csv;
 use crate::spec::{Pipeline, SpecError};
 use crate::store::records::{Record, Runs};
 
@@ -105,7 +105,7 @@ fn export(path: &Path) -> Result<Export, SpecError> {
         }
         Some("csv") => Ok(|comparison| {
             let mut text = Vec::new();
-            write_sheet_csv(&sheet::comparison(comparison), &mut text)?;
+            write_table_csv(&spreadsheet::comparison(comparison), &mut text)?;
             Ok(text)
         }),
         _ => {

@@ -71,7 +71,7 @@ pub fn show(common: &Common, arguments: &Show) -> Result<()> {
         let write = || match (&shown.table, File::create(path)?) {
             (table, file) if extension(path) == "csv" => write_csv(table, file),
             (Table::Rows(panel), file) => export::write_parquet(panel, file),
-            (Table::Sheet(sheet), file) => export::write_sheet_parquet(sheet, file),
+            (Table::Result(table), file) => export::write_table_parquet(table, file),
         };
         write().with_context(|| format!("cannot write {}", path.display()))
     })
@@ -81,7 +81,7 @@ fn write_csv(table: &Table, out: impl Write) -> Result<()> {
     let mut out = BufWriter::with_capacity(1 << 16, out);
     match table {
         Table::Rows(panel) => export::write_csv(panel, &mut out)?,
-        Table::Sheet(sheet) => export::write_sheet_csv(sheet, &mut out)?,
+        Table::Result(table) => export::write_table_csv(table, &mut out)?,
     }
     Ok(out.flush()?)
 }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use indexmap::IndexMap;
 
 use super::tasks::Group;
-use crate::signal::stats;
+use crate::numeric::stats;
 use crate::spec::Step;
 use crate::store::Hash;
 use crate::table::{Details, Metrics, Note, Scores};
@@ -32,7 +32,7 @@ type Said = (usize, BTreeSet<Arc<str>>);
 pub struct Page {
     name: String,
     notes: BTreeMap<String, Said>,
-    /// A review's.
+    /// An evaluator's.
     pub scores: Scores,
     /// Other steps' metrics, by fold.
     pub metrics: BTreeMap<Group, IndexMap<String, BTreeMap<usize, f64>>>,

@@ -42,7 +42,7 @@ pub struct Runtime {
     done: Cell<f64>,
 }
 
-/// The steps whose sheets and figures are read.
+/// The steps whose tables and figures are read.
 #[derive(Default)]
 pub struct WantedDetails {
     pub lineages: HashSet<Hash>,
@@ -105,7 +105,7 @@ impl Runtime {
         handle: &Handle,
     ) -> Answer<()> {
         let entry = handle.entry();
-        let detailed = entry.details.or(entry.sheets).is_some();
+        let detailed = entry.details.or(entry.tables).is_some();
         let silent = entry.notes.is_empty() && !detailed && entry.scores == Default::default();
         let task = Hash::of(&(handle.key(), &origin.group, origin.fold));
         if silent || origin.inner || !self.journal.borrow_mut().is_new(step, task) {
@@ -123,7 +123,7 @@ impl Runtime {
         let mut journal = self.journal.borrow_mut();
         let page = journal.page_mut(step);
         page.note(&origin.group, &entry.notes);
-        if step.is_review() {
+        if step.is_evaluator() {
             page.scores.symbols.extend(entry.scores.symbols.clone());
         } else {
             page.measure(&origin.group, origin.fold, &entry.scores.overall);

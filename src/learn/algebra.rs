@@ -9,8 +9,8 @@ use faer::linalg::triangular_inverse::invert_lower_triangular;
 use faer::{Accum, Mat, MatMut, MatRef, Par, Side};
 
 use super::chunks;
-use super::simd::vectorized;
-use crate::signal::stats::sum_by;
+use crate::numeric::simd::vectorized;
+use crate::numeric::stats::sum_by;
 
 pub const TOO_LARGE: &str =
     "the features are too large to square; put a `scale` node before this one";

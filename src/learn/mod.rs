@@ -10,8 +10,7 @@ pub mod metrics;
 pub mod net;
 pub mod search;
 mod selection;
-pub mod simd;
 pub mod trees;
 
-pub use learner::{Dataset, Learner, Loss, Needs, Problem, Rng, Samples, Task, TooFewRows, rng};
+pub use learner::{Dataset, Learner, Loss, Needs, Problem, Samples, Task, TooFewRows};
 pub use selection::Selection;

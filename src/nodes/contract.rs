@@ -53,7 +53,7 @@ pub enum Work<'a> {
     Transform(&'a dyn Transform),
     Fitted(&'a dyn Fitted),
     Nested(&'a dyn Nested),
-    Review(&'a dyn Review),
+    Evaluator(&'a dyn Evaluator),
 }
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -68,7 +68,7 @@ pub struct Traits {
     pub seeded: bool,
     /// It starts a program of the user's, which needs `--allow-commands`.
     pub runs_command: bool,
-    /// A review that takes only the test rows of an `input` that has no folds.
+    /// An evaluator that takes only the test rows of an `input` that has no folds.
     pub from_first_test: bool,
     /// Parameters that only choose which parts or symbols are read, and so stay out of keys.
     pub unkeyed: &'static [&'static str],
@@ -119,7 +119,7 @@ impl Invalid {
 pub struct Context {
     /// Derived from the pipeline's seed, the symbol and the fold.
     pub seed: u64,
-    /// Whether the pipeline has `scope: pooled`. Told to reviews only.
+    /// Whether the pipeline has `scope: pooled`. Told to evaluators only.
     pub pooled: bool,
     pub findings: Findings,
 }
@@ -194,12 +194,12 @@ impl<T: Fit> Fitted for T {
 
 /// Judges the test rows of all folds at once. It sees whole labels and prices, which is safe
 /// because no node reads its output.
-pub trait Review: Sync {
+pub trait Evaluator: Sync {
     /// Called for each symbol alone, or once with all of them if the scope is pooled or the node
-    /// works across symbols. Scores go under `symbols`; sheets are joined over the calls.
-    fn review(&self, inputs: &Inputs, context: &mut Context) -> Result<Panel>;
+    /// works across symbols. Scores go under `symbols`; tables are joined over the calls.
+    fn evaluate(&self, inputs: &Inputs, context: &mut Context) -> Result<Panel>;
 
-    /// Called once with the frames of every call to `review`: the overall scores, the scores by
+    /// Called once with the frames of every call to `evaluate`: the overall scores, the scores by
     /// fold, the figures and the curve.
-    fn conclude(&self, reviewed: &Panel, context: &mut Context) -> Result<()>;
+    fn conclude(&self, evaluated: &Panel, context: &mut Context) -> Result<()>;
 }

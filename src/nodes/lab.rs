@@ -26,7 +26,7 @@ pub trait Nested: Sync {
         Vec::new()
     }
 
-    /// A review that sums up its output over folds and symbols.
+    /// An evaluator that sums up its output over folds and symbols.
     fn summary(&self) -> Option<Arc<dyn Node>> {
         None
     }

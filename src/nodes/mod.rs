@@ -16,7 +16,7 @@ mod registry;
 pub mod results;
 
 pub use contract::{
-    Context, Environment, Fit, Fitted, Invalid, Node, Part, Review, Source, Targets, Traits,
+    Context, Environment, Evaluator, Fit, Fitted, Invalid, Node, Part, Source, Targets, Traits,
     Transform, Work,
 };
 pub use inputs::Inputs;

@@ -5,9 +5,9 @@ use std::path::Path;
 use indexmap::IndexMap;
 use serde_json::{Value, json};
 
-use super::comparison::{Comparison, Entry, Standing};
+use super::comparison::{Comparison, LeaderboardRow, Standing};
 use crate::store::records::Record;
-use crate::table::{Configuration, Outcome, Scores};
+use crate::table::{ConfigurationOutcome, Outcome, Scores};
 
 /// The output of `run --json`, to which the caller adds the record's id and the evidence.
 pub fn run(outcome: &Outcome, report: Option<&Path>) -> Value {
@@ -45,7 +45,7 @@ pub fn comparison(comparison: &Comparison) -> Value {
 
 /// The output of `runs RUN --json`: all that a record pins but its curves.
 pub fn record(record: &Record) -> Value {
-    let pinned = |configuration: &Configuration| {
+    let pinned = |configuration: &ConfigurationOutcome| {
         let mut pinned = variant(configuration);
         pinned["resolved"] = json!(configuration.resolved);
         pinned["data"] = json!(configuration.data);
@@ -58,7 +58,7 @@ pub fn record(record: &Record) -> Value {
     json
 }
 
-fn variant(configuration: &Configuration) -> Value {
+fn variant(configuration: &ConfigurationOutcome) -> Value {
     let nodes = configuration.nodes.iter();
     let scored = nodes.filter(|(_, node)| node.scores != Scores::default());
     let metrics: IndexMap<_, _> = scored.map(|(name, node)| (name, &node.scores)).collect();
@@ -72,7 +72,7 @@ fn variant(configuration: &Configuration) -> Value {
     })
 }
 
-fn row(comparison: &Comparison, entry: &Entry) -> Value {
+fn row(comparison: &Comparison, entry: &LeaderboardRow) -> Value {
     let keys = comparison.parameters.iter();
     let parameters: IndexMap<_, _> = keys.map(|key| (key, entry.parameter(key))).collect();
     let source = &comparison.sources[entry.source];

@@ -1,6 +1,6 @@
 //! The columns of figures in a leaderboard, for the terminal and the page.
 
-use super::comparison::{Comparison, Entry};
+use super::comparison::{Comparison, LeaderboardRow};
 use super::text;
 
 pub struct Column {
@@ -39,15 +39,16 @@ const COLUMNS: [(&str, bool, Reading); 15] = [
 pub struct Leaderboard<'a> {
     pub columns: Vec<Column>,
     /// An entry whose buy and hold is everyone's, so that it takes one row instead of columns.
-    pub holder: Option<&'a Entry<'a>>,
+    pub holder: Option<&'a LeaderboardRow<'a>>,
 }
 
 impl<'a> Leaderboard<'a> {
     pub fn new(comparison: &'a Comparison) -> Self {
         let entries = &comparison.entries;
         let mut traded = entries.iter().filter(|entry| entry.curve.is_some());
-        let shown =
-            |entry: &Entry| ["total_return", "sharpe"].map(|m| text::metric(m, entry.held(m)));
+        let shown = |entry: &LeaderboardRow| {
+            ["total_return", "sharpe"].map(|m| text::metric(m, entry.held(m)))
+        };
         let holder = traded
             .next()
             .filter(|first| traded.all(|other| shown(other) == shown(first)));
@@ -77,7 +78,7 @@ impl Column {
     }
 
     /// What the column sorts by.
-    pub fn value(&self, entry: &Entry) -> f64 {
+    pub fn value(&self, entry: &LeaderboardRow) -> f64 {
         match (self.reading, &entry.luck) {
             (Reading::Metric(name), _) => entry.metric(name),
             (Reading::Held(name), _) => entry.held(name),
@@ -87,7 +88,7 @@ impl Column {
         }
     }
 
-    pub fn text(&self, entry: &Entry) -> String {
+    pub fn text(&self, entry: &LeaderboardRow) -> String {
         match (self.reading, &entry.luck) {
             (Reading::Metric(name) | Reading::Held(name), _) => {
                 text::metric(name, self.value(entry))
@@ -98,7 +99,7 @@ impl Column {
     }
 
     /// Its cell in the row for buy and hold.
-    pub fn held_text(&self, holder: &Entry) -> String {
+    pub fn held_text(&self, holder: &LeaderboardRow) -> String {
         let held = |name| Some(text::metric(name, *holder.held.get(name)?));
         self.metric().and_then(held).unwrap_or_default()
     }

@@ -6,7 +6,7 @@ pub mod html;
 pub mod json;
 mod leaderboard;
 mod scores;
-pub mod sheet;
+pub mod spreadsheet;
 pub mod terminal;
 pub mod text;
 

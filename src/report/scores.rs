@@ -1,6 +1,6 @@
 //! A node's overall scores, each beside what it has to beat.
 
-use super::comparison::Entry;
+use super::comparison::LeaderboardRow;
 use super::text;
 use crate::table::NodeOutcome;
 
@@ -24,7 +24,7 @@ pub struct Scorecard<'a> {
 }
 
 impl<'a> Scorecard<'a> {
-    pub fn new(entry: &Entry, name: &str, node: &'a NodeOutcome) -> Self {
+    pub fn new(entry: &LeaderboardRow, name: &str, node: &'a NodeOutcome) -> Self {
         let is_traded = entry.backtest == Some(name);
         let metrics = &node.scores.overall;
         let against = if is_traded {

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use comfy_table::{CellAlignment, Table, presets};
 
-use super::comparison::{Comparison, Entry, Standing};
+use super::comparison::{Comparison, LeaderboardRow, Standing};
 use super::leaderboard::Leaderboard;
 use super::scores::Scorecard;
 use super::text::{self, printable};
@@ -31,7 +31,7 @@ pub fn comparison(comparison: &Comparison, most: usize) -> String {
     blocks.join("\n")
 }
 
-fn scores(entry: &Entry) -> Vec<String> {
+fn scores(entry: &LeaderboardRow) -> Vec<String> {
     let mut blocks = Vec::new();
     for (name, node) in entry.scored_nodes() {
         let card = Scorecard::new(entry, name, node);
@@ -120,7 +120,12 @@ fn leaderboard(comparison: &Comparison, most: usize) -> String {
 }
 
 /// All of its sweep's values, then as many as fit in `room` of those that most variants lack.
-fn peculiarities(entry: &Entry, keys: &[&str], variants: &[&Entry], room: usize) -> String {
+fn peculiarities(
+    entry: &LeaderboardRow,
+    keys: &[&str],
+    variants: &[&LeaderboardRow],
+    room: usize,
+) -> String {
     let setting = |key: &str, value| {
         format!(
             "{key}={}",

@@ -7,9 +7,9 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::series::all_finite;
-use super::stats::{correlation, ranks, sum_by};
-use crate::learn::metrics::rank_correlation;
-use crate::learn::simd::{Start, product};
+use crate::numeric::simd::{Start, product};
+use crate::numeric::stats::rank_correlation;
+use crate::numeric::stats::{correlation, ranks, sum_by};
 
 const BLOCK: usize = 512;
 

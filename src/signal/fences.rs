@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::stats::{moments, quantile};
+use crate::numeric::stats::{moments, quantile};
 
 /// Fences learned from no values are NaN, and nothing lies outside them.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]

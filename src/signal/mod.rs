@@ -6,5 +6,4 @@ pub mod formula;
 pub mod labels;
 pub mod scaling;
 pub mod series;
-pub mod stats;
 pub mod wavelet;

@@ -3,8 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use super::series::finite;
-use super::stats::{moments, quantile};
-use crate::learn::simd::vectorized;
+use crate::numeric::simd::vectorized;
+use crate::numeric::stats::{moments, quantile};
 
 /// A spread this small beside the values themselves is rounding error: the column is constant.
 const ROUNDING: f64 = 1e-12;

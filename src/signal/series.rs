@@ -1,6 +1,6 @@
 //! Small operations on a series in which NaN is the missing value.
 
-use crate::learn::simd::vectorized;
+use crate::numeric::simd::vectorized;
 
 /// The value, or missing if it is infinite. Every missing result has the same bits.
 #[inline]

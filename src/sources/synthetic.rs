@@ -87,7 +87,7 @@ mod tests {
     use rand::SeedableRng;
 
     use super::*;
-    use crate::signal::stats;
+    use crate::numeric::stats;
 
     fn generate(bars: usize, signal: f64) -> Frame {
         let market = Market {

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 
-use super::cells::{self, DateSurvey};
+use super::cells::{self, DateInference};
 use super::formats::{self, Input, Row, Table};
 use super::layout::{HEAD, names};
 use super::read::Options;
@@ -69,12 +69,12 @@ fn spells_of(table: &mut dyn Table, symbol: &str) -> Result<Vec<std::ops::Range<
     let Some((header, symbols, ends)) = head.iter().find_map(|record| header(record.row())) else {
         bail!("a universe needs the columns `symbol`, `from` and `to`");
     };
-    let (unit, mut survey, mut own) = (table.unit(), DateSurvey::default(), Vec::new());
+    let (unit, mut inference, mut own) = (table.unit(), DateInference::default(), Vec::new());
     table.rows(&mut |row| {
         if row.line > header {
-            if !survey.is_settled() {
+            if !inference.is_settled() {
                 ends.iter()
-                    .for_each(|&end| survey.see(row.get(end), row.line));
+                    .for_each(|&end| inference.see(row.get(end), row.line));
             }
             if cells::symbol(row.get(symbols)) == symbol {
                 own.push(row.to_record());
@@ -82,7 +82,7 @@ fn spells_of(table: &mut dyn Table, symbol: &str) -> Result<Vec<std::ops::Range<
         }
         Ok(true)
     })?;
-    let dates = survey
+    let dates = inference
         .verdict(unit)
         .context("write the dates as 2024-03-08")?;
     let spell = |row: Row| {

@@ -50,14 +50,14 @@ impl Step {
             || match declared.node.work() {
                 Work::Fitted(_) | Work::Nested(_) => true,
                 Work::Transform(_) => inputs.iter().any(|input| input.reads == Reads::Labels),
-                Work::Source(_) | Work::Review(_) => false,
+                Work::Source(_) | Work::Evaluator(_) => false,
             };
         let Settings { seed, scope, split } = &blueprint.settings;
         let splits = folded || traits.from_first_test;
         let settings = Hash::of(&(
             (traits.seeded || splits && split.is_leaky()).then_some(seed),
             splits.then_some(split),
-            (splits || matches!(declared.node.work(), Work::Review(_))).then_some(scope),
+            (splits || matches!(declared.node.work(), Work::Evaluator(_))).then_some(scope),
         ));
         let digest = |own: Hash, of: fn(&Step) -> Hash| {
             let ports = inputs.iter().map(|input| {
@@ -112,8 +112,8 @@ impl Step {
         self.settings().scope == Scope::Pooled
     }
 
-    pub fn is_review(&self) -> bool {
-        matches!(self.work(), Work::Review(_))
+    pub fn is_evaluator(&self) -> bool {
+        matches!(self.work(), Work::Evaluator(_))
     }
 
     pub fn upstream(&self) -> impl Iterator<Item = &Arc<Step>> {

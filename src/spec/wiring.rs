@@ -51,24 +51,24 @@ pub fn wire(
     Ok(summary.map_or(step.clone(), |summary| attach(&step, summary)))
 }
 
-/// The review that scores a step's predictions, if they were learned from labels.
+/// The evaluator that scores a step's predictions, if they were learned from labels.
 pub fn scoring(step: &Arc<Step>) -> Option<Arc<Step>> {
     step.labels().filter(|_| step.output == Edge::Predictions)?;
     Some(attach(step, Arc::new(Scoring)))
 }
 
-/// A review that the pipeline does not declare, under the name of the step that it reads.
-fn attach(step: &Arc<Step>, review: Arc<dyn Node>) -> Arc<Step> {
+/// An evaluator that the pipeline does not declare, under the name of the step that it reads.
+fn attach(step: &Arc<Step>, evaluator: Arc<dyn Node>) -> Arc<Step> {
     let own = &step.declared;
     let mut declared = Declared::new(
         &own.name,
         own.kind,
-        review,
+        evaluator,
         own.parameters.clone(),
         own.yaml.clone(),
     );
     // Its work depends on its inputs alone.
-    declared.recipe = crate::store::Hash::of(&("review", step.output == Edge::Predictions));
+    declared.recipe = crate::store::Hash::of(&("evaluator", step.output == Edge::Predictions));
     declared.identity = declared.recipe;
     let input = |port: &Port| Input {
         port: port.name,
@@ -169,7 +169,7 @@ fn check(step: &Arc<Step>) -> Result<(), Invalid> {
             format!("the chain of nodes is over the limit of {LONGEST_CHAIN}"),
         ));
     }
-    if step.traits.across_symbols && !step.is_pooled() && !step.is_review() {
+    if step.traits.across_symbols && !step.is_pooled() && !step.is_evaluator() {
         return Err(Invalid::new(
             "method",
             "it works across symbols, which needs `scope: pooled`",

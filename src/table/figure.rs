@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Clock, Sheet};
+use super::{Clock, ResultTable};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Figure {
@@ -56,7 +56,7 @@ pub enum Plot {
         columns: Vec<String>,
         groups: Vec<(String, Vec<Vec<f64>>)>,
     },
-    Table(Sheet),
+    Table(ResultTable),
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
-use super::{Buffer, Clock, Figure, Plot, Sheet, Time};
+use super::{Curve, Figure, Plot, ResultTable};
 
 /// Values by name, in the order of display. NaN is a metric that is undefined on these rows.
 pub type Metrics = IndexMap<String, f64>;
@@ -29,22 +29,10 @@ pub struct Scores {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Details {
     /// For `show --table`.
-    pub sheets: Vec<Sheet>,
+    pub tables: Vec<ResultTable>,
     /// For the report.
     pub figures: Vec<Figure>,
     pub curve: Option<Curve>,
-}
-
-/// An account beside buy and hold, at every close. Both start at 1.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Curve {
-    pub clock: Clock,
-    pub time: Buffer<Time>,
-    pub equity: Buffer<f64>,
-    pub benchmark: Buffer<f64>,
-    pub periods_per_year: f64,
-    /// Yearly.
-    pub risk_free: f64,
 }
 
 /// A warning. A run merges a node's notes of equal text over folds and symbols, and writes the sum
@@ -72,8 +60,8 @@ impl Findings {
         self.scores.overall.insert(name.to_owned(), value);
     }
 
-    pub fn sheet(&mut self, sheet: Sheet) {
-        self.details.sheets.push(sheet);
+    pub fn table(&mut self, table: ResultTable) {
+        self.details.tables.push(table);
     }
 
     pub fn figure(&mut self, title: impl Into<String>, plot: Plot) {

@@ -129,6 +129,20 @@ impl Frame {
         }
     }
 
+    /// The columns on the rows of `index`, matched by stamp, and missing where there is no match.
+    pub fn on_rows(&self, index: &Index) -> Self {
+        match self.index.time == index.time {
+            true => Self::new(self.symbol.clone(), index.clone(), self.columns.clone()),
+            false => self.gather(index, &index.matches(&self.index)),
+        }
+    }
+
+    /// For each row of `index`, the values at the given row of this frame, if there is one.
+    pub fn gather(&self, index: &Index, rows: &[Option<usize>]) -> Self {
+        let columns = self.columns.iter().map(|column| column.gather(rows));
+        Self::new(self.symbol.clone(), index.clone(), columns.collect())
+    }
+
     /// The given rows, which must rise.
     pub fn take(&self, rows: &[usize]) -> Self {
         let take = |column: &Column| column.with_values(column.values.take(rows));

@@ -12,7 +12,7 @@ use super::{Curve, Figure, Scores};
 #[derive(Clone, Debug, Default)]
 pub struct Outcome {
     pub pipeline: String,
-    pub configurations: Vec<Configuration>,
+    pub configurations: Vec<ConfigurationOutcome>,
     /// By node, over all configurations.
     pub activity: IndexMap<String, Activity>,
     pub warnings: Vec<String>,
@@ -23,7 +23,7 @@ pub struct Outcome {
 
 /// One variant at one point of its sweep.
 #[derive(Clone, Debug, Default)]
-pub struct Configuration {
+pub struct ConfigurationOutcome {
     /// The variant's name; `default` if the pipeline has no variants.
     pub name: String,
     /// The sweep's values.

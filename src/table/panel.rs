@@ -4,7 +4,7 @@ use anyhow::Result;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use super::{Frame, Time};
+use super::{Frame, Time, clock};
 
 /// Frames in the order of their symbols, all with the same columns.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -43,11 +43,7 @@ impl Panel {
 
     /// Every stamp of any symbol, rising.
     pub fn timeline(&self) -> Vec<Time> {
-        let stamps = self.frames.iter().flat_map(|frame| frame.index.time.iter());
-        let mut times: Vec<Time> = stamps.copied().collect();
-        times.sort();
-        times.dedup();
-        times
+        clock::union(self.frames.iter().map(|frame| &*frame.index.time))
     }
 
     /// For each stamp of [`Self::timeline`], the `(frame, row)` of every symbol that has it.
@@ -55,11 +51,7 @@ impl Panel {
         let times = self.timeline();
         let mut sections = vec![Vec::new(); times.len()];
         for (position, frame) in self.frames.iter().enumerate() {
-            let mut section = 0;
-            for (row, time) in frame.index.time.iter().enumerate() {
-                while times[section] < *time {
-                    section += 1;
-                }
+            for (row, section) in clock::steps(&frame.index.time, &times).enumerate() {
                 sections[section].push((position, row));
             }
         }

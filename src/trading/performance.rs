@@ -1,6 +1,6 @@
 //! Measures of an equity curve. A curve may start at any level; an undefined measure is NaN.
 
-use crate::signal::stats::{correlation, deviation, mean, sum_by};
+use crate::numeric::stats::{correlation, deviation, mean, sum_by};
 use crate::table::{Curve, Metrics, Span, Time};
 
 /// What turns figures for one bar into yearly ones.

@@ -84,7 +84,7 @@ impl Trial {
 fn bits(table: &Table) -> Hash {
     match table {
         Table::Rows(panel) => Hash::of(panel),
-        Table::Sheet(sheet) => Hash::of(sheet),
+        Table::Result(table) => Hash::of(table),
     }
 }
 

@@ -57,7 +57,7 @@ pub fn limited(project: &Project, limit: &str, arguments: &[&str]) -> Output {
 fn fifty_kills_lose_no_finished_work() {
     let project = project(&format!("{PIPELINE}{SWEEP}"));
     let cold = project.run(&["--cache", "cold"]);
-    let mut random = quantdag::learn::rng(5, 0);
+    let mut random = quantdag::numeric::rng(5, 0);
     let mut interrupted = 0;
     for kill in 0..50 {
         let before = packed_bytes(&project);
@@ -147,7 +147,7 @@ fn damaged_results_are_recomputed_and_records_survive() {
     let log = files(&project.path("cache/predictions"));
     assert!(pristine.keys().any(|path| path.ends_with("index.sled/db")));
 
-    let mut random = quantdag::learn::rng(3, 0);
+    let mut random = quantdag::numeric::rng(3, 0);
     for (damaged, bytes) in pristine.iter().filter(|(_, bytes)| !bytes.is_empty()) {
         for harm in ["truncate", "alter", "alter", "zero", "delete"] {
             std::fs::remove_dir_all(project.path("cache/results")).unwrap();

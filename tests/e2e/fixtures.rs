@@ -35,12 +35,12 @@ pub fn bars(seed: u64, count: usize) -> String {
 
 /// The same bars up to `fork`, and other ones from there on.
 pub fn bars_forking(seed: u64, count: usize, fork: usize) -> String {
-    let mut random = quantdag::learn::rng(seed, 0);
+    let mut random = quantdag::numeric::rng(seed, 0);
     let mut text = "date,open,high,low,close,volume\n".to_owned();
     let mut last = 100.0;
     for bar in 0..count {
         if bar == fork {
-            random = quantdag::learn::rng(seed, 1);
+            random = quantdag::numeric::rng(seed, 1);
         }
         let open: f64 = last * random.random_range(0.998..1.002);
         let close = open * random.random_range(0.98..1.02);

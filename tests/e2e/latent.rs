@@ -25,12 +25,12 @@ fn blobs() -> Frame {
 }
 
 fn table(findings: &Findings, name: &str) -> Vec<Vec<f64>> {
-    let sheet = findings.details.sheets.iter().find(|s| s.name == name);
+    let table = findings.details.tables.iter().find(|s| s.name == name);
     let number = |cell: &Cell| match cell {
         Cell::Number(number) => *number,
         Cell::Text(text) => panic!("`{text}` is not a number"),
     };
-    let rows = sheet.unwrap().rows.iter();
+    let rows = table.unwrap().rows.iter();
     rows.map(|row| row.iter().map(number).collect()).collect()
 }
 

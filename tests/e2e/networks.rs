@@ -22,7 +22,7 @@ nodes:
 /// Nine times in ten, the next bar rises if the two bars before this one moved the same way. This
 /// bar's own move says nothing about it.
 fn planted() -> Project {
-    let mut rng = quantdag::learn::rng(3, 0);
+    let mut rng = quantdag::numeric::rng(3, 0);
     let (mut csv, mut close, mut rose) = (String::from("date,close\n"), 100.0, [true; 3]);
     for day in jiff::civil::date(2010, 1, 1)
         .series(jiff::Span::new().days(1))

@@ -320,7 +320,7 @@ fn mutated_pipelines_load_or_are_refused_without_a_panic() {
         })
         .collect();
     let words: Vec<_> = "null [] {} -1 0 1e308 .nan 0.5 *a &a !x << : , ' \" [ ] { } # é . ~ 99999999999999999999 1mo 0d true model prices trade input kind split sweep".split(' ').chain(["\n", "\t", " "]).collect();
-    let mut random = quantdag::learn::rng(7, 0);
+    let mut random = quantdag::numeric::rng(7, 0);
     let mut loaded = 0;
     for _ in 0..std::env::var("QUANTDAG_FUZZ").map_or(1500, |rounds| rounds.parse().unwrap()) {
         let mut text = seeds.choose(&mut random).unwrap().clone();

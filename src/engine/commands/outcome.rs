@@ -12,7 +12,7 @@ use crate::engine::runtime::Runtime;
 use crate::engine::sweep::split_of;
 use crate::spec::{self, Pipeline, Step};
 use crate::store::Hash;
-use crate::table::{Configuration, Figure, FoldOutcome, NodeOutcome, Outcome};
+use crate::table::{ConfigurationOutcome, Figure, FoldOutcome, NodeOutcome, Outcome};
 
 /// Once a run has listed this many folds, later configurations list none.
 const MOST_FOLDS: usize = 50_000;
@@ -97,7 +97,7 @@ impl Gatherer<'_> {
         &mut self,
         configuration: &spec::Configuration,
         pictured: bool,
-    ) -> Configuration {
+    ) -> ConfigurationOutcome {
         let needed = configuration.needed();
         let mut nodes = IndexMap::new();
         for step in &needed {
@@ -121,7 +121,7 @@ impl Gatherer<'_> {
                 data.insert(name, hash.to_string());
             }
         }
-        Configuration {
+        ConfigurationOutcome {
             name: configuration.variant.clone(),
             set: configuration.set.clone(),
             id: configuration.design().to_string(),
@@ -185,7 +185,7 @@ impl Gatherer<'_> {
         };
         let split = split_of(last);
         let trained =
-            |step: &&&Arc<Step>| step.folded && !step.is_review() && split_of(step) == split;
+            |step: &&&Arc<Step>| step.folded && !step.is_evaluator() && split_of(step) == split;
         let trained: Vec<_> = needed.iter().filter(trained).collect();
         let list = || {
             let mut listed = Vec::new();

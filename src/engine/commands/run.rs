@@ -1,4 +1,4 @@
-//! Runs what is out of date in every configuration, and concludes each review over all symbols.
+//! Runs what is out of date in every configuration, and concludes each evaluator over all symbols.
 
 use std::sync::Arc;
 use std::time::Instant;
@@ -35,7 +35,7 @@ impl Engine {
             .take(PICTURED_CONFIGURATIONS)
             .flat_map(|c| c.needed());
         runtime.wanted.lineages = pictured
-            .filter(|step| !step.is_review())
+            .filter(|step| !step.is_evaluator())
             .map(|step| step.lineage)
             .collect();
 
@@ -130,10 +130,10 @@ impl Runtime {
         .run(targets)
         .await;
         self.fail_where_all_was_skipped(targets, &outputs);
-        let reviews = targets.iter().filter(|step| step.is_review());
+        let evaluators = targets.iter().filter(|step| step.is_evaluator());
         for concluded in concurrently(
             self.tasks.threads() + 1,
-            reviews.map(|step| self.conclude(step, &outputs)),
+            evaluators.map(|step| self.conclude(step, &outputs)),
         )
         .await
         {
@@ -149,11 +149,11 @@ impl Runtime {
             .get(&step.lineage)
             .into_iter()
             .flat_map(|groups| groups.values());
-        let reviewed = all(groups
+        let evaluated = all(groups
             .filter(|output| !matches!(output, Err(Halt::Skipped)))
             .cloned()
             .collect())?;
-        if reviewed.is_empty() {
+        if evaluated.is_empty() {
             return Err(Halt::Skipped);
         }
         let (node, pooled) = (step.declared.node.clone(), step.is_pooled());
@@ -161,13 +161,13 @@ impl Runtime {
         let task = Task::new(
             Origin::of(step, &Group::All),
             recipe,
-            reviewed,
-            move |reviewed, context| {
-                let Work::Review(review) = node.work() else {
-                    unreachable!("the step is a review")
+            evaluated,
+            move |evaluated, context| {
+                let Work::Evaluator(evaluator) = node.work() else {
+                    unreachable!("the step is an evaluator")
                 };
                 context.pooled = pooled;
-                review.conclude(&unify(reviewed.iter().map(|panel| panel.panel())), context)?;
+                evaluator.conclude(&unify(evaluated.iter().map(|panel| panel.panel())), context)?;
                 Ok(Product::Bytes(Default::default()))
             },
         );

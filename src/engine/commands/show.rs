@@ -16,7 +16,7 @@ use crate::nodes::Edge;
 use crate::nodes::lab::{Answer, Halt};
 use crate::spec::{self, Configuration, SpecError, Step};
 use crate::store::results::Access;
-use crate::table::{Cell, Class, Column, Panel, Role, Sheet};
+use crate::table::{Cell, Class, Column, Panel, ResultTable, Role};
 
 /// The default is the test rows of all folds, or all rows of a node that has no folds.
 #[derive(Clone, Debug, Default)]
@@ -36,7 +36,7 @@ pub struct Shown {
 #[derive(Clone, Debug)]
 pub enum Table {
     Rows(Panel),
-    Sheet(Sheet),
+    Result(ResultTable),
 }
 
 impl Engine {
@@ -53,7 +53,7 @@ impl Engine {
         let table = block_on(async {
             Ok::<_, anyhow::Error>(match selection.fold {
                 _ if selection.table.is_some() || step.output == Edge::Findings => {
-                    Table::Sheet(sheet(&mut runtime, step, selection).await?)
+                    Table::Result(table(&mut runtime, step, selection).await?)
                 }
                 Some(fold) => Table::Rows(fold_rows(&runtime, step, fold).await?),
                 None => Table::Rows(
@@ -72,7 +72,7 @@ impl Engine {
 }
 
 async fn fold_rows(runtime: &Runtime, step: &Arc<Step>, number: usize) -> Result<Panel> {
-    if step.is_review() {
+    if step.is_evaluator() {
         let error = SpecError::new(format!(
             "`{}` covers all folds at once, so it takes no `--fold`",
             step.name()
@@ -130,8 +130,12 @@ async fn fold_rows(runtime: &Runtime, step: &Arc<Step>, number: usize) -> Result
     )?))
 }
 
-/// A sheet that a conclusion holds stands alone; others are joined over symbols and folds.
-async fn sheet(runtime: &mut Runtime, step: &Arc<Step>, selection: &Selection) -> Result<Sheet> {
+/// A table that a conclusion holds stands alone; others are joined over symbols and folds.
+async fn table(
+    runtime: &mut Runtime,
+    step: &Arc<Step>,
+    selection: &Selection,
+) -> Result<ResultTable> {
     let steps: Vec<_> = spec::scoring(step)
         .into_iter()
         .chain([step.clone()])
@@ -141,8 +145,8 @@ async fn sheet(runtime: &mut Runtime, step: &Arc<Step>, selection: &Selection) -
         everywhere: true,
     };
     let outputs = runtime.outputs(&steps).await?;
-    for review in steps.iter().filter(|step| step.is_review()) {
-        explained(review, runtime.conclude(review, &outputs).await)?;
+    for evaluator in steps.iter().filter(|step| step.is_evaluator()) {
+        explained(evaluator, runtime.conclude(evaluator, &outputs).await)?;
     }
 
     let journal = runtime.journal.borrow();
@@ -150,16 +154,16 @@ async fn sheet(runtime: &mut Runtime, step: &Arc<Step>, selection: &Selection) -
         .iter()
         .filter_map(|step| journal.page(step))
         .flat_map(|page| &page.details);
-    let sheets: Vec<_> = places
+    let tables: Vec<_> = places
         .flat_map(|(place, all)| {
             all.iter()
-                .flat_map(|d| &d.sheets)
-                .map(move |sheet| (place, sheet))
+                .flat_map(|d| &d.tables)
+                .map(move |table| (place, table))
         })
         .collect();
-    let names: IndexSet<_> = sheets
+    let names: IndexSet<_> = tables
         .iter()
-        .map(|(_, sheet)| sheet.name.as_str())
+        .map(|(_, table)| table.name.as_str())
         .collect();
     let wanted = selection
         .table
@@ -178,7 +182,7 @@ async fn sheet(runtime: &mut Runtime, step: &Arc<Step>, selection: &Selection) -
 
     let mut columns: IndexSet<String> = IndexSet::new();
     let mut rows = Vec::new();
-    for ((group, fold), sheet) in sheets.into_iter().filter(|(_, sheet)| sheet.name == wanted) {
+    for ((group, fold), table) in tables.into_iter().filter(|(_, table)| table.name == wanted) {
         if selection
             .fold
             .zip(*fold)
@@ -190,7 +194,7 @@ async fn sheet(runtime: &mut Runtime, step: &Arc<Step>, selection: &Selection) -
             ("symbol", group.symbol().map(Cell::from)),
             ("fold", fold.map(Cell::from)),
         ];
-        let lacks = |name: &str| sheet.columns.iter().all(|own| own != name);
+        let lacks = |name: &str| table.columns.iter().all(|own| own != name);
         let place: Vec<_> = place
             .into_iter()
             .filter_map(|(name, cell)| cell.filter(|_| lacks(name)).map(|cell| (name, cell)))
@@ -198,11 +202,11 @@ async fn sheet(runtime: &mut Runtime, step: &Arc<Step>, selection: &Selection) -
         let names = place
             .iter()
             .map(|(name, _)| *name)
-            .chain(sheet.columns.iter().map(String::as_str));
+            .chain(table.columns.iter().map(String::as_str));
         let positions: Vec<_> = names
             .map(|name| columns.insert_full(name.to_owned()).0)
             .collect();
-        for cells in &sheet.rows {
+        for cells in &table.rows {
             let mut row = vec![Cell::Number(f64::NAN); columns.len()];
             for (position, cell) in positions
                 .iter()
@@ -218,8 +222,8 @@ async fn sheet(runtime: &mut Runtime, step: &Arc<Step>, selection: &Selection) -
     }
     rows.iter_mut()
         .for_each(|row| row.resize(columns.len(), Cell::Number(f64::NAN)));
-    Ok(Sheet {
+    Ok(ResultTable {
         rows,
-        ..Sheet::new(wanted, columns)
+        ..ResultTable::new(wanted, columns)
     })
 }

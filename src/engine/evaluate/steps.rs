@@ -279,7 +279,7 @@ impl Site<'_> {
             .await
     }
 
-    /// The labels that a fold or a review can know, before any purging.
+    /// The labels that a fold or an evaluator can know, before any purging.
     pub(super) async fn labels(&self, labels: &Arc<Step>) -> Answer<Handle> {
         self.output(
             labels,

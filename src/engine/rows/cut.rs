@@ -2,7 +2,8 @@
 
 use serde::Serialize;
 
-use crate::table::{Buffer, Frame, Panel, Target, Time};
+use crate::table::clock::purge;
+use crate::table::{Buffer, Frame, Panel, Time};
 
 /// The rows known in `(after, until]`, with up to `history` before them. A symbol with none in
 /// the period is left out, so that one listed later changes no earlier fold.
@@ -70,48 +71,28 @@ impl Cut {
     }
 }
 
-fn purge(labels: &Frame, limit: Time) -> Frame {
-    let purged = |target: Target| {
-        let allowed = |row: usize| target.resolved[row] <= limit as f64 && !labels.is_hidden(row);
-        let rows: Vec<_> = (0..labels.len())
-            .map(|row| allowed(row).then_some(row))
-            .collect();
-        target.into_columns().map(|column| column.gather(&rows))
-    };
-    // Built anew, so that no trace of a purged label is left, not even in the count of warm-up rows.
-    labels.with_columns(Target::all(labels).into_iter().flat_map(purged).collect())
-}
-
 /// The labels on exactly the rows of `input`, missing where there are none.
 pub fn align_labels(labels: &Panel, input: &Panel) -> Panel {
     let Some(model) = labels.frames.first() else {
         return Panel::default();
     };
     let align = |frame: &Frame| {
-        let own = labels.get(&frame.symbol);
-        let columns = match own {
-            Some(own)
-                if own.index.time == frame.index.time && own.index.known == frame.index.known =>
-            {
-                own.columns.clone()
-            }
-            _ => {
-                let mut rows = own.map_or_else(
-                    || vec![None; frame.len()],
-                    |own| frame.index.matches(&own.index),
-                );
+        let on_rows = match labels.get(&frame.symbol) {
+            Some(own) if own.index.known == frame.index.known => own.on_rows(&frame.index),
+            Some(own) => {
+                let mut rows = frame.index.matches(&own.index);
                 // A label that starts before its features are known would be partly in their past.
                 for (row, known) in rows.iter_mut().zip(frame.index.known.iter()) {
-                    *row = row.filter(|&row| own.is_some_and(|own| own.index.known[row] >= *known));
+                    *row = row.filter(|&row| own.index.known[row] >= *known);
                 }
-                own.unwrap_or(model)
-                    .columns
-                    .iter()
-                    .map(|column| column.gather(&rows))
-                    .collect()
+                own.gather(&frame.index, &rows)
             }
+            None => model.gather(&frame.index, &vec![None; frame.len()]),
         };
-        Frame::new(frame.symbol.clone(), frame.index.clone(), columns)
+        Frame {
+            symbol: frame.symbol.clone(),
+            ..on_rows
+        }
     };
     Panel {
         frames: input.frames.iter().map(align).collect(),

@@ -4,10 +4,10 @@ use rand::seq::SliceRandom;
 use serde::{Deserialize, Serialize};
 
 use super::Cut;
-use crate::learn::rng;
 use crate::nodes::lab::InnerSplit;
+use crate::numeric::rng;
 use crate::spec::{Split, TestPeriod, Window};
-use crate::table::{Buffer, Length, Panel, Time, time};
+use crate::table::{Buffer, Frame, Length, Panel, Time, clock, time};
 
 /// Rows known in `(train_after, train_until]` train, and those in `(train_until, test_until]` test.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -134,6 +134,7 @@ fn moment(date: &str) -> Time {
 }
 
 /// One time at which rows became known, with one of those rows.
+#[derive(Clone)]
 struct Bar {
     known: Time,
     stamp: Time,
@@ -145,20 +146,27 @@ struct Timeline(Vec<Bar>);
 
 impl Timeline {
     fn of(spine: &Panel, after: Time, until: Time) -> Self {
-        let mut bars = Vec::new();
+        let period = |frame: &Frame| frame.index.known_by(after)..frame.index.known_by(until);
+        let times = clock::union(
+            spine
+                .frames
+                .iter()
+                .map(|frame| &frame.index.known[period(frame)]),
+        );
+        let mut bars: Vec<Option<Bar>> = vec![None; times.len()];
         for (position, frame) in spine.frames.iter().enumerate() {
             let index = &frame.index;
-            let bar = |row| Bar {
-                known: index.known[row],
-                stamp: index.local(row),
-                frame: position as u32,
-                row: row as u32,
-            };
-            bars.extend((index.known_by(after)..index.known_by(until)).map(bar));
-            bars.sort_by_key(|bar| bar.known);
-            bars.dedup_by_key(|bar| bar.known);
+            for (row, step) in period(frame).zip(clock::steps(&index.known[period(frame)], &times))
+            {
+                bars[step].get_or_insert_with(|| Bar {
+                    known: index.known[row],
+                    stamp: index.local(row),
+                    frame: position as u32,
+                    row: row as u32,
+                });
+            }
         }
-        Self(bars)
+        Self(bars.into_iter().flatten().collect())
     }
 
     fn first_from(&self, stamp: Time) -> usize {

@@ -4,7 +4,7 @@
 use rand::RngExt;
 use rand::seq::SliceRandom;
 
-use crate::learn::rng;
+use crate::numeric::rng;
 use crate::table::{Column, Frame, Panel, Time};
 
 const PRICES: [&str; 5] = ["open", "high", "low", "close", Frame::QUOTED_CLOSE];
@@ -36,7 +36,7 @@ pub fn rewrite_after(panel: &Panel, cut: Time, seed: u64) -> Panel {
 pub fn shuffle_column(panel: &Panel, name: &str, seed: u64) -> Panel {
     let columns = panel.frames.iter().filter_map(|frame| frame.get(name));
     let mut pool =
-        crate::signal::stats::present(columns.flat_map(|column| column.values.iter().copied()));
+        crate::numeric::stats::present(columns.flat_map(|column| column.values.iter().copied()));
     pool.shuffle(&mut rng(seed, 0));
     let mut panel = panel.clone();
     for column in panel

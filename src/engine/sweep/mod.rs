@@ -74,7 +74,7 @@ impl Sweep<'_> {
         let visit = async |((group, steps), part): ((Group, Vec<Arc<Step>>), Shard)| {
             let site = Site::new(self.runtime, group);
             let feeds = steps.iter().flat_map(|step| {
-                if step.is_review() {
+                if step.is_evaluator() {
                     Feed::all_of(step)
                 } else {
                     vec![Feed::of(step)]
@@ -95,7 +95,7 @@ impl Sweep<'_> {
             drop(site);
             let site = Site::new(self.runtime, group);
             let finish = async |step: &Arc<Step>| {
-                let keep = step.is_review() || needed_later.contains(&step.lineage);
+                let keep = step.is_evaluator() || needed_later.contains(&step.lineage);
                 self.finish(&site, step, &tested, keep, &outputs).await;
             };
             concurrently(self.runtime.width(), steps.iter().map(finish)).await;
@@ -135,7 +135,7 @@ impl Sweep<'_> {
         keep: bool,
         outputs: &RefCell<Outputs>,
     ) {
-        let output = match step.is_review() {
+        let output = match step.is_evaluator() {
             true => review(site, step, tested).await,
             false => all_rows(site, &Feed::of(step), tested).await,
         };

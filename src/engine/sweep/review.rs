@@ -62,11 +62,11 @@ pub async fn review(site: &Site<'_>, step: &Arc<Step>, tested: &Tested) -> Answe
         Vec::from_iter(feeds.iter().map(|feed| feed.port)),
     );
     let task = Task::new(site.origin(step), recipe, inputs, move |inputs, context| {
-        let Work::Review(review) = node.work() else {
+        let Work::Evaluator(review) = node.work() else {
             unreachable!("the step is a review")
         };
         context.pooled = pooled;
-        Ok(Product::Panel(review.review(&wire(inputs), context)?))
+        Ok(Product::Panel(review.evaluate(&wire(inputs), context)?))
     });
     site.run(
         step,

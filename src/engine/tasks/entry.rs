@@ -27,7 +27,7 @@ pub struct Entry {
     /// The figures and the curve.
     pub details: Option<Hash>,
     /// Apart from those, since they are bulky and only `show` reads them.
-    pub sheets: Option<Hash>,
+    pub tables: Option<Hash>,
 }
 
 type Yield = (Entry, Option<Arc<Product>>, Details);
@@ -73,14 +73,14 @@ pub(super) fn keep(
                 .collect();
         }
     }
-    let sheets = std::mem::take(&mut details.sheets);
+    let tables = std::mem::take(&mut details.tables);
     if details != Details::default() {
         entry.details = Some(store.put_object(&details)?);
     }
-    if !sheets.is_empty() {
-        entry.sheets = Some(store.put_object(&sheets)?);
+    if !tables.is_empty() {
+        entry.tables = Some(store.put_object(&tables)?);
     }
-    details.sheets = sheets;
+    details.tables = tables;
     if store
         .get::<Entry>(key)
         .is_none_or(|known| Hash::of(&known) != Hash::of(&entry))

@@ -47,7 +47,7 @@ impl Tasks {
             workers,
             platform: Hash::of(&(
                 env!("QUANTDAG_BUILD"),
-                crate::learn::simd::instruction_set(),
+                crate::numeric::simd::instruction_set(),
             )),
             live: RefCell::default(),
             counted: RefCell::default(),
@@ -159,17 +159,17 @@ impl Tasks {
         .boxed_local()
     }
 
-    pub async fn details(&self, handle: &Handle, with_sheets: bool) -> Answer<Details> {
+    pub async fn details(&self, handle: &Handle, with_tables: bool) -> Answer<Details> {
         let entry = handle.entry();
         let stored = || {
             let details = entry
                 .details
                 .map_or(Some(Details::default()), |hash| self.store.get(hash))?;
-            let sheets = entry
-                .sheets
-                .filter(|_| with_sheets)
+            let tables = entry
+                .tables
+                .filter(|_| with_tables)
                 .map_or(Some(Vec::new()), |hash| self.store.get(hash))?;
-            Some(Details { sheets, ..details })
+            Some(Details { tables, ..details })
         };
         match stored() {
             Some(details) => Ok(details),
@@ -234,7 +234,7 @@ impl Tasks {
             .filter(|_| stored)
             .into_iter()
             .chain(entry.details)
-            .chain(entry.sheets);
+            .chain(entry.tables);
         objects
             .into_iter()
             .all(|hash| self.store.has(hash))

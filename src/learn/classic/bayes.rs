@@ -9,8 +9,8 @@ use serde::{Deserialize, Serialize};
 
 use super::softmax;
 use crate::learn::algebra::TOO_LARGE;
-use crate::learn::simd::vectorized;
 use crate::learn::{Dataset, Learner, Loss, Problem, Samples, Task, chunks};
+use crate::numeric::simd::vectorized;
 
 /// The share of the largest feature's variance that is added to every variance.
 const SMOOTHING: f64 = 1e-9;

@@ -35,7 +35,7 @@ impl Space {
         // A median stays with the bulk of the rows whatever the outliers, and keeps whole numbers whole.
         let median = |column: ndarray::ArrayView1<f64>| {
             let spaced = column.iter().step_by(x.nrows().div_ceil(101));
-            crate::signal::stats::quantile(&mut spaced.copied().collect::<Vec<_>>(), 0.5)
+            crate::numeric::stats::quantile(&mut spaced.copied().collect::<Vec<_>>(), 0.5)
         };
         let centre: Vec<f64> = x.columns().into_iter().map(median).collect();
         let mut reach = vec![0.0_f64; centre.len()];
@@ -93,7 +93,7 @@ impl Tiles {
     }
 }
 
-/// Call it inside [`vectorized`](super::simd::vectorized).
+/// Call it inside [`vectorized`](crate::numeric::simd::vectorized).
 #[inline(always)]
 pub fn squared_distances(tile: &[Lanes], point: &[f32]) -> [f32; LANES] {
     let mut sums = [0.0; LANES];

@@ -7,7 +7,7 @@ use std::collections::BinaryHeap;
 use std::ops::Range;
 
 use super::{LANES, Tiles, point, squared_distances};
-use crate::learn::simd::vectorized;
+use crate::numeric::simd::vectorized;
 
 const GROUP: usize = 256;
 /// A box's distance is summed in another order than a point's, so it may round a little higher.

@@ -5,7 +5,7 @@ use ndarray::Array2;
 
 use super::{LANES, Space, Tiles, squared_distances};
 use crate::learn::chunks;
-use crate::learn::simd::vectorized;
+use crate::numeric::simd::vectorized;
 
 /// One for each way to cluster the rows of `x`, which share the distances. NaN for one cluster.
 pub fn silhouettes(x: &Array2<f64>, clusterings: &[Vec<usize>]) -> Vec<f64> {

@@ -8,8 +8,8 @@ use ndarray::{Array2, Axis};
 use rand::distr::Distribution;
 use rand::distr::weighted::WeightedIndex;
 
-use crate::learn::Rng;
 use crate::learn::algebra::TOO_LARGE;
+use crate::numeric::Rng;
 
 /// The rows of `x` are in random order, and at least `count`.
 pub fn centres(x: Array2<f64>, count: usize, rng: &mut Rng) -> Result<Vec<Vec<f64>>> {

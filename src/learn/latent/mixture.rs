@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::gaussian::{BLOCK, Covariance, Gaussian, Line, Sum, ZEROS, add_dot};
 use crate::learn::chunks;
-use crate::learn::simd::{exp, ln, vectorized};
+use crate::numeric::simd::{exp, ln, vectorized};
 
 /// It stops when a step changes the mean log likelihood by less.
 const TOLERANCE: f64 = 1e-3;

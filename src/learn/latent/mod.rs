@@ -3,10 +3,10 @@
 mod gaussian;
 mod kmeans;
 mod mixture;
+mod model_selection;
 mod pca;
-mod survey;
 
 pub use gaussian::Covariance;
 pub use mixture::Mixture;
+pub use model_selection::{Candidate, ModelSelection};
 pub use pca::Components;
-pub use survey::{Candidate, Survey};

@@ -9,8 +9,8 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use crate::learn::algebra::{Layout, Scatter};
-use crate::learn::simd::{Start, product, vectorized};
 use crate::learn::{Selection, TooFewRows};
+use crate::numeric::simd::{Start, product, vectorized};
 
 const CHUNK: usize = 16_384;
 /// The rows that are projected side by side.

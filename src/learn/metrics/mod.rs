@@ -6,7 +6,7 @@ mod roc;
 pub use confusion::Confusion;
 pub use roc::Roc;
 
-use crate::signal::stats::{correlation, deviation, ranks};
+use crate::numeric::stats::deviation;
 
 /// The mean of `-ln p` over the probabilities given to the true classes, kept off 0 and 1.
 pub fn log_loss(probabilities: impl ExactSizeIterator<Item = f64>) -> f64 {
@@ -26,9 +26,4 @@ pub fn r2(truth: &[f64], predicted: &[f64]) -> f64 {
         spread if spread > 0.0 => 1.0 - (rmse(truth, predicted) / spread).powi(2),
         _ => f64::NAN,
     }
-}
-
-/// Spearman's correlation.
-pub fn rank_correlation(x: &[f64], y: &[f64]) -> f64 {
-    correlation(&ranks(x), &ranks(y))
 }

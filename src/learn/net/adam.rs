@@ -5,7 +5,7 @@
 
 use rayon::prelude::*;
 
-use crate::learn::simd::vectorized;
+use crate::numeric::simd::vectorized;
 
 const MEAN_DECAY: f64 = 0.9;
 const SQUARE_DECAY: f64 = 0.999;

@@ -13,8 +13,9 @@ use super::examples::Examples;
 use super::loss::Criterion;
 use super::network::{Network, Stack, Workspace};
 use super::training::Training;
-use crate::learn::simd::Start;
-use crate::learn::{Loss, rng};
+use crate::learn::Loss;
+use crate::numeric::rng;
+use crate::numeric::simd::Start;
 
 /// Guessing gives a loss near 1, as targets are standardised. No fit returns from the first of
 /// these, and one that ends above the second is of no use.

@@ -7,8 +7,8 @@ use serde::{Deserialize, Serialize};
 
 use super::examples::Inputs;
 use super::layers::{Affine, AnyLayer, Backward, Dropout, Pass, Pool, Readout, Recurrent, Shape};
-use crate::learn::rng;
-use crate::learn::simd::Start;
+use crate::numeric::rng;
+use crate::numeric::simd::Start;
 
 const MOST_WEIGHTS: usize = 10_000_000;
 /// For one sample.

@@ -10,7 +10,7 @@ use super::loss::{Criterion, probabilities};
 use super::network::{Network, Stack};
 use super::training::Training;
 use crate::learn::{Dataset, Loss, Problem, Samples, Task};
-use crate::signal::stats::{deviation, mean};
+use crate::numeric::stats::{deviation, mean};
 
 /// A fitted [`Mlp`](super::Mlp), [`Cnn`](super::Cnn) or [`Lstm`](super::Lstm).
 #[derive(Clone, Debug, Serialize, Deserialize)]

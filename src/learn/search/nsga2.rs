@@ -5,7 +5,7 @@ use rand::RngExt;
 use super::front::{crowding, dominates, front_among};
 use super::space::{Asked, draw_point};
 use super::{Dimension, Search};
-use crate::learn::{Rng, rng};
+use crate::numeric::{Rng, rng};
 
 #[derive(Clone, Copy, Debug)]
 pub struct Evolution {

@@ -2,7 +2,7 @@
 
 use super::space::{Asked, draw_point};
 use super::{Dimension, Search};
-use crate::learn::rng;
+use crate::numeric::rng;
 
 /// Asks all its points at once: `trials` different ones, or all that a smaller space has.
 pub struct Random {

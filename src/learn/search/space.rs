@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use rand::RngExt;
 use rand_distr::StandardNormal;
 
-use crate::learn::Rng;
+use crate::numeric::Rng;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Dimension {

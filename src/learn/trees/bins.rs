@@ -11,7 +11,7 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::BLOCK;
-use crate::learn::rng;
+use crate::numeric::rng;
 use crate::table::Buffer;
 
 pub const MAX_BINS: usize = 256;

@@ -1,7 +1,7 @@
 //! Grows one tree depth first, dividing its rows as a [`Splitter`] directs.
 
 use super::bins::Binned;
-use super::rows::Rows;
+use super::masks::Rows;
 use super::tree::{self, Node, Rule};
 
 /// Fewer rows than this are not worth handing to another thread.

@@ -7,7 +7,7 @@ mod bins;
 mod boosting;
 mod forest;
 mod grow;
-mod rows;
+mod masks;
 mod tree;
 
 pub use boosting::{Boosting, BoostingModel};

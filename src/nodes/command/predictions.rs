@@ -5,7 +5,7 @@ use std::sync::Arc;
 use anyhow::{Context, Result, bail, ensure};
 
 use super::answer::{Answer, Written};
-use crate::signal::stats;
+use crate::numeric::stats;
 use crate::table::{Buffer, Class, Forecast, Frame, Panel, Role, Target};
 
 pub fn is_column(name: &str) -> bool {

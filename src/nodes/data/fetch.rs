@@ -290,7 +290,7 @@ impl Source for Fetch {
             }
             Some(file) => Input::File(file),
             None if self.is_synthetic() => {
-                let mut rng = crate::learn::rng(context.seed, 0);
+                let mut rng = crate::numeric::rng(context.seed, 0);
                 return Ok(vec![self.market().generate(&part.name, &mut rng)]);
             }
             None => Input::Memory(sample::BYTES),

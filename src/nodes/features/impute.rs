@@ -7,8 +7,8 @@ use serde::{Deserialize, Serialize};
 use super::columns::{Training, picked, rewrite, with_warmup_at_most};
 use crate::nodes::params::Many;
 use crate::nodes::{Context, Edge, Fit, Inputs, Invalid, Node, Port, Traits, Transform, Work};
+use crate::numeric::stats::{mean, quantile};
 use crate::signal::series::fill_forward;
-use crate::signal::stats::{mean, quantile};
 use crate::table::{Frame, Panel};
 
 /// Fills missing values. Every method but `forward` also fills the rows before a column's first

@@ -7,8 +7,8 @@ use serde::{Deserialize, Serialize};
 use super::columns::{Training, each_column, picked, rewrite};
 use crate::nodes::params::Many;
 use crate::nodes::{Context, Edge, Fit, Inputs, Invalid, Node, Port, Traits, Transform, Work};
+use crate::numeric::stats::ranks;
 use crate::signal::scaling::Scaler;
-use crate::signal::stats::ranks;
 use crate::table::{Column, Panel, Time};
 
 /// Puts columns on a common scale, learned from the training rows. Test values are not clipped,

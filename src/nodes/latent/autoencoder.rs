@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use crate::learn::Needs;
 use crate::learn::net::{self, Encoder};
 use crate::nodes::models::report_history;
-use crate::nodes::models::rows::Picked;
+use crate::nodes::models::samples::Picked;
 use crate::nodes::params::Many;
 use crate::nodes::{Context, Edge, Fit, Inputs, Invalid, Node, Port, Traits, Work};
 use crate::table::Panel;

@@ -9,8 +9,8 @@ use serde::{Deserialize, Serialize};
 
 use super::regimes;
 use crate::learn::Needs;
-use crate::learn::latent::{Candidate, Covariance, Mixture, Survey};
-use crate::nodes::models::rows::Picked;
+use crate::learn::latent::{Candidate, Covariance, Mixture, ModelSelection};
+use crate::nodes::models::samples::Picked;
 use crate::nodes::params::Many;
 use crate::nodes::{Context, Edge, Fit, Inputs, Invalid, Node, Port, Traits, Work};
 use crate::table::Panel;
@@ -130,18 +130,18 @@ impl Fit for Gmm {
         let findings = &mut context.findings;
         let input = training.input();
         let x = Picked::trainable(input, findings)?.samples(input, None).x;
-        let survey = Survey {
+        let selection = ModelSelection {
             clusters: self.clusters.counts(),
             covariance: self.covariance,
             restarts: self.restarts,
             seed: context.seed,
         };
-        let candidates = survey.run(&x)?;
+        let candidates = selection.run(&x)?;
         let merit = |candidate| self.choose_by.of(candidate);
         let best = candidates
             .iter()
             .min_by(|a, b| merit(a).total_cmp(&merit(b)));
-        let best = best.expect("a survey has a candidate");
+        let best = best.expect("a selection has a candidate");
         findings.count(
             usize::from(!best.converged),
             "{n} mixtures were still improving after 100 steps, and are used as they stood",

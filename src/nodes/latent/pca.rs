@@ -5,10 +5,10 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::learn::latent::Components;
-use crate::nodes::models::rows::{self, Picked};
+use crate::nodes::models::samples::{self, Picked};
 use crate::nodes::params::Many;
 use crate::nodes::{Context, Edge, Fit, Inputs, Invalid, Node, Port, Traits, Work};
-use crate::table::{Axis, Cell, Column, Findings, Panel, Plot, Series, Sheet};
+use crate::table::{Axis, Cell, Column, Findings, Panel, Plot, ResultTable, Series};
 
 const DEFAULT_VARIANCE: f64 = 0.95;
 
@@ -76,15 +76,15 @@ impl Fit for Pca {
         components.truncate(kept);
         findings.metric("components", kept as f64);
         findings.metric("explained_variance", components.shares.iter().sum());
-        findings.sheet(loadings(&components, &names));
+        findings.table(loadings(&components, &names));
         Ok(components)
     }
 
     fn apply(&self, components: &Components, inputs: &Inputs, _: &mut Context) -> Result<Panel> {
         inputs.input().map(|frame| {
-            let projected = components.project(&rows::columns(frame)).into_iter();
+            let projected = components.project(&samples::columns(frame)).into_iter();
             let column = |(values, position)| Column::new(name(position), values);
-            Ok(rows::derived(frame, projected.zip(0..).map(column), 1))
+            Ok(samples::derived(frame, projected.zip(0..).map(column), 1))
         })
     }
 }
@@ -110,13 +110,13 @@ fn draw_variance(shares: &[f64], findings: &mut Findings) {
     findings.figure("Explained variance", plot);
 }
 
-fn loadings(components: &Components, features: &[&str]) -> Sheet {
+fn loadings(components: &Components, features: &[&str]) -> ResultTable {
     let headers = ["component", "explained_variance"].iter().chain(features);
-    let mut sheet = Sheet::new("loadings", headers.copied());
+    let mut table = ResultTable::new("loadings", headers.copied());
     for (position, loadings) in components.loadings.iter().enumerate() {
         let lead = [name(position).into(), components.shares[position].into()];
         let loadings = loadings.iter().map(|&loading| Cell::from(loading));
-        sheet.rows.push(lead.into_iter().chain(loadings).collect());
+        table.rows.push(lead.into_iter().chain(loadings).collect());
     }
-    sheet
+    table
 }

@@ -3,15 +3,15 @@
 use ndarray::Array2;
 
 use crate::learn::latent::{Candidate, Mixture};
-use crate::table::{Axis, Cell, Findings, Plot, Series, Sheet};
+use crate::table::{Axis, Cell, Findings, Plot, ResultTable, Series};
 
 pub fn report_criteria(candidates: &[Candidate], findings: &mut Findings) {
     let names = ["clusters", "bic", "aic", "silhouette"];
     let row = |c: &Candidate| [c.mixture.gaussians.len() as f64, c.bic, c.aic, c.silhouette];
     let rows: Vec<[f64; 4]> = candidates.iter().map(row).collect();
-    let mut sheet = Sheet::new("criteria", names);
-    sheet.rows = rows.iter().map(|row| row.map(Cell::from).into()).collect();
-    findings.sheet(sheet);
+    let mut table = ResultTable::new("criteria", names);
+    table.rows = rows.iter().map(|row| row.map(Cell::from).into()).collect();
+    findings.table(table);
     if rows.len() < 2 {
         return;
     }
@@ -35,17 +35,17 @@ pub fn report_clusters(
     names: &[&str],
     findings: &mut Findings,
 ) {
-    let mut sheet = Sheet::new(
+    let mut table = ResultTable::new(
         "centroids",
         ["cluster", "weight"].iter().chain(names).copied(),
     );
     for (number, gaussian) in mixture.gaussians.iter().enumerate() {
         let lead = [number as f64, gaussian.weight];
         let values = lead.iter().chain(&gaussian.mean);
-        sheet.rows.push(values.map(|&value| value.into()).collect());
+        table.rows.push(values.map(|&value| value.into()).collect());
     }
-    findings.figure("Centroids", Plot::Table(sheet.clone()));
-    findings.sheet(sheet);
+    findings.figure("Centroids", Plot::Table(table.clone()));
+    findings.table(table);
 
     let shown: Vec<usize> = Plot::thinned(x.nrows()).collect();
     let x = x.select(ndarray::Axis(0), &shown);

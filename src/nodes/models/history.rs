@@ -1,7 +1,7 @@
 //! The table and the picture of a model's loss as it learns.
 
 use crate::learn::Loss;
-use crate::table::{Axis, Findings, Plot, Series, Sheet};
+use crate::table::{Axis, Findings, Plot, ResultTable, Series};
 
 /// Adds the table `history` and a figure, unless the model does not learn in steps. `step` is
 /// `epoch` or `round`.
@@ -10,12 +10,12 @@ pub fn report_history(history: &[Loss], step: &str, suffix: &str, findings: &mut
         return;
     };
     let losses = |loss: &Loss| [loss.train, loss.holdout.unwrap_or(f64::NAN)];
-    let mut sheet = Sheet::new(&format!("history{suffix}"), [step, "loss", "holdout_loss"]);
+    let mut table = ResultTable::new(&format!("history{suffix}"), [step, "loss", "holdout_loss"]);
     for (position, [train, holdout]) in history.iter().map(losses).enumerate() {
         let row = vec![(position + 1).into(), train.into(), holdout.into()];
-        sheet.rows.push(row);
+        table.rows.push(row);
     }
-    findings.sheet(sheet);
+    findings.table(table);
 
     let names = &["training", "holdout"][..1 + usize::from(first.holdout.is_some())];
     let series = |(part, &name): (usize, &&str)| {

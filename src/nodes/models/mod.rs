@@ -2,18 +2,18 @@
 
 mod classifier;
 mod history;
-mod lesson;
 mod regressor;
-pub mod rows;
+pub mod samples;
 mod scoring;
 mod supervised;
+mod training_set;
 
 pub use classifier::{ClassWeight, Classifier, ClassifierModel};
 pub use history::report_history;
-pub use lesson::{Lesson, Sampling};
 pub use regressor::{Regressor, RegressorModel};
 pub use scoring::{METRICS, Scoring, metrics};
 pub use supervised::{AnyLearner, Trained};
+pub use training_set::{Sampling, TrainingSet};
 
 use super::Kind;
 

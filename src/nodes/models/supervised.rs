@@ -5,8 +5,8 @@ use ndarray::Array2;
 use serde::{Deserialize, Serialize};
 
 use super::history::report_history;
-use super::lesson::{Lesson, Sampling};
-use super::rows::{self, Picked};
+use super::samples::{self, Picked};
+use super::training_set::{Sampling, TrainingSet};
 use crate::learn::{Learner, Loss, Needs, Problem, Samples, Task, TooFewRows};
 use crate::nodes::params::Many;
 use crate::nodes::{Context, Inputs, Invalid, Port, Reads, Targets, Traits};
@@ -95,22 +95,25 @@ impl Supervised<'_> {
         let findings = &mut context.findings;
         let (mut trained, mut fewest_rows) = (Vec::new(), usize::MAX);
         for (position, target) in targets.into_iter().enumerate() {
-            let lesson = Lesson::new(features, labels, position, sampling, findings)?;
-            fewest_rows = fewest_rows.min(lesson.train.len() + lesson.holdout.len());
+            let training_set = TrainingSet::new(features, labels, position, sampling, findings)?;
+            fewest_rows = fewest_rows.min(training_set.train.len() + training_set.holdout.len());
             let mut history = Vec::new();
-            let model = match lesson.problem.task {
+            let model = match training_set.problem.task {
                 Task::Classes(1) => None,
-                _ => Some(self.learner.fit_model(&lesson.problem, &mut history)?),
+                _ => Some(
+                    self.learner
+                        .fit_model(&training_set.problem, &mut history)?,
+                ),
             };
             report_history(&history, self.step, &target.suffix, findings);
-            if let Some(warning) = absent_classes(&target, &lesson.present) {
+            if let Some(warning) = absent_classes(&target, &training_set.present) {
                 findings.warn(warning);
             }
             trained.push(Trained {
                 suffix: target.suffix,
                 role: target.role,
-                present: lesson.present,
-                baseline: lesson.baseline,
+                present: training_set.present,
+                baseline: training_set.baseline,
                 model: model.map(Buffer::from),
             });
         }
@@ -151,7 +154,7 @@ impl Supervised<'_> {
             }
         }
         let frames = input.frames.iter().zip(columns);
-        let frames = frames.map(|(frame, columns)| rows::derived(frame, columns, window));
+        let frames = frames.map(|(frame, columns)| samples::derived(frame, columns, window));
         Ok(frames.collect())
     }
 }

@@ -10,9 +10,9 @@ use serde_json::json;
 
 use super::forecasts_on;
 use crate::nodes::lab::{Decision, Job, Lab, Nested, Pending, Product, Request, Shuffle};
-use crate::nodes::{Context, Edge, Inputs, Node, Port, Reads, Review, Traits, Work};
-use crate::signal::stats;
-use crate::table::{Column, Forecast, Frame, Panel, Plot, Role, Sheet, Target};
+use crate::nodes::{Context, Edge, Evaluator, Inputs, Node, Port, Reads, Traits, Work};
+use crate::numeric::stats;
+use crate::table::{Column, Forecast, Frame, Panel, Plot, ResultTable, Role, Target};
 
 /// Keeps the loss finite where a model is certain and wrong.
 const LEAST_PROBABILITY: f64 = 1e-6;
@@ -183,12 +183,12 @@ impl Node for Summary {
     }
 
     fn work(&self) -> Work<'_> {
-        Work::Review(self)
+        Work::Evaluator(self)
     }
 }
 
-impl Review for Summary {
-    fn review(&self, inputs: &Inputs, context: &mut Context) -> Result<Panel> {
+impl Evaluator for Summary {
+    fn evaluate(&self, inputs: &Inputs, context: &mut Context) -> Result<Panel> {
         for frame in &inputs.input().frames {
             let means = ranked(std::slice::from_ref(frame))
                 .into_iter()
@@ -202,16 +202,16 @@ impl Review for Summary {
         Ok(inputs.input().clone())
     }
 
-    fn conclude(&self, reviewed: &Panel, context: &mut Context) -> Result<()> {
-        let ranked = ranked(&reviewed.frames);
-        let mut sheet = Sheet::new("importance", ["feature", "importance", "standard_error"]);
+    fn conclude(&self, evaluated: &Panel, context: &mut Context) -> Result<()> {
+        let ranked = ranked(&evaluated.frames);
+        let mut table = ResultTable::new("importance", ["feature", "importance", "standard_error"]);
         for (name, mean, error) in &ranked {
             context.findings.metric(name, *mean);
-            sheet
+            table
                 .rows
                 .push(vec![name.clone().into(), (*mean).into(), (*error).into()]);
         }
-        context.findings.sheet(sheet);
+        context.findings.table(table);
         let (categories, means) = ranked
             .into_iter()
             .take(MOST_BARS)

@@ -34,19 +34,10 @@ fn forecasts_on(predictions: &Panel, on: &Frame) -> Vec<Forecast> {
     let Some(model) = own.or(predictions.frames.first()) else {
         return Vec::new();
     };
-    if own.is_some_and(|own| own.index.time == on.index.time) {
-        return Forecast::all(model);
-    }
-    let rows = own.map_or_else(|| vec![None; on.len()], |own| on.index.matches(&own.index));
-    Forecast::all(
-        &on.with_columns(
-            model
-                .columns
-                .iter()
-                .map(|column| column.gather(&rows))
-                .collect(),
-        ),
-    )
+    Forecast::all(&match own {
+        Some(own) => own.on_rows(&on.index),
+        None => model.gather(&on.index, &vec![None; on.len()]),
+    })
 }
 
 fn frame_of(forecasts: impl IntoIterator<Item = Forecast>, on: &Frame) -> Frame {

@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::{Entry, Standing};
+use super::{LeaderboardRow, Standing};
 use crate::table::Curve;
 use crate::trading::luck::{
     FEWEST_RETURNS, deflated_sharpe, expected_best_sharpe, overfitting_probability,
@@ -62,7 +62,7 @@ impl Luck {
 }
 
 /// Over the sound entries, whose curves must be on the same bars.
-pub fn overfitting(entries: &[Entry]) -> Option<f64> {
+pub fn overfitting(entries: &[LeaderboardRow]) -> Option<f64> {
     let sound = entries
         .iter()
         .filter(|entry| entry.standing == Standing::Sound);

@@ -1,18 +1,18 @@
 //! Ranks the configurations of one or more runs on equal terms, and weighs the best against luck.
 
-mod entry;
 mod luck;
 mod parameters;
 mod period;
+mod row;
 mod verdict;
 
 use std::collections::{BTreeSet, HashMap};
 
 use rayon::prelude::*;
 
-pub use entry::{Entry, Standing};
 pub use luck::Luck;
 pub use period::Period;
+pub use row::{LeaderboardRow, Standing};
 pub use verdict::Verdict;
 
 use super::text;
@@ -48,7 +48,7 @@ impl Source {
 pub struct Comparison<'a> {
     pub sources: &'a [Source],
     /// Best first; leaky and unverified ones last.
-    pub entries: Vec<Entry<'a>>,
+    pub entries: Vec<LeaderboardRow<'a>>,
     pub ranked_by: Option<&'static str>,
     /// The keys of the parameters that differ.
     pub parameters: Vec<&'a str>,
@@ -67,7 +67,7 @@ pub struct Comparison<'a> {
 
 impl<'a> Comparison<'a> {
     pub fn new(sources: &'a [Source]) -> Self {
-        let mut entries = entry::all(sources);
+        let mut entries = row::all(sources);
         let mut notes = Vec::new();
         let period = period::align(&mut entries, &mut notes);
         let trials = trials(sources, &entries);
@@ -105,8 +105,9 @@ impl<'a> Comparison<'a> {
     }
 }
 
-fn rank(entries: &mut [Entry]) {
-    let values = |entry: &Entry| HEADLINES.map(|metric| entry.metric(metric).max(f64::MIN));
+fn rank(entries: &mut [LeaderboardRow]) {
+    let values =
+        |entry: &LeaderboardRow| HEADLINES.map(|metric| entry.metric(metric).max(f64::MIN));
     entries.sort_by(|a, b| {
         let by_value = values(b)
             .partial_cmp(&values(a))
@@ -117,7 +118,7 @@ fn rank(entries: &mut [Entry]) {
 
 /// Every distinct configuration ever tried. One that has several backtests, or that a run holds
 /// on several sets of data, offers that many results to pick from.
-fn trials(sources: &[Source], entries: &[Entry]) -> usize {
+fn trials(sources: &[Source], entries: &[LeaderboardRow]) -> usize {
     let mut in_run = HashMap::new();
     for entry in entries {
         *in_run
@@ -136,7 +137,7 @@ fn trials(sources: &[Source], entries: &[Entry]) -> usize {
     results.values().sum()
 }
 
-fn caveats(sources: &[Source], entries: &[Entry], trials: usize) -> Vec<String> {
+fn caveats(sources: &[Source], entries: &[LeaderboardRow], trials: usize) -> Vec<String> {
     let mut notes = Vec::new();
     if entries
         .windows(2)

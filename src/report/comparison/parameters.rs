@@ -5,14 +5,16 @@ use std::collections::{HashMap, HashSet};
 use indexmap::IndexSet;
 use serde_json::Value;
 
-use crate::table::Configuration;
+use crate::table::ConfigurationOutcome;
 
 /// The parameters that decide which others a node has.
 const SELECTORS: [&str; 5] = ["kind", "model", "method", "source", "scheme"];
 
 /// The keys whose values differ. That a key is absent is no difference where that follows from
 /// another: a forest's `trees` is not listed only because a logistic model has none.
-pub fn differing<'a>(configurations: impl Iterator<Item = &'a Configuration>) -> Vec<&'a str> {
+pub fn differing<'a>(
+    configurations: impl Iterator<Item = &'a ConfigurationOutcome>,
+) -> Vec<&'a str> {
     let all: Vec<_> = configurations.collect();
     let keys: IndexSet<&str> = all
         .iter()
@@ -66,7 +68,7 @@ mod tests {
     use super::*;
 
     fn differing_in(resolved: [Value; 2]) -> String {
-        let configurations = resolved.map(|resolved| Configuration {
+        let configurations = resolved.map(|resolved| ConfigurationOutcome {
             resolved: serde_json::from_value(resolved).unwrap(),
             ..Default::default()
         });

@@ -3,7 +3,7 @@
 use rayon::prelude::*;
 use serde::Serialize;
 
-use super::Entry;
+use super::LeaderboardRow;
 use crate::table::{Curve, Time};
 use crate::trading::performance::{Year, benchmark_metrics, curve_metrics, relative_metrics};
 
@@ -31,7 +31,7 @@ impl Period {
 }
 
 /// Also scores each entry's buy and hold. There is no period if the backtests share no return.
-pub fn align(entries: &mut [Entry], notes: &mut Vec<String>) -> Option<Period> {
+pub fn align(entries: &mut [LeaderboardRow], notes: &mut Vec<String>) -> Option<Period> {
     let curves = || entries.iter().filter_map(|entry| entry.curve.as_ref());
     let mut shared = curves().next()?.time.to_vec();
     for curve in curves() {
@@ -63,7 +63,7 @@ pub fn align(entries: &mut [Entry], notes: &mut Vec<String>) -> Option<Period> {
     Some(period)
 }
 
-fn score(entry: &mut Entry, shared: Option<&[Time]>) {
+fn score(entry: &mut LeaderboardRow, shared: Option<&[Time]>) {
     let Some(curve) = &mut entry.curve else {
         return;
     };

@@ -4,22 +4,22 @@ use rand::RngExt;
 use rand_distr::StandardNormal;
 
 use super::*;
-use crate::report::{html, json, sheet, terminal};
+use crate::report::{html, json, spreadsheet, terminal};
 use crate::table::time::DAY;
-use crate::table::{Clock, Configuration, Curve, NodeOutcome};
+use crate::table::{Clock, ConfigurationOutcome, Curve, NodeOutcome};
 use crate::trading::performance::{Year, compound, curve_metrics};
 
 const BARS: usize = 1500;
 
 /// Daily returns with a deviation of 1%.
 fn noise(seed: u64, mean: f64) -> Vec<f64> {
-    let mut rng = crate::learn::rng(seed, 0);
+    let mut rng = crate::numeric::rng(seed, 0);
     (0..BARS)
         .map(|_| mean + 0.01 * rng.sample::<f64, _>(StandardNormal))
         .collect()
 }
 
-fn traded(name: &str, first_day: i64, own: &[f64], market: &[f64]) -> Configuration {
+fn traded(name: &str, first_day: i64, own: &[f64], market: &[f64]) -> ConfigurationOutcome {
     let curve = Curve {
         clock: Clock::Date,
         time: (0..=own.len() as i64)
@@ -36,7 +36,7 @@ fn traded(name: &str, first_day: i64, own: &[f64], market: &[f64]) -> Configurat
     };
     node.scores.overall = curve_metrics(&curve.equity, Year::of(&curve));
     node.curve = Some(curve);
-    Configuration {
+    ConfigurationOutcome {
         name: name.into(),
         id: name.into(),
         nodes: [("trade".to_owned(), node)].into(),
@@ -44,7 +44,7 @@ fn traded(name: &str, first_day: i64, own: &[f64], market: &[f64]) -> Configurat
     }
 }
 
-fn source(configurations: Vec<Configuration>) -> [Source; 1] {
+fn source(configurations: Vec<ConfigurationOutcome>) -> [Source; 1] {
     let outcome = Outcome {
         configurations,
         ..Default::default()
@@ -139,7 +139,7 @@ fn figures_cover_only_the_shared_bars() {
     let late = traded("late", 1, &[0.25, -0.2, 9.0], &[0.0, 0.2, 0.0]);
     let sources = source(vec![early, late]);
     let comparison = Comparison::new(&sources);
-    let shown = |entry: &Entry| {
+    let shown = |entry: &LeaderboardRow| {
         let figures =
             ["total_return", "max_drawdown"].map(|name| text::metric(name, entry.metric(name)));
         format!(
@@ -172,7 +172,7 @@ fn every_view_copes_with_any_mix_of_odd_results() {
         ..Default::default()
     };
     let odd = [
-        Configuration::default(),
+        ConfigurationOutcome::default(),
         failed,
         traded("one bar", 0, &[], &[]),
         traded("idle", 0, &[0.0; 100], &market[..100]),
@@ -201,7 +201,7 @@ fn every_view_copes_with_any_mix_of_odd_results() {
             .unwrap()
             .len();
         assert_eq!(
-            [rows, sheet::comparison(&comparison).rows.len()],
+            [rows, spreadsheet::comparison(&comparison).rows.len()],
             [sources[0].outcome.configurations.len(); 2]
         );
     }

@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::{Entry, Luck, Standing};
+use super::{LeaderboardRow, Luck, Standing};
 use crate::report::text::{fixed, interval, metric};
 
 /// What a deflated ratio must reach to count.
@@ -37,7 +37,7 @@ impl Verdict {
 }
 
 /// Judges the first of the ranked `entries`.
-pub fn judge(entries: &[Entry], trials: usize) -> (Verdict, String) {
+pub fn judge(entries: &[LeaderboardRow], trials: usize) -> (Verdict, String) {
     let (verdict, reason) = match entries.first() {
         None => (Verdict::Untested, "nothing ran".to_owned()),
         Some(best) => reason(best, entries.len(), trials),
@@ -45,7 +45,7 @@ pub fn judge(entries: &[Entry], trials: usize) -> (Verdict, String) {
     (verdict, format!("{}: {reason}.", verdict.opening()))
 }
 
-fn reason(best: &Entry, shown: usize, trials: usize) -> (Verdict, String) {
+fn reason(best: &LeaderboardRow, shown: usize, trials: usize) -> (Verdict, String) {
     let subject = match shown {
         1 if best.backtest.is_some() => "the strategy".to_owned(),
         1 => "the model".to_owned(),
@@ -72,7 +72,7 @@ fn reason(best: &Entry, shown: usize, trials: usize) -> (Verdict, String) {
     }
 }
 
-fn weigh(best: &Entry, luck: &Luck, subject: &str, trials: usize) -> (Verdict, String) {
+fn weigh(best: &LeaderboardRow, luck: &Luck, subject: &str, trials: usize) -> (Verdict, String) {
     let sharpe = best.metric("sharpe");
     if sharpe.is_nan() {
         return (
@@ -115,7 +115,7 @@ fn weigh(best: &Entry, luck: &Luck, subject: &str, trials: usize) -> (Verdict, S
     }
 }
 
-fn without_backtest(best: &Entry, subject: &str) -> String {
+fn without_backtest(best: &LeaderboardRow, subject: &str) -> String {
     let lack = match best.backtest {
         Some(_) => "no backtest gave a result",
         None => "there is no backtest",

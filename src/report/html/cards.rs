@@ -5,12 +5,12 @@ use maud::{Markup, html};
 use serde_json::Value;
 
 use super::overview::mark;
-use crate::report::comparison::{Entry, Standing};
+use crate::report::comparison::{LeaderboardRow, Standing};
 use crate::report::scores::Scorecard;
 use crate::report::text::{self, chance, interval};
-use crate::table::{Configuration, NodeOutcome};
+use crate::table::{ConfigurationOutcome, NodeOutcome};
 
-pub fn scores(entry: &Entry, name: &str, node: &NodeOutcome) -> Markup {
+pub fn scores(entry: &LeaderboardRow, name: &str, node: &NodeOutcome) -> Markup {
     let card = Scorecard::new(entry, name, node);
     let mark = mark(Standing::of(entry.configuration, node.unverified));
     html! {
@@ -30,7 +30,7 @@ pub fn scores(entry: &Entry, name: &str, node: &NodeOutcome) -> Markup {
 }
 
 /// One list for each node, and one for the settings of the whole pipeline.
-pub fn parameters(configuration: &Configuration) -> Vec<Markup> {
+pub fn parameters(configuration: &ConfigurationOutcome) -> Vec<Markup> {
     let mut groups: IndexMap<&str, Vec<_>> = IndexMap::new();
     for (key, value) in configuration
         .resolved
@@ -48,7 +48,7 @@ pub fn parameters(configuration: &Configuration) -> Vec<Markup> {
     groups.into_iter().map(list).collect()
 }
 
-pub fn luck(entry: &Entry) -> Option<Markup> {
+pub fn luck(entry: &LeaderboardRow) -> Option<Markup> {
     let luck = entry.luck.as_ref()?;
     let rows = [
         ("Sharpe ratio, 95% interval", interval(luck.sharpe_interval)),

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use maud::{Markup, html};
 
 use crate::nodes::{models, results};
-use crate::report::comparison::Entry;
+use crate::report::comparison::LeaderboardRow;
 use crate::report::text;
 
 const LUCK: [(&str, &str); 6] = [
@@ -35,8 +35,8 @@ const LUCK: [(&str, &str); 6] = [
     ),
 ];
 
-pub fn list(entries: &[Entry]) -> Markup {
-    let nodes = entries.iter().flat_map(Entry::scored_nodes);
+pub fn list(entries: &[LeaderboardRow]) -> Markup {
+    let nodes = entries.iter().flat_map(LeaderboardRow::scored_nodes);
     let used: HashSet<&str> = nodes
         .flat_map(|(_, node)| node.scores.overall.keys())
         .map(|metric| text::split_horizon(metric).0)

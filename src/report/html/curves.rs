@@ -102,7 +102,7 @@ mod tests {
     #[test]
     fn thinning_hides_no_drawdown() {
         for seed in 0..50 {
-            let (mut rng, mut level) = (crate::learn::rng(seed, 0), 1.0);
+            let (mut rng, mut level) = (crate::numeric::rng(seed, 0), 1.0);
             let step = |_| {
                 level *= rng.random_range(0.9..1.11);
                 level

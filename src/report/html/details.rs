@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 
 use super::curves::Drawn;
 use super::{cards, diagram, sweeps};
-use crate::report::comparison::{Comparison, Entry, HEADLINES};
+use crate::report::comparison::{Comparison, HEADLINES, LeaderboardRow};
 use crate::report::scores::BASELINES;
 use crate::report::text;
 use crate::table::{Curve, Figure, FoldOutcome, Metrics};
@@ -82,7 +82,7 @@ struct Gallery<'a> {
 }
 
 impl<'a> Details<'a> {
-    pub fn new(comparison: &'a Comparison, entries: &'a [Entry]) -> Self {
+    pub fn new(comparison: &'a Comparison, entries: &'a [LeaderboardRow]) -> Self {
         let data = Data {
             shares: text::SHARES,
             baselines: &BASELINES,
@@ -95,7 +95,7 @@ impl<'a> Details<'a> {
             data,
             ..Default::default()
         };
-        let has_figures = |entry: &&Entry| {
+        let has_figures = |entry: &&LeaderboardRow| {
             entry
                 .configuration
                 .nodes
@@ -188,7 +188,7 @@ impl<'a> Details<'a> {
         drawn
     }
 
-    fn breakdowns(&mut self, entry: &'a Entry) -> Option<Vec<Breakdown<'a>>> {
+    fn breakdowns(&mut self, entry: &'a LeaderboardRow) -> Option<Vec<Breakdown<'a>>> {
         if self.breakdown_numbers > BREAKDOWN_BUDGET {
             return None;
         }
@@ -226,10 +226,14 @@ impl<'a> Details<'a> {
         Some(self.data.folds.len() - 1)
     }
 
-    fn galleries(&mut self, entry: &'a Entry, lenders: &[&'a Entry]) -> Vec<Gallery<'a>> {
+    fn galleries(
+        &mut self,
+        entry: &'a LeaderboardRow,
+        lenders: &[&'a LeaderboardRow],
+    ) -> Vec<Gallery<'a>> {
         let mut galleries = Vec::new();
         for node in entry.configuration.nodes.keys() {
-            let drawn = |owner: &'a Entry| {
+            let drawn = |owner: &'a LeaderboardRow| {
                 let figures = &owner.configuration.nodes.get(node)?.figures;
                 (owner.source == entry.source && !figures.is_empty()).then_some((owner, figures))
             };

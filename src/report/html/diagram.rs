@@ -9,7 +9,7 @@ use indexmap::IndexMap;
 use maud::{Markup, html};
 
 use crate::report::text::{self, shortened};
-use crate::table::{Activity, Configuration};
+use crate::table::{Activity, ConfigurationOutcome};
 
 const WIDTH: usize = 132;
 const BOX_HEIGHT: usize = 58;
@@ -23,7 +23,7 @@ struct Layout {
     bottom: usize,
 }
 
-pub fn draw(configuration: &Configuration, activity: &IndexMap<String, Activity>) -> Markup {
+pub fn draw(configuration: &ConfigurationOutcome, activity: &IndexMap<String, Activity>) -> Markup {
     let nodes = &configuration.nodes;
     let positions = |names: &[String]| {
         names

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use maud::{Markup, html};
 
-use crate::report::comparison::{Comparison, Entry, Standing};
+use crate::report::comparison::{Comparison, LeaderboardRow, Standing};
 use crate::report::leaderboard::Leaderboard;
 use crate::report::text::{self, chance, count, metric};
 
@@ -51,7 +51,7 @@ fn facts(comparison: &Comparison) -> Vec<String> {
     facts
 }
 
-fn tiles(comparison: &Comparison, best: &Entry) -> Markup {
+fn tiles(comparison: &Comparison, best: &LeaderboardRow) -> Markup {
     let mut tiles = Vec::new();
     let traded = [
         ("Sharpe ratio", "sharpe"),
@@ -124,7 +124,7 @@ pub fn mark(standing: Standing) -> Markup {
     html! { @if let Some(mark) = standing.mark() { span class={ "mark " (mark) } { (mark) } } }
 }
 
-pub fn leaderboard(comparison: &Comparison, entries: &[Entry]) -> Markup {
+pub fn leaderboard(comparison: &Comparison, entries: &[LeaderboardRow]) -> Markup {
     let Leaderboard { columns, holder } = Leaderboard::new(comparison);
     let keys = &comparison.parameters;
     let has_names = entries

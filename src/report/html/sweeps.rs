@@ -4,9 +4,9 @@
 use indexmap::{IndexMap, IndexSet};
 use serde_json::Value;
 
-use crate::report::comparison::{Comparison, Entry};
+use crate::numeric::stats::mean;
+use crate::report::comparison::{Comparison, LeaderboardRow};
 use crate::report::text;
-use crate::signal::stats::mean;
 use crate::table::{Figure, Plot};
 
 const MOST_FIGURES: usize = 12;
@@ -18,13 +18,13 @@ pub fn figures(comparison: &Comparison) -> Vec<Figure> {
     let mut entries = Vec::from_iter(&comparison.entries);
     entries.retain(|entry| !entry.metric(metric).is_nan());
     entries.sort_by_key(|entry| entry.position);
-    let mut variants: IndexMap<&str, Vec<&Entry>> = IndexMap::new();
+    let mut variants: IndexMap<&str, Vec<&LeaderboardRow>> = IndexMap::new();
     for entry in entries {
         variants.entry(&entry.name).or_default().push(entry);
     }
 
     let mut figures = Vec::new();
-    let mut one_way: IndexMap<&str, Vec<&Entry>> = IndexMap::new();
+    let mut one_way: IndexMap<&str, Vec<&LeaderboardRow>> = IndexMap::new();
     for (name, entries) in &variants {
         let keys = swept(entries);
         if let [key] = keys[..] {
@@ -69,7 +69,7 @@ pub fn figures(comparison: &Comparison) -> Vec<Figure> {
     figures
 }
 
-fn swept<'a>(entries: &[&Entry<'a>]) -> Vec<&'a str> {
+fn swept<'a>(entries: &[&LeaderboardRow<'a>]) -> Vec<&'a str> {
     let first = &entries[0].configuration.set;
     let varies = |key: &&String| {
         entries
@@ -80,7 +80,7 @@ fn swept<'a>(entries: &[&Entry<'a>]) -> Vec<&'a str> {
 }
 
 /// Without a key for `y`, the rows are the variants.
-fn heatmap(entries: &[&Entry], metric: &str, x: &str, y: Option<&str>) -> Plot {
+fn heatmap(entries: &[&LeaderboardRow], metric: &str, x: &str, y: Option<&str>) -> Plot {
     let (mut columns, mut rows) = (IndexSet::new(), IndexSet::new());
     let mut cells: IndexMap<_, Vec<f64>> = IndexMap::new();
     for entry in entries {

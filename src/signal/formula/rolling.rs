@@ -4,7 +4,7 @@ use ta_lib::abstract_api::FuncId;
 
 use super::functions::{Body, Compute, Function};
 use super::talib;
-use crate::signal::stats::{deviation, mean, sum_by};
+use crate::numeric::stats::{deviation, mean, sum_by};
 
 pub fn functions() -> Vec<Function> {
     let rolling = |name, inputs: &[&'static str], least, about, compute: Compute| {

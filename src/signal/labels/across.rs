@@ -1,8 +1,8 @@
 //! Labels that compare the symbols' returns from one time.
 
 use super::{Outcomes, exceeds};
+use crate::numeric::stats::ranks;
 use crate::signal::scaling::Scaler;
-use crate::signal::stats::ranks;
 use crate::table::Panel;
 use crate::table::time::DAY;
 

@@ -5,7 +5,7 @@ mod family;
 mod lanes;
 mod layout;
 mod noise;
-mod sweep;
+mod sliding;
 
 use rayon::prelude::*;
 use schemars::JsonSchema;
@@ -96,7 +96,7 @@ impl TrailingTransform {
             .enumerate()
             .for_each(|(number, mut rows)| {
                 let series = &values[first + number * batch..][..rows[0].len() + reach];
-                sweep::sweep(&self.layout, self.output, series, &mut rows);
+                sliding::slide(&self.layout, self.output, series, &mut rows);
                 erase_gaps(series, reach, &mut rows);
             });
         outputs

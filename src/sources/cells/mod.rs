@@ -1,13 +1,13 @@
 //! Cells to numbers and times, under conventions that are decided for whole columns.
 
+mod inference;
 mod number;
 mod spelling;
 mod stamp;
-mod survey;
 
+pub use inference::{DateInference, NumberInference, TimeOfDayInference};
 pub use number::{Decimal, is_missing, looks_like_number, number};
 pub use stamp::{Dates, Stamp, TimesOfDay, looks_like_stamp, looks_like_time_of_day, zone};
-pub use survey::{DateSurvey, NumberSurvey, TimeOfDaySurvey};
 
 use super::formats::Cell;
 

@@ -7,7 +7,7 @@ use anyhow::Result;
 use rayon::prelude::*;
 
 use super::{class_name, shared_names};
-use crate::table::{Cell, Frame, Panel, Sheet};
+use crate::table::{Cell, Frame, Panel, ResultTable};
 
 /// The rows that one thread formats at a time, and how many such blocks are held at once.
 const BLOCK: usize = 4096;
@@ -31,10 +31,10 @@ pub fn write_csv(panel: &Panel, mut out: impl Write) -> Result<()> {
     Ok(out.flush()?)
 }
 
-pub fn write_sheet_csv(sheet: &Sheet, mut out: impl Write) -> Result<()> {
-    out.write_all(&header(sheet.columns.iter().map(String::as_str))?)?;
+pub fn write_table_csv(table: &ResultTable, mut out: impl Write) -> Result<()> {
+    out.write_all(&header(table.columns.iter().map(String::as_str))?)?;
     let mut lines = Lines::new();
-    for row in &sheet.rows {
+    for row in &table.rows {
         for cell in row {
             match cell {
                 Cell::Number(number) => lines.number(*number)?,

@@ -4,8 +4,8 @@
 mod csv;
 mod parquet;
 
-pub use self::csv::{write_csv, write_sheet_csv};
-pub use self::parquet::{write_parquet, write_sheet_parquet};
+pub use self::csv::{write_csv, write_table_csv};
+pub use self::parquet::{write_parquet, write_table_parquet};
 
 use anyhow::{Result, bail};
 

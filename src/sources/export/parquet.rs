@@ -12,7 +12,7 @@ use parquet::schema::types::Type;
 
 use super::{class_name, shared_names};
 use crate::table::time::DAY;
-use crate::table::{Cell, Clock, Panel, Sheet};
+use crate::table::{Cell, Clock, Panel, ResultTable};
 
 type Group<'a> = SerializedRowGroupWriter<'a, File>;
 
@@ -71,14 +71,14 @@ pub fn write_parquet(panel: &Panel, file: File) -> Result<()> {
 }
 
 /// A column that holds any text is a column of text.
-pub fn write_sheet_parquet(sheet: &Sheet, file: File) -> Result<()> {
-    let cells = |column: usize| sheet.rows.iter().map(move |row| &row[column]);
+pub fn write_table_parquet(table: &ResultTable, file: File) -> Result<()> {
+    let cells = |column: usize| table.rows.iter().map(move |row| &row[column]);
     let stored = |column| match cells(column).all(|cell| matches!(cell, Cell::Number(_))) {
         true => Stored::Number,
         false => Stored::Text,
     };
-    let names = sheet.columns.iter().map(String::as_str);
-    let fields: Vec<_> = names.zip((0..sheet.columns.len()).map(stored)).collect();
+    let names = table.columns.iter().map(String::as_str);
+    let fields: Vec<_> = names.zip((0..table.columns.len()).map(stored)).collect();
     let mut writer = open(&fields, file)?;
     let mut group = writer.next_row_group()?;
     for (column, &(_, stored)) in fields.iter().enumerate() {

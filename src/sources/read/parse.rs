@@ -4,7 +4,7 @@ use anyhow::{Context, Error, Result, anyhow, bail};
 
 use super::Options;
 use crate::sources::cells::{
-    self, DateSurvey, Dates, Decimal, NumberSurvey, Stamp, TimeOfDaySurvey, TimesOfDay,
+    self, DateInference, Dates, Decimal, NumberInference, Stamp, TimeOfDayInference, TimesOfDay,
 };
 use crate::sources::formats::{Block, Cell, Row, Table};
 use crate::sources::layout::{HEAD, Layout, names};
@@ -53,8 +53,8 @@ impl<'a> Parser<'a> {
     /// Settles the conventions that `options` leaves open.
     pub fn new(table: &mut dyn Table, layout: &'a Layout, options: &Options) -> Result<Self> {
         let stated = options.dates()?;
-        let (mut dates, mut known) = (DateSurvey::default(), DateSurvey::default());
-        let (mut numbers, mut times) = (NumberSurvey::default(), TimeOfDaySurvey::default());
+        let (mut dates, mut known) = (DateInference::default(), DateInference::default());
+        let (mut numbers, mut times) = (NumberInference::default(), TimeOfDayInference::default());
         let (has_typed_columns, mut has_text) = (table.has_typed_columns(), false);
         let (unit, separator) = (table.unit(), table.separator());
         table.rows(&mut |row| {

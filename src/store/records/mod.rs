@@ -3,7 +3,7 @@
 
 mod archive;
 pub mod files;
-mod journal;
+mod jsonl;
 mod predictions;
 mod results;
 mod runs;

@@ -7,7 +7,7 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use super::files::file_name;
-use super::journal::Journal;
+use super::jsonl::JsonLines;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Prediction {
@@ -34,14 +34,14 @@ impl Prediction {
     }
 }
 
-pub struct PredictionLog(Journal);
+pub struct PredictionLog(JsonLines);
 
 impl PredictionLog {
     pub fn new(cache: &Path, pipeline: &str) -> Self {
         let path = cache
             .join("predictions")
             .join(file_name(pipeline) + ".jsonl");
-        Self(Journal {
+        Self(JsonLines {
             path,
             kind: "predictions",
         })

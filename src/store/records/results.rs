@@ -9,7 +9,9 @@ use indexmap::{IndexMap, IndexSet};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::table::{Buffer, Clock, Configuration, Curve, Metrics, NodeOutcome, Outcome, Scores};
+use crate::table::{
+    Buffer, Clock, ConfigurationOutcome, Curve, Metrics, NodeOutcome, Outcome, Scores,
+};
 
 /// The bytes of each array of a curve, by their hash. Most curves share their times and benchmark.
 pub type Arrays<'a> = BTreeMap<String, &'a [u8]>;
@@ -122,7 +124,7 @@ impl Results {
     pub fn into_outcome(self, arrays: &Arrays) -> Result<Outcome> {
         let configuration = |stored: StoredConfiguration| {
             let node = |(name, node): (String, StoredNode)| Ok((name, node.restore(arrays)?));
-            Ok(Configuration {
+            Ok(ConfigurationOutcome {
                 name: stored.name,
                 set: stored.set,
                 id: stored.id,

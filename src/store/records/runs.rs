@@ -10,7 +10,7 @@ use anyhow::{Context, Result, bail};
 use serde::{Deserialize, Serialize};
 
 use super::archive::{Archive, Draft, Summary};
-use super::journal::Journal;
+use super::jsonl::JsonLines;
 use super::{files, now, trials};
 use crate::table::Outcome;
 
@@ -169,9 +169,9 @@ impl Runs {
         Ok(taggings.into_iter().map(|t| (t.tag, t.id)).collect())
     }
 
-    fn tag_log(&self) -> Journal {
+    fn tag_log(&self) -> JsonLines {
         let path = self.folder.join("tags.jsonl");
-        Journal { path, kind: "tags" }
+        JsonLines { path, kind: "tags" }
     }
 
     fn path(&self, id: &str) -> PathBuf {
@@ -182,7 +182,7 @@ impl Runs {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::table::{Clock, Configuration, Curve, NodeOutcome};
+    use crate::table::{Clock, ConfigurationOutcome, Curve, NodeOutcome};
 
     fn outcome(id: &str, symbols: &[&str]) -> Outcome {
         let mut node = NodeOutcome::default();
@@ -201,7 +201,7 @@ mod tests {
             periods_per_year: 252.0,
             risk_free: 0.0,
         });
-        let configuration = Configuration {
+        let configuration = ConfigurationOutcome {
             id: id.to_owned(),
             data: symbols
                 .iter()

@@ -10,8 +10,8 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use super::files::file_name;
-use super::journal::Journal;
-use crate::table::{Configuration, Outcome};
+use super::jsonl::JsonLines;
+use crate::table::{ConfigurationOutcome, Outcome};
 
 #[derive(Serialize, Deserialize)]
 struct Batch {
@@ -19,9 +19,9 @@ struct Batch {
     configurations: BTreeSet<String>,
 }
 
-fn journal(runs: &Path, pipeline: &str) -> Journal {
+fn log(runs: &Path, pipeline: &str) -> JsonLines {
     let path = runs.join("trials").join(file_name(pipeline) + ".jsonl");
-    Journal {
+    JsonLines {
         path,
         kind: "trials",
     }
@@ -35,10 +35,10 @@ fn symbols(outcome: &Outcome) -> BTreeSet<String> {
 pub fn note(runs: &Path, outcome: &Outcome) -> Result<()> {
     let symbols = symbols(outcome);
     let is_scored =
-        |c: &&Configuration| c.nodes.values().any(|node| !node.scores.overall.is_empty());
+        |c: &&ConfigurationOutcome| c.nodes.values().any(|node| !node.scores.overall.is_empty());
     let scored = outcome.configurations.iter().filter(is_scored);
     let mut configurations: BTreeSet<_> = scored.map(|c| c.id.clone()).collect();
-    journal(runs, &outcome.pipeline).append(|batches: Vec<Batch>| {
+    log(runs, &outcome.pipeline).append(|batches: Vec<Batch>| {
         for batch in batches.iter().filter(|b| b.symbols.is_superset(&symbols)) {
             configurations.retain(|id| !batch.configurations.contains(id));
         }
@@ -52,7 +52,7 @@ pub fn note(runs: &Path, outcome: &Outcome) -> Result<()> {
 
 pub fn tried(runs: &Path, outcome: &Outcome) -> Result<BTreeSet<String>> {
     let symbols = symbols(outcome);
-    let mut batches: Vec<Batch> = journal(runs, &outcome.pipeline).read()?;
+    let mut batches: Vec<Batch> = log(runs, &outcome.pipeline).read()?;
     batches.retain(|batch| !batch.symbols.is_disjoint(&symbols));
     Ok(batches
         .into_iter()

@@ -7,8 +7,8 @@
 use rand::Rng as _;
 
 use super::FEWEST_RETURNS;
-use crate::learn::rng;
-use crate::signal::stats::quantile;
+use crate::numeric::rng;
+use crate::numeric::stats::quantile;
 use crate::trading::performance::{Year, sharpe};
 
 const RESAMPLES: usize = 1000;

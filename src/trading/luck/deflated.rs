@@ -11,7 +11,7 @@
 use std::f64::consts::{E, SQRT_2, TAU};
 
 use super::FEWEST_RETURNS;
-use crate::signal::stats::{deviation, mean, sum_by};
+use crate::numeric::stats::{deviation, mean, sum_by};
 use crate::trading::performance::{Year, sharpe};
 
 const EULER: f64 = 0.577_215_664_901_532_9;

@@ -7,7 +7,7 @@
 //! for each subset of the first 8 blocks and of the last 8, one row of configurations a subset.
 
 use super::FEWEST_RETURNS;
-use crate::signal::stats::sum_by;
+use crate::numeric::stats::sum_by;
 use crate::trading::performance::Year;
 
 const HALF: usize = 8;

@@ -1,7 +1,7 @@
 //! One account that buys the symbols with the best scores and sells the worst short.
 
 use super::{Holding, Strategy, Time};
-use crate::signal::stats;
+use crate::numeric::stats;
 use crate::trading::performance::returns;
 
 #[derive(Clone, Copy, Debug)]

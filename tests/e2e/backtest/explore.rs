@@ -5,12 +5,12 @@ use quantdag::table::{Class, Column, Frame, Index, Panel, Plot, Role, Target};
 
 use super::harness::*;
 
-fn plot<'a>(result: &'a Reviewed, title: &str) -> &'a Plot {
+fn plot<'a>(result: &'a Evaluated, title: &str) -> &'a Plot {
     let figures = &result.findings.details.figures;
     &figures.iter().find(|f| f.title == title).unwrap().plot
 }
 
-fn pair_groups(result: &Reviewed) -> Vec<(&str, usize)> {
+fn pair_groups(result: &Evaluated) -> Vec<(&str, usize)> {
     let Plot::Pairs { groups, .. } = plot(result, "Pairs") else {
         panic!("not a pair plot");
     };
@@ -40,7 +40,7 @@ fn labels_are_counted_and_colour_the_plots() {
     };
     let labels = features().with_columns(target.into_columns().to_vec());
     let inputs = Inputs::new(features()).with("labels", labels);
-    let result = review("explore", "labels: target", &inputs).unwrap();
+    let result = evaluate("explore", "labels: target", &inputs).unwrap();
     assert_near(&result.numbers("classes", "share"), &[0.75, 0.25]);
     assert_near(&result.numbers("summary", "missing"), &[0.0, 1.0, 0.0]);
     assert_near(&result.numbers("correlation", "label")[1..2], &[1.0]);
@@ -56,10 +56,10 @@ fn labels_are_counted_and_colour_the_plots() {
 #[test]
 fn a_column_can_colour_the_others() {
     let inputs = Inputs::new(features());
-    let result = review("explore", "color: cluster, columns: [x, y]", &inputs).unwrap();
+    let result = evaluate("explore", "color: cluster, columns: [x, y]", &inputs).unwrap();
     assert_eq!(result.texts("summary", "column"), ["x", "y"]);
     assert_eq!(pair_groups(&result), [("cluster 0", 3), ("cluster 1", 1)]);
-    let error = review("explore", "color: regime", &inputs).err().unwrap();
+    let error = evaluate("explore", "color: regime", &inputs).err().unwrap();
     assert!(error.to_string().contains("it has x, y, cluster"));
 }
 
@@ -71,7 +71,7 @@ fn symbols_may_differ_in_their_columns() {
         other,
         Frame::daily("C", &[]),
     ]));
-    let result = review("explore", "", &inputs).unwrap();
+    let result = evaluate("explore", "", &inputs).unwrap();
     assert_near(&result.numbers("summary", "count"), &[6.0, 4.0, 5.0, 2.0]);
     assert_eq!(result.texts("symbols", "symbol"), ["A", "A", "A", "B", "B"]);
 }
@@ -91,7 +91,7 @@ fn the_pictures_do_not_grow_with_the_data() {
             )
         };
         let inputs = Inputs::new(Panel::from_iter((0..symbols).map(frame)));
-        let figures = review("explore", "color: c000", &inputs)
+        let figures = evaluate("explore", "color: c000", &inputs)
             .unwrap()
             .findings
             .details

@@ -1,12 +1,12 @@
-//! Builds small inputs, and calls a review as the engine would.
+//! Builds small inputs, and calls an evaluator as the engine would.
 
 use quantdag::nodes::{Context, Inputs, Work, kinds};
-use quantdag::table::{Cell, Class, Findings, Forecast, Frame, Panel, Role, Sheet};
+use quantdag::table::{Cell, Class, Findings, Forecast, Frame, Panel, ResultTable, Role};
 use serde_json::Value;
 
 pub const NAN: f64 = f64::NAN;
 
-pub struct Reviewed {
+pub struct Evaluated {
     pub panel: Panel,
     pub findings: Findings,
 }
@@ -66,32 +66,32 @@ pub fn parameters(yaml: &str) -> Value {
     serde_yaml::from_str(&format!("{{input: model, {yaml}}}")).unwrap()
 }
 
-pub fn review(kind: &str, yaml: &str, inputs: &Inputs) -> anyhow::Result<Reviewed> {
+pub fn evaluate(kind: &str, yaml: &str, inputs: &Inputs) -> anyhow::Result<Evaluated> {
     let kind = kinds().find(|known| known.name == kind).unwrap();
     let (node, _) = (kind.parse)(parameters(yaml))?;
     node.check()
         .map_err(|invalid| anyhow::anyhow!(invalid.message))?;
-    let Work::Review(review) = node.work() else {
-        panic!("not a review");
+    let Work::Evaluator(evaluator) = node.work() else {
+        panic!("not an evaluator");
     };
     let mut context = Context::default();
-    let panel = review.review(inputs, &mut context)?;
-    review.conclude(&panel, &mut context)?;
+    let panel = evaluator.evaluate(inputs, &mut context)?;
+    evaluator.conclude(&panel, &mut context)?;
     let findings = context.findings;
-    Ok(Reviewed { panel, findings })
+    Ok(Evaluated { panel, findings })
 }
 
 #[track_caller]
-pub fn backtest(yaml: &str, inputs: &Inputs) -> Reviewed {
-    review("backtest", yaml, inputs).unwrap()
+pub fn backtest(yaml: &str, inputs: &Inputs) -> Evaluated {
+    evaluate("backtest", yaml, inputs).unwrap()
 }
 
 #[track_caller]
 pub fn refusal(yaml: &str, inputs: &Inputs) -> String {
-    format!("{:#}", review("backtest", yaml, inputs).err().unwrap())
+    format!("{:#}", evaluate("backtest", yaml, inputs).err().unwrap())
 }
 
-impl Reviewed {
+impl Evaluated {
     pub fn metric(&self, name: &str) -> f64 {
         self.findings.scores.overall[name]
     }
@@ -106,27 +106,27 @@ impl Reviewed {
         &self.findings.details.curve.as_ref().unwrap().equity
     }
 
-    pub fn sheet(&self, name: &str) -> &Sheet {
-        let sheets = &self.findings.details.sheets;
-        sheets.iter().find(|sheet| sheet.name == name).unwrap()
+    pub fn table(&self, name: &str) -> &ResultTable {
+        let tables = &self.findings.details.tables;
+        tables.iter().find(|table| table.name == name).unwrap()
     }
 
-    fn cells(&self, sheet: &str, column: &str) -> impl Iterator<Item = &Cell> {
-        let sheet = self.sheet(sheet);
-        let column = sheet.columns.iter().position(|c| c == column).unwrap();
-        sheet.rows.iter().map(move |row| &row[column])
+    fn cells(&self, table: &str, column: &str) -> impl Iterator<Item = &Cell> {
+        let table = self.table(table);
+        let column = table.columns.iter().position(|c| c == column).unwrap();
+        table.rows.iter().map(move |row| &row[column])
     }
 
-    pub fn numbers(&self, sheet: &str, column: &str) -> Vec<f64> {
+    pub fn numbers(&self, table: &str, column: &str) -> Vec<f64> {
         let number = |cell: &Cell| match cell {
             Cell::Number(number) => *number,
             Cell::Text(text) => panic!("`{text}` is not a number"),
         };
-        self.cells(sheet, column).map(number).collect()
+        self.cells(table, column).map(number).collect()
     }
 
-    pub fn texts(&self, sheet: &str, column: &str) -> Vec<&str> {
-        let texts = self.cells(sheet, column).map(|cell| match cell {
+    pub fn texts(&self, table: &str, column: &str) -> Vec<&str> {
+        let texts = self.cells(table, column).map(|cell| match cell {
             Cell::Text(text) => text.as_str(),
             Cell::Number(number) => panic!("{number} is not text"),
         });

@@ -1,6 +1,6 @@
 //! The statistics of luck say what they claim to, over many seeds.
 
-use quantdag::learn::rng;
+use quantdag::numeric::rng;
 use quantdag::trading::luck::*;
 use quantdag::trading::performance::{Year, sharpe};
 use rand_distr::{Distribution, StandardNormal};

@@ -172,7 +172,7 @@ fn groups_earn_the_bar_after_their_scores() {
     ]);
     let result = backtest("", &inputs);
     assert_eq!(
-        result.sheet("groups").columns,
+        result.table("groups").columns,
         ["time", "group_1", "group_2"]
     );
     assert_near(&result.numbers("groups", "group_1"), &[0.0, -0.1, 0.8]);

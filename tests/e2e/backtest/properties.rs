@@ -3,9 +3,9 @@
 use proptest::prelude::*;
 use proptest::sample::select;
 use proptest::test_runner::{Config, RngSeed};
-use quantdag::learn::rng;
 use quantdag::nodes::Inputs;
 use quantdag::nodes::results::Backtest;
+use quantdag::numeric::rng;
 use quantdag::table::Frame;
 use quantdag::table::time::DAY;
 
@@ -73,7 +73,7 @@ fn rows_before(frame: &Frame, day: usize) -> usize {
 }
 
 /// Rebuilds the equity from the list of trades alone: cash, plus shares at the latest price.
-fn cash_and_holdings(result: &Reviewed, inputs: &Inputs, bars: &Frame, cost: f64) -> Vec<f64> {
+fn cash_and_holdings(result: &Evaluated, inputs: &Inputs, bars: &Frame, cost: f64) -> Vec<f64> {
     let number = |column| result.numbers("trades", column);
     let text = |column| result.texts("trades", column);
     let (entry_price, exit_price) = (number("entry_price"), number("exit_price"));
@@ -131,7 +131,7 @@ proptest! {
         let result = backtest(&yaml, &inputs(market(seed, BARS, 0).into_iter().take(symbols)));
         let total = |column| result.numbers("trades", column).iter().sum::<f64>();
         let metrics = ["total_return", "costs", "trades"].map(|name| result.metric(name));
-        let count = result.sheet("trades").rows.len() as f64;
+        let count = result.table("trades").rows.len() as f64;
         assert_near(&[total("profit"), total("costs"), count], &metrics);
         assert!(result.equity().iter().all(|&equity| equity >= 0.0));
     }
@@ -141,7 +141,7 @@ proptest! {
         let [one, other] = [1, 2].map(|future| backtest(&yaml, &inputs(market(seed, cut, future))));
         for frame in &one.panel.frames {
             for name in ["equity", "position", "held", "benchmark"] {
-                let early = |result: &Reviewed| {
+                let early = |result: &Evaluated| {
                     bits(&result.column(&frame.symbol, name)[..rows_before(frame, cut)])
                 };
                 assert_eq!(early(&one), early(&other), "{name} of {}", frame.symbol);

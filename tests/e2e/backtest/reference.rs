@@ -108,18 +108,18 @@ fn explore_matches_pandas() {
         Frame::daily(symbol, &[("open", &open), ("high", &high), ("low", &low)])
     };
     let inputs = Inputs::new(Panel::from_iter(SYMBOLS.map(blanked)));
-    let result = review("explore", "", &inputs).unwrap();
+    let result = evaluate("explore", "", &inputs).unwrap();
     let statistics = ["count", "mean", "std", "min", "q1", "median", "q3", "max"];
-    for (sheet, columns) in [
+    for (table, columns) in [
         ("summary", &statistics[..]),
         ("correlation", &["open", "high", "low"]),
     ] {
         for row in 0..3 {
             let ours: Vec<f64> = columns
                 .iter()
-                .map(|c| result.numbers(sheet, c)[row])
+                .map(|c| result.numbers(table, c)[row])
                 .collect();
-            assert_near(&ours, &numbers(&reference()["explore"][sheet][row]));
+            assert_near(&ours, &numbers(&reference()["explore"][table][row]));
         }
     }
 }

@@ -1,6 +1,6 @@
 //! The formula language and the `indicators` node.
 
-use quantdag::learn::rng;
+use quantdag::numeric::rng;
 use quantdag::signal::formula::{DEEPEST, Evaluator, Formula, Function, LONGEST, functions};
 use quantdag::table::Frame;
 use rand::RngExt;

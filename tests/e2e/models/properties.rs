@@ -2,7 +2,8 @@
 
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
-use quantdag::learn::{TooFewRows, rng};
+use quantdag::learn::TooFewRows;
+use quantdag::numeric::rng;
 use quantdag::table::Frame;
 use rand::RngExt;
 use serde_json::{Value, json};

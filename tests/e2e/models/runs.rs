@@ -1,6 +1,6 @@
 //! Models in whole pipelines.
 
-use quantdag::signal::stats::{deviation, mean};
+use quantdag::numeric::stats::{deviation, mean};
 use serde_json::Value;
 
 use crate::support::{Project, metric};

@@ -1,7 +1,7 @@
 //! The metrics of predictions, against scikit-learn and sums by hand.
 
 use quantdag::nodes::models::{METRICS, Scoring, metrics};
-use quantdag::nodes::{Context, Inputs, Review};
+use quantdag::nodes::{Context, Evaluator, Inputs};
 use quantdag::table::{Cell, Column, FOLD, Forecast, Frame, Metrics, Panel, Role};
 
 use super::reference::{REFERENCE, labels_named, read, split};
@@ -104,8 +104,8 @@ fn a_review_scores_each_symbol_each_fold_and_the_pooled_rows() {
     let inputs =
         Inputs::new(Panel::from_iter([a.0, b.0])).with("labels", Panel::from_iter([a.1, b.1]));
     let mut context = Context::default();
-    let reviewed = Scoring.review(&inputs, &mut context).unwrap();
-    Scoring.conclude(&reviewed, &mut context).unwrap();
+    let evaluated = Scoring.evaluate(&inputs, &mut context).unwrap();
+    Scoring.conclude(&evaluated, &mut context).unwrap();
 
     let (scores, details) = (context.findings.scores, context.findings.details);
     assert_eq!(scores.overall["accuracy"], 0.6);
@@ -119,8 +119,8 @@ fn a_review_scores_each_symbol_each_fold_and_the_pooled_rows() {
     );
     assert!(scores.symbols["B"]["auc"].is_nan());
     let down_in_a: [Cell; 4] = ["A".into(), "down".into(), 1.0.into(), 1.0.into()];
-    assert_eq!(details.sheets[0].rows.len(), 4);
-    assert_eq!(details.sheets[0].rows[1], down_in_a);
+    assert_eq!(details.tables[0].rows.len(), 4);
+    assert_eq!(details.tables[0].rows[1], down_in_a);
     let titles: Vec<_> = details.figures.iter().map(|f| &f.title).collect();
     assert_eq!(titles, ["Confusion", "ROC"]);
 }

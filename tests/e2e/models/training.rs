@@ -1,7 +1,7 @@
 //! Which rows a model learns from, and what it makes of too little.
 
 use quantdag::learn::{Needs, TooFewRows};
-use quantdag::nodes::models::{Lesson, Sampling};
+use quantdag::nodes::models::{Sampling, TrainingSet};
 use quantdag::table::{Findings, Frame, Length, Panel};
 use serde_json::json;
 
@@ -13,7 +13,7 @@ fn counting(symbol: &str, first: usize, rows: usize) -> Frame {
     Frame::daily(symbol, &[("x", &values)])
 }
 
-fn lesson(frames: &[Frame], horizon: i64, sampling: Sampling) -> Lesson {
+fn training_set(frames: &[Frame], horizon: i64, sampling: Sampling) -> TrainingSet {
     let alternate = |frame: &Frame| {
         let classes: Vec<f64> = (0..frame.len()).map(|row| (row % 2) as f64).collect();
         labels(frame, 2, &classes, horizon)
@@ -22,7 +22,7 @@ fn lesson(frames: &[Frame], horizon: i64, sampling: Sampling) -> Lesson {
         frames.iter().cloned().collect(),
         frames.iter().map(alternate).collect(),
     );
-    Lesson::new(&x, &y, 0, sampling, &mut Findings::default()).unwrap()
+    TrainingSet::new(&x, &y, 0, sampling, &mut Findings::default()).unwrap()
 }
 
 fn needing(window: Option<usize>, holdout: Option<f64>) -> Sampling {
@@ -40,9 +40,9 @@ fn needing(window: Option<usize>, holdout: Option<f64>) -> Sampling {
 #[test]
 fn a_holdout_is_last_in_time_and_training_is_purged_against_it() {
     let frames = [counting("A", 0, 12), counting("B", 0, 12)];
-    let lesson = lesson(&frames, 2, needing(None, Some(0.34)));
-    assert_eq!(lesson.train.0, [[0, 1, 2, 3, 4, 5]; 2]);
-    assert_eq!(lesson.holdout.0, [[8, 9, 10, 11]; 2]);
+    let training_set = training_set(&frames, 2, needing(None, Some(0.34)));
+    assert_eq!(training_set.train.0, [[0, 1, 2, 3, 4, 5]; 2]);
+    assert_eq!(training_set.holdout.0, [[8, 9, 10, 11]; 2]);
 }
 
 #[test]
@@ -51,8 +51,8 @@ fn a_window_crosses_neither_symbols_nor_gaps() {
         "A",
         &[("x", &[0.0, 1.0, 2.0, 3.0, f64::NAN, 5.0, 6.0, 7.0])],
     );
-    let lesson = lesson(&[gappy, counting("B", 100, 4)], 1, needing(Some(3), None));
-    let samples = &lesson.problem.train.samples;
+    let training_set = training_set(&[gappy, counting("B", 100, 4)], 1, needing(Some(3), None));
+    let samples = &training_set.problem.train.samples;
     let window = |&end: &usize| [2, 1, 0].map(|back| samples.x[(end - back, 0)] as usize);
     let windows: Vec<_> = samples.ends.as_ref().unwrap().iter().map(window).collect();
     assert_eq!(
@@ -76,7 +76,7 @@ fn sample_takes_the_first_usable_row_of_each_span() {
             every: Some(every),
             ..Sampling::default()
         };
-        lesson(&[days.clone()], 1, sampling).train.0.remove(0)
+        training_set(&[days.clone()], 1, sampling).train.0.remove(0)
     };
     assert_eq!(rows(Length::Span("1mo".parse().unwrap())), [0, 32, 59]);
     assert_eq!(rows(Length::Bars(25)), [0, 25, 51]);

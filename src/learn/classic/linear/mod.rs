@@ -13,7 +13,7 @@ use ndarray::Array2;
 use serde::{Deserialize, Serialize};
 
 use crate::learn::chunks;
-use crate::learn::simd::vectorized;
+use crate::numeric::simd::vectorized;
 
 const CHUNK: usize = 8192;
 

@@ -11,8 +11,8 @@ use ndarray::Array2;
 use super::{CHUNK, Plane, descent, dot, fill_heights};
 use crate::learn::algebra::{Cholesky, Layout, Scatter, TOO_LARGE};
 use crate::learn::chunks;
-use crate::learn::simd::{exp, ln, vectorized};
-use crate::signal::stats::sum_by;
+use crate::numeric::simd::{exp, ln, vectorized};
+use crate::numeric::stats::sum_by;
 
 const BLOCK: usize = 32;
 /// The rows for each feature that suffice to learn the features' scales and correlations.

@@ -5,7 +5,7 @@ use ndarray::Array2;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Decisions, Exercise, Machine};
+use super::{Decisions, Machine, Subproblem};
 use crate::learn::classic::linear::{Cost, Objective};
 use crate::learn::classic::normalize;
 use crate::learn::{Dataset, Learner, Loss, Needs, Problem, Samples, Task, chunks};
@@ -56,11 +56,13 @@ impl Learner for Svc {
         let Task::Classes(classes) = problem.task else {
             bail!("a support vector classifier needs classes");
         };
-        let exercises: Vec<_> = pairs(classes).map(|p| duel(&problem.train, p)).collect();
-        let decisions = self.machine.train(&problem.train, &exercises)?;
+        let subproblems: Vec<_> = pairs(classes)
+            .map(|p| one_against_one(&problem.train, p))
+            .collect();
+        let decisions = self.machine.train(&problem.train, &subproblems)?;
         let calibrate = |holdout: &Dataset| {
             let values = decisions.values(&holdout.samples.x);
-            let sigmoid = |(pair, values)| platt(holdout, &duel(holdout, pair), values);
+            let sigmoid = |(pair, values)| platt(holdout, &one_against_one(holdout, pair), values);
             pairs(classes).zip(values.columns()).map(sigmoid).collect()
         };
         Ok(Pairwise {
@@ -89,12 +91,12 @@ fn pairs(classes: usize) -> impl Iterator<Item = [usize; 2]> {
     (0..classes).flat_map(move |first| (first + 1..classes).map(move |second| [first, second]))
 }
 
-fn duel(data: &Dataset, pair: [usize; 2]) -> Exercise {
+fn one_against_one(data: &Dataset, pair: [usize; 2]) -> Subproblem {
     let labels = data.y.iter().map(|&class| class as usize).enumerate();
     let own = labels.filter(|(_, class)| pair.contains(class));
     let sign = |(row, class)| (row, if class == pair[0] { 1.0 } else { -1.0 });
     let (rows, y) = own.map(sign).unzip();
-    Exercise {
+    Subproblem {
         rows,
         y,
         epsilon: None,
@@ -102,19 +104,25 @@ fn duel(data: &Dataset, pair: [usize; 2]) -> Exercise {
 }
 
 /// Logistic regression on the decision values, with Platt's targets just short of 0 and 1.
-fn platt(data: &Dataset, duel: &Exercise, values: ndarray::ArrayView1<f64>) -> Result<[f64; 2]> {
-    let firsts = duel.y.iter().filter(|&&y| y > 0.0).count() as f64;
-    let seconds = duel.y.len() as f64 - firsts;
+fn platt(
+    data: &Dataset,
+    subproblem: &Subproblem,
+    values: ndarray::ArrayView1<f64>,
+) -> Result<[f64; 2]> {
+    let firsts = subproblem.y.iter().filter(|&&y| y > 0.0).count() as f64;
+    let seconds = subproblem.y.len() as f64 - firsts;
     if firsts == 0.0 || seconds == 0.0 {
         // Rows of one class say nothing of where the other begins, so the margin is taken as it is.
         return Ok([1.0, 0.0]);
     }
     let targets = [1.0 / (seconds + 2.0), (firsts + 1.0) / (firsts + 2.0)];
     let target = |&y: &f64| targets[usize::from(y > 0.0)];
-    let weights = duel.weights(data);
+    let weights = subproblem.weights(data);
     let objective = Objective {
-        x: &Array2::from_shape_fn((duel.rows.len(), 1), |(at, _)| values[duel.rows[at]]),
-        y: &duel.y.iter().map(target).collect::<Vec<_>>(),
+        x: &Array2::from_shape_fn((subproblem.rows.len(), 1), |(at, _)| {
+            values[subproblem.rows[at]]
+        }),
+        y: &subproblem.y.iter().map(target).collect::<Vec<_>>(),
         weights: weights.as_deref(),
         cost: Cost::Logistic,
         // Next to no penalty; it only keeps the slope finite where all decisions are equal.

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::learn::chunks;
 use crate::learn::distance::{LANES, Lanes, Space, Tiles, point, squared_distances};
-use crate::learn::simd::{exp, vectorized};
+use crate::numeric::simd::{exp, vectorized};
 use crate::table::Buffer;
 
 #[derive(Serialize, Deserialize)]

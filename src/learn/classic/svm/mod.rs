@@ -21,7 +21,7 @@ use super::linear::{Cost, Objective, Plane};
 use crate::learn::algebra::TOO_LARGE;
 use crate::learn::distance::Space;
 use crate::learn::{Dataset, chunks};
-use crate::signal::stats::deviation;
+use crate::numeric::stats::deviation;
 
 /// The time grows with the square of the rows; this many take minutes.
 const MOST_RBF_ROWS: usize = 200_000;
@@ -74,7 +74,7 @@ impl Default for Machine {
 }
 
 /// What one machine learns.
-struct Exercise {
+struct Subproblem {
     /// Rising rows of the data set.
     rows: Vec<usize>,
     /// For each of them: ±1, or a value.
@@ -83,7 +83,7 @@ struct Exercise {
     epsilon: Option<f64>,
 }
 
-impl Exercise {
+impl Subproblem {
     fn weights(&self, data: &Dataset) -> Option<Vec<f64>> {
         let weights = data.weights.as_ref()?;
         Some(self.rows.iter().map(|&row| weights[row]).collect())
@@ -108,31 +108,31 @@ impl Decisions {
 }
 
 impl Machine {
-    fn train(&self, data: &Dataset, exercises: &[Exercise]) -> Result<Decisions> {
+    fn train(&self, data: &Dataset, subproblems: &[Subproblem]) -> Result<Decisions> {
         match self.kernel {
-            Kernel::Rbf => self.train_rbf(data, exercises),
+            Kernel::Rbf => self.train_rbf(data, subproblems),
             Kernel::Linear => {
-                let planes = exercises.iter().map(|e| self.train_plane(data, e));
+                let planes = subproblems.iter().map(|e| self.train_plane(data, e));
                 Ok(Decisions::Linear(planes.collect::<Result<_>>()?))
             }
         }
     }
 
-    fn train_plane(&self, data: &Dataset, exercise: &Exercise) -> Result<Plane> {
-        let (x, rows) = (&data.samples.x, &exercise.rows);
+    fn train_plane(&self, data: &Dataset, subproblem: &Subproblem) -> Result<Plane> {
+        let (x, rows) = (&data.samples.x, &subproblem.rows);
         let part = (rows.len() < x.nrows()).then(|| x.select(Axis(0), rows));
-        let weights = exercise.weights(data);
+        let weights = subproblem.weights(data);
         let objective = Objective {
             x: part.as_ref().unwrap_or(x),
-            y: &exercise.y,
+            y: &subproblem.y,
             weights: weights.as_deref(),
-            cost: (exercise.epsilon).map_or(Cost::SquaredHinge, Cost::SquaredTube),
+            cost: (subproblem.epsilon).map_or(Cost::SquaredHinge, Cost::SquaredTube),
             c: self.c,
         };
         Ok(objective.minimize()?.remove(0))
     }
 
-    fn train_rbf(&self, data: &Dataset, exercises: &[Exercise]) -> Result<Decisions> {
+    fn train_rbf(&self, data: &Dataset, subproblems: &[Subproblem]) -> Result<Decisions> {
         let (count, width) = data.samples.x.dim();
         ensure!(
             count <= MOST_RBF_ROWS,
@@ -154,27 +154,29 @@ impl Machine {
         };
         let gamma = (gamma / space.scale / space.scale).clamp(1e-30, 1e30) as f32;
         let points = space.points(values);
-        let solve = |exercise: &Exercise| {
+        let solve = |subproblem: &Subproblem| {
             let variable = |(&row, &target): (&usize, &f64)| {
                 let most = self.c * data.weights.as_ref().map_or(1.0, |weights| weights[row]);
-                let (low, high) = match exercise.epsilon {
+                let (low, high) = match subproblem.epsilon {
                     Some(_) => (-most, most),
                     None => (most * target.min(0.0), most * target.max(0.0)),
                 };
-                Variable::new(row, low, high, exercise.epsilon.unwrap_or(0.0))
+                Variable::new(row, low, high, subproblem.epsilon.unwrap_or(0.0))
             };
-            let variables = exercise.rows.iter().zip(&exercise.y).map(variable);
+            let variables = subproblem.rows.iter().zip(&subproblem.y).map(variable);
             // A thousandth of the margin, or less for values as small as returns.
-            let spread = exercise.epsilon.map_or(1.0, |_| deviation(&exercise.y, 0));
+            let spread = subproblem
+                .epsilon
+                .map_or(1.0, |_| deviation(&subproblem.y, 0));
             let dual = Dual {
                 points: &points,
                 width,
                 gamma,
                 tolerance: (1e-2 * spread).clamp(1e-12, 1e-3),
             };
-            dual.solve(variables.collect(), exercise.y.clone())
+            dual.solve(variables.collect(), subproblem.y.clone())
         };
-        let solved: Vec<_> = exercises.par_iter().map(solve).collect();
+        let solved: Vec<_> = subproblems.par_iter().map(solve).collect();
         let (mut terms, mut biases) = (Vec::new(), Vec::new());
         for (machine, solved) in solved.into_iter().enumerate() {
             let (variables, bias) = solved?;

@@ -5,9 +5,9 @@ use ndarray::Array2;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Decisions, Exercise, Machine};
+use super::{Decisions, Machine, Subproblem};
 use crate::learn::{Learner, Loss, Problem, Samples, Task};
-use crate::signal::stats::deviation;
+use crate::numeric::stats::deviation;
 
 /// Support vector regression. The features should be scaled.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
@@ -26,12 +26,12 @@ impl Learner for Svr {
     fn fit(&self, problem: &Problem, _: &mut Vec<Loss>) -> Result<Decisions> {
         let (numbers, y) = (problem.task == Task::Regression, &problem.train.y);
         ensure!(numbers, "support vector regression needs numbers as labels");
-        let exercise = Exercise {
+        let subproblem = Subproblem {
             rows: (0..y.len()).collect(),
             y: y.clone(),
             epsilon: Some(self.epsilon.unwrap_or(0.1 * deviation(y, 0))),
         };
-        self.machine.train(&problem.train, &[exercise])
+        self.machine.train(&problem.train, &[subproblem])
     }
 
     fn predict(&self, decisions: &Decisions, samples: &Samples) -> Array2<f64> {

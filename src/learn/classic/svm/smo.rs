@@ -8,7 +8,7 @@
 use super::dual::{Dual, Variable};
 use super::expansion::gaussian;
 use crate::learn::distance::LANES;
-use crate::learn::simd::vectorized;
+use crate::numeric::simd::vectorized;
 
 /// The most variables. A power of two.
 pub const SIZE: usize = 256;

@@ -6,8 +6,8 @@
 use serde::{Deserialize, Serialize};
 
 use super::{Backward, Layer, Pass, Shape, glorot, matrix, matrix_mut, sum_rows};
-use crate::learn::Rng;
-use crate::learn::simd::{Start, product, sparse_product, vectorized};
+use crate::numeric::Rng;
+use crate::numeric::simd::{Start, product, sparse_product, vectorized};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Affine {

@@ -3,7 +3,7 @@
 //! The gates are `[row][i, f, g, o][unit]`, and all else is `[row][unit]`. `σ(x) = ½ + ½·tanh(x / 2)`.
 
 use crate::learn::net::adam::flush;
-use crate::learn::simd::{tanh, vectorized};
+use crate::numeric::simd::{tanh, vectorized};
 
 /// One step forward: squashes the gates in place, and fills the last three.
 pub fn advance(

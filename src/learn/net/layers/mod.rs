@@ -20,8 +20,8 @@ pub use pool::Pool;
 pub use readout::Readout;
 pub use recurrent::Recurrent;
 
-use crate::learn::Rng;
-use crate::learn::simd::{Start, vectorized};
+use crate::numeric::Rng;
+use crate::numeric::simd::{Start, vectorized};
 
 /// One sample's activations.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::{Backward, Layer, Pass, Shape};
-use crate::learn::simd::vectorized;
+use crate::numeric::simd::vectorized;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Pool {

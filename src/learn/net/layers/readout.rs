@@ -6,8 +6,8 @@ use ndarray::aview1;
 use serde::{Deserialize, Serialize};
 
 use super::{Backward, Layer, Pass, Shape, glorot, sum_rows};
-use crate::learn::Rng;
-use crate::learn::simd::{Start, vectorized};
+use crate::numeric::Rng;
+use crate::numeric::simd::{Start, vectorized};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Readout {

@@ -17,8 +17,8 @@ use serde::{Deserialize, Serialize};
 
 use super::gates::{advance, retrace};
 use super::{Backward, Layer, Pass, Shape, glorot, matrix, matrix_mut, sum_rows};
-use crate::learn::Rng;
-use crate::learn::simd::{Start, pack, product};
+use crate::numeric::Rng;
+use crate::numeric::simd::{Start, pack, product};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Recurrent {

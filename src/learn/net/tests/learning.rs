@@ -9,7 +9,7 @@ use super::super::network::Stack;
 use super::super::*;
 use super::{noise, reference, samples};
 use crate::learn::{Dataset, Learner, Problem, Samples, Task};
-use crate::signal::stats::{deviation, mean};
+use crate::numeric::stats::{deviation, mean};
 
 fn settings<T: serde::de::DeserializeOwned>(mut given: serde_json::Value) -> T {
     for (key, value) in [("epochs", json!(12)), ("learning_rate", json!(0.01))] {

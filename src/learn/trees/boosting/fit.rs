@@ -9,9 +9,10 @@ use super::sums::Cells;
 use super::{Boosting, BoostingModel};
 use crate::learn::trees::bins::{Edges, MAX_BINS};
 use crate::learn::trees::grow::grow;
-use crate::learn::trees::rows::Rows;
+use crate::learn::trees::masks::Rows;
 use crate::learn::trees::tree::Tree;
-use crate::learn::{Loss, Problem, rng};
+use crate::learn::{Loss, Problem};
+use crate::numeric::rng;
 
 pub fn fit(settings: &Boosting, problem: &Problem, history: &mut Vec<Loss>) -> BoostingModel {
     let Problem { task, train, .. } = problem;

@@ -12,9 +12,9 @@
 use rayon::prelude::*;
 
 use super::margins::{Block, Margins, softmax};
-use crate::learn::simd::{sigmoid, vectorized};
 use crate::learn::trees::{BLOCK, TASK_BLOCKS};
 use crate::learn::{Dataset, Task};
+use crate::numeric::simd::{sigmoid, vectorized};
 
 /// `g` in the high half and `h`, which is positive, in the low half.
 pub type Pair = i64;

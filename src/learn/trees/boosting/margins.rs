@@ -7,11 +7,11 @@
 use ndarray::{Array2, NdFloat};
 use rayon::prelude::*;
 
-use crate::learn::simd::{Real, exp, ln, vectorized};
 use crate::learn::trees::bins::Binned;
 use crate::learn::trees::tree::{Router, Tree};
 use crate::learn::trees::{BLOCK, TASK_BLOCKS};
 use crate::learn::{Dataset, Task};
+use crate::numeric::simd::{Real, exp, ln, vectorized};
 
 pub type Block = [f32; BLOCK];
 
@@ -121,7 +121,7 @@ impl<'a> Margins<'a> {
                     *loss *= weight;
                 }
             }
-            crate::signal::stats::sum_by(&losses, |loss| loss)
+            crate::numeric::stats::sum_by(&losses, |loss| loss)
         };
         let losses: Vec<f64> = blocks.with_min_len(TASK_BLOCKS).map(block_loss).collect();
         let weight = (data.weights.as_ref()).map_or(data.y.len() as f64, |w| w.iter().sum());

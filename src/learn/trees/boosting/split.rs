@@ -12,10 +12,10 @@ use super::gradients::{Pair, Scale, unpack};
 use super::histogram::Histogram;
 use super::scan::{Candidate, Penalties, Scan};
 use super::sums::{Adder, Cells};
-use crate::learn::simd::vectorized;
 use crate::learn::trees::grow::{Choice, Splitter};
-use crate::learn::trees::rows::Rows;
+use crate::learn::trees::masks::Rows;
 use crate::learn::trees::tree::Rule;
+use crate::numeric::simd::vectorized;
 
 /// Memory that serves one tree after another.
 #[derive(Default)]

@@ -9,10 +9,10 @@ use rayon::prelude::*;
 
 use super::gradients::Pair;
 use super::histogram::{Sums, cell, place};
-use crate::learn::simd::vectorized;
 use crate::learn::trees::bins::{Binned, MAX_BINS};
-use crate::learn::trees::rows::{self, Rows, Stretch};
+use crate::learn::trees::masks::{self, Rows, Stretch};
 use crate::learn::trees::{BLOCK, TASK_BLOCKS};
+use crate::numeric::simd::vectorized;
 
 const GROUP: usize = 8;
 
@@ -132,7 +132,7 @@ impl Adder {
     #[inline(always)]
     fn add_tile(&mut self, cells: &Cells, pairs: &[Pair], tile: &[Stretch]) {
         let groups = self.sums.len().div_ceil(GROUP);
-        let (count, span) = (rows::count(tile), rows::span(tile));
+        let (count, span) = (masks::count(tile), masks::span(tile));
         if span.len() == count {
             return add(
                 &mut self.sums,
@@ -142,7 +142,7 @@ impl Adder {
             );
         }
         // Gathering in a loop of its own lets many loads from far-flung rows overlap.
-        let rows = rows::list(tile, count, &mut self.rows);
+        let rows = masks::list(tile, count, &mut self.rows);
         if self.pairs.len() < count {
             self.pairs.resize(count, 0);
             self.cells.resize(count, Default::default());

@@ -12,10 +12,11 @@ use serde::{Deserialize, Serialize};
 use super::BLOCK;
 use super::bins::{Binned, Edges, MAX_BINS};
 use super::grow::grow;
-use super::rows::{Rows, STRETCH};
+use super::masks::{Rows, STRETCH};
 use super::tree::{Router, Tree};
-use crate::learn::simd::vectorized;
-use crate::learn::{Learner, Loss, Needs, Problem, Samples, Task, rng};
+use crate::learn::{Learner, Loss, Needs, Problem, Samples, Task};
+use crate::numeric::rng;
+use crate::numeric::simd::vectorized;
 use crate::table::Buffer;
 use split::{Limits, Sample, VarianceSplitter};
 
@@ -99,7 +100,7 @@ impl Learner for Forest {
         let edges = Edges::fit(problem.train.samples.x.view(), MAX_BINS);
         let x = edges.apply(problem.train.samples.x.view());
         let origin = match problem.task {
-            Task::Regression => crate::signal::stats::mean(&problem.train.y),
+            Task::Regression => crate::numeric::stats::mean(&problem.train.y),
             Task::Classes(_) => 0.0,
         };
         let (trees, shares) = (0..self.trees)

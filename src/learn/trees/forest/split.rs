@@ -15,12 +15,13 @@ use std::mem::take;
 
 use rand::RngExt;
 
-use crate::learn::simd::vectorized;
+use crate::learn::Task;
 use crate::learn::trees::bins::{Binned, MAX_BINS};
 use crate::learn::trees::grow::{Choice, Splitter};
-use crate::learn::trees::rows::{Rows, Stretch, list};
+use crate::learn::trees::masks::{Rows, Stretch, list};
 use crate::learn::trees::tree::Rule;
-use crate::learn::{Rng, Task};
+use crate::numeric::Rng;
+use crate::numeric::simd::vectorized;
 
 #[derive(Clone, Copy)]
 pub struct Sample {

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::signal::fences::{Fences, distances};
-use crate::table::{Axis, Findings, Plot, Series, Sheet};
+use crate::table::{Axis, Findings, Plot, ResultTable, Series};
 
 #[derive(Serialize, Deserialize)]
 pub enum Detector {
@@ -88,14 +88,14 @@ impl Detector {
             Self::Distance { fences, .. } => (&["distance"][..], std::slice::from_ref(fences)),
         };
         let shares: Vec<f64> = hits.0.iter().map(|hits| share(hits)).collect();
-        let mut sheet = Sheet::new("fences", ["column", "low", "high", "share"]);
+        let mut table = ResultTable::new("fences", ["column", "low", "high", "share"]);
         for ((&name, fences), &share) in names.iter().zip(fences).zip(&shares) {
             let [low, high] = [fences.low, fences.high].map(crate::signal::series::finite);
-            sheet
+            table
                 .rows
                 .push(vec![name.into(), low.into(), high.into(), share.into()]);
         }
-        findings.sheet(sheet);
+        findings.table(table);
         match self {
             Self::Distance { centre, fences } => {
                 findings.figure(

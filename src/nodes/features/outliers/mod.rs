@@ -8,11 +8,12 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::columns::{Training, each_column, picked, with_values};
-use crate::learn::{TooFewRows, rng};
+use crate::learn::TooFewRows;
 use crate::nodes::params::Many;
 use crate::nodes::{Context, Edge, Fit, Inputs, Invalid, Node, Port, Traits, Transform, Work};
+use crate::numeric::rng;
+use crate::numeric::stats::{mean, present, quantile};
 use crate::signal::fences::{Fences, distances};
-use crate::signal::stats::{mean, present, quantile};
 use crate::table::{Findings, Frame, Panel};
 use detector::{Detector, Hits, share};
 

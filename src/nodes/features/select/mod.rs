@@ -1,6 +1,6 @@
 //! The `select` node.
 
-mod contest;
+mod filters;
 mod permutation;
 
 use anyhow::{Result, ensure};
@@ -14,7 +14,7 @@ use crate::nodes::{
 };
 use crate::signal::correlations::Correlation;
 use crate::table::{Frame, Panel};
-use contest::Contest;
+use filters::Filters;
 
 /// Keeps some columns, in their order. The tests apply in the order below, each to the columns
 /// that are left, and see only the training window. The table `selection` says why a column went.
@@ -131,21 +131,21 @@ impl Fit for Select {
 
     fn fit(&self, training: &Inputs, context: &mut Context) -> Result<Vec<usize>> {
         let features = self.named(training.input())?;
-        let mut contest = Contest::new(&features)?;
+        let mut filters = Filters::new(&features)?;
         if let Some(least) = self.min_variance {
-            contest.require_variance(least)?;
+            filters.require_variance(least)?;
         }
         if let Some(least) = self.min_correlation {
-            contest.require_correlation(least, training.port("labels"), self.correlation)?;
+            filters.require_correlation(least, training.port("labels"), self.correlation)?;
         }
         if let Some(most) = self.max_correlation {
-            contest.limit_correlation(most, self.correlation)?;
+            filters.limit_correlation(most, self.correlation)?;
         }
         if let Some(count) = self.top {
-            contest.keep_top(count, training.port("labels"), context)?;
+            filters.keep_top(count, training.port("labels"), context)?;
         }
-        contest.report(&mut context.findings);
-        Ok(contest.kept)
+        filters.report(&mut context.findings);
+        Ok(filters.kept)
     }
 
     fn apply(&self, kept: &Vec<usize>, rows: &Inputs, _: &mut Context) -> Result<Panel> {

@@ -6,9 +6,10 @@ use rayon::prelude::*;
 
 use crate::learn::metrics::{log_loss, rmse};
 use crate::learn::trees::Boosting;
-use crate::learn::{Learner, Needs, Samples, Task, TooFewRows, rng};
+use crate::learn::{Learner, Needs, Samples, Task, TooFewRows};
 use crate::nodes::Context;
-use crate::nodes::models::{Lesson, Sampling};
+use crate::nodes::models::{Sampling, TrainingSet};
+use crate::numeric::rng;
 use crate::table::Panel;
 
 const HOLDOUT: f64 = 0.25;
@@ -37,7 +38,7 @@ pub fn importances(
         ..Sampling::default()
     };
     let mut problem =
-        Lesson::new(features, labels, target, sampling, &mut context.findings)?.problem;
+        TrainingSet::new(features, labels, target, sampling, &mut context.findings)?.problem;
     let holdout = problem.holdout.take().ok_or(TooFewRows)?;
     let columns = holdout.samples.x.ncols();
     if problem.task == Task::Classes(1) {

@@ -1,8 +1,8 @@
 //! Judges predictions against the labels of their test rows.
 
 mod catalogue;
-mod exam;
-mod pictures;
+mod evaluation;
+mod figures;
 
 pub use catalogue::METRICS;
 
@@ -11,11 +11,11 @@ use std::collections::BTreeMap;
 use anyhow::{Context as _, Result};
 use rayon::prelude::*;
 
-use self::exam::{Exam, Paper};
-use crate::nodes::{Context, Edge, Inputs, Node, Port, Reads, Review, Work};
+use self::evaluation::{Evaluation, RowRange};
+use crate::nodes::{Context, Edge, Evaluator, Inputs, Node, Port, Reads, Work};
 use crate::table::{FOLD, Frame, Metrics, Panel};
 
-/// The review that the engine attaches to every node that predicts labels.
+/// The evaluator that the engine attaches to every node that predicts labels.
 pub struct Scoring;
 
 impl Node for Scoring {
@@ -33,21 +33,21 @@ impl Node for Scoring {
     }
 
     fn work(&self) -> Work<'_> {
-        Work::Review(self)
+        Work::Evaluator(self)
     }
 }
 
-impl Review for Scoring {
-    fn review(&self, inputs: &Inputs, context: &mut Context) -> Result<Panel> {
+impl Evaluator for Scoring {
+    fn evaluate(&self, inputs: &Inputs, context: &mut Context) -> Result<Panel> {
         let joined = inputs.input().map(|frame| {
             let labels = inputs.port("labels").serving(&frame.symbol);
             let labels = labels.with_context(|| format!("{} has no labels", frame.symbol))?;
             Ok(join(frame, labels))
         })?;
         let judge = |frame: &Frame| {
-            let exams = Exam::all(&[(frame, 0..frame.len())]);
-            let tables = exams.iter().map(|e| pictures::table(e, &frame.symbol));
-            (measure(&exams, false), tables.flatten().collect())
+            let evaluations = Evaluation::all(&[(frame, 0..frame.len())]);
+            let tables = evaluations.iter().map(|e| figures::table(e, &frame.symbol));
+            (measure(&evaluations, false), tables.flatten().collect())
         };
         let judged: Vec<(Metrics, Vec<_>)> = joined.frames.par_iter().map(judge).collect();
         let findings = &mut context.findings;
@@ -55,26 +55,27 @@ impl Review for Scoring {
             let symbol = frame.symbol.clone();
             findings.scores.symbols.insert(symbol, metrics);
             for table in tables {
-                let sheets = &mut findings.details.sheets;
-                match sheets.iter_mut().find(|sheet| sheet.name == table.name) {
-                    Some(sheet) => sheet.rows.extend(table.rows),
-                    None => sheets.push(table),
+                let all = &mut findings.details.tables;
+                match all.iter_mut().find(|known| known.name == table.name) {
+                    Some(known) => known.rows.extend(table.rows),
+                    None => all.push(table),
                 }
             }
         }
         Ok(joined)
     }
 
-    fn conclude(&self, reviewed: &Panel, context: &mut Context) -> Result<()> {
-        let by_date = context.pooled && reviewed.frames.len() > 1;
+    fn conclude(&self, evaluated: &Panel, context: &mut Context) -> Result<()> {
+        let by_date = context.pooled && evaluated.frames.len() > 1;
         let overall = || {
-            let exams = Exam::all(&whole(reviewed));
-            let figures: Vec<_> = exams.iter().flat_map(pictures::figures).collect();
-            (measure(&exams, by_date), figures)
+            let evaluations = Evaluation::all(&whole(evaluated));
+            let figures: Vec<_> = evaluations.iter().flat_map(figures::figures).collect();
+            (measure(&evaluations, by_date), figures)
         };
         let each_fold = || {
-            let folds = folds(reviewed).into_par_iter();
-            let judge = |(fold, papers): (_, Vec<_>)| (fold, measure(&Exam::all(&papers), by_date));
+            let folds = folds(evaluated).into_par_iter();
+            let judge =
+                |(fold, ranges): (_, Vec<_>)| (fold, measure(&Evaluation::all(&ranges), by_date));
             folds.map(judge).collect::<Vec<_>>()
         };
         let ((overall, figures), each_fold) = rayon::join(overall, each_fold);
@@ -91,7 +92,7 @@ pub fn metrics(predictions: &Panel, labels: &Panel, pooled: bool) -> Metrics {
     let labelled = |frame| Some(join(frame, labels.serving(&frame.symbol)?));
     let joined: Panel = predictions.frames.iter().filter_map(labelled).collect();
     measure(
-        &Exam::all(&whole(&joined)),
+        &Evaluation::all(&whole(&joined)),
         pooled && joined.frames.len() > 1,
     )
 }
@@ -99,39 +100,38 @@ pub fn metrics(predictions: &Panel, labels: &Panel, pooled: bool) -> Metrics {
 /// The predictions with the labels' columns beside them.
 fn join(predictions: &Frame, labels: &Frame) -> Frame {
     let mut joined = predictions.clone();
-    if predictions.index.time == labels.index.time {
-        joined.columns.extend(labels.columns.iter().cloned());
-    } else {
-        let rows = predictions.index.matches(&labels.index);
-        let columns = labels.columns.iter().map(|column| column.gather(&rows));
-        joined.columns.extend(columns);
-    }
+    joined
+        .columns
+        .extend(labels.on_rows(&predictions.index).columns);
     joined
 }
 
-fn whole<'a>(joined: &'a Panel) -> Vec<Paper<'a>> {
-    let paper = |frame: &'a Frame| (frame, 0..frame.len());
-    joined.frames.iter().map(paper).collect()
+fn whole<'a>(joined: &'a Panel) -> Vec<RowRange<'a>> {
+    let range = |frame: &'a Frame| (frame, 0..frame.len());
+    joined.frames.iter().map(range).collect()
 }
 
-fn folds(joined: &Panel) -> Vec<(usize, Vec<Paper<'_>>)> {
-    let mut papers: BTreeMap<usize, Vec<Paper>> = BTreeMap::new();
+fn folds(joined: &Panel) -> Vec<(usize, Vec<RowRange<'_>>)> {
+    let mut ranges: BTreeMap<usize, Vec<RowRange>> = BTreeMap::new();
     for frame in &joined.frames {
         let folds = frame.internal(FOLD).map_or(&[][..], |fold| &fold.values);
         let mut end = 0;
         for run in folds.chunk_by(|a, b| a == b) {
             end += run.len();
-            let paper = (frame, end - run.len()..end);
-            papers.entry(run[0] as usize).or_default().push(paper);
+            let range = (frame, end - run.len()..end);
+            ranges.entry(run[0] as usize).or_default().push(range);
         }
     }
-    papers.into_iter().collect()
+    ranges.into_iter().collect()
 }
 
-fn measure(exams: &[Exam], by_date: bool) -> Metrics {
-    let named = |exam: &Exam| {
-        let (metrics, suffix) = (exam.metrics(by_date).into_iter(), exam.suffix.clone());
+fn measure(evaluations: &[Evaluation], by_date: bool) -> Metrics {
+    let named = |evaluation: &Evaluation| {
+        let (metrics, suffix) = (
+            evaluation.metrics(by_date).into_iter(),
+            evaluation.suffix.clone(),
+        );
         metrics.map(move |(name, value)| (format!("{name}{suffix}"), value))
     };
-    exams.iter().flat_map(named).collect()
+    evaluations.iter().flat_map(named).collect()
 }

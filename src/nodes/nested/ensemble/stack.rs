@@ -12,8 +12,8 @@ use crate::nodes::lab::{Decision, InnerSplit, Job, Lab, Nested, Pending, Product
 use crate::nodes::models::{Classifier, Regressor};
 use crate::nodes::nested::{forecasts_on, frame_of};
 use crate::nodes::{Context, Fitted, Inputs};
-use crate::signal::stats;
-use crate::table::{Column, Forecast, Frame, Index, Panel, Role, Sheet, Target};
+use crate::numeric::stats;
+use crate::table::{Column, Forecast, Frame, Index, Panel, ResultTable, Role, Target};
 
 type Stage = fn(&Option<Value>, &[Arc<Product>], &mut Context) -> Result<Product>;
 
@@ -76,7 +76,7 @@ fn fit(model: &Option<Value>, inputs: &[Arc<Product>], context: &mut Context) ->
         &Inputs::new(features.clone()).with("labels", labels.clone()),
         context,
     )?;
-    context.findings.sheet(weights(&*top, &state, &features)?);
+    context.findings.table(weights(&*top, &state, &features)?);
     Ok(Product::Bytes(state.into()))
 }
 
@@ -165,7 +165,7 @@ fn features(members: &[Arc<Product>], rows: &Panel) -> Result<Panel> {
 
 /// The slope of the stack's score in each feature, one deviation either side of the means. It is
 /// defined for any model on top.
-fn weights(top: &dyn Fitted, state: &[u8], features: &Panel) -> Result<Sheet> {
+fn weights(top: &dyn Fitted, state: &[u8], features: &Panel) -> Result<ResultTable> {
     let names = features.names();
     let mut deviations = Vec::new();
     let mut columns = Vec::new();
@@ -186,16 +186,16 @@ fn weights(top: &dyn Fitted, state: &[u8], features: &Panel) -> Result<Sheet> {
     }
     let probes = Inputs::new(Frame::new("probe", Index::days(2 * names.len()), columns));
     let answers = top.apply_bytes(state, &probes, &mut Context::default())?;
-    let mut sheet = Sheet::new("weights", ["target", "feature", "weight"]);
+    let mut table = ResultTable::new("weights", ["target", "feature", "weight"]);
     for Forecast { suffix, score, .. } in answers.frames.iter().flat_map(Forecast::all) {
         for ((name, deviation), pair) in names.iter().zip(&deviations).zip(score.chunks(2)) {
             let slope = (pair[1] - pair[0]) / (2.0 * deviation);
-            sheet.rows.push(vec![
+            table.rows.push(vec![
                 format!("label{suffix}").into(),
                 (*name).into(),
                 slope.into(),
             ]);
         }
     }
-    Ok(sheet)
+    Ok(table)
 }

@@ -1,9 +1,9 @@
 //! The `tune` node.
 
-mod exam;
 mod objectives;
 mod search;
 mod space;
+mod trial_scorer;
 mod trials;
 
 use indexmap::IndexMap;

@@ -4,9 +4,9 @@ use anyhow::anyhow;
 use futures::{FutureExt, StreamExt, stream};
 use serde_json::Value;
 
-use super::exam::Exam;
 use super::objectives::Objective;
 use super::space::Space;
+use super::trial_scorer::TrialScorer;
 use super::trials::{Trial, Trials};
 use super::{Method, Tune};
 use crate::learn::search::{Evolution, Grid, Nsga2, Random, Search};
@@ -37,7 +37,7 @@ impl Tune {
             .filter_map(|name| Objective::named(name).ok())
             .collect();
         let trades = objectives.iter().any(|objective| objective.trades);
-        let exam = Exam::set(
+        let scorer = TrialScorer::new(
             lab,
             InnerSplit {
                 share: self.validation,
@@ -66,7 +66,7 @@ impl Tune {
                 break;
             }
             let score = async |(position, overrides): (usize, &Vec<_>)| {
-                (position, exam.score(request(overrides)).await)
+                (position, scorer.score(request(overrides)).await)
             };
             let mut scores: Vec<_> = stream::iter(batch.iter().enumerate().map(score))
                 .buffer_unordered(lab.width())

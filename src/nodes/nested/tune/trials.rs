@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::objectives::Objective;
 use crate::learn::search::{nearest_ideal, pareto_front};
-use crate::table::{Axis, Cell, Findings, Plot, Series, Sheet};
+use crate::table::{Axis, Cell, Findings, Plot, ResultTable, Series};
 
 pub struct Trial {
     pub generation: usize,
@@ -49,11 +49,11 @@ impl Trials {
     pub fn report(&self, winner: usize, findings: &mut Findings) {
         let front = pareto_front(&self.costs(0));
         findings.metric("trials", self.all.len() as f64);
-        findings.sheet(self.sheet("trials", 0..self.all.len(), winner));
-        findings.sheet(self.sheet("front", front.iter().copied(), winner));
+        findings.table(self.table("trials", 0..self.all.len(), winner));
+        findings.table(self.table("front", front.iter().copied(), winner));
         findings.figure(
             "The chosen trial",
-            Plot::Table(self.sheet("chosen", [winner], winner)),
+            Plot::Table(self.table("chosen", [winner], winner)),
         );
         findings.figure("Pareto front", self.front_plot(&front, winner));
         if self.all.last().is_some_and(|trial| trial.generation > 0) {
@@ -66,7 +66,12 @@ impl Trials {
         }
     }
 
-    fn sheet(&self, name: &str, trials: impl IntoIterator<Item = usize>, winner: usize) -> Sheet {
+    fn table(
+        &self,
+        name: &str,
+        trials: impl IntoIterator<Item = usize>,
+        winner: usize,
+    ) -> ResultTable {
         let paths = self.all[winner]
             .overrides
             .iter()
@@ -75,7 +80,7 @@ impl Trials {
             .objectives
             .iter()
             .map(|objective| objective.name.as_str());
-        let mut sheet = Sheet::new(
+        let mut table = ResultTable::new(
             name,
             ["trial", "generation"]
                 .into_iter()
@@ -94,9 +99,9 @@ impl Trials {
             }));
             row.extend(trial.values.iter().map(|&value| Cell::Number(value)));
             row.push(usize::from(position == winner).into());
-            sheet.rows.push(row);
+            table.rows.push(row);
         }
-        sheet
+        table
     }
 
     /// The first two objectives against each other; a single one against the trial's number.
@@ -138,7 +143,7 @@ impl Trials {
         let objective = &self.objectives[position];
         let (mut best_so_far, mut means, mut best) = (Vec::new(), Vec::new(), f64::NAN);
         for generation in self.all.chunk_by(|a, b| a.generation == b.generation) {
-            let values = crate::signal::stats::present(
+            let values = crate::numeric::stats::present(
                 generation.iter().map(|trial| trial.values[position]),
             );
             best = values.iter().copied().fold(
@@ -151,7 +156,7 @@ impl Trials {
             );
             let number = generation[0].generation as f64;
             best_so_far.push([number, best]);
-            means.push([number, crate::signal::stats::mean(&values)]);
+            means.push([number, crate::numeric::stats::mean(&values)]);
         }
         let series = vec![
             Series::new("best so far", best_so_far),

@@ -3,10 +3,11 @@
 use anyhow::Result;
 use rayon::prelude::*;
 
-use super::listing::{Listing, steps, union};
+use super::listing::Listing;
 use super::opinion::{Opening, Opinion};
 use super::{BENCHMARK, Backtest, CLOSE, COSTS, HELD, PROFIT, SCORE, TRADED};
 use crate::nodes::Inputs;
+use crate::table::clock;
 use crate::table::{Buffer, Column, Findings, Frame, Index};
 use crate::trading::ledger::{self, Statement};
 use crate::trading::strategy::{Follow, Rank, rebalances};
@@ -59,7 +60,7 @@ impl Backtest {
             .map(|p| self.opinion(p, inputs, opening, findings));
         let opinions: Vec<Opinion> = opinions.collect::<Result<_>>()?;
         let listings: Vec<&Listing> = opinions.iter().map(|o| &o.listing).collect();
-        let timeline = union(&listings.iter().map(|l| &l.index).collect::<Vec<_>>());
+        let timeline = clock::timeline(&listings.iter().map(|l| &l.index).collect::<Vec<_>>());
         let benchmark = match inputs.optional("benchmark") {
             Some(bars) => self.named_benchmark(bars, &opinions, &timeline, findings)?,
             None => super::benchmark::buy_and_hold(&listings, &timeline, self.terms()),
@@ -164,11 +165,11 @@ fn lay_out(
 
 /// An account's series at one symbol's stamps, shared and not copied if it misses none in between.
 fn on_own_bars(series: &[Buffer<f64>; 4], own: &Index, timeline: &Index) -> [Buffer<f64>; 4] {
-    let first = steps(&own.time, &timeline.time).next().unwrap_or(0);
+    let first = clock::steps(&own.time, &timeline.time).next().unwrap_or(0);
     let run = first..first + own.len();
     if timeline.time[run.clone()].last() == own.time.last() {
         return series.each_ref().map(|values| values.slice(run.clone()));
     }
-    let steps: Vec<usize> = steps(&own.time, &timeline.time).collect();
+    let steps: Vec<usize> = clock::steps(&own.time, &timeline.time).collect();
     series.each_ref().map(|values| values.take(&steps))
 }

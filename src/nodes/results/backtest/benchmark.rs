@@ -3,8 +3,9 @@
 use anyhow::{Context as _, Result, ensure};
 
 use super::Backtest;
-use super::listing::{Listing, as_of, lacks_opens, union};
+use super::listing::{Listing, as_of, lacks_opens};
 use super::opinion::Opinion;
+use crate::table::clock;
 use crate::table::{Findings, Frame, Index, Panel, Time};
 use crate::trading::strategy::{Hold, LONGEST_CLOSURE};
 use crate::trading::{Fill, Market, Terms, ledger};
@@ -49,7 +50,7 @@ impl Backtest {
         };
         let listings: Vec<Listing> = frames.iter().map(listing).collect::<Result<_>>()?;
         let listings: Vec<&Listing> = listings.iter().collect();
-        let timeline = union(&listings.iter().map(|l| &l.index).collect::<Vec<_>>());
+        let timeline = clock::timeline(&listings.iter().map(|l| &l.index).collect::<Vec<_>>());
         let own = ends(&timeline);
         ensure!(
             own.last().is_some_and(|&end| end >= first),

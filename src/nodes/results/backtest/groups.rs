@@ -1,10 +1,12 @@
 //! The stratified plot: what the symbols in each quantile of the score went on to earn.
 
-use super::listing::union;
 use super::track::{series, traded_rows};
 use super::{Backtest, CLOSE, SCORE};
-use crate::signal::stats::ranks;
-use crate::table::{Axis, Buffer, Cell, Findings, Frame, Index, Panel, Plot, Series, Sheet, Time};
+use crate::numeric::stats::ranks;
+use crate::table::clock;
+use crate::table::{
+    Axis, Buffer, Cell, Findings, Frame, Index, Panel, Plot, ResultTable, Series, Time,
+};
 use crate::trading::performance::change;
 use crate::trading::strategy::LONGEST_CLOSURE;
 
@@ -19,24 +21,24 @@ struct Member {
 }
 
 impl Backtest {
-    pub(super) fn stratify(&self, reviewed: &Panel, findings: &mut Findings) {
-        let frames = reviewed.frames.iter().map(traded_rows);
+    pub(super) fn stratify(&self, evaluated: &Panel, findings: &mut Findings) {
+        let frames = evaluated.frames.iter().map(traded_rows);
         let frames: Vec<Frame> = frames.filter(|frame| !frame.is_empty()).collect();
         if frames.len() < 2 {
             return;
         }
-        let timeline = union(&frames.iter().map(|f| &f.index).collect::<Vec<_>>());
+        let timeline = clock::timeline(&frames.iter().map(|f| &f.index).collect::<Vec<_>>());
         let groups = self.groups.min(frames.len());
         let earned = cumulative_returns(&frames, &timeline, self.schedule(&timeline), groups);
         let names: Vec<String> = (1..=groups).map(|group| format!("group_{group}")).collect();
 
-        let mut sheet = Sheet::new("groups", ["time".to_owned()].iter().chain(&names));
+        let mut table = ResultTable::new("groups", ["time".to_owned()].iter().chain(&names));
         for (step, values) in earned.chunks(groups).enumerate() {
             let time = Cell::from(timeline.format(step));
             let values = values.iter().map(|&value| Cell::from(value));
-            sheet.rows.push([time].into_iter().chain(values).collect());
+            table.rows.push([time].into_iter().chain(values).collect());
         }
-        findings.sheet(sheet);
+        findings.table(table);
 
         let line = |(group, name): (usize, &String)| {
             let point = |step: usize| [timeline.time[step] as f64, earned[step * groups + group]];

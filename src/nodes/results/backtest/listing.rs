@@ -49,55 +49,6 @@ pub fn lacks_opens(bars: &Frame) -> bool {
     !bars.get("open").is_some_and(priced) && bars.get("close").is_some_and(priced)
 }
 
-/// Every stamp of any index. Each is known when the last of its rows is, and has that row's offset.
-pub fn union(indexes: &[&Index]) -> Index {
-    let Some((&first, others)) = indexes.split_first() else {
-        return Index::days(0);
-    };
-    if others.iter().all(|other| other.time == first.time) {
-        return first.clone();
-    }
-    let mut time = first.time.to_vec();
-    for other in others {
-        // Most symbols bring no new stamp, which is far quicker to see than to sort out.
-        let start = time.partition_point(|time| Some(time) < other.time.first());
-        if !time[start..].starts_with(&other.time) {
-            time.extend_from_slice(&other.time);
-            time.sort();
-            time.dedup();
-        }
-    }
-    let (mut known, mut offsets) = (vec![Time::MIN; time.len()], vec![0; time.len()]);
-    for index in indexes {
-        for (row, step) in steps(&index.time, &time).enumerate() {
-            if index.known[row] > known[step] {
-                (known[step], offsets[step]) = (index.known[row], index.offset(row));
-            }
-        }
-    }
-    for step in 1..known.len() {
-        known[step] = known[step].max(known[step - 1]);
-    }
-    Index {
-        time: time.into(),
-        known: known.into(),
-        offsets: Some(offsets.into()),
-        member: None,
-        ..*first
-    }
-}
-
-/// The position of each of `times` in `timeline`, which holds them all.
-pub fn steps(times: &[Time], timeline: &[Time]) -> impl Iterator<Item = usize> {
-    let mut step = timeline.partition_point(|time| Some(time) < times.first());
-    times.iter().map(move |&time| {
-        while timeline[step] < time {
-            step += 1;
-        }
-        step
-    })
-}
-
 /// For each of `times`, the last of `earlier` that is not after it. Both rise.
 pub fn as_of(
     times: impl Iterator<Item = Time>,

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::track::{Track, profits, series, traded_rows};
 use super::{Backtest, HELD};
-use crate::signal::stats::{mean, sum_by};
+use crate::numeric::stats::{mean, sum_by};
 use crate::table::{FOLD, Frame, Metrics, Panel};
 use crate::trading::performance::{self, Year, named, ratio};
 use crate::trading::periods_per_year;
@@ -85,9 +85,9 @@ impl Backtest {
     }
 
     /// A fold is measured from the close before its first bar, and owns the trades entered in it.
-    pub(super) fn score_folds(&self, reviewed: &Panel, year: Year) -> BTreeMap<usize, Metrics> {
+    pub(super) fn score_folds(&self, evaluated: &Panel, year: Year) -> BTreeMap<usize, Metrics> {
         let mut folds: BTreeMap<usize, (Vec<Frame>, Vec<f64>)> = BTreeMap::new();
-        for frame in reviewed.frames.iter().map(traded_rows) {
+        for frame in evaluated.frames.iter().map(traded_rows) {
             let Some(numbers) = frame.internal(FOLD) else {
                 continue;
             };

@@ -15,7 +15,7 @@ use anyhow::Result;
 pub use metrics::METRICS;
 pub use settings::Backtest;
 
-use crate::nodes::{Context, Inputs, Review};
+use crate::nodes::{Context, Evaluator, Inputs};
 use crate::table::{Curve, Findings, Metrics, Panel};
 use opinion::Opening;
 
@@ -42,11 +42,11 @@ impl Backtest {
     }
 }
 
-impl Review for Backtest {
-    fn review(&self, inputs: &Inputs, context: &mut Context) -> Result<Panel> {
+impl Evaluator for Backtest {
+    fn evaluate(&self, inputs: &Inputs, context: &mut Context) -> Result<Panel> {
         let findings = &mut context.findings;
         let ledgers = self.trade(inputs, Opening::FirstPrediction, findings)?;
-        findings.sheet(trades::sheet(&ledgers));
+        findings.table(trades::table(&ledgers));
         let panel: Panel = ledgers.into_iter().map(|ledger| ledger.frame).collect();
         for frame in &panel.frames {
             let scores = self.score_symbol(frame);
@@ -55,12 +55,12 @@ impl Review for Backtest {
         Ok(panel)
     }
 
-    fn conclude(&self, reviewed: &Panel, context: &mut Context) -> Result<()> {
+    fn conclude(&self, evaluated: &Panel, context: &mut Context) -> Result<()> {
         let findings = &mut context.findings;
-        let track = self.track(&reviewed.frames);
+        let track = self.track(&evaluated.frames);
         findings.scores.overall = self.score(&track);
-        findings.scores.folds = self.score_folds(reviewed, self.year(&track));
-        if let Some(frame) = reviewed.frames.first()
+        findings.scores.folds = self.score_folds(evaluated, self.year(&track));
+        if let Some(frame) = evaluated.frames.first()
             && !track.time.is_empty()
         {
             findings.details.curve = Some(Curve {
@@ -72,7 +72,7 @@ impl Review for Backtest {
                 benchmark: track.benchmark,
             });
         }
-        self.stratify(reviewed, findings);
+        self.stratify(evaluated, findings);
         Ok(())
     }
 }

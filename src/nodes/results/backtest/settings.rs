@@ -193,7 +193,7 @@ impl Node for Backtest {
     }
 
     fn work(&self) -> Work<'_> {
-        Work::Review(self)
+        Work::Evaluator(self)
     }
 
     fn check(&self) -> Result<(), Invalid> {

@@ -1,8 +1,8 @@
 //! The frames of a backtest, read back as one record through time.
 
-use super::listing::{steps, union};
 use super::settings::{Backtest, Fill};
 use super::{BENCHMARK, COSTS, HELD, PROFIT, TRADED};
+use crate::table::clock;
 use crate::table::{Buffer, Frame, Index, Time};
 use crate::trading::performance::{change, compound};
 
@@ -53,8 +53,10 @@ impl Backtest {
         let track = match &frames[..] {
             [] => Track::default(),
             [only] => Track::single(only),
-            _ if self.shares_account() => Track::shared(&frames, union(&indexes).time, self.fill),
-            _ => Track::average(&frames, union(&indexes).time, self.fill),
+            _ if self.shares_account() => {
+                Track::shared(&frames, clock::timeline(&indexes).time, self.fill)
+            }
+            _ => Track::average(&frames, clock::timeline(&indexes).time, self.fill),
         };
         let profits = frames.iter().map(profits).collect::<Vec<_>>().concat();
         Track { profits, ..track }
@@ -85,7 +87,7 @@ impl Track {
         for own in frames.iter().map(Self::single) {
             let [equity, benchmark, costs, traded, invested] = &mut all;
             let mut since = 0;
-            for (row, step) in steps(&own.time, &time).enumerate() {
+            for (row, step) in clock::steps(&own.time, &time).enumerate() {
                 (equity[step], benchmark[step]) = (own.equity[row], own.benchmark[row]);
                 (costs[step], traded[step]) = (own.costs[row], own.traded[row]);
                 if row > 0 && own.invested_before(row, fill) > 0.0 {
@@ -104,7 +106,7 @@ impl Track {
         let mut sums = vec![Sums::default(); time.len()];
         for frame in frames {
             let own = Self::single(frame);
-            let steps: Vec<usize> = steps(&own.time, &time).collect();
+            let steps: Vec<usize> = clock::steps(&own.time, &time).collect();
             for row in 1..steps.len() {
                 let (before, step) = (own.equity[row - 1], steps[row]);
                 // The bar after leaving the universe still holds the sale.

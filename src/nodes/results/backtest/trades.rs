@@ -1,7 +1,7 @@
 //! The table `trades`.
 
 use super::accounts::Ledger;
-use crate::table::{Cell, Sheet};
+use crate::table::{Cell, ResultTable};
 use crate::trading::{Exit, Trade};
 
 const COLUMNS: [&str; 11] = [
@@ -19,13 +19,13 @@ const COLUMNS: [&str; 11] = [
 ];
 
 /// By symbol, then by time.
-pub fn sheet(ledgers: &[Ledger]) -> Sheet {
-    let mut sheet = Sheet::new("trades", COLUMNS);
+pub fn table(ledgers: &[Ledger]) -> ResultTable {
+    let mut table = ResultTable::new("trades", COLUMNS);
     for ledger in ledgers {
         let rows = ledger.trades.iter().map(|trade| row(ledger, trade));
-        sheet.rows.extend(rows);
+        table.rows.extend(rows);
     }
-    sheet
+    table
 }
 
 fn row(ledger: &Ledger, trade: &Trade) -> Vec<Cell> {

@@ -1,7 +1,7 @@
 //! Sorts rows into the few groups that colour a plot.
 
 use super::{finite_values, role, title};
-use crate::signal::stats::quantile;
+use crate::numeric::stats::quantile;
 use crate::table::{Frame, Role};
 
 const MOST_VALUES: usize = 20;

@@ -7,8 +7,8 @@ use ndarray::{Array2, s};
 
 use super::summary::MOST_LISTED;
 use super::title;
-use crate::learn::simd::{Start, product};
-use crate::table::{Cell, Column, Findings, Frame, Plot, Sheet};
+use crate::numeric::simd::{Start, product};
+use crate::table::{Cell, Column, Findings, Frame, Plot, ResultTable};
 
 const BLOCK: usize = 512;
 const MOST_DRAWN: usize = 40;
@@ -23,13 +23,13 @@ pub fn report(frames: &[Frame], features: &[&str], labels: &[&str], findings: &m
     let matrix = correlations(frames, &names);
     let titles: Vec<&str> = names.iter().map(|name| title(name)).collect();
 
-    let mut sheet = Sheet::new("correlation", [&["column"], &titles[..]].concat());
+    let mut table = ResultTable::new("correlation", [&["column"], &titles[..]].concat());
     for (&name, values) in titles.iter().zip(matrix.rows()) {
         let values = values.iter().map(|&value| Cell::from(value));
         let row = [name.into()].into_iter().chain(values);
-        sheet.rows.push(row.collect());
+        table.rows.push(row.collect());
     }
-    findings.sheet(sheet);
+    findings.table(table);
 
     let drawn = (0..features.len().min(MOST_DRAWN)).chain(features.len()..names.len());
     let titles: Vec<String> = drawn.clone().map(|n| titles[n].to_owned()).collect();

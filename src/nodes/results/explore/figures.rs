@@ -3,7 +3,7 @@
 use super::colors::Colors;
 use super::summary::Summary;
 use super::{finite_values, role, title};
-use crate::table::{Axis, Findings, Frame, Plot, Role, Series, Sheet};
+use crate::table::{Axis, Findings, Frame, Plot, ResultTable, Role, Series};
 
 const MOST_COLUMNS: usize = 12;
 const MOST_BOXES: usize = 40;
@@ -17,7 +17,7 @@ fn filled(summaries: &[Summary]) -> impl Iterator<Item = &Summary> {
 }
 
 pub fn class_counts(frames: &[Frame], labels: &[&str], findings: &mut Findings) {
-    let mut sheet = Sheet::new("classes", ["label", "class", "count", "share"]);
+    let mut table = ResultTable::new("classes", ["label", "class", "count", "share"]);
     let (mut categories, mut series) = (Vec::new(), Vec::new());
     for &label in labels {
         let Some(Role::Class(classes)) = role(frames, label) else {
@@ -30,14 +30,14 @@ pub fn class_counts(frames: &[Frame], labels: &[&str], findings: &mut Findings) 
         for (class, &count) in categories.iter().zip(&counts) {
             let share = count / values.len() as f64;
             let [label, class] = [title(label), class].map(Into::into);
-            sheet
+            table
                 .rows
                 .push(vec![label, class, count.into(), share.into()]);
         }
         series.push((title(label).to_owned(), counts));
     }
     if !series.is_empty() {
-        findings.sheet(sheet);
+        findings.table(table);
         let y = "rows".to_owned();
         findings.figure(
             "Class counts",

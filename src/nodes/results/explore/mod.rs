@@ -12,7 +12,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::nodes::params::{Many, pick_columns};
-use crate::nodes::{Context, Edge, Inputs, Node, Port, Reads, Review, Work};
+use crate::nodes::{Context, Edge, Evaluator, Inputs, Node, Port, Reads, Work};
 use crate::table::{Column, Frame, Panel, Role, Target};
 use colors::Colors;
 use summary::Summary;
@@ -53,12 +53,12 @@ impl Node for Explore {
     }
 
     fn work(&self) -> Work<'_> {
-        Work::Review(self)
+        Work::Evaluator(self)
     }
 }
 
-impl Review for Explore {
-    fn review(&self, inputs: &Inputs, context: &mut Context) -> Result<Panel> {
+impl Evaluator for Explore {
+    fn evaluate(&self, inputs: &Inputs, context: &mut Context) -> Result<Panel> {
         let panel = inputs.input().map(|frame| {
             let labels = inputs.optional("labels");
             self.gather(frame, labels.and_then(|labels| labels.get(&frame.symbol)))
@@ -70,12 +70,12 @@ impl Review for Explore {
             (frame.symbol.clone(), summaries)
         };
         let symbols = panel.frames.par_iter().map(summarise).collect();
-        context.findings.sheet(summary::by_symbol(symbols));
+        context.findings.table(summary::by_symbol(symbols));
         Ok(panel)
     }
 
-    fn conclude(&self, reviewed: &Panel, context: &mut Context) -> Result<()> {
-        let (frames, findings) = (&reviewed.frames[..], &mut context.findings);
+    fn conclude(&self, evaluated: &Panel, context: &mut Context) -> Result<()> {
+        let (frames, findings) = (&evaluated.frames[..], &mut context.findings);
         let features = self.described(frames);
         let labels = names(frames).filter(|name| name.starts_with(LABEL));
         let labels: Vec<&str> = labels.collect();
@@ -107,10 +107,9 @@ impl Explore {
         let columns = frame.shown().enumerate().filter(wanted);
         let mut columns: Vec<Column> = columns.map(|(_, column)| column.clone()).collect();
         if let Some(labels) = labels {
-            let rows = frame.index.matches(&labels.index);
-            for target in Target::all(labels) {
+            for target in Target::all(&labels.on_rows(&frame.index)) {
                 let label = Column::new(format!("{LABEL}label{}", target.suffix), target.label);
-                columns.push(label.with_role(target.role).gather(&rows));
+                columns.push(label.with_role(target.role));
             }
         }
         Ok(frame.with_columns(columns))

@@ -1,8 +1,8 @@
 //! Summary statistics of each column.
 
 use super::finite_values;
-use crate::signal::stats::{deviation, mean, quantile};
-use crate::table::{Cell, Findings, Frame, Plot, Sheet};
+use crate::numeric::stats::{deviation, mean, quantile};
+use crate::table::{Cell, Findings, Frame, Plot, ResultTable};
 
 const STATISTICS: [&str; 10] = [
     "column", "count", "missing", "mean", "std", "min", "q1", "median", "q3", "max",
@@ -60,22 +60,22 @@ fn extremes<'a>(values: impl Iterator<Item = &'a f64>) -> [f64; 2] {
     })
 }
 
-pub fn by_symbol(symbols: Vec<(String, Vec<Summary>)>) -> Sheet {
-    let mut sheet = Sheet::new("symbols", ["symbol"].into_iter().chain(STATISTICS));
+pub fn by_symbol(symbols: Vec<(String, Vec<Summary>)>) -> ResultTable {
+    let mut table = ResultTable::new("symbols", ["symbol"].into_iter().chain(STATISTICS));
     for (symbol, summaries) in symbols {
         let row = |summary: &Summary| [vec![symbol.as_str().into()], summary.row()].concat();
-        sheet.rows.extend(summaries.iter().map(row));
+        table.rows.extend(summaries.iter().map(row));
     }
-    sheet
+    table
 }
 
 pub fn report(summaries: &[Summary], findings: &mut Findings) {
-    let sheet = |most: usize| Sheet {
+    let table = |most: usize| ResultTable {
         rows: summaries.iter().take(most).map(Summary::row).collect(),
-        ..Sheet::new("summary", STATISTICS)
+        ..ResultTable::new("summary", STATISTICS)
     };
-    findings.sheet(sheet(usize::MAX));
-    findings.figure("Summary statistics", Plot::Table(sheet(MOST_LISTED)));
+    findings.table(table(usize::MAX));
+    findings.figure("Summary statistics", Plot::Table(table(MOST_LISTED)));
 
     let mut gappy: Vec<&Summary> = summaries.iter().filter(|s| s.missing > 0).collect();
     gappy.sort_by_key(|summary| std::cmp::Reverse(summary.missing));

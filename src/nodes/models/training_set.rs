@@ -3,9 +3,9 @@
 use anyhow::{Context as _, Result};
 use rayon::prelude::*;
 
-use super::rows::{self, Picked};
+use super::samples::{self, Picked};
 use crate::learn::{Dataset, Needs, Problem, Task, TooFewRows};
-use crate::table::{Findings, Frame, Length, Panel, Role, Target};
+use crate::table::{Findings, Frame, Length, Panel, Role, Target, clock};
 
 /// Which rows are learnt from, and how much each counts.
 #[derive(Clone, Copy, Debug, Default)]
@@ -19,7 +19,7 @@ pub struct Sampling {
 }
 
 /// One target's training data.
-pub struct Lesson {
+pub struct TrainingSet {
     /// Its task counts the classes in `present`. If that is one, there is nothing to learn.
     pub problem: Problem,
     /// The classes that occur in training, as positions among the target's classes. The problem's
@@ -32,7 +32,7 @@ pub struct Lesson {
     pub holdout: Picked,
 }
 
-impl Lesson {
+impl TrainingSet {
     /// `labels` has the frames and rows of `features`; `target` counts among [`Target::all`].
     pub fn new(
         features: &Panel,
@@ -41,13 +41,13 @@ impl Lesson {
         sampling: Sampling,
         findings: &mut Findings,
     ) -> Result<Self> {
-        rows::require_columns(features)?;
+        samples::require_columns(features)?;
         let own = |frame| Target::all(frame).into_iter().nth(target);
         let targets: Option<Vec<Target>> = labels.frames.iter().map(own).collect();
         let targets = targets.context("the labels have no `label` column")?;
         let frames = features.frames.par_iter().zip(&targets);
         let (train, skipped): (_, Vec<usize>) = frames.map(|(f, t)| usable(f, t, sampling)).unzip();
-        findings.count(skipped.iter().sum(), rows::SKIPPED);
+        findings.count(skipped.iter().sum(), samples::SKIPPED);
 
         let mut train = Picked(train);
         let labels: Vec<&[f64]> = targets.iter().map(|target| &*target.label).collect();
@@ -66,13 +66,13 @@ impl Lesson {
         let mut y = labels_of(&train);
         let baseline = match classes {
             Some(classes) => majority(&count_classes(&y, classes)) as f64,
-            None => crate::signal::stats::mean(&y),
+            None => crate::numeric::stats::mean(&y),
         };
         let mut holdout = Picked::default();
         if let Some(share) = sampling.needs.holdout {
             let cut;
             (holdout, cut) = train.split_off_last(share, features)?;
-            train.retain(|frame, row| targets[frame].resolved[row] < cut as f64);
+            train.retain(|frame, row| clock::is_settled(&targets[frame], row, cut - 1));
             y = labels_of(&train);
         }
 
@@ -117,8 +117,8 @@ impl Lesson {
 
 /// The rows to learn from, and how many labelled rows a gap in the features cost.
 fn usable(frame: &Frame, target: &Target, sampling: Sampling) -> (Vec<usize>, usize) {
-    let first = rows::first_row(frame, sampling.needs.window.unwrap_or(1));
-    let (label, readable) = (&*target.label, rows::readable(frame, sampling.needs));
+    let first = samples::first_row(frame, sampling.needs.window.unwrap_or(1));
+    let (label, readable) = (&*target.label, samples::readable(frame, sampling.needs));
     let mut rows = frame.trainable_rows();
     rows.retain(|&row| row >= first && label[row].is_finite());
     let labelled = rows.len();

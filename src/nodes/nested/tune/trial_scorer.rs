@@ -1,4 +1,4 @@
-//! Scores a trial. Every trial sits the same exam: the same rows, labels and prices.
+//! Scores a trial. All trials are scored on the same rows, labels and prices.
 
 use std::sync::Arc;
 
@@ -10,15 +10,15 @@ use crate::nodes::results::Backtest;
 use crate::nodes::{Inputs, models};
 use crate::table::{Buffer, Forecast, Metrics, Role};
 
-pub struct Exam<'a> {
+pub struct TrialScorer<'a> {
     lab: &'a dyn Lab,
     split: InnerSplit,
     labels: Ticket,
     backtest: Option<Borrowed>,
 }
 
-impl<'a> Exam<'a> {
-    pub async fn set(lab: &'a dyn Lab, split: InnerSplit, trades: bool) -> Answer<Self> {
+impl<'a> TrialScorer<'a> {
+    pub async fn new(lab: &'a dyn Lab, split: InnerSplit, trades: bool) -> Answer<Self> {
         let labels = lab.validation_labels(split).await?;
         let backtest = if trades {
             Some(lab.borrow(split).await?)
@@ -46,7 +46,7 @@ impl<'a> Exam<'a> {
             .map(|backtest| backtest.parameters.clone());
         let pooled = self.lab.pooled();
         let job = Job {
-            recipe: json!(["exam", pooled, parameters, ports]),
+            recipe: json!(["scorer", pooled, parameters, ports]),
             inputs: [self.labels.clone(), predictions]
                 .into_iter()
                 .chain(borrowed.filter_map(|(_, ticket)| ticket.clone()))

@@ -9,13 +9,14 @@ use rayon::prelude::*;
 use super::mixture::Blocks;
 use super::{Covariance, Mixture, kmeans};
 use crate::learn::distance::silhouettes;
-use crate::learn::{Rng, TooFewRows, chunks, rng};
+use crate::learn::{TooFewRows, chunks};
+use crate::numeric::{Rng, rng};
 
 const SILHOUETTE_ROWS: usize = 1000;
 /// With full covariances the time grows with the square of the columns.
 const MOST_FULL_COLUMNS: usize = 1000;
 
-pub struct Survey {
+pub struct ModelSelection {
     /// From 1.
     pub clusters: RangeInclusive<usize>,
     pub covariance: Covariance,
@@ -33,7 +34,7 @@ pub struct Candidate {
     pub silhouette: f64,
 }
 
-impl Survey {
+impl ModelSelection {
     /// One candidate for each count that does not exceed the rows.
     pub fn run(&self, x: &Array2<f64>) -> Result<Vec<Candidate>> {
         let (rows, width) = x.dim();

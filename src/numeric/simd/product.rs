@@ -252,7 +252,7 @@ mod tests {
     use rand::RngExt;
 
     use super::*;
-    use crate::learn::{Rng, rng};
+    use crate::numeric::{Rng, rng};
 
     fn random(rng: &mut Rng, rows: usize, columns: usize) -> Array2<f32> {
         let shape = (rows, columns).set_f(rng.random());

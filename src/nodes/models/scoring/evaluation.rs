@@ -3,15 +3,15 @@
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
-use crate::learn::metrics::{Confusion, Roc, log_loss, r2, rank_correlation, rmse};
-use crate::signal::stats::{correlation, deviation, mean, present};
+use crate::learn::metrics::{Confusion, Roc, log_loss, r2, rmse};
+use crate::numeric::stats::{correlation, deviation, mean, present, rank_correlation};
 use crate::table::{Class, Forecast, Frame, Role, Target, Time};
 
 /// Some rows of a frame that holds both predictions and labels.
-pub type Paper<'a> = (&'a Frame, Range<usize>);
+pub type RowRange<'a> = (&'a Frame, Range<usize>);
 
 #[derive(Default)]
-pub struct Exam {
+pub struct Evaluation {
     pub suffix: String,
     pub classes: Option<Arc<[Class]>>,
     /// These four cover the rows that have a prediction and a label.
@@ -27,25 +27,27 @@ pub struct Exam {
     curves: OnceLock<Vec<(usize, Roc)>>,
 }
 
-impl Exam {
+impl Evaluation {
     /// One for each target that is predicted.
-    pub fn all(papers: &[Paper]) -> Vec<Exam> {
-        let mut exams: Vec<Exam> = Vec::new();
-        for paper in papers {
-            let targets = Target::all(paper.0);
-            for forecast in Forecast::all(paper.0) {
+    pub fn all(ranges: &[RowRange]) -> Vec<Evaluation> {
+        let mut evaluations: Vec<Evaluation> = Vec::new();
+        for range in ranges {
+            let targets = Target::all(range.0);
+            for forecast in Forecast::all(range.0) {
                 let Some(target) = targets.iter().find(|t| t.suffix == forecast.suffix) else {
                     continue;
                 };
-                let known = exams.iter().position(|exam| exam.suffix == forecast.suffix);
+                let known = evaluations
+                    .iter()
+                    .position(|evaluation| evaluation.suffix == forecast.suffix);
                 let position = known.unwrap_or_else(|| {
-                    exams.push(Exam::blank(&forecast));
-                    exams.len() - 1
+                    evaluations.push(Evaluation::blank(&forecast));
+                    evaluations.len() - 1
                 });
-                exams[position].add(paper, &forecast, target);
+                evaluations[position].add(range, &forecast, target);
             }
         }
-        exams
+        evaluations
     }
 
     fn blank(forecast: &Forecast) -> Self {
@@ -60,7 +62,7 @@ impl Exam {
         }
     }
 
-    fn add(&mut self, (frame, rows): &Paper, forecast: &Forecast, target: &Target) {
+    fn add(&mut self, (frame, rows): &RowRange, forecast: &Forecast, target: &Target) {
         let rows_with = |columns: &[&[f64]]| -> Vec<usize> {
             let has_all = |row: usize| columns.iter().all(|column| column[row].is_finite());
             let counts = |&row: &usize| frame.index.is_member(row) && has_all(row);

@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{FORMAT, check_format};
 
-pub struct Journal {
+pub struct JsonLines {
     pub path: PathBuf,
     pub kind: &'static str,
 }
@@ -22,7 +22,7 @@ struct Header {
     format: u64,
 }
 
-impl Journal {
+impl JsonLines {
     /// Every entry, oldest first; none if the file is absent.
     pub fn read<T: DeserializeOwned>(&self) -> Result<Vec<T>> {
         let read = || match File::open(&self.path) {
@@ -120,9 +120,9 @@ fn contents(file: &mut File) -> Result<Vec<u8>> {
 mod tests {
     use super::*;
 
-    fn journal(folder: &tempfile::TempDir) -> Journal {
+    fn log(folder: &tempfile::TempDir) -> JsonLines {
         let path = folder.path().join("log.jsonl");
-        Journal {
+        JsonLines {
             path,
             kind: "tests",
         }
@@ -133,42 +133,39 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         let count_on = || {
             for _ in 0..10 {
-                journal(&folder)
+                log(&folder)
                     .append(|seen: Vec<usize>| vec![seen.len()])
                     .unwrap();
             }
         };
         std::thread::scope(|scope| (0..4).for_each(|_| drop(scope.spawn(count_on))));
-        assert_eq!(
-            journal(&folder).read::<usize>().unwrap(),
-            Vec::from_iter(0..40)
-        );
+        assert_eq!(log(&folder).read::<usize>().unwrap(), Vec::from_iter(0..40));
     }
 
     #[test]
     fn a_line_cut_short_costs_only_itself() {
         let folder = tempfile::tempdir().unwrap();
-        let journal = journal(&folder);
-        journal.append(|_| vec![[1], [2]]).unwrap();
-        let text = fs::read(&journal.path).unwrap();
-        fs::write(&journal.path, &text[..text.len() - 2]).unwrap();
-        journal.append(|_| vec![[3]]).unwrap();
-        assert_eq!(journal.read::<[u8; 1]>().unwrap(), [[1], [3]]);
+        let log = log(&folder);
+        log.append(|_| vec![[1], [2]]).unwrap();
+        let text = fs::read(&log.path).unwrap();
+        fs::write(&log.path, &text[..text.len() - 2]).unwrap();
+        log.append(|_| vec![[3]]).unwrap();
+        assert_eq!(log.read::<[u8; 1]>().unwrap(), [[1], [3]]);
     }
 
     #[test]
     fn foreign_and_newer_files_are_left_alone() {
         let folder = tempfile::tempdir().unwrap();
-        let journal = journal(&folder);
+        let log = log(&folder);
         let newer = "{\"quantdag\":\"tests\",\"format\":2}\n";
         for (text, cause) in [("my notes\n", "move it away"), (newer, "format 2")] {
-            fs::write(&journal.path, text).unwrap();
-            let error = format!("{:#}", journal.append(|_| vec![1]).unwrap_err());
+            fs::write(&log.path, text).unwrap();
+            let error = format!("{:#}", log.append(|_| vec![1]).unwrap_err());
             assert!(
                 error.contains(cause) && error.contains("log.jsonl"),
                 "{error}"
             );
-            assert_eq!(fs::read_to_string(&journal.path).unwrap(), text);
+            assert_eq!(fs::read_to_string(&log.path).unwrap(), text);
         }
     }
 }

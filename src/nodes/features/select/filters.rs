@@ -6,14 +6,14 @@ use super::narrowed;
 use super::permutation::importances;
 use crate::nodes::Context;
 use crate::nodes::features::columns::{Training, each_column};
+use crate::numeric::stats::moments;
 use crate::signal::correlations::Correlation;
-use crate::signal::stats::moments;
-use crate::table::{Findings, Panel, Plot, Role, Sheet, Target};
+use crate::table::{Findings, Panel, Plot, ResultTable, Role, Target};
 
 /// The sums behind a square matrix of this side take 360 MB.
 const MOST_CORRELATED: usize = 3000;
 
-pub struct Contest<'a> {
+pub struct Filters<'a> {
     features: &'a Panel,
     training: Training<'a>,
     /// The positions of the columns that are still in, rising.
@@ -24,7 +24,7 @@ pub struct Contest<'a> {
     scores: Vec<(&'static str, Vec<f64>)>,
 }
 
-impl<'a> Contest<'a> {
+impl<'a> Filters<'a> {
     pub fn new(features: &'a Panel) -> Result<Self> {
         let count = features.names().len();
         Ok(Self {
@@ -168,7 +168,7 @@ impl<'a> Contest<'a> {
     /// Adds the metric `columns` and the table `selection`.
     pub fn report(&self, findings: &mut Findings) {
         let titles = self.scores.iter().map(|test| test.0);
-        let mut sheet = Sheet::new(
+        let mut table = ResultTable::new(
             "selection",
             ["column", "dropped_by"].into_iter().chain(titles),
         );
@@ -179,9 +179,9 @@ impl<'a> Contest<'a> {
                     .iter()
                     .map(|test| crate::table::Cell::from(test.1[column])),
             );
-            sheet.rows.push(row);
+            table.rows.push(row);
         }
-        findings.sheet(sheet);
+        findings.table(table);
         findings.metric("columns", self.kept.len() as f64);
     }
 }

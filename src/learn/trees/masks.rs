@@ -8,8 +8,8 @@ use std::ops::Range;
 use rand::Rng as _;
 
 use super::tree::Rule;
-use crate::learn::Rng;
-use crate::learn::simd::vectorized;
+use crate::numeric::Rng;
+use crate::numeric::simd::vectorized;
 
 pub const STRETCH: usize = 64;
 
@@ -169,7 +169,7 @@ mod tests {
     use rand::RngExt;
 
     use super::*;
-    use crate::learn::rng;
+    use crate::numeric::rng;
 
     fn listed(rows: &Rows) -> Vec<u32> {
         list(&rows.stretches, rows.count, &mut Vec::new()).to_vec()

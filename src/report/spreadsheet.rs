@@ -3,9 +3,9 @@
 use indexmap::IndexSet;
 use serde_json::Value;
 
-use super::comparison::{Comparison, Entry};
+use super::comparison::{Comparison, LeaderboardRow};
 use super::text;
-use crate::table::{Cell, Sheet};
+use crate::table::{Cell, ResultTable};
 
 const IDENTITY: [&str; 7] = ["rank", "source", "variant", "node", "mark", "from", "to"];
 const LUCK: [&str; 6] = [
@@ -17,7 +17,7 @@ const LUCK: [&str; 6] = [
     "deflated_alpha",
 ];
 
-pub fn comparison(comparison: &Comparison) -> Sheet {
+pub fn comparison(comparison: &Comparison) -> ResultTable {
     let entries = &comparison.entries;
     let metrics: IndexSet<&str> = entries
         .iter()
@@ -25,7 +25,7 @@ pub fn comparison(comparison: &Comparison) -> Sheet {
         .map(String::as_str)
         .collect();
     let own = comparison.parameters.iter().chain(&metrics).copied();
-    let mut sheet = Sheet::new("comparison", IDENTITY.into_iter().chain(own).chain(LUCK));
+    let mut table = ResultTable::new("comparison", IDENTITY.into_iter().chain(own).chain(LUCK));
     for (entry, rank) in entries.iter().zip(1_usize..) {
         let period = entry.curve.as_ref().map(super::comparison::Period::of);
         let (from, to) = period
@@ -49,9 +49,9 @@ pub fn comparison(comparison: &Comparison) -> Sheet {
         );
         row.extend(metrics.iter().map(|name| Cell::from(entry.metric(name))));
         row.extend(luck(entry).map(Cell::from));
-        sheet.rows.push(row);
+        table.rows.push(row);
     }
-    sheet
+    table
 }
 
 fn parameter(value: &Value) -> Cell {
@@ -62,7 +62,7 @@ fn parameter(value: &Value) -> Cell {
     }
 }
 
-fn luck(entry: &Entry) -> [f64; LUCK.len()] {
+fn luck(entry: &LeaderboardRow) -> [f64; LUCK.len()] {
     entry.luck.as_ref().map_or([f64::NAN; LUCK.len()], |luck| {
         let ([low, high], [least, most]) = (luck.sharpe_interval, luck.difference_interval);
         [

@@ -5,9 +5,9 @@ use serde_json::Value;
 
 use super::{Luck, Source};
 use crate::report::text;
-use crate::table::{Configuration, Curve, Metrics, NodeOutcome};
+use crate::table::{ConfigurationOutcome, Curve, Metrics, NodeOutcome};
 
-pub struct Entry<'a> {
+pub struct LeaderboardRow<'a> {
     /// Positions of its run, and of itself before ranking.
     pub source: usize,
     pub position: usize,
@@ -15,7 +15,7 @@ pub struct Entry<'a> {
     pub name: String,
     /// The name with the sweep's values.
     pub label: String,
-    pub configuration: &'a Configuration,
+    pub configuration: &'a ConfigurationOutcome,
     pub model: Option<&'a str>,
     pub backtest: Option<&'a str>,
     pub standing: Standing,
@@ -35,7 +35,7 @@ pub enum Standing {
 }
 
 impl Standing {
-    pub fn of(configuration: &Configuration, is_unverified: bool) -> Self {
+    pub fn of(configuration: &ConfigurationOutcome, is_unverified: bool) -> Self {
         match (configuration.leaky, is_unverified) {
             (true, _) => Standing::Leaky,
             (_, true) => Standing::Unverified,
@@ -52,7 +52,7 @@ impl Standing {
     }
 }
 
-impl<'a> Entry<'a> {
+impl<'a> LeaderboardRow<'a> {
     /// NaN if it has none.
     pub fn metric(&self, name: &str) -> f64 {
         self.metrics.get(name).copied().unwrap_or(f64::NAN)
@@ -75,7 +75,7 @@ impl<'a> Entry<'a> {
     }
 }
 
-pub fn all(sources: &[Source]) -> Vec<Entry<'_>> {
+pub fn all(sources: &[Source]) -> Vec<LeaderboardRow<'_>> {
     let mut entries = Vec::new();
     for (number, source) in sources.iter().enumerate() {
         let configurations = &source.outcome.configurations;
@@ -95,7 +95,7 @@ pub fn all(sources: &[Source]) -> Vec<Entry<'_>> {
                         .flatten()
                         .map(|node| &configuration.nodes[node])
                 };
-                entries.push(Entry {
+                entries.push(LeaderboardRow {
                     source: number,
                     position: entries.len(),
                     label: label(&name, configuration).unwrap_or_else(|| source.label.clone()),
@@ -126,7 +126,7 @@ pub fn all(sources: &[Source]) -> Vec<Entry<'_>> {
 /// Of several horizons, the one that is traded, or else the first, also gets the plain names.
 fn with_one_horizon(
     mut metrics: Metrics,
-    configuration: &Configuration,
+    configuration: &ConfigurationOutcome,
     backtest: Option<&str>,
 ) -> Metrics {
     let target = backtest.and_then(|node| configuration.resolved.get(&format!("{node}.target")));
@@ -147,7 +147,7 @@ fn with_one_horizon(
     metrics
 }
 
-fn label(name: &str, configuration: &Configuration) -> Option<String> {
+fn label(name: &str, configuration: &ConfigurationOutcome) -> Option<String> {
     let setting = |(key, value)| format!("{key}={}", text::parameter(value));
     let name = (!name.is_empty()).then(|| name.to_owned());
     let label = text::join(
@@ -158,7 +158,7 @@ fn label(name: &str, configuration: &Configuration) -> Option<String> {
 }
 
 /// The model and the backtest of each entry. There is always one, so that a failure shows.
-fn subjects(configuration: &Configuration) -> Vec<(Option<&str>, Option<&str>)> {
+fn subjects(configuration: &ConfigurationOutcome) -> Vec<(Option<&str>, Option<&str>)> {
     let nodes = &configuration.nodes;
     let is_used = |name| {
         let mut users = nodes

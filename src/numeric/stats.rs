@@ -1,6 +1,6 @@
 //! Statistics of one or two series. The values hold no NaN; with too few, the result is NaN.
 
-use crate::learn::simd::vectorized;
+use crate::numeric::simd::vectorized;
 
 /// Sums in eight fixed lanes, so that it vectorises and gives the same bits on every machine.
 #[inline]
@@ -99,6 +99,11 @@ pub fn correlation(x: &[f64], y: &[f64]) -> f64 {
 /// The values that are not missing.
 pub fn present(values: impl IntoIterator<Item = f64>) -> Vec<f64> {
     values.into_iter().filter(|value| !value.is_nan()).collect()
+}
+
+/// Spearman's correlation.
+pub fn rank_correlation(x: &[f64], y: &[f64]) -> f64 {
+    correlation(&ranks(x), &ranks(y))
 }
 
 #[cfg(test)]

@@ -18,7 +18,7 @@ use pulp::Arch;
 /// Only inlined code gains, so mark the closure and all that it calls `#[inline(always)]`:
 ///
 /// ```
-/// use quantdag::learn::simd::{exp, vectorized};
+/// use quantdag::numeric::simd::{exp, vectorized};
 ///
 /// let mut values = vec![0.0_f32; 100];
 /// vectorized(

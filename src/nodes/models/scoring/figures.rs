@@ -1,33 +1,33 @@
 //! The confusion table, its heat map and the ROC curves.
 
-use super::exam::Exam;
+use super::evaluation::Evaluation;
 use crate::nodes::models::history::titled;
-use crate::table::{Axis, Cell, Figure, Plot, Series, Sheet};
+use crate::table::{Axis, Cell, Figure, Plot, ResultTable, Series};
 
 /// One row for each true class, and one column of counts for each predicted class.
-pub fn table(exam: &Exam, symbol: &str) -> Option<Sheet> {
-    let (confusion, names) = (exam.confusion()?, class_names(exam));
+pub fn table(evaluation: &Evaluation, symbol: &str) -> Option<ResultTable> {
+    let (confusion, names) = (evaluation.confusion()?, class_names(evaluation));
     let predicted = names.iter().map(|name| format!("predicted_{name}"));
     let headers = ["symbol".into(), "label".into()].into_iter();
-    let mut sheet = Sheet::new(
-        &format!("confusion{}", exam.suffix),
+    let mut table = ResultTable::new(
+        &format!("confusion{}", evaluation.suffix),
         headers.chain(predicted),
     );
     for (name, counts) in names.into_iter().zip(confusion.counts) {
         let (lead, counts) = ([symbol.into(), name.into()], counts.into_iter());
         let row = lead.into_iter().chain(counts.map(Cell::from));
-        sheet.rows.push(row.collect());
+        table.rows.push(row.collect());
     }
-    Some(sheet)
+    Some(table)
 }
 
-pub fn figures(exam: &Exam) -> Vec<Figure> {
-    let Some(confusion) = exam.confusion() else {
+pub fn figures(evaluation: &Evaluation) -> Vec<Figure> {
+    let Some(confusion) = evaluation.confusion() else {
         return Vec::new();
     };
-    let names = class_names(exam);
+    let names = class_names(evaluation);
     let figure = |title, plot| Figure {
-        title: titled(title, &exam.suffix),
+        title: titled(title, &evaluation.suffix),
         plot,
     };
     let heat_map = Plot::Heatmap {
@@ -39,7 +39,7 @@ pub fn figures(exam: &Exam) -> Vec<Figure> {
     };
     let mut figures = vec![figure("Confusion", heat_map)];
     let mut series = Vec::new();
-    for (class, roc) in exam.curves() {
+    for (class, roc) in evaluation.curves() {
         let points = Plot::thinned(roc.points.len()).map(|point| roc.points[point]);
         series.push(Series::new(&names[*class], points));
     }
@@ -55,7 +55,7 @@ pub fn figures(exam: &Exam) -> Vec<Figure> {
     figures
 }
 
-fn class_names(exam: &Exam) -> Vec<String> {
-    let classes = exam.classes.as_deref().unwrap_or_default();
+fn class_names(evaluation: &Evaluation) -> Vec<String> {
+    let classes = evaluation.classes.as_deref().unwrap_or_default();
     classes.iter().map(|class| class.name.clone()).collect()
 }

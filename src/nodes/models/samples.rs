@@ -34,7 +34,7 @@ pub(super) fn readable(frame: &Frame, needs: Needs) -> Vec<bool> {
     for column in frame.shown().filter(|_| !needs.missing_values) {
         let values = &column.values[frame.warmup..];
         // Most columns have no gap, and a sum of `x · 0` shows that at the speed of memory.
-        if crate::signal::stats::sum_by(values, |value| value * 0.0).is_nan() {
+        if crate::numeric::stats::sum_by(values, |value| value * 0.0).is_nan() {
             for (readable, value) in readable[frame.warmup..].iter_mut().zip(values) {
                 *readable &= value.is_finite();
             }

@@ -1,6 +1,6 @@
 //! Decides how columns write their numbers and dates, from as many cells as it takes.
 //!
-//! A survey stops once it is settled. A later cell that contradicts it then fails to read, so
+//! Inference stops once it is settled. A later cell that contradicts it then fails to read, so
 //! nothing is misread and appending rows never changes the earlier ones.
 
 use anyhow::{Result, bail};
@@ -18,14 +18,14 @@ const QUORUM: usize = 32;
 type Doubt = Option<(usize, String)>;
 
 #[derive(Default)]
-pub struct NumberSurvey {
+pub struct NumberInference {
     points: usize,
     commas: usize,
     doubtful_point: Doubt,
     doubtful_comma: Doubt,
 }
 
-impl NumberSurvey {
+impl NumberInference {
     pub fn see(&mut self, cell: Cell, line: usize) {
         let Cell::Text(text) = cell else {
             return;
@@ -69,7 +69,7 @@ impl NumberSurvey {
 }
 
 #[derive(Default)]
-pub struct DateSurvey {
+pub struct DateInference {
     /// Cells that read the same under every convention.
     plain: usize,
     day_first: usize,
@@ -100,7 +100,7 @@ struct ShortYears {
     crosses_century: Doubt,
 }
 
-impl DateSurvey {
+impl DateInference {
     pub fn see(&mut self, cell: Cell, line: usize) {
         let here = || (line, cell.quoted());
         if let Some((whole, fraction)) = stamp::count(cell) {
@@ -194,12 +194,12 @@ impl Counts {
 }
 
 #[derive(Default)]
-pub struct TimeOfDaySurvey {
+pub struct TimeOfDayInference {
     largest: i64,
     is_spelled: bool,
 }
 
-impl TimeOfDaySurvey {
+impl TimeOfDayInference {
     pub fn see(&mut self, cell: Cell) {
         match (stamp::count(cell), cell) {
             (Some(_), Cell::Text(digits @ [b'0', ..])) if digits.len() == 6 => {

@@ -9,10 +9,10 @@ use super::lanes::{LANES, Lanes};
 use super::layout::{Layout, Recipe, Term};
 use super::noise::Noise;
 use super::{Mode, Output, Threshold, is_usable};
-use crate::learn::simd::vectorized;
+use crate::numeric::simd::vectorized;
 
 /// Fills each of `outputs` with one value for each full window of `series`.
-pub fn sweep(layout: &Layout, output: Output, series: &[f64], outputs: &mut [&mut [f64]]) {
+pub fn slide(layout: &Layout, output: Output, series: &[f64], outputs: &mut [&mut [f64]]) {
     let stretch = outputs[0].len().div_ceil(LANES);
     let mut array = vec![Lanes::ZERO; layout.slots];
     for lane in 0..LANES {

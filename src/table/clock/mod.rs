@@ -1,0 +1,9 @@
+//! Every rule that sets one series' times against another's. No other module repeats them.
+
+mod as_of;
+mod purge;
+mod union;
+
+pub use as_of::as_of;
+pub use purge::{is_settled, purge};
+pub use union::{steps, timeline, union};
