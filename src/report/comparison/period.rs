@@ -99,6 +99,7 @@ fn cut(curve: &Curve, times: &[Time]) -> Curve {
         equity: rebased(&curve.equity),
         benchmark: rebased(&curve.benchmark),
         periods_per_year: curve.periods_per_year * kept,
+        evidence: Default::default(),
         ..*curve
     }
 }

@@ -29,6 +29,7 @@ fn traded(name: &str, first_day: i64, own: &[f64], market: &[f64]) -> Configurat
         benchmark: compound(market.to_vec()).into(),
         periods_per_year: 252.0,
         risk_free: 0.0,
+        evidence: Default::default(),
     };
     let mut node = NodeOutcome {
         kind: "backtest".into(),

@@ -239,6 +239,7 @@ impl StoredCurve {
             benchmark: array(arrays, &self.benchmark)?,
             periods_per_year: self.periods_per_year.value(),
             risk_free: self.risk_free.value(),
+            evidence: Default::default(),
         };
         let is_whole = [&curve.equity, &curve.benchmark].map(|a| a.len()) == [curve.time.len(); 2];
         ensure!(is_whole, "the arrays of a curve differ in length");

@@ -200,6 +200,7 @@ mod tests {
             benchmark: vec![1.0; 500].into(),
             periods_per_year: 252.0,
             risk_free: 0.0,
+            evidence: Default::default(),
         });
         let configuration = ConfigurationOutcome {
             id: id.to_owned(),

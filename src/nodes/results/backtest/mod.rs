@@ -7,6 +7,7 @@ mod listing;
 mod metrics;
 mod opinion;
 mod settings;
+mod target;
 mod track;
 mod trades;
 
@@ -16,7 +17,7 @@ pub use metrics::METRICS;
 pub use settings::Backtest;
 
 use crate::nodes::{Context, Evaluator, Inputs};
-use crate::table::{Curve, Findings, Metrics, Panel};
+use crate::table::{Curve, Evidence, Findings, Metrics, Panel};
 use opinion::Opening;
 
 /// The internal column of a backtest with the weight held going into each close.
@@ -70,6 +71,10 @@ impl Evaluator for Backtest {
                 time: track.time,
                 equity: track.equity,
                 benchmark: track.benchmark,
+                evidence: Evidence {
+                    traded_suffix: Some(self.traded_suffix()),
+                    ..Evidence::default()
+                },
             });
         }
         self.stratify(evaluated, findings);

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use anyhow::{Context as _, Result, bail, ensure};
+use anyhow::{Context as _, Result, ensure};
 
 use super::listing::{Listing, as_of, lacks_opens};
 use super::settings::{Backtest, Fill, Positions};
@@ -97,26 +97,7 @@ impl Backtest {
     }
 
     fn forecast(&self, predictions: &Frame) -> Result<Forecast> {
-        let mut all = Forecast::all(predictions);
-        let position = self.traded(&Vec::from_iter(all.iter().map(|f| f.suffix.as_str())))?;
-        Ok(all.remove(position))
-    }
-
-    /// Which of the targets with these suffixes is traded.
-    pub(super) fn traded(&self, suffixes: &[&str]) -> Result<usize> {
-        let named = |target: &String| {
-            suffixes
-                .iter()
-                .position(|suffix| names_target(target, suffix))
-        };
-        match (&self.target, suffixes.len()) {
-            (_, 0) => bail!("`{}` has no column `score`", self.input),
-            (None, 1) => Ok(0),
-            (target, _) => target.as_ref().and_then(named).with_context(|| {
-                let names = Vec::from_iter(suffixes.iter().map(|suffix| format!("label{suffix}")));
-                format!("set `target` to one of {}", names.join(", "))
-            }),
-        }
+        self.traded(&Forecast::all(predictions)).cloned()
     }
 
     fn trusted(&self, score: &Buffer<f64>, forecast: &Forecast) -> Result<Buffer<f64>> {
@@ -181,11 +162,6 @@ impl Backtest {
         );
         Ok(sides.into_iter().map(|side| side.unwrap_or(0)).collect())
     }
-}
-
-fn names_target(target: &str, suffix: &str) -> bool {
-    let stem = target.strip_suffix(suffix);
-    matches!(stem, Some("label" | "score" | "prediction")) || suffix.get(1..) == Some(target)
 }
 
 fn side_at(forecast: &Forecast, row: usize) -> Option<i8> {

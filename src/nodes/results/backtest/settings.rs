@@ -3,6 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::target::Horizon;
 use crate::nodes::{Edge, Invalid, Node, Port, Reads, Targets, Traits, Work};
 use crate::table::Length;
 use crate::trading::strategy::{Selection, Weighting};
@@ -19,7 +20,8 @@ pub struct Backtest {
     /// The predictions to trade.
     pub input: String,
     /// Which horizon to trade when the labels have several: `5` or `label_5`.
-    pub target: Option<String>,
+    #[schemars(with = "Option<String>")]
+    pub target: Option<Horizon>,
     /// How scores become positions.
     #[serde(default)]
     pub positions: Positions,
@@ -230,7 +232,7 @@ impl Node for Backtest {
 
     fn check_targets(&self, targets: &Targets) -> Result<(), Invalid> {
         let suffixes = Vec::from_iter(targets.suffixes.iter().map(String::as_str));
-        self.traded(&suffixes)
+        self.traded_position(&suffixes)
             .map_err(|error| Invalid::new("target", error.to_string()))?;
         if self.min_confidence.is_some() && !targets.are_classes {
             let invalid = Invalid::new(

@@ -1,0 +1,185 @@
+//! The one definition of a bar that was not traded, and of a suspect one: a bad tick or a likely
+//! split. Each bar is judged from itself and earlier bars alone.
+
+use super::Frame;
+
+/// A price this many times above or below its neighbours is not believed.
+const MANY_TIMES: f64 = 3.0;
+/// How near a whole ratio a jump must be to look like a split whatever else the bar shows.
+const WHOLE_RATIO_SLACK: f64 = 0.04;
+/// A little under five for four, the smallest common split.
+const SMALLEST_SPLIT: f64 = 1.2;
+/// A split at any other ratio must be this many usual moves large.
+const USUAL_MOVES: f64 = 6.0;
+/// News brings this many times the usual volume, which a split does not.
+const NEWS_VOLUME: f64 = 3.0;
+/// The memory of the usual move and volume, in bars. They count once half of it is filled.
+const MEMORY: usize = 20;
+
+/// What is wrong with one bar. The default is a sound one.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Quality {
+    /// Its volume is zero, in a series that has volume. Nothing else is then judged.
+    pub untraded: bool,
+    /// Bad ticks: many times beyond the rest of the bar.
+    pub bad_open: bool,
+    pub bad_high: bool,
+    pub bad_low: bool,
+    /// It moved as an unadjusted split would, or by many times.
+    pub jump: bool,
+}
+
+impl Quality {
+    /// One for each row of `bars`. Any column may be absent.
+    pub fn of(bars: &Frame) -> Vec<Quality> {
+        let columns = ["open", "high", "low", "close", "volume"];
+        let columns = columns.map(|name| bars.get(name).map_or(&[][..], |column| &column.values));
+        let mut past = Past::default();
+        let bar = |row: usize| columns.map(|values| values.get(row).copied().unwrap_or(f64::NAN));
+        (0..bars.len()).map(|row| past.judge(bar(row))).collect()
+    }
+
+    pub fn has_bad_tick(self) -> bool {
+        self.bad_open || self.bad_high || self.bad_low
+    }
+
+    pub fn is_suspect(self) -> bool {
+        self.has_bad_tick() || self.jump
+    }
+}
+
+/// A negative price is a price. Zero is how files write a missing one.
+#[inline]
+pub fn is_price(value: f64) -> bool {
+    value != 0.0 && value.is_finite()
+}
+
+/// What the earlier traded bars showed.
+#[derive(Default)]
+struct Past {
+    close: Option<f64>,
+    has_volume: bool,
+    moves: usize,
+    usual_move: f64,
+    usual_volume: f64,
+}
+
+impl Past {
+    #[inline]
+    fn judge(&mut self, [open, high, low, close, volume]: [f64; 5]) -> Quality {
+        let price = |value: f64| if is_price(value) { value } else { f64::NAN };
+        let (open, close, before) = (price(open), price(close), self.close.unwrap_or(f64::NAN));
+        // Until a series shows volume, only a bar that merely repeats the last close is idle.
+        let repeats = high == low && close == before;
+        if volume == 0.0 && (self.has_volume || repeats) {
+            return Quality {
+                untraded: true,
+                ..Quality::default()
+            };
+        }
+        let bad_open = !(before + close).is_nan() && is_beyond(open, before, close);
+        let has_open = !open.is_nan() && !bad_open;
+        let start = if has_open { open } else { before };
+        // Some files copy the last close into the open.
+        let first = if start == before || !has_open {
+            close
+        } else {
+            open
+        };
+        let moved = ratio(before, close);
+        let quality = Quality {
+            untraded: false,
+            bad_open,
+            bad_high: is_beyond(high, start, close),
+            bad_low: is_beyond(low, start, close),
+            jump: moved > MANY_TIMES
+                || ratio(start, close) > MANY_TIMES
+                || self.is_split(ratio(before, first), volume),
+        };
+        if !moved.is_nan() {
+            self.moves += 1;
+            let weight = 1.0 / self.moves.min(MEMORY) as f64;
+            self.usual_move += weight * (moved.min(SMALLEST_SPLIT) - 1.0 - self.usual_move);
+            self.usual_volume += weight * (volume.max(0.0) - self.usual_volume);
+        }
+        self.has_volume |= volume > 0.0;
+        if !(close.is_nan() && start.is_nan()) {
+            self.close = Some(if close.is_nan() { start } else { close });
+        }
+        quality
+    }
+
+    #[inline]
+    fn is_split(&self, size: f64, volume: f64) -> bool {
+        if size.is_nan() || size < SMALLEST_SPLIT {
+            return false;
+        }
+        let is_whole = (size / size.round() - 1.0).abs() < WHOLE_RATIO_SLACK;
+        let is_rare = 2 * self.moves >= MEMORY && size - 1.0 > USUAL_MOVES * self.usual_move;
+        let is_news = volume > NEWS_VOLUME * size * self.usual_volume;
+        size > MANY_TIMES || is_whole || (is_rare && !is_news)
+    }
+}
+
+/// The larger of two prices ÷ the smaller; NaN if one is missing or their signs differ.
+#[inline]
+fn ratio(a: f64, b: f64) -> f64 {
+    match a * b > 0.0 {
+        true => a.abs().max(b.abs()) / a.abs().min(b.abs()),
+        false => f64::NAN,
+    }
+}
+
+/// Whether `tick` lies many times outside the range of `a` and `b`, of which one may be missing.
+#[inline]
+fn is_beyond(tick: f64, a: f64, b: f64) -> bool {
+    let is_large = tick.abs() > MANY_TIMES * a.abs().max(b.abs());
+    is_large || (tick > 0.0 && tick * MANY_TIMES < a.min(b))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The quality of `bar` after 30 that move by 1% around 100, on a volume of 1,000.
+    fn after_calm(bar: [f64; 5]) -> Quality {
+        let calm = (0..30).map(|row| {
+            let close = 101.0 - f64::from(row % 2);
+            [100.5, 102.0, 99.0, close, 1000.0]
+        });
+        last_of(&Vec::from_iter(calm.chain([bar])))
+    }
+
+    fn last_of(bars: &[[f64; 5]]) -> Quality {
+        let mut past = Past::default();
+        Vec::from_iter(bars.iter().map(|&bar| past.judge(bar)))[bars.len() - 1]
+    }
+
+    #[test]
+    fn a_split_is_a_large_gap_without_news() {
+        let gap = |price: f64, volume| after_calm([price, price, price, price, volume]).jump;
+        assert!(gap(66.0, 1500.0) && gap(80.0, 1200.0) && gap(66.0, f64::NAN));
+        assert!(gap(50.5, 50_000.0) && gap(4500.0, 50_000.0));
+        assert!(!gap(66.0, 20_000.0) && !gap(90.0, 1000.0));
+        assert!(!after_calm([99.0, 99.0, 66.0, 66.0, 1000.0]).jump);
+    }
+
+    #[test]
+    fn a_bad_tick_lies_many_times_beyond_its_bar() {
+        assert!(after_calm([100.0, 1000.0, 99.0, 101.0, 9.0]).bad_high);
+        assert!(after_calm([100.0, 101.0, 1.0, 101.0, 9.0]).bad_low);
+        let opened = after_calm([1.0, 101.0, 1.0, 101.0, 9.0]);
+        assert!(opened.bad_open && opened.bad_low && !opened.jump);
+        assert!(!after_calm([99.0, 190.0, 50.0, 101.0, 9.0]).is_suspect());
+        assert!(!after_calm([99.0, 101.0, -200.0, -180.0, 9.0]).is_suspect());
+    }
+
+    #[test]
+    fn no_volume_means_no_trade_only_where_there_is_volume() {
+        assert!(after_calm([100.0, 101.0, 99.0, 101.0, 0.0]).untraded);
+        assert!(!after_calm([100.0, 101.0, 99.0, 101.0, f64::NAN]).untraded);
+        let fund = |price: f64| [price, price, price, price, 0.0];
+        assert!(!last_of(&[fund(10.0), fund(10.1)]).untraded);
+        assert!(last_of(&[fund(10.0), fund(10.0)]).untraded);
+    }
+}
