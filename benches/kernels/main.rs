@@ -46,6 +46,7 @@ fn read(file: &Path) -> Result<()> {
         "bars.csv",
         &Options::default(),
         wanted,
+        read::Selection::default(),
         &mut Findings::default(),
     )?;
     println!("{}", start.elapsed().as_secs_f64());

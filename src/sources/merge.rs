@@ -67,6 +67,9 @@ pub fn in_order(frame: &Frame) -> Result<(Frame, Repeats), [usize; 2]> {
 
 /// One symbol's frames from several named files, as one. A column that a file lacks is missing there.
 pub fn pieces(mut pieces: Vec<(String, Frame)>, findings: &mut Findings) -> Result<Frame> {
+    if pieces.iter().any(|(_, frame)| !frame.is_empty()) {
+        pieces.retain(|(_, frame)| !frame.is_empty());
+    }
     if pieces.len() < 2 {
         return Ok(pieces.pop().context("there are no rows")?.1);
     }

@@ -1,8 +1,16 @@
 //! Files and providers to bars, and tables back to files.
 //!
-//! [`read`] turns a file into rows, through [`formats`], `layout` and [`cells`]. A symbol's rows
-//! then pass [`merge`], [`timing`], [`window`], [`universe`] and [`bars`]. [`providers`] keep their
-//! downloads as files, which take the same way.
+//! The modules form layers, and each uses only those listed before it:
+//!
+//! 1. [`cells`] reads one cell as a number or a time; [`window`], [`timing`], [`bars`],
+//!    [`resample`], [`synthetic`], [`sample`] and [`export`] know nothing of reading files.
+//! 2. [`options`] is what a user says about a file; [`merge`] puts rows in order.
+//! 3. [`formats`] turns a file into blocks of cells.
+//! 4. `layout` finds which column holds what.
+//! 5. [`read`] turns a file into a frame for each symbol; [`universe`] reads spells of membership.
+//! 6. [`providers`] keep their downloads as files, which are read like any other.
+//!
+//! A symbol's rows as read then pass [`merge`], [`timing`], [`window`], [`universe`] and [`bars`].
 
 pub mod bars;
 pub mod cells;
@@ -10,6 +18,7 @@ pub mod export;
 pub mod formats;
 mod layout;
 pub mod merge;
+pub mod options;
 pub mod providers;
 pub mod read;
 pub mod resample;

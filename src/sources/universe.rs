@@ -7,7 +7,7 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 use super::cells::{self, DateInference};
 use super::formats::{self, Input, Row, Table};
 use super::layout::{HEAD, names};
-use super::read::Options;
+use super::options::Options;
 use crate::table::time::{self, DAY};
 use crate::table::{Buffer, Findings, Frame, Time};
 
@@ -83,7 +83,7 @@ fn spells_of(table: &mut dyn Table, symbol: &str) -> Result<Vec<std::ops::Range<
         Ok(true)
     })?;
     let dates = inference
-        .verdict(unit)
+        .decide(unit)
         .context("write the dates as 2024-03-08")?;
     let spell = |row: Row| {
         let day = |column: usize| match row.get(column) {

@@ -60,6 +60,16 @@ pub struct Window {
 }
 
 impl Window {
+    /// Whether a stamp is inside, by its wall clock and, if it has a zone, its instant.
+    pub fn holds(self, wall: Time, instant: Option<Time>) -> bool {
+        let is_before = |bound: Bound, limit: Time| match instant.zip(bound.offset) {
+            Some((instant, offset)) => instant < limit - offset,
+            None => wall < limit,
+        };
+        self.start.is_none_or(|start| !is_before(start, start.from))
+            && self.end.is_none_or(|end| is_before(end, end.until))
+    }
+
     pub fn rows(self, index: &Index) -> Range<usize> {
         let first = self
             .start

@@ -2,6 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::index::Index;
+use super::time::{Clock, Time};
+
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct ResultTable {
     pub name: String,
@@ -14,6 +17,23 @@ pub enum Cell {
     /// NaN is an empty cell.
     Number(f64),
     Text(String),
+    /// `offset` is in seconds east of UTC.
+    Time {
+        time: Time,
+        clock: Clock,
+        offset: i32,
+    },
+}
+
+impl Cell {
+    /// The stamp of a row.
+    pub fn time(index: &Index, row: usize) -> Self {
+        Cell::Time {
+            time: index.time[row],
+            clock: index.clock,
+            offset: index.offset(row),
+        }
+    }
 }
 
 impl ResultTable {

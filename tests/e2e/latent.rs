@@ -28,7 +28,7 @@ fn table(findings: &Findings, name: &str) -> Vec<Vec<f64>> {
     let table = findings.details.tables.iter().find(|s| s.name == name);
     let number = |cell: &Cell| match cell {
         Cell::Number(number) => *number,
-        Cell::Text(text) => panic!("`{text}` is not a number"),
+        other => panic!("{other:?} is not a number"),
     };
     let rows = table.unwrap().rows.iter();
     rows.map(|row| row.iter().map(number).collect()).collect()

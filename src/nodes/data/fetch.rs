@@ -11,7 +11,7 @@ use crate::nodes::params::{Many, Relative};
 use crate::nodes::{Context, Edge, Environment, Invalid, Node, Part, Port, Source, Traits, Work};
 use crate::sources::formats::Input;
 use crate::sources::providers::{Download, Provider};
-use crate::sources::read::{self, Options, Wanted};
+use crate::sources::read::{self, Options, Selection, Wanted};
 use crate::sources::synthetic::Market;
 use crate::sources::timing::Timing;
 use crate::sources::window::Window;
@@ -297,7 +297,18 @@ impl Source for Fetch {
         };
         let extra = self.extra.as_deref().unwrap_or_default();
         let (wanted, findings) = (Wanted::Bars { extra }, &mut context.findings);
-        read::file(input, &part.name, &self.options, wanted, findings)
+        let selection = Selection {
+            symbols: None,
+            window: self.window()?,
+        };
+        read::file(
+            input,
+            &part.name,
+            &self.options,
+            wanted,
+            selection,
+            findings,
+        )
     }
 
     fn choose(&self, found: Vec<String>) -> Result<Vec<String>> {

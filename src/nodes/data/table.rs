@@ -8,7 +8,7 @@ use super::files;
 use crate::nodes::params::{Many, Relative};
 use crate::nodes::{Context, Edge, Environment, Invalid, Node, Part, Port, Source, Traits, Work};
 use crate::sources::formats::Input;
-use crate::sources::read::{self, Options, Wanted};
+use crate::sources::read::{self, Options, Selection, Wanted};
 use crate::sources::timing::Timing;
 use crate::table::{Findings, Frame, Span};
 
@@ -90,11 +90,17 @@ impl Source for Table {
             known_at: self.known_at.as_deref(),
         };
         let input = Input::File(part.file.as_deref().context("a table is a file")?);
+        let window =
+            files::window(&self.start, &self.end).map_err(|fault| anyhow!(fault.message))?;
         read::file(
             input,
             &part.name,
             &self.options,
             wanted,
+            Selection {
+                symbols: None,
+                window,
+            },
             &mut context.findings,
         )
     }

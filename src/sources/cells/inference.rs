@@ -5,24 +5,24 @@
 
 use anyhow::{Result, bail};
 
+use super::cell::Cell;
+use super::dates::{self, Dates, TimesOfDay};
 use super::number::{Decimal, number};
 use super::spelling::{self, Spelled};
-use super::stamp::{self, Dates, TimesOfDay};
-use crate::sources::formats::Cell;
 use crate::table::time::DAY;
 
 /// Enough cells that one stray cell does not decide.
-const QUORUM: usize = 32;
+const ENOUGH_CELLS: usize = 32;
 
 /// A cell that could be read in two ways, and its line.
-type Doubt = Option<(usize, String)>;
+type Ambiguity = Option<(usize, String)>;
 
 #[derive(Default)]
 pub struct NumberInference {
     points: usize,
     commas: usize,
-    doubtful_point: Doubt,
-    doubtful_comma: Doubt,
+    ambiguous_point: Ambiguity,
+    ambiguous_comma: Ambiguity,
 }
 
 impl NumberInference {
@@ -37,28 +37,28 @@ impl NumberInference {
             (Some(_), None) => self.points += 1,
             (None, Some(_)) => self.commas += 1,
             (Some(point), Some(comma)) if point.to_bits() != comma.to_bits() => {
-                let doubt = match text.contains(&b',') {
-                    true => &mut self.doubtful_comma,
-                    false => &mut self.doubtful_point,
+                let ambiguous = match text.contains(&b',') {
+                    true => &mut self.ambiguous_comma,
+                    false => &mut self.ambiguous_point,
                 };
-                doubt.get_or_insert_with(|| (line, cell.quoted()));
+                ambiguous.get_or_insert_with(|| (line, cell.quoted()));
             }
             _ => {}
         }
     }
 
     pub fn is_settled(&self) -> bool {
-        self.points.max(self.commas) >= QUORUM
+        self.points.max(self.commas) >= ENOUGH_CELLS
     }
 
     /// With no evidence, `1.234` has a decimal point, unless semicolons part the cells: those
     /// come from countries that write it for a thousand.
-    pub fn verdict(self, separator: Option<u8>, unit: &str) -> Result<Decimal> {
+    pub fn decide(self, separator: Option<u8>, unit: &str) -> Result<Decimal> {
         if self.commas > self.points {
             return Ok(Decimal::Comma);
         }
-        let doubtful_point = self.doubtful_point.filter(|_| separator == Some(b';'));
-        match self.doubtful_comma.or(doubtful_point) {
+        let ambiguous_point = self.ambiguous_point.filter(|_| separator == Some(b';'));
+        match self.ambiguous_comma.or(ambiguous_point) {
             Some((line, text)) if self.points == 0 => bail!(
                 "{unit} {line}: {text} may have a decimal mark or a thousands mark, and no other \
                  number tells; set `decimal: point` or `decimal: comma`"
@@ -74,7 +74,7 @@ pub struct DateInference {
     plain: usize,
     day_first: usize,
     month_first: usize,
-    doubt: Doubt,
+    ambiguous: Ambiguity,
     short_years: ShortYears,
     counts: Counts,
 }
@@ -88,7 +88,7 @@ struct Counts {
     /// Those that fall between 1990 and 2100 in the unit that their size suggests.
     recent: usize,
     largest: u64,
-    first: Doubt,
+    first: Ambiguity,
 }
 
 #[derive(Default)]
@@ -97,18 +97,18 @@ struct ShortYears {
     /// How often the year's place, and how often the first place, differs from the row above.
     year_changes: usize,
     first_changes: usize,
-    crosses_century: Doubt,
+    crosses_century: Ambiguity,
 }
 
 impl DateInference {
     pub fn see(&mut self, cell: Cell, line: usize) {
         let here = || (line, cell.quoted());
-        if let Some((whole, fraction)) = stamp::count(cell) {
+        if let Some((whole, fraction)) = dates::count(cell) {
             let counts = &mut self.counts;
-            let instant = stamp::epoch(whole, fraction, stamp::epoch_unit(whole));
+            let instant = dates::epoch(whole, fraction, dates::epoch_unit(whole));
             let is_recent = instant.is_some_and(|at| (7305..47_482).contains(&(at.wall / DAY)));
             counts.all += 1;
-            counts.packed += usize::from(stamp::packed(whole).is_some() && fraction == 0.0);
+            counts.packed += usize::from(dates::packed(whole).is_some() && fraction == 0.0);
             counts.serial += usize::from((2200..100_000).contains(&whole));
             counts.recent += usize::from(is_recent);
             counts.largest = counts.largest.max(whole.unsigned_abs());
@@ -116,10 +116,10 @@ impl DateInference {
         } else if let Cell::Text(text) = cell
             && let Some(spelled) = spelling::date(text)
         {
-            match (stamp::settle(spelled, true), stamp::settle(spelled, false)) {
+            match (dates::settle(spelled, true), dates::settle(spelled, false)) {
                 (Some(_), None) => self.day_first += 1,
                 (None, Some(_)) => self.month_first += 1,
-                (one, other) if one != other => _ = self.doubt.get_or_insert_with(here),
+                (one, other) if one != other => _ = self.ambiguous.get_or_insert_with(here),
                 _ => self.plain += usize::from(!spelled.either_order),
             }
             let short = &mut self.short_years;
@@ -140,16 +140,20 @@ impl DateInference {
 
     pub fn is_settled(&self) -> bool {
         let ordered = self.day_first.max(self.month_first);
-        let unordered = if self.doubt.is_none() { self.plain } else { 0 };
+        let unordered = if self.ambiguous.is_none() {
+            self.plain
+        } else {
+            0
+        };
         let counted = self.counts.packed.max(self.counts.recent);
-        let is_counted = counted >= QUORUM && counted == self.counts.all;
-        (ordered.max(unordered) >= QUORUM && self.short_years.last.is_none()) || is_counted
+        let is_counted = counted >= ENOUGH_CELLS && counted == self.counts.all;
+        (ordered.max(unordered) >= ENOUGH_CELLS && self.short_years.last.is_none()) || is_counted
     }
 
-    pub fn verdict(self, unit: &str) -> Result<Dates> {
+    pub fn decide(self, unit: &str) -> Result<Dates> {
         let spelled = self.plain + self.day_first + self.month_first;
         if self.counts.all > spelled {
-            return self.counts.verdict(unit);
+            return self.counts.decide(unit);
         }
         let short = self.short_years;
         if let Some((line, text)) = short.crosses_century {
@@ -164,7 +168,7 @@ impl DateInference {
                  such as \"%y/%m/%d\" or \"%d/%m/%y\""
             );
         }
-        match self.doubt {
+        match self.ambiguous {
             Some((line, text)) if self.day_first + self.month_first == 0 => bail!(
                 "{unit} {line}: {text} is ambiguous, as no day in the column is over 12; set \
                  `date_format: day_first` or `date_format: month_first`"
@@ -177,7 +181,7 @@ impl DateInference {
 }
 
 impl Counts {
-    fn verdict(self, unit: &str) -> Result<Dates> {
+    fn decide(self, unit: &str) -> Result<Dates> {
         let most = |count: usize| 2 * count > self.all;
         let largest = i64::try_from(self.largest).unwrap_or(i64::MAX);
         Ok(match self.first {
@@ -188,7 +192,7 @@ impl Counts {
                 "{unit} {line}: {text} is not a date; name the column of dates in `columns`, or \
                  set `date_format`"
             ),
-            _ => Dates::Epoch(Some(stamp::epoch_unit(largest))),
+            _ => Dates::Epoch(Some(dates::epoch_unit(largest))),
         })
     }
 }
@@ -201,7 +205,7 @@ pub struct TimeOfDayInference {
 
 impl TimeOfDayInference {
     pub fn see(&mut self, cell: Cell) {
-        match (stamp::count(cell), cell) {
+        match (dates::count(cell), cell) {
             (Some(_), Cell::Text(digits @ [b'0', ..])) if digits.len() == 6 => {
                 self.largest = self.largest.max(10_000)
             }
@@ -215,7 +219,7 @@ impl TimeOfDayInference {
         self.is_spelled || self.largest >= 2400
     }
 
-    pub fn verdict(self) -> TimesOfDay {
+    pub fn decide(self) -> TimesOfDay {
         TimesOfDay(match self.largest {
             ..24 => 10_000,
             24..2400 => 100,

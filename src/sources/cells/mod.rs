@@ -1,15 +1,17 @@
 //! Cells to numbers and times, under conventions that are decided for whole columns.
 
+mod cell;
+mod dates;
 mod inference;
 mod number;
 mod spelling;
 mod stamp;
 
+pub use cell::{Cell, Value, excerpt};
+pub use dates::{Dates, TimesOfDay, looks_like_stamp, looks_like_time_of_day};
 pub use inference::{DateInference, NumberInference, TimeOfDayInference};
 pub use number::{Decimal, is_missing, looks_like_number, number};
-pub use stamp::{Dates, Stamp, TimesOfDay, looks_like_stamp, looks_like_time_of_day, zone};
-
-use super::formats::Cell;
+pub use stamp::{Stamp, zone};
 
 /// A symbol without the marks that keep a spreadsheet from retyping it: `'0700`, `="0700"`.
 pub fn symbol(cell: Cell) -> String {

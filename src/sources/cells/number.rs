@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::sources::formats::Cell;
+use super::cell::Cell;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
@@ -88,17 +88,17 @@ fn short(text: &[u8], decimal: Decimal) -> Option<f64> {
 fn long(text: &[u8], decimal: Decimal) -> Option<f64> {
     match fast_float2::parse::<f64, _>(text) {
         Ok(plain) if plain.is_finite() && decimal == Decimal::Point => Some(plain),
-        _ => dressed(text, decimal),
+        _ => formatted(text, decimal),
     }
 }
 
-fn dressed(text: &[u8], decimal: Decimal) -> Option<f64> {
+fn formatted(text: &[u8], decimal: Decimal) -> Option<f64> {
     let text = str::from_utf8(text).ok()?.trim();
     if !text.bytes().any(|byte| byte.is_ascii_digit()) {
         let is = |word: &&str| text.eq_ignore_ascii_case(word);
         return MISSING.iter().any(is).then_some(f64::NAN);
     }
-    let (negative, digits, power) = undress(text)?;
+    let (negative, digits, power) = strip_format(text)?;
     let (digits, exponent) = digits.split_once(['e', 'E']).unwrap_or((digits, "0"));
     let mark = if decimal == Decimal::Point { '.' } else { ',' };
     let (whole, fraction) = digits.split_once(mark).unwrap_or((digits, ""));
@@ -119,7 +119,7 @@ fn dressed(text: &[u8], decimal: Decimal) -> Option<f64> {
 }
 
 /// The sign, the digits with their marks, and the power of ten of a suffix.
-fn undress(text: &str) -> Option<(bool, &str, i32)> {
+fn strip_format(text: &str) -> Option<(bool, &str, i32)> {
     let is_digit = |letter: char| letter.is_ascii_digit();
     let (first, last) = (text.find(is_digit)?, text.rfind(is_digit)?);
     let (mut before, mut after) = (&text[..first], &text[last + 1..]);
@@ -178,7 +178,7 @@ mod tests {
     }
 
     #[test]
-    fn dressed_numbers_have_the_bits_of_plain_ones() {
+    fn formatted_numbers_have_the_bits_of_plain_ones() {
         for (text, value) in [
             ("$1,234.50", 1234.5),
             ("-$3", -3.0),

@@ -39,6 +39,11 @@ pub fn write_table_csv(table: &ResultTable, mut out: impl Write) -> Result<()> {
             match cell {
                 Cell::Number(number) => lines.number(*number)?,
                 Cell::Text(text) => lines.text(text)?,
+                Cell::Time {
+                    time,
+                    clock,
+                    offset,
+                } => lines.text(&clock.format(*time, *offset))?,
             }
         }
         lines.end()?;

@@ -85,13 +85,18 @@ pub fn write_table_parquet(table: &ResultTable, file: File) -> Result<()> {
         if stored == Stored::Number {
             let numbers = cells(column).map(|cell| match cell {
                 Cell::Number(number) => present(*number),
-                Cell::Text(_) => None,
+                _ => None,
             });
             put::<DoubleType>(&mut group, numbers)?;
         } else {
             let texts = cells(column).map(|cell| match cell {
                 Cell::Number(number) => text(&present(*number)?.to_string()),
                 Cell::Text(written) => text(written),
+                Cell::Time {
+                    time,
+                    clock,
+                    offset,
+                } => text(&clock.format(*time, *offset)),
             });
             put::<ByteArrayType>(&mut group, texts)?;
         }

@@ -4,7 +4,7 @@ use anyhow::{Context, Result, bail, ensure};
 use csv_core::ReadRecordResult;
 use encoding_rs::Encoding;
 
-use super::rows::{Block, Cells, Row, Table, Visit};
+use super::blocks::{Block, Cells, Row, Table, Visit};
 use super::stream::Bytes;
 
 const BLOCK: usize = 128 << 10;
@@ -54,7 +54,7 @@ fn find_separator(start: &[u8]) -> u8 {
 }
 
 impl Table for Delimited<'_> {
-    fn blocks(&mut self, each: Visit<Block>) -> Result<()> {
+    fn blocks(&mut self, each: Visit<Box<dyn Block>>) -> Result<()> {
         let mut source = self.bytes.text(self.encoding)?;
         let (mut bytes, mut line) = (Vec::new(), 1);
         loop {
@@ -81,7 +81,7 @@ impl Table for Delimited<'_> {
                 separator: self.separator,
             };
             line += text.lines - 1;
-            if !each(Block::Text(text))? || !more {
+            if !each(Box::new(text))? || !more {
                 return Ok(());
             }
         }
@@ -126,15 +126,19 @@ fn whole_rows(bytes: &[u8], separator: u8) -> (usize, Option<usize>) {
     (whole, open)
 }
 
-pub struct Text {
-    pub lines: usize,
+struct Text {
+    lines: usize,
     bytes: Vec<u8>,
     first_line: usize,
     separator: u8,
 }
 
-impl Text {
-    pub fn rows(&self, each: &mut dyn FnMut(Row) -> Result<bool>) -> Result<bool> {
+impl Block for Text {
+    fn rows_at_most(&self) -> usize {
+        self.lines
+    }
+
+    fn rows(&self, each: &mut dyn FnMut(Row) -> Result<bool>) -> Result<bool> {
         let (mut rest, mut line) = (&self.bytes[..], self.first_line);
         let mut spans = Vec::new();
         let mut quoted = None;

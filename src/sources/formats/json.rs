@@ -9,9 +9,9 @@ use serde::Deserialize;
 use serde::de::{self, DeserializeSeed, MapAccess, SeqAccess};
 use serde_json::{Map, Value as Json};
 
-use super::rows::{Record, Records, Value};
-use crate::sources::cells::looks_like_stamp;
-use crate::sources::providers::yahoo;
+use super::blocks::{Record, Records};
+use super::yahoo_chart;
+use crate::sources::cells::{Cell, Value, looks_like_stamp};
 
 const MOST_KEYS: usize = 2000;
 
@@ -34,7 +34,7 @@ pub fn read(text: &mut [u8]) -> Result<Records> {
         }
     }
     if let Some(document) = lone {
-        rows.unwrap(&yahoo::saved_reply(&document)?.unwrap_or(document))?;
+        rows.unwrap(&yahoo_chart::saved_reply(&document)?.unwrap_or(document))?;
     }
     if !rows.names.is_empty() {
         let names = rows.names.iter().map(String::as_str);
@@ -201,7 +201,7 @@ fn is_by_row(json: &Json) -> bool {
 }
 
 fn is_row_key(key: &str) -> bool {
-    key.parse::<i64>().is_ok() || looks_like_stamp(super::Cell::from_text(key.as_bytes()))
+    key.parse::<i64>().is_ok() || looks_like_stamp(Cell::from_text(key.as_bytes()))
 }
 
 fn is_ticker(key: &str) -> bool {

@@ -1,13 +1,16 @@
 //! Files to tables of cells. The format is told from the content, never from the name.
 
+mod blocks;
 mod delimited;
 mod json;
 mod parquet;
-mod rows;
+pub mod reply;
 mod stream;
 mod workbook;
+pub mod yahoo_chart;
 
-pub use rows::{Block, Cell, Record, Row, Table, excerpt};
+pub use super::cells::{Cell, excerpt};
+pub use blocks::{Block, Record, Row, Table};
 
 use std::fs::File;
 use std::io::Read;
@@ -17,7 +20,7 @@ use anyhow::{Context, Result, bail, ensure};
 use zip::ZipArchive;
 
 use self::parquet::Parquet;
-use super::read::Options;
+use super::options::Options;
 use delimited::{Delimited, line_ends};
 use stream::Bytes;
 use workbook::Workbook;

@@ -12,9 +12,9 @@ use parquet::file::reader::{FileReader, SerializedFileReader};
 use parquet::schema::types::ColumnDescPtr;
 use serde_json::Value as Json;
 
-use super::rows::{Block, Cell, Record, Table, Value, Visit};
+use super::blocks::{Block, Record, Table, Visit};
 use super::stream::{TOO_PACKED, is_too_packed};
-use crate::sources::cells::{self, Stamp};
+use crate::sources::cells::{self, Cell, Stamp, Value};
 use crate::table::time::DAY;
 
 const BATCH_CELLS: usize = 16_384;
@@ -73,12 +73,12 @@ impl Table for Parquet {
         true
     }
 
-    fn blocks(&mut self, each: Visit<Block>) -> Result<()> {
+    fn blocks(&mut self, each: Visit<Box<dyn Block>>) -> Result<()> {
         let names = self.fields.iter().map(|field| match field.column.name() {
             name if name.starts_with("__index_level_") => "",
             name => name,
         });
-        if !each(Block::Records(Arc::new(vec![Record::header(names)])))? {
+        if !each(Box::new(Arc::new(vec![Record::header(names)])))? {
             return Ok(());
         }
         let batch = (BATCH_CELLS / self.fields.len().max(1)).max(16);
@@ -98,7 +98,7 @@ impl Table for Parquet {
                     field.append(reader, &mut records)?;
                 }
                 done += records.len();
-                if !each(Block::Records(Arc::new(records)))? {
+                if !each(Box::new(Arc::new(records)))? {
                     return Ok(());
                 }
             }

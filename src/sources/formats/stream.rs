@@ -46,7 +46,7 @@ impl Bytes<'_> {
             Bytes::Member(archive, member) => {
                 let member = archive.by_index(*member)?;
                 let stated = member.size();
-                Box::new(Watched::new(member, move |read| read <= stated))
+                Box::new(Limited::new(member, move |read| read <= stated))
             }
         };
         let mut raw = BufReader::with_capacity(BUFFER, raw);
@@ -55,12 +55,12 @@ impl Bytes<'_> {
         }
         let packed = Rc::new(Cell::new(0));
         let taken = packed.clone();
-        let raw = Watched::new(raw, move |read| {
+        let raw = Limited::new(raw, move |read| {
             taken.set(read);
             true
         });
         let allowed = move |read| !is_too_packed(packed.get(), read);
-        let unpacked = Watched::new(MultiGzDecoder::new(raw), allowed);
+        let unpacked = Limited::new(MultiGzDecoder::new(raw), allowed);
         Ok(Box::new(BufReader::with_capacity(BUFFER, unpacked)))
     }
 
@@ -75,13 +75,13 @@ impl Bytes<'_> {
 }
 
 /// A reader that fails once `allowed` refuses the count of bytes read.
-struct Watched<R, F> {
+struct Limited<R, F> {
     inner: R,
     read: u64,
     allowed: F,
 }
 
-impl<R, F: Fn(u64) -> bool> Watched<R, F> {
+impl<R, F: Fn(u64) -> bool> Limited<R, F> {
     fn new(inner: R, allowed: F) -> Self {
         Self {
             inner,
@@ -91,7 +91,7 @@ impl<R, F: Fn(u64) -> bool> Watched<R, F> {
     }
 }
 
-impl<R: Read, F: Fn(u64) -> bool> Read for Watched<R, F> {
+impl<R: Read, F: Fn(u64) -> bool> Read for Limited<R, F> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let count = self.inner.read(buffer)?;
         self.read += count as u64;

@@ -7,8 +7,8 @@ use std::path::Path;
 use anyhow::{Result, ensure};
 use calamine::{DataRef, ExcelDateTime, Reader, Xlsx};
 
-use super::rows::{Record, Records, Value};
-use crate::sources::cells::Stamp;
+use super::blocks::{Record, Records};
+use crate::sources::cells::{Stamp, Value};
 use crate::table::time::{self, SECOND};
 
 /// How many empty cells may lie between the filled ones: this many, and some for each filled.

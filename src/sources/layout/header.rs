@@ -5,7 +5,7 @@ use anyhow::{Result, bail};
 use super::names::{self, Meaning};
 use crate::sources::cells::{Dates, Decimal, looks_like_number, looks_like_stamp, number};
 use crate::sources::formats::{Cell, Record, Row};
-use crate::sources::read::Options;
+use crate::sources::options::Options;
 
 /// How many rows of units or tickers may lie between the names and the data.
 const MOST_SUBHEADERS: usize = 3;

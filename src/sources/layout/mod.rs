@@ -8,7 +8,7 @@ use anyhow::{Context, Result, bail, ensure};
 
 use super::cells::{is_missing, looks_like_number, looks_like_time_of_day};
 use super::formats::{Record, excerpt};
-use super::read::{Options, Wanted};
+use super::options::{Options, Wanted};
 use crate::table::Findings;
 use header::Header;
 use names::Meaning;

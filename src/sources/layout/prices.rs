@@ -8,7 +8,7 @@ use super::names::{self, Meaning};
 use super::{Columns, Group, label};
 use crate::sources::bars::{ADJUSTED_CLOSE, COLUMNS};
 use crate::sources::cells::{Decimal, number};
-use crate::sources::read::ColumnNames;
+use crate::sources::options::ColumnNames;
 use crate::table::Findings;
 
 /// In the order of [`COLUMNS`], then the adjusted close.

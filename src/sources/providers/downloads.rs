@@ -13,7 +13,7 @@ use super::{Bar, Provider, Request, escaped, history};
 use crate::sources::bars::{ADJUSTED_CLOSE, COLUMNS};
 use crate::sources::cells::Decimal;
 use crate::sources::formats::Input;
-use crate::sources::read::{self, Options, Wanted};
+use crate::sources::read::{self, Options, Selection, Wanted};
 use crate::sources::window::{Bound, Window};
 use crate::sources::{export, merge};
 use crate::table::time::{self, DAY, SECOND};
@@ -35,14 +35,14 @@ pub struct Download<'a> {
 
 /// The days that were asked for; None is no limit.
 #[derive(Clone, Copy, PartialEq)]
-struct Reach {
+struct Dates {
     from: Option<Time>,
     until: Option<Time>,
 }
 
-impl Reach {
-    fn with(self, other: Reach) -> Reach {
-        Reach {
+impl Dates {
+    fn with(self, other: Dates) -> Dates {
+        Dates {
             from: self.from.min(other.from),
             until: self.until.zip(other.until).map(|(a, b)| a.max(b)),
         }
@@ -72,7 +72,14 @@ impl Download<'_> {
             format!("the download of {symbol}"),
             Wanted::Bars { extra: &[] },
         );
-        let frames = read::file(Input::File(path), &name, &options, wanted, findings)?;
+        let frames = read::file(
+            Input::File(path),
+            &name,
+            &options,
+            wanted,
+            Selection::default(),
+            findings,
+        )?;
         let frame = frames.into_iter().next().context("the download is empty")?;
         let symbol = symbol.to_owned();
         Ok(Frame { symbol, ..frame })
@@ -81,17 +88,17 @@ impl Download<'_> {
     fn update(&self, folder: &Path, path: &Path, findings: &mut Findings) -> Result<()> {
         // A day more at each end covers every time zone, and a longer bar that `end` cuts.
         let day = time::start_of_day;
-        let wanted = Reach {
+        let wanted = Dates {
             from: self.window.start.map(|start| day(start.from) - DAY),
             until: self
                 .window
                 .end
                 .map(|end| day(self.interval.shift(end.until, 1)) + DAY),
         };
-        let will_do = |kept: Option<Reach>| {
+        let will_do = |kept: Option<Dates>| {
             kept.is_some_and(|kept| kept.with(wanted) == kept) && (self.offline || !self.refresh)
         };
-        if will_do(reach_of(path)?) {
+        if will_do(dates_of(path)?) {
             return Ok(());
         }
         ensure!(
@@ -102,7 +109,7 @@ impl Download<'_> {
         // Without it, two runs could each extend the file and one lose the other's bars.
         let lock = File::create(path.with_extension("lock"))?;
         lock.lock()?;
-        let kept = reach_of(path)?;
+        let kept = dates_of(path)?;
         if will_do(kept) {
             return Ok(());
         }
@@ -116,18 +123,18 @@ impl Download<'_> {
     fn extend(
         &self,
         path: &Path,
-        kept_reach: Option<Reach>,
-        wanted: Reach,
+        kept_dates: Option<Dates>,
+        wanted: Dates,
         findings: &mut Findings,
     ) -> Result<()> {
-        let kept = match kept_reach {
+        let kept = match kept_dates {
             Some(_) => bars_of(&Self::read(path, self.symbol, &mut Findings::default())?),
             None => Vec::new(),
         };
-        let reach = kept_reach.map_or(wanted, |kept| kept.with(wanted));
-        let mut from = reach.from;
+        let dates = kept_dates.map_or(wanted, |kept| kept.with(wanted));
+        let mut from = dates.from;
         // Adjusted history is asked for whole, since a split or a dividend rewrites all of it.
-        if kept_reach.is_some_and(|kept| kept.from == reach.from) && !is_adjusted(&kept) {
+        if kept_dates.is_some_and(|kept| kept.from == dates.from) && !is_adjusted(&kept) {
             let overlap = kept.get(kept.len().saturating_sub(OVERLAP));
             from = overlap.map(|bar| bar.stamp.time());
         }
@@ -137,7 +144,7 @@ impl Download<'_> {
             interval: self.interval,
             code: self.provider.interval_code(self.interval)?,
             from,
-            until: reach.until,
+            until: dates.until,
             now: jiff::Timestamp::now().as_second() * SECOND,
         };
         let (bars, revised) = history::extend(kept, self.provider.fetch(&request, findings)?);
@@ -145,7 +152,7 @@ impl Download<'_> {
             !bars.is_empty(),
             "the service has no finished bars in these dates"
         );
-        self.write(path, reach, &bars)
+        self.write(path, dates, &bars)
             .with_context(|| format!("cannot write {}", path.display()))?;
         if let Some(first) = revised.first() {
             let (symbol, first) = (self.symbol, first.stamp);
@@ -156,7 +163,7 @@ impl Download<'_> {
         Ok(())
     }
 
-    fn write(&self, path: &Path, reach: Reach, bars: &[Bar]) -> Result<()> {
+    fn write(&self, path: &Path, dates: Dates, bars: &[Bar]) -> Result<()> {
         let is_daily = !matches!(self.interval, Span::Fixed(..DAY));
         let clock = if is_daily { Clock::Date } else { Clock::Zoned };
         let mut index = Index::new(clock, bars.iter().map(|bar| bar.stamp.time()).collect(), 0);
@@ -180,7 +187,7 @@ impl Download<'_> {
         let aside = path.with_extension("partial");
         let mut out = BufWriter::new(File::create(&aside)?);
         write!(out, "{MARK}format={FORMAT}")?;
-        for (key, day) in [("from", reach.from), ("until", reach.until)] {
+        for (key, day) in [("from", dates.from), ("until", dates.until)] {
             if let Some(day) = day {
                 write!(out, " {key}={}", Clock::Date.format(day, 0))?;
             }
@@ -193,7 +200,7 @@ impl Download<'_> {
 }
 
 /// None if there is no such download.
-fn reach_of(path: &Path) -> Result<Option<Reach>> {
+fn dates_of(path: &Path) -> Result<Option<Dates>> {
     let (mut line, shown) = (Vec::new(), path.display());
     let file = match File::open(path) {
         Err(fault) if fault.kind() == ErrorKind::NotFound => return Ok(None),
@@ -213,7 +220,7 @@ fn reach_of(path: &Path) -> Result<Option<Reach>> {
         _ => bail!("{shown} is not a download of quantdag's; move it away to download afresh"),
     }
     let day = |key| value(key).map(|date| Bound::parse(date).map(|day| day.from));
-    Ok(Some(Reach {
+    Ok(Some(Dates {
         from: day("from").transpose()?,
         until: day("until").transpose()?,
     }))

@@ -5,14 +5,13 @@ mod downloads;
 mod history;
 mod http;
 mod tiingo;
-pub(super) mod yahoo;
+mod yahoo;
 
 pub use downloads::Download;
 
 use anyhow::{Context, Result};
-use serde_json::Value as Json;
 
-use super::cells::Stamp;
+use super::formats::reply::{Bar, number};
 use crate::table::{Findings, Span, Time};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -20,13 +19,6 @@ pub enum Provider {
     Yahoo,
     Binance,
     Tiingo,
-}
-
-/// Open, high, low, close, volume and adjusted close; NaN where the service has none.
-#[derive(Clone, Copy, Debug)]
-struct Bar {
-    stamp: Stamp,
-    values: [f64; 6],
 }
 
 /// One symbol's finished bars from `from` and before `until`, in UTC.
@@ -90,17 +82,6 @@ impl Provider {
             Provider::Tiingo => tiingo::fetch(request),
         }
     }
-}
-
-/// A number in a reply, which may come as text or be null.
-fn number(json: &Json) -> Result<f64> {
-    let number = match json {
-        Json::Null => return Ok(f64::NAN),
-        Json::String(text) => text.parse().ok(),
-        other => other.as_f64(),
-    };
-    let number = number.filter(|number: &f64| number.is_finite());
-    number.context("the reply has something other than a number for a price or volume")
 }
 
 /// Text with nothing in it that means something in a URL or a path.

@@ -1,17 +1,18 @@
 //! A file to one frame for each symbol in it.
 //!
-//! `formats` yields cells, `layout` finds the columns, `parse` reads times and numbers, `gather`
+//! `formats` yields cells, `layout` finds the columns, `parse` reads times and numbers, `by_symbol`
 //! sorts them by symbol, and `series` puts each symbol's in order. When rows became known is left
 //! to [`timing`](super::timing), which sees all of a symbol's files.
 
-mod gather;
-mod options;
+mod by_symbol;
 mod parse;
+mod selection;
 mod series;
 #[cfg(test)]
 mod tests;
 
-pub use options::{ColumnNames, Options};
+pub use super::options::{ColumnNames, Options, Wanted};
+pub use selection::Selection;
 
 use std::collections::BTreeMap;
 
@@ -22,19 +23,8 @@ use super::formats::{self, Input, Place, Table};
 use super::layout::{HEAD, Layout};
 use super::merge;
 use crate::table::{Findings, Frame};
-use gather::Gathered;
+use by_symbol::BySymbol;
 use parse::Parser;
-
-#[derive(Clone, Copy)]
-pub enum Wanted<'a> {
-    /// Prices, and the columns named in `extra`.
-    Bars { extra: &'a [String] },
-    /// The columns named in `keep`, or else every column of numbers.
-    Table {
-        keep: &'a [String],
-        known_at: Option<&'a str>,
-    },
-}
 
 /// `name` is what messages call the file; its stem is the symbol of rows that name none.
 pub fn file(
@@ -42,6 +32,7 @@ pub fn file(
     name: &str,
     options: &Options,
     wanted: Wanted,
+    selection: Selection,
     findings: &mut Findings,
 ) -> Result<Vec<Frame>> {
     let mut pieces = BTreeMap::<String, Vec<(String, Frame)>>::new();
@@ -65,6 +56,9 @@ pub fn file(
         };
         let symbol = options.symbol.as_deref().unwrap_or(formats::stem(name));
         for frame in frames(table, &layout, symbol, options, wanted, &mut notes)? {
+            if !selection.has_symbol(&frame.symbol) {
+                continue;
+            }
             let of_symbol = pieces.entry(frame.symbol.clone()).or_default();
             of_symbol.push((name.to_owned(), frame));
         }
@@ -95,14 +89,14 @@ fn frames(
     notes: &mut Findings,
 ) -> Result<Vec<Frame>> {
     let parser = Parser::new(table, layout, options)?;
-    let gathered = Gathered::from(table, &parser, symbol)?;
-    if let Some(first) = gathered.first_skipped {
+    let sorted = BySymbol::from(table, &parser, symbol)?;
+    if let Some(first) = sorted.first_skipped {
         let place = format!("{} {first}", parser.unit);
         let text = format!("rows of totals or words are left out: {{n}}, the first at {place}");
-        notes.count(gathered.skipped, text);
+        notes.count(sorted.skipped, text);
     }
     let (zone, is_bars) = (options.zone()?, matches!(wanted, Wanted::Bars { .. }));
-    let series = gathered.series.into_iter().filter(|(_, s)| !s.is_empty());
+    let series = sorted.series.into_iter().filter(|(_, s)| !s.is_empty());
     let finished: Vec<_> = Vec::from_iter(series)
         .into_par_iter()
         .map(|(symbol, series)| series.finish(symbol, &parser, zone.as_ref(), is_bars))

@@ -86,9 +86,9 @@ impl<'a> Parser<'a> {
         let in_column = |column| move || format!("column {}", layout.label(column));
         let dates = match stated.clone() {
             Some(dates) => dates,
-            None => dates.verdict(unit).with_context(in_column(layout.time))?,
+            None => dates.decide(unit).with_context(in_column(layout.time))?,
         };
-        let known_dates = match known.verdict(unit) {
+        let known_dates = match known.decide(unit) {
             Ok(own) if stated.is_some() => [dates.clone(), own],
             Ok(own) => [own.clone(), own],
             // What its own column leaves open, the other column of dates may settle.
@@ -103,15 +103,15 @@ impl<'a> Parser<'a> {
             unit,
             dates,
             known_dates,
-            times_of_day: times.verdict(),
+            times_of_day: times.decide(),
             decimal: options
                 .decimal
-                .map_or_else(|| numbers.verdict(separator, unit), Ok)?,
+                .map_or_else(|| numbers.decide(separator, unit), Ok)?,
             least_width: named.map_or(layout.names.len(), |last| last + 1),
         })
     }
 
-    pub fn parse(&self, block: &Block) -> Result<Parsed> {
+    pub fn parse(&self, block: &dyn Block) -> Result<Parsed> {
         let rows = block.rows_at_most().min(8192);
         let stride = self.layout.fields.len() * self.layout.groups.len();
         let mut parsed = Parsed {

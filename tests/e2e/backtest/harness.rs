@@ -120,7 +120,7 @@ impl Evaluated {
     pub fn numbers(&self, table: &str, column: &str) -> Vec<f64> {
         let number = |cell: &Cell| match cell {
             Cell::Number(number) => *number,
-            Cell::Text(text) => panic!("`{text}` is not a number"),
+            other => panic!("{other:?} is not a number"),
         };
         self.cells(table, column).map(number).collect()
     }
@@ -128,7 +128,7 @@ impl Evaluated {
     pub fn texts(&self, table: &str, column: &str) -> Vec<&str> {
         let texts = self.cells(table, column).map(|cell| match cell {
             Cell::Text(text) => text.as_str(),
-            Cell::Number(number) => panic!("{number} is not text"),
+            other => panic!("{other:?} is not text"),
         });
         texts.collect()
     }

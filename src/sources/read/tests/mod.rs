@@ -27,7 +27,14 @@ fn read_with(bytes: &[u8], options: &Options, findings: &mut Findings) -> Result
         frame.index = Timing::default().apply(&frame.index, "A", &mut Findings::default());
         frame
     };
-    let frames = file(input, "A.csv", options, wanted, findings)?;
+    let frames = file(
+        input,
+        "A.csv",
+        options,
+        wanted,
+        Selection::default(),
+        findings,
+    )?;
     Ok(frames.into_iter().map(timed).collect())
 }
 

@@ -1,4 +1,4 @@
-//! Parses a table's blocks in parallel, and deals their rows out to the symbols in order.
+//! Parses a table's blocks in parallel, and hands their rows to the symbols in order.
 
 use anyhow::Result;
 use indexmap::IndexMap;
@@ -12,7 +12,7 @@ use crate::sources::formats::{Block, Cell, Table};
 /// The blocks held at once, which bounds the memory beside the result.
 const BATCH: usize = 32;
 
-pub struct Gathered<'a> {
+pub struct BySymbol<'a> {
     parser: &'a Parser<'a>,
     /// The symbol of rows that name none.
     default_symbol: &'a str,
@@ -25,13 +25,13 @@ pub struct Gathered<'a> {
     pub first_skipped: Option<usize>,
 }
 
-impl<'a> Gathered<'a> {
+impl<'a> BySymbol<'a> {
     pub fn from(
         table: &mut dyn Table,
         parser: &'a Parser,
         default_symbol: &'a str,
     ) -> Result<Self> {
-        let mut gathered = Self {
+        let mut sorted = Self {
             parser,
             default_symbol,
             places: IndexMap::new(),
@@ -45,11 +45,11 @@ impl<'a> Gathered<'a> {
         table.blocks(&mut |block| {
             blocks.push(block);
             if blocks.len() == BATCH {
-                parsed = gathered.step(std::mem::take(&mut blocks), &parsed)?;
+                parsed = sorted.step(std::mem::take(&mut blocks), &parsed)?;
                 done += 1;
                 // Room for the rest at the first batch's rate saves copying as the columns grow.
                 if done == 2 {
-                    gathered
+                    sorted
                         .series
                         .values_mut()
                         .for_each(|series| series.reserve(batches));
@@ -57,23 +57,23 @@ impl<'a> Gathered<'a> {
             }
             Ok(true)
         })?;
-        let last = gathered.step(blocks, &parsed)?;
-        last.iter().for_each(|parsed| gathered.deal(parsed));
-        Ok(gathered)
+        let last = sorted.step(blocks, &parsed)?;
+        last.iter().for_each(|parsed| sorted.distribute(parsed));
+        Ok(sorted)
     }
 
-    /// Parses one batch while the batch before it is dealt out.
-    fn step(&mut self, blocks: Vec<Block>, earlier: &[Parsed]) -> Result<Vec<Parsed>> {
+    /// Parses one batch while the batch before it is distributed.
+    fn step(&mut self, blocks: Vec<Box<dyn Block>>, earlier: &[Parsed]) -> Result<Vec<Parsed>> {
         let parser = self.parser;
-        let parse = || blocks.into_par_iter().map(|block| parser.parse(&block));
+        let parse = || blocks.into_par_iter().map(|block| parser.parse(&*block));
         let ((), parsed) = rayon::join(
-            || earlier.iter().for_each(|parsed| self.deal(parsed)),
+            || earlier.iter().for_each(|parsed| self.distribute(parsed)),
             || parse().collect::<Vec<_>>(),
         );
         parsed.into_iter().collect()
     }
 
-    fn deal(&mut self, parsed: &Parsed) {
+    fn distribute(&mut self, parsed: &Parsed) {
         self.skipped += parsed.skipped.len();
         self.first_skipped = self.first_skipped.or(parsed.skipped.first().copied());
         let layout = self.parser.layout;

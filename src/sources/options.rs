@@ -6,7 +6,19 @@ use jiff::tz::TimeZone;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::sources::cells::{self, Dates, Decimal};
+use super::cells::{self, Dates, Decimal};
+
+/// What is looked for in a file.
+#[derive(Clone, Copy)]
+pub enum Wanted<'a> {
+    /// Prices, and the columns named in `extra`.
+    Bars { extra: &'a [String] },
+    /// The columns named in `keep`, or else every column of numbers.
+    Table {
+        keep: &'a [String],
+        known_at: Option<&'a str>,
+    },
+}
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Options {

@@ -1,92 +1,10 @@
 //! What every format is read as: blocks of rows of cells.
 
-use std::fmt;
 use std::sync::Arc;
 
 use anyhow::Result;
 
-use super::delimited::Text;
-use crate::sources::cells::Stamp;
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Content<T> {
-    Empty,
-    /// Trimmed, and never empty.
-    Text(T),
-    Number(f64),
-    /// Kept apart from numbers because nanoseconds since 1970 need all 64 bits.
-    Integer(i64),
-    Stamp(Stamp),
-}
-
-pub type Cell<'a> = Content<&'a [u8]>;
-pub type Value = Content<Box<[u8]>>;
-
-impl<'a> Cell<'a> {
-    #[inline(always)]
-    pub fn from_text(text: &'a [u8]) -> Self {
-        if let [b'!'..=255, .., b'!'..=255] = text {
-            return Cell::Text(text);
-        }
-        match text.trim_ascii() {
-            [] => Cell::Empty,
-            text => Cell::Text(text),
-        }
-    }
-
-    pub fn to_value(self) -> Value {
-        self.map(|text| (*text).into())
-    }
-
-    /// For a message: in backticks, and cut short if it is long.
-    pub fn quoted(self) -> String {
-        match self {
-            Cell::Empty => "an empty cell".to_owned(),
-            _ => format!("`{}`", excerpt(&self.to_string(), 60)),
-        }
-    }
-}
-
-impl<T> Content<T> {
-    #[inline]
-    fn map<'a, U>(&'a self, convert: impl FnOnce(&'a T) -> U) -> Content<U> {
-        match *self {
-            Content::Empty => Content::Empty,
-            Content::Text(ref text) => Content::Text(convert(text)),
-            Content::Number(number) => Content::Number(number),
-            Content::Integer(integer) => Content::Integer(integer),
-            Content::Stamp(stamp) => Content::Stamp(stamp),
-        }
-    }
-}
-
-impl From<&str> for Value {
-    fn from(text: &str) -> Self {
-        Cell::from_text(text.as_bytes()).to_value()
-    }
-}
-
-impl fmt::Display for Cell<'_> {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        match self {
-            Cell::Empty => Ok(()),
-            Cell::Text(text) => String::from_utf8_lossy(text).trim().fmt(f),
-            Cell::Number(number) => number.fmt(f),
-            Cell::Integer(integer) => integer.fmt(f),
-            Cell::Stamp(stamp) => stamp.fmt(f),
-        }
-    }
-}
-
-/// The start of some text from outside, on one line and with nothing that a terminal would obey.
-pub fn excerpt(text: &str, most: usize) -> String {
-    let plain = |letter: char| if letter.is_control() { ' ' } else { letter };
-    let mut shown: String = text.chars().take(most).map(plain).collect();
-    if text.chars().nth(most).is_some() {
-        shown.push('…');
-    }
-    shown
-}
+use crate::sources::cells::{Cell, Value};
 
 /// A row that is only lent to its reader.
 #[derive(Clone, Copy)]
@@ -122,7 +40,7 @@ impl<'a> Row<'a> {
                 let span = spans.get(column);
                 span.map(|&[start, end]| Cell::from_text(&bytes[start..end]))
             }
-            Cells::Values(values) => values.get(column).map(|value| value.map(|text| &**text)),
+            Cells::Values(values) => values.get(column).map(Value::cell),
         };
         cell.unwrap_or(Cell::Empty)
     }
@@ -169,42 +87,35 @@ impl Record {
     }
 }
 
-/// Whole rows that one thread can read without the others.
-pub enum Block {
-    Text(Text),
-    Records(Arc<Vec<Record>>),
-}
-
 /// Takes an item and says whether it wants more.
 pub type Visit<'a, T> = &'a mut dyn FnMut(T) -> Result<bool>;
 
-impl Block {
-    pub fn rows_at_most(&self) -> usize {
-        match self {
-            Block::Text(text) => text.lines,
-            Block::Records(records) => records.len(),
-        }
-    }
+/// Whole rows that one thread can read without the others.
+pub trait Block: Send {
+    fn rows_at_most(&self) -> usize;
 
     /// Whether `each` wants more.
-    pub fn rows(&self, each: &mut dyn FnMut(Row) -> Result<bool>) -> Result<bool> {
-        match self {
-            Block::Text(text) => text.rows(each),
-            Block::Records(records) => {
-                for record in records.iter() {
-                    if !each(record.row())? {
-                        return Ok(false);
-                    }
-                }
-                Ok(true)
+    fn rows(&self, each: &mut dyn FnMut(Row) -> Result<bool>) -> Result<bool>;
+}
+
+impl Block for Arc<Vec<Record>> {
+    fn rows_at_most(&self) -> usize {
+        self.len()
+    }
+
+    fn rows(&self, each: &mut dyn FnMut(Row) -> Result<bool>) -> Result<bool> {
+        for record in self.iter() {
+            if !each(record.row())? {
+                return Ok(false);
             }
         }
+        Ok(true)
     }
 }
 
 /// Rows that can be read from the start any number of times.
 pub trait Table {
-    fn blocks(&mut self, each: Visit<Block>) -> Result<()>;
+    fn blocks(&mut self, each: Visit<Box<dyn Block>>) -> Result<()>;
 
     /// What users call a row of this format.
     fn unit(&self) -> &'static str {
@@ -256,8 +167,8 @@ impl Records {
 }
 
 impl Table for Records {
-    fn blocks(&mut self, each: Visit<Block>) -> Result<()> {
-        each(Block::Records(self.records.clone())).map(drop)
+    fn blocks(&mut self, each: Visit<Box<dyn Block>>) -> Result<()> {
+        each(Box::new(self.records.clone())).map(drop)
     }
 
     fn unit(&self) -> &'static str {
