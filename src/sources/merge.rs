@@ -87,17 +87,9 @@ pub fn pieces(mut pieces: Vec<(String, Frame)>, findings: &mut Findings) -> Resu
         );
     }
     let frames = || pieces.iter().map(|(_, frame)| frame);
-    let indexes = || frames().map(|frame| &frame.index);
-    let offsets = indexes().flat_map(|index| (0..index.len()).map(|row| index.offset(row)));
     let index = Index {
         clock: zoned.map_or(Clock::Naive, |_| Clock::Zoned),
-        time: indexes().flat_map(|i| i.time.iter().copied()).collect(),
-        known: indexes().flat_map(|i| i.known.iter().copied()).collect(),
-        offsets: indexes()
-            .any(|i| i.offsets.is_some())
-            .then(|| offsets.collect()),
-        member: None,
-        delay_stated: indexes().any(|index| index.delay_stated),
+        ..Index::concatenate(&Vec::from_iter(frames().map(|frame| &frame.index)))
     };
     let mut widest_first: Vec<_> = frames().collect();
     widest_first.sort_by_key(|frame| std::cmp::Reverse(frame.columns.len()));

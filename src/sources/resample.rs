@@ -78,6 +78,7 @@ pub fn by_calendar(frame: &Frame, every: Span) -> Result<Frame> {
         offsets: offsets.map(|offsets| offsets.take(&firsts)),
         member: index.member.as_ref().map(|member| member.take(&lasts)),
         delay_stated: index.delay_stated,
+        ..Index::days(0)
     };
     let columns = frame.columns.iter().map(|column| combine(column, &periods));
     Ok(Frame::new(

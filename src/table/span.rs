@@ -3,12 +3,13 @@
 use std::fmt;
 use std::str::FromStr;
 
+use anyhow::{Result, bail};
 use jiff::civil::Date;
 use serde::{Deserialize, Serialize};
 
-use super::time::{self, DAY, HOUR, MINUTE, SECOND, Time};
+use super::time::{self, DAY, HOUR, MINUTE, SECOND, Time, WEEK};
+use super::{Index, spacing};
 
-const WEEK: Time = 7 * DAY;
 /// 1970-01-05, the first Monday.
 const FIRST_MONDAY: Time = 4 * DAY;
 const LONGEST_YEARS: i64 = 1000;
@@ -62,6 +63,33 @@ impl Span {
             Span::Fixed(length) => period * length + Self::origin(length),
             Span::Months(_) => self.shift(time::from_date(Date::ZERO), period),
         }
+    }
+
+    /// The most time that it can cover.
+    pub fn longest(self) -> Time {
+        match self {
+            Span::Months(months) => months * 31 * DAY,
+            Span::Fixed(length) => length,
+        }
+    }
+
+    /// Refuses a span that is shorter than the bars of `index`; zero passes. `parameter` is where
+    /// the user wrote it. Bars that are too few or too uneven to have a length are not judged.
+    pub fn ensure_covers_a_bar(self, parameter: &str, index: &Index) -> Result<()> {
+        let Some(bar) = spacing::bar_length(index).filter(|_| !self.is_zero()) else {
+            return Ok(());
+        };
+        // The clocks may go back during a bar of a day or more.
+        let slack = if bar >= DAY { HOUR } else { 0 };
+        if self.longest() + slack >= bar {
+            return Ok(());
+        }
+        let (written, usual) = (self.to_string(), spacing::nominal(bar));
+        let advice = match written.ends_with('m') && bar >= spacing::SHORTEST_DAY {
+            true => format!("`m` is minutes; did you mean `{written}o`?"),
+            false => format!("use {usual} or more"),
+        };
+        bail!("`{parameter}: {written}` is shorter than a bar ({usual}); {advice}")
     }
 
     fn origin(length: Time) -> Time {
@@ -148,6 +176,14 @@ impl Length {
             Length::Span(span) => span.is_zero(),
         }
     }
+
+    /// See [`Span::ensure_covers_a_bar`]. A count of bars always passes.
+    pub fn ensure_covers_a_bar(self, parameter: &str, index: &Index) -> Result<()> {
+        match self {
+            Length::Bars(_) => Ok(()),
+            Length::Span(span) => span.ensure_covers_a_bar(parameter, index),
+        }
+    }
 }
 
 impl fmt::Display for Length {
@@ -176,6 +212,33 @@ mod tests {
         assert_eq!(span("60min").to_string(), "1h");
         assert!("1M".parse::<Span>().unwrap_err().contains("ambiguous"));
         assert!("4000000000w".parse::<Span>().is_err());
+    }
+
+    #[test]
+    fn a_span_shorter_than_a_bar_is_refused() {
+        use crate::table::Clock;
+        let fault = |text: &str, clock, stamps: &[Time], unit: Time| {
+            let index = Index::new(clock, stamps.iter().map(|n| n * unit).collect(), 0);
+            let checked = span(text).ensure_covers_a_bar("every", &index);
+            checked.err().map(|fault| fault.to_string())
+        };
+        let days = |text, stamps: &[Time]| fault(text, Clock::Date, stamps, DAY);
+        assert_eq!(
+            days("1m", &[0, 1, 4, 5]).unwrap(),
+            "`every: 1m` is shorter than a bar (1d); `m` is minutes; did you mean `1mo`?"
+        );
+        assert!(days("5d", &[0, 7, 14, 20, 28]).unwrap().contains("(1w)"));
+        assert!(days("2w", &[0, 31, 59, 90]).unwrap().contains("(1mo)"));
+        assert_eq!(days("1mo", &[0, 31, 62, 90]), None);
+        assert_eq!(days("0d", &[0, 1, 2]), None);
+        // A listing that seldom traded is still daily.
+        assert_eq!(days("1d", &[0, 9]), None);
+        assert_eq!(days("1d", &[0, 3, 6]), None);
+        assert_eq!(days("1d", &[0, 9, 40, 55, 200]), None);
+        assert_eq!(days("1h", &[0]), None);
+        let hours = |text| fault(text, Clock::Naive, &[9, 10, 11, 33, 34], HOUR);
+        assert!(hours("15m").unwrap().ends_with("use 1h or more"));
+        assert_eq!(hours("1h"), None);
     }
 
     #[test]

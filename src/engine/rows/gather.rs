@@ -29,6 +29,8 @@ pub fn concatenate(folds: &[(usize, &Panel)]) -> Panel {
                 .collect(),
             offsets: optional(frames().map(|frame| &frame.index.offsets)),
             member: optional(frames().map(|frame| &frame.index.member)),
+            decides: optional(frames().map(|frame| &frame.index.decides)),
+            expires: optional(frames().map(|frame| &frame.index.expires)),
             ..*first
         };
         let column = |like: &&Column| {

@@ -179,7 +179,7 @@ impl Series {
             },
             time,
             offsets: (!offsets.is_empty()).then(|| offsets.into()),
-            member: None,
+            ..Index::days(0)
         })
     }
 }

@@ -1,15 +1,10 @@
 //! The as-of join: which row of another series each row may see.
 
-use std::collections::VecDeque;
-
 use anyhow::{Result, bail};
 
-use crate::table::time::{DAY, HOUR, start_of_day};
+use crate::table::spacing::{SHORTEST_DAY, shortest_gaps};
+use crate::table::time::{DAY, start_of_day};
 use crate::table::{Clock, Index, Time};
-
-/// When the clocks go forward.
-const SHORTEST_DAY: Time = 23 * HOUR;
-const RECENT_ROWS: usize = 256;
 
 /// For each row, the last row of `other` that was known by then.
 ///
@@ -61,19 +56,4 @@ pub fn as_of(
     Ok(cutoffs
         .map(|cutoff| other.known_by(cutoff).checked_sub(1))
         .collect())
-}
-
-/// For each row, the shortest recent gap between stamps: no bar is longer than that, however
-/// many are missing.
-fn shortest_gaps(stamps: &[Time]) -> impl Iterator<Item = Time> {
-    let mut rising: VecDeque<(usize, Time)> = VecDeque::new();
-    (0..stamps.len()).map(move |row| {
-        let gap = stamps
-            .get(row.max(1))
-            .map_or(0, |stamp| stamp - stamps[row.max(1) - 1]);
-        while rising.pop_back_if(|(_, longer)| *longer >= gap).is_some() {}
-        rising.push_back((row, gap));
-        rising.pop_front_if(|(oldest, _)| *oldest + RECENT_ROWS <= row);
-        rising[0].1
-    })
 }

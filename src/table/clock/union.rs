@@ -55,6 +55,8 @@ pub fn timeline(indexes: &[&Index]) -> Index {
         time: time.into(),
         known: known.into(),
         offsets: Some(offsets.into()),
+        decides: None,
+        expires: None,
         member: None,
         ..first.clone()
     }
