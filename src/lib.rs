@@ -10,8 +10,8 @@
 //! The items on this page and in [`table`] are the supported interface. The other modules are
 //! public for the binary, the tests and the benchmarks, and change freely.
 
-#[doc(hidden)]
-pub mod cli;
+mod cancel;
+mod cli;
 #[doc(hidden)]
 pub mod engine;
 #[doc(hidden)]
@@ -31,12 +31,39 @@ pub mod spec;
 #[doc(hidden)]
 pub mod store;
 pub mod table;
+mod tasks;
 #[doc(hidden)]
 pub mod trading;
 
+pub use cli::command_line;
 #[doc(inline)]
 pub use engine::{
-    Audit, Engine, Leak, Options, Plan, PlannedNode, Progress, Selection, Shown, Status, Table,
+    Audit, CacheUsage, Compared, Engine, Error, Latest, Leak, Options, Plan, PlannedNode,
+    Predictions, Progress, Result, Run, Selection, Shard, Shown, Status, Subject, Table, init,
 };
 #[doc(inline)]
+pub use nodes::Registry;
+#[doc(inline)]
+pub use report::export::Format;
+#[doc(inline)]
+pub use report::{Comparison, Verdict};
+#[doc(inline)]
 pub use spec::{Configuration, Pipeline, SpecError};
+#[doc(inline)]
+pub use store::records::{Listing, Prediction, Record, Summary};
+pub use tasks::TaskEvent;
+
+/// What a kind of node or a learner of your own is written with. Add it to a [`Registry`].
+pub mod extend {
+    pub use {anyhow, ndarray};
+
+    pub use crate::cancel::{Cancel, Cancelled};
+    #[doc(inline)]
+    pub use crate::learn::{Dataset, Learner, Loss, Needs, Problem, Samples, Task, TooFewRows};
+    #[doc(inline)]
+    pub use crate::nodes::params::{Many, Relative};
+    #[doc(inline)]
+    pub use crate::nodes::{
+        Context, Edge, Evaluator, Fit, Inputs, Invalid, Node, Port, Reads, Traits, Transform, Work,
+    };
+}

@@ -5,5 +5,5 @@
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() -> std::process::ExitCode {
-    quantdag::cli::main()
+    quantdag::command_line(Default::default(), std::env::args_os())
 }

@@ -37,6 +37,7 @@ fn predictions<L: Learner + DeserializeOwned>(job: &Job, task: Task) -> Result<A
         },
         holdout: None,
         seed: 0,
+        cancel: Default::default(),
     };
     let test = samples(test);
     job.time(|| Ok(learner.predict(&learner.fit(&problem, &mut Vec::new())?, &test)))
@@ -47,7 +48,8 @@ pub fn autoencoder(job: &Job) -> Result<()> {
     let autoencoder: Autoencoder = job.settings()?;
     let (train, test) = job.split(0)?;
     job.answer(job.time(|| {
-        let encoder = autoencoder.fit(train.view(), None, 0, &mut Vec::new())?;
+        let encoder =
+            autoencoder.fit(train.view(), None, 0, &Default::default(), &mut Vec::new())?;
         Ok(encoder.encode(test.view()))
     })?)
 }

@@ -8,7 +8,8 @@ use clap::{ArgAction, Args, Parser, Subcommand};
 use super::progress::Bar;
 use super::{audit, cache, compare, inspect, predict, run, runs, show};
 use crate::engine::{Engine, Options};
-use crate::spec::{Pipeline, SpecError};
+use crate::nodes::Registry;
+use crate::spec::Pipeline;
 
 /// Machine-learning trading experiments as cached pipelines, with no look-ahead.
 #[derive(Parser)]
@@ -77,10 +78,12 @@ pub struct Common {
     /// Log each task and why it ran; twice for more
     #[arg(short, long, global = true, action = ArgAction::Count)]
     pub verbose: u8,
+    #[arg(skip)]
+    pub registry: Registry,
 }
 
 impl Common {
-    /// An engine, and the bar that shows its progress until it is dropped.
+    /// An engine, and the bar that shows its progress from the first task until it is dropped.
     pub fn engine(&self) -> Result<(Engine, Bar)> {
         let bar = Bar::new(self.verbose == 0);
         let options = Options {
@@ -89,23 +92,24 @@ impl Common {
             refresh: self.refresh,
             allow_commands: self.allow_commands,
             on_progress: bar.listener(),
+            on_task: None,
         };
-        Ok((Engine::new(options)?, bar))
+        Ok((Engine::with_registry(options, self.registry.clone())?, bar))
     }
 }
 
 #[derive(Args)]
 pub struct File {
     /// The pipeline
-    #[arg(default_value = super::init::PIPELINE)]
+    #[arg(default_value = "pipeline.yaml")]
     pub file: PathBuf,
     #[command(flatten)]
     pub changes: Changes,
 }
 
 impl File {
-    pub fn load(&self) -> Result<Pipeline, SpecError> {
-        self.changes.load(&self.file)
+    pub fn load(&self, engine: &Engine) -> Result<Pipeline> {
+        self.changes.load(engine, &self.file)
     }
 }
 
@@ -120,9 +124,9 @@ pub struct Changes {
 }
 
 impl Changes {
-    pub fn load(&self, file: &std::path::Path) -> Result<Pipeline, SpecError> {
+    pub fn load(&self, engine: &Engine, file: &std::path::Path) -> Result<Pipeline> {
         let mut pipeline =
-            Pipeline::load(file, &Vec::from_iter(self.set.iter().map(String::as_str)))?;
+            engine.load(file, &Vec::from_iter(self.set.iter().map(String::as_str)))?;
         if let Some(variant) = &self.variant {
             pipeline.keep_variant(variant)?;
         }

@@ -18,10 +18,10 @@ pub struct Audit {
 }
 
 pub fn audit(common: &Common, arguments: &Audit) -> Result<Passed> {
-    let pipeline = arguments.file.load()?;
-    let audit = common
-        .engine()
-        .and_then(|(engine, _bar)| engine.audit(&pipeline, arguments.cuts.into()))?;
+    let (engine, bar) = common.engine()?;
+    let pipeline = arguments.file.load(&engine)?;
+    let audit = engine.audit(&pipeline, arguments.cuts.into())?;
+    drop(bar);
     if common.json {
         console::print_json(&audit)?;
     } else if let Some(leak) = &audit.leak {

@@ -1,8 +1,5 @@
 //! `quantdag cache`.
 
-use std::path::Path;
-use std::time::Duration;
-
 use anyhow::Result;
 use clap::{Args, Subcommand};
 use indicatif::DecimalBytes;
@@ -10,8 +7,9 @@ use serde_json::json;
 
 use super::arguments::Common;
 use super::{Passed, console};
+use crate::engine::CacheUsage;
 use crate::report::text;
-use crate::store::results::upkeep;
+
 use crate::table::Span;
 
 #[derive(Subcommand)]
@@ -46,12 +44,15 @@ pub struct Limits {
 }
 
 pub fn cache(common: &Common, command: &Cache) -> Result<Passed> {
-    let cache = &common.cache;
+    let (engine, _) = common.engine()?;
     let (json, prose, passed) = match command {
         Cache::Stats => {
-            let usage = upkeep::usage(cache)?;
-            let [downloads, runs, predictions] =
-                ["downloads", "runs", "predictions"].map(|folder| size_of(&cache.join(folder)));
+            let CacheUsage {
+                results: usage,
+                downloads,
+                runs,
+                predictions,
+            } = engine.cache_usage()?;
             let prose = format!(
                 "results      {} in {}\ndownloads    {}\nruns         {}\npredictions  {}",
                 DecimalBytes(usage.bytes),
@@ -67,8 +68,7 @@ pub fn cache(common: &Common, command: &Cache) -> Result<Passed> {
             )
         }
         Cache::Verify { repair } => {
-            let (packs, damaged) = upkeep::verify(cache)?;
-            upkeep::collect(cache, None, None, &damaged, !repair)?;
+            let (packs, damaged) = engine.verify_cache(*repair)?;
             let fate = if *repair {
                 "removed"
             } else {
@@ -90,11 +90,7 @@ pub fn cache(common: &Common, command: &Cache) -> Result<Passed> {
             )
         }
         Cache::Gc { limits, dry_run } => {
-            let now = jiff::Timestamp::now().as_microsecond();
-            let max_age = limits
-                .max_age
-                .map(|age| Duration::from_micros(now.abs_diff(age.shift(now, -1))));
-            let collected = upkeep::collect(cache, limits.max_size, max_age, &[], *dry_run)?;
+            let collected = engine.trim_cache(limits.max_size, limits.max_age, *dry_run)?;
             let verb = if *dry_run { "would remove" } else { "removed" };
             let (packs, removed, kept) = (
                 text::count(collected.removed_packs, "pack"),
@@ -118,20 +114,6 @@ pub fn cache(common: &Common, command: &Cache) -> Result<Passed> {
         console::print(&(prose + "\n"))
     }?;
     Ok(passed)
-}
-
-fn size_of(folder: &Path) -> u64 {
-    let entries = std::fs::read_dir(folder).into_iter().flatten().flatten();
-    let size = |entry: std::fs::DirEntry| {
-        entry.metadata().map_or(0, |file| {
-            if file.is_dir() {
-                size_of(&entry.path())
-            } else {
-                file.len()
-            }
-        })
-    };
-    entries.map(size).sum()
 }
 
 fn size(text: &str) -> Result<u64, String> {

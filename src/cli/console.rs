@@ -1,5 +1,6 @@
 //! Writes to the terminal. A closed pipe is an error to return, never a panic.
 
+use std::fmt::Display;
 use std::io::{self, IsTerminal, Write};
 
 use anyhow::Result;
@@ -26,18 +27,18 @@ pub fn say(text: &str) {
     writeln!(io::stderr(), "{text}").ok();
 }
 
-pub fn warnings(warnings: impl IntoIterator<Item = impl AsRef<str>>) {
+pub fn warnings(warnings: impl IntoIterator<Item = impl Display>) {
     list("warning", warnings);
 }
 
-pub fn errors(errors: impl IntoIterator<Item = impl AsRef<str>>) {
+pub fn errors(errors: impl IntoIterator<Item = impl Display>) {
     list("error", errors);
 }
 
-fn list(kind: &str, messages: impl IntoIterator<Item = impl AsRef<str>>) {
+fn list(kind: &str, messages: impl IntoIterator<Item = impl Display>) {
     let mut messages = messages.into_iter();
     for message in messages.by_ref().take(MOST_MESSAGES) {
-        let lines: Vec<_> = message.as_ref().lines().map(printable).collect();
+        let lines: Vec<_> = message.to_string().lines().map(printable).collect();
         say(&format!("{kind}: {}", lines.join("\n  ")));
     }
     if let more @ 1.. = messages.count() {
@@ -79,5 +80,6 @@ pub fn start_logging(verbosity: u8) {
         .with_writer(io::stderr)
         .with_target(false)
         .without_time()
-        .init();
+        .try_init()
+        .ok();
 }

@@ -1,19 +1,20 @@
-//! The commands that compute nothing: `check`, `plan`, `graph`, `nodes` and `completions`.
+//! The commands that compute nothing: `check`, `plan`, `graph`, `nodes`, `init` and `completions`.
+
+use std::path::Path;
 
 use anyhow::Result;
 use clap::{Args, CommandFactory, ValueEnum};
-use indexmap::{IndexMap, IndexSet};
+use indexmap::IndexSet;
 use serde_json::json;
 
 use super::arguments::{Arguments, Common, File};
 use super::console;
 use crate::engine::Status;
-use crate::nodes::{Reads, kinds};
 use crate::report::{graph, terminal, text};
 use crate::spec::{SpecError, reference};
 
 pub fn check(common: &Common, file: &File) -> Result<()> {
-    let pipeline = file.load()?;
+    let pipeline = file.load(&common.engine()?.0)?;
     let configurations = pipeline.distinct();
     let nodes: IndexSet<_> = configurations
         .iter()
@@ -41,10 +42,10 @@ pub fn check(common: &Common, file: &File) -> Result<()> {
 }
 
 pub fn plan(common: &Common, file: &File) -> Result<()> {
-    let pipeline = file.load()?;
-    let plan = common
-        .engine()
-        .and_then(|(engine, _bar)| engine.plan(&pipeline))?;
+    let (engine, bar) = common.engine()?;
+    let pipeline = file.load(&engine)?;
+    let plan = engine.plan(&pipeline)?;
+    drop(bar);
     if common.json {
         return console::print_json(&plan);
     }
@@ -81,32 +82,8 @@ enum Format {
 }
 
 /// Draws the edges of every configuration.
-pub fn graph(arguments: &Graph) -> Result<()> {
-    let pipeline = arguments.file.load()?;
-    let mut nodes: IndexMap<&str, (&str, IndexSet<&String>)> = IndexMap::new();
-    for step in pipeline
-        .configurations
-        .iter()
-        .flat_map(|configuration| configuration.needed())
-    {
-        let ports = step
-            .declared
-            .ports
-            .iter()
-            .filter(|port| port.reads != Reads::Settings);
-        let (_, inputs) = nodes
-            .entry(step.name())
-            .or_insert((step.declared.kind, IndexSet::new()));
-        inputs.extend(ports.flat_map(|port| &port.nodes));
-    }
-    let owned = |(name, (kind, inputs)): (&str, (&str, IndexSet<&String>))| {
-        (
-            name.to_owned(),
-            kind.to_owned(),
-            inputs.into_iter().cloned().collect(),
-        )
-    };
-    let nodes: Vec<_> = nodes.into_iter().map(owned).collect();
+pub fn graph(common: &Common, arguments: &Graph) -> Result<()> {
+    let nodes = arguments.file.load(&common.engine()?.0)?.graph();
     console::print(&match arguments.format {
         Format::Mermaid => graph::mermaid(&nodes),
         Format::Dot => graph::dot(&nodes),
@@ -122,22 +99,28 @@ pub struct Nodes {
 }
 
 pub fn nodes(common: &Common, arguments: &Nodes) -> Result<()> {
-    let names = || kinds().map(|kind| kind.name);
+    let names = || common.registry.names();
     let Some(name) = &arguments.kind else {
         return match (common.json, arguments.markdown) {
             (true, _) => console::print_json(&Vec::from_iter(names())),
-            (_, true) => console::print(&reference::manual()),
-            _ => console::print(&reference::list()),
+            (_, true) => console::print(&reference::manual(&common.registry)),
+            _ => console::print(&reference::list(&common.registry)),
         };
     };
-    let kind = kinds().find(|kind| kind.name == name);
+    let kind = common.registry.get(name);
     let kind = kind
         .ok_or_else(|| SpecError::new(format!("there is no kind `{name}`")).among(name, names()))?;
     if common.json {
-        console::print_json(&(kind.schema)())
+        console::print_json(kind.schema())
     } else {
         console::print(&reference::of_kind(kind))
     }
+}
+
+pub fn init(common: &Common, folder: &Path) -> Result<()> {
+    let pipeline = crate::engine::init(folder, &common.registry)?;
+    let shown = pipeline.strip_prefix(".").unwrap_or(&pipeline).display();
+    console::print(&format!("Wrote {shown}. Next: quantdag run {shown}\n"))
 }
 
 pub fn completions(shell: clap_complete::Shell) -> Result<()> {

@@ -21,15 +21,15 @@ impl Bar {
         } else {
             ProgressBar::hidden()
         };
-        if !bar.is_hidden() {
-            bar.enable_steady_tick(Duration::from_millis(200));
-        }
         Self(bar)
     }
 
     pub fn listener(&self) -> Option<Arc<dyn Fn(Progress) + Send + Sync>> {
         let bar = Some(self.0.clone()).filter(|bar| !bar.is_hidden())?;
         Some(Arc::new(move |Progress { share, ran, cached }| {
+            if bar.message().is_empty() {
+                bar.enable_steady_tick(Duration::from_millis(200));
+            }
             bar.set_position((share * STEPS as f64) as u64);
             bar.set_message(format!("{ran} tasks ran, {cached} cached"));
         }))

@@ -1,13 +1,20 @@
 //! `quantdag run`.
 
-use anyhow::Result;
+use std::path::PathBuf;
+
+use anyhow::{Result, bail};
+use clap::builder::NonEmptyStringValueParser;
 use clap::{Args, ValueEnum};
 
 use super::arguments::{Common, File};
-use super::publish::{self, Destination};
 use super::{Passed, console, slurm};
-use crate::engine::Shard;
+use crate::engine::{self, Engine, Shard};
+use crate::report::text::printable;
+use crate::report::{json, terminal};
 use crate::table::Outcome;
+
+/// The rows of a leaderboard that are printed.
+const LEADERS: usize = 20;
 
 #[derive(Args)]
 pub struct Run {
@@ -16,8 +23,12 @@ pub struct Run {
     /// Run only this node and what it needs
     #[arg(long, value_name = "NODE")]
     pub only: Vec<String>,
-    #[command(flatten)]
-    pub destination: Destination,
+    /// The report's folder [default: reports/NAME]
+    #[arg(long, value_name = "DIR")]
+    out: Option<PathBuf>,
+    /// A name for this run's record
+    #[arg(long, value_name = "NAME", value_parser = NonEmptyStringValueParser::new())]
+    tag: Option<String>,
     /// Compute one of N pieces into the cache; a plain `run` afterwards writes the report
     #[arg(long, value_name = "I/N", conflicts_with_all = ["out", "tag", "refresh", "executor"], help_heading = "Cluster")]
     pub shard: Option<Shard>,
@@ -36,48 +47,78 @@ pub enum Executor {
 }
 
 pub fn run(common: &Common, arguments: &Run) -> Result<Passed> {
-    let mut pipeline = arguments.file.load()?;
-    if !arguments.only.is_empty() {
-        pipeline.keep_nodes(&Vec::from_iter(arguments.only.iter().map(String::as_str)))?;
-    }
-    if arguments.executor == Executor::Slurm {
-        slurm::distribute(common, arguments, &pipeline)?;
-    }
-    // Pieces on a cluster have been given refreshed bars already.
+    // Pieces on a cluster are given refreshed bars before they start.
     let refresh = common.refresh && arguments.executor == Executor::Local;
     let (engine, bar) = Common {
         refresh,
         ..common.clone()
     }
     .engine()?;
-    let outcome = match arguments.shard {
-        Some(shard) => engine.run_shard(&pipeline, shard)?,
-        None => engine.run(&pipeline)?,
-    };
+    let mut pipeline = arguments.file.load(&engine)?;
+    if !arguments.only.is_empty() {
+        pipeline.keep_nodes(&Vec::from_iter(arguments.only.iter().map(String::as_str)))?;
+    }
+    if let Some(shard) = arguments.shard {
+        let outcome = engine.run_shard(&pipeline, shard)?;
+        drop(bar);
+        return conclude(&outcome, || print_unpublished(common, &outcome));
+    }
+    if arguments.executor == Executor::Slurm {
+        slurm::distribute(common, arguments, &pipeline)?;
+    }
+    let run = engine.run(&pipeline)?;
     drop(bar);
-    let (failures, counts) = (outcome.failures.clone(), counts(&outcome));
-    console::warnings(&outcome.warnings);
-    // A run that failed outright leaves the last good report in place.
-    let publishes = arguments.shard.is_none() && (failures.is_empty() || has_scores(&outcome));
-    let published = match (publishes, common.json) {
-        (true, _) => engine.install(|| publish::publish(common, &arguments.destination, outcome)),
-        (false, true) => console::print_json(&crate::report::json::run(&outcome, None)),
-        (false, false) => Ok(()),
-    };
-    console::say(&counts);
-    console::errors(&failures);
-    published.map(|()| failures.is_empty())
+    conclude(&run, || match run.record() {
+        // A run that failed outright leaves the last good report in place.
+        Ok(None) => print_unpublished(common, &run),
+        _ => publish(common, arguments, &engine, &run),
+    })
 }
 
-fn has_scores(outcome: &Outcome) -> bool {
-    let nodes = outcome
-        .configurations
-        .iter()
-        .flat_map(|configuration| configuration.nodes.values());
-    let mut metrics = nodes
-        .flat_map(|node| node.scores.symbols.values())
-        .flat_map(|metrics| metrics.keys());
-    metrics.any(|name| name.starts_with("scored_rows") || name == "total_return")
+/// Prints the results between the warnings and the failures.
+fn conclude(outcome: &Outcome, print: impl FnOnce() -> Result<()>) -> Result<Passed> {
+    console::warnings(&outcome.warnings);
+    let printed = print();
+    console::say(&counts(outcome));
+    console::errors(&outcome.failures);
+    printed.map(|()| outcome.failures.is_empty())
+}
+
+fn print_unpublished(common: &Common, outcome: &Outcome) -> Result<()> {
+    match common.json {
+        true => console::print_json(&json::run(outcome, None)),
+        false => Ok(()),
+    }
+}
+
+/// If the record, the tag or the report cannot be written, the rest is still done before the error.
+fn publish(common: &Common, arguments: &Run, engine: &Engine, run: &engine::Run) -> Result<()> {
+    let record = run.record().unwrap_or_default();
+    let tagged = record.zip(arguments.tag.as_deref()).map(|(record, tag)| {
+        let moved =
+            |before| format!("the tag `{tag}` has moved here from record {before}, which is kept");
+        engine
+            .tag(record, tag)
+            .map(|before| console::warnings(before.map(moved)))
+    });
+    let comparison = run.comparison();
+    let written = engine.write_report(&comparison, arguments.out.as_deref());
+    let report = written.as_deref().ok();
+    if common.json {
+        let mut printed = json::run(run, report);
+        printed["record"] = record.into();
+        printed["evidence"] = json::comparison(&comparison);
+        console::print_json(&printed)?;
+    } else {
+        let mut text = terminal::comparison(&comparison, LEADERS) + "\n";
+        text.extend(report.map(|path| format!("report: {}\n", printable(&path.to_string_lossy()))));
+        text.extend(record.map(|id| format!("record: {id}\n")));
+        console::print(&text)?;
+    }
+    if let Err(error) = run.record() {
+        bail!("{error}");
+    }
+    Ok(tagged.transpose().and(written).map(drop)?)
 }
 
 fn counts(outcome: &Outcome) -> String {

@@ -6,11 +6,9 @@ use serde_json::json;
 
 use super::arguments::Common;
 use super::console;
-use super::publish::recall_trials;
-use crate::nodes::params::suggest;
-use crate::report::{Comparison, Source, json, terminal, text};
-use crate::spec::SpecError;
-use crate::store::records::{self, Record, Summary};
+use crate::engine::{Engine, Subject};
+use crate::report::{json, terminal, text};
+use crate::store::records::Summary;
 
 #[derive(Args)]
 pub struct Runs {
@@ -19,11 +17,11 @@ pub struct Runs {
 }
 
 pub fn runs(common: &Common, arguments: &Runs) -> Result<()> {
-    let runs = records::Runs::new(&common.cache);
+    let (engine, _) = common.engine()?;
     let Some(name) = &arguments.run else {
-        return list(common, &runs);
+        return list(common, &engine);
     };
-    let record = find(&runs, name)?;
+    let record = engine.record(name)?;
     if common.json {
         return console::print_json(&json::record(&record));
     }
@@ -33,41 +31,19 @@ pub fn runs(common: &Common, arguments: &Runs) -> Result<()> {
         created,
         version,
         ..
-    } = record.summary;
-    console::warnings(
-        record
-            .outcome
-            .warnings
-            .iter()
-            .chain(&record.outcome.failures),
-    );
+    } = record.summary.clone();
     let heading = text::printable(&format!(
         "{pipeline}: record {id}, {created}, quantdag {version}"
     ));
-    let mut source = Source::new(pipeline, record.outcome, Some(id));
-    recall_trials(&runs, &mut source, Ok(()));
-    let scores = terminal::comparison(&Comparison::new(&[source]), usize::MAX);
+    let compared = engine.compare([(pipeline, Subject::Record(record.into()))])?;
+    console::warnings(&compared.runs[0].outcome.warnings);
+    console::warnings(&compared.runs[0].outcome.failures);
+    let scores = terminal::comparison(&compared.comparison(), usize::MAX);
     console::print(&format!("{heading}\n\n{scores}"))
 }
 
-pub fn find(runs: &records::Runs, name: &str) -> Result<Record, SpecError> {
-    let found = runs
-        .find(name)
-        .map_err(|error| SpecError::new(format!("{error:#}")))?;
-    found.ok_or_else(|| {
-        let listing = runs.list().unwrap_or_default();
-        let tags = listing
-            .runs
-            .iter()
-            .flat_map(|(_, tags)| tags)
-            .map(String::as_str);
-        let help = suggest(name, tags).unwrap_or_else(|| "`quantdag runs` lists them".to_owned());
-        SpecError::new(format!("no recorded run is called `{name}`")).help(help)
-    })
-}
-
-fn list(common: &Common, runs: &records::Runs) -> Result<()> {
-    let listing = runs.list()?;
+fn list(common: &Common, engine: &Engine) -> Result<()> {
+    let listing = engine.records()?;
     console::warnings(&listing.problems);
     if common.json {
         let entry = |(summary, tags): &(Summary, Vec<String>)| {

@@ -1,16 +1,15 @@
 //! `quantdag show`.
 
-use std::fs::File;
-use std::io::{self, BufWriter, Write};
-use std::path::{Path, PathBuf};
+use std::io;
+use std::path::PathBuf;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use clap::Args;
 
 use super::arguments::{Changes, Common};
 use super::console;
 use crate::engine::{Selection, Table};
-use crate::sources::export;
+
 use crate::spec::SpecError;
 
 #[derive(Args)]
@@ -32,20 +31,12 @@ pub struct Show {
 }
 
 pub fn show(common: &Common, arguments: &Show) -> Result<()> {
-    let extension = |path: &Path| path.extension().unwrap_or_default().to_ascii_lowercase();
     if common.json {
         return Err(SpecError::new("`show` writes CSV or Parquet, and takes no `--json`").into());
     }
-    if arguments.to.as_deref().is_some_and(|path| {
-        !["csv", "parquet"]
-            .iter()
-            .any(|known| extension(path) == *known)
-    }) {
-        return Err(
-            SpecError::new("`show` writes CSV, or with `--to` a .csv or .parquet file").into(),
-        );
-    }
-    let mut pipeline = arguments.changes.load(&arguments.file)?;
+    arguments.to.as_deref().map(Table::check_path).transpose()?;
+    let (engine, bar) = common.engine()?;
+    let mut pipeline = arguments.changes.load(&engine, &arguments.file)?;
     pipeline.keep_nodes(&[&arguments.node])?;
     let versions = pipeline.distinct();
     if versions.len() > 1 {
@@ -59,29 +50,12 @@ pub fn show(common: &Common, arguments: &Show) -> Result<()> {
         fold: arguments.fold,
         table: arguments.table.clone(),
     };
-    let (engine, bar) = common.engine()?;
     let shown = engine.show(versions[0], &arguments.node, &selection)?;
     drop(bar);
     console::warnings(&shown.warnings);
 
-    engine.install(|| {
-        let Some(path) = &arguments.to else {
-            return write_csv(&shown.table, io::stdout().lock());
-        };
-        let write = || match (&shown.table, File::create(path)?) {
-            (table, file) if extension(path) == "csv" => write_csv(table, file),
-            (Table::Rows(panel), file) => export::write_parquet(panel, file),
-            (Table::Result(table), file) => export::write_table_parquet(table, file),
-        };
-        write().with_context(|| format!("cannot write {}", path.display()))
-    })
-}
-
-fn write_csv(table: &Table, out: impl Write) -> Result<()> {
-    let mut out = BufWriter::with_capacity(1 << 16, out);
-    match table {
-        Table::Rows(panel) => export::write_csv(panel, &mut out)?,
-        Table::Result(table) => export::write_table_csv(table, &mut out)?,
-    }
-    Ok(out.flush()?)
+    Ok(engine.install(|| match &arguments.to {
+        Some(path) => shown.table.write(path),
+        None => shown.table.write_csv(io::stdout().lock()),
+    })?)
 }

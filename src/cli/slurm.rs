@@ -51,9 +51,7 @@ pub struct Settings {
 }
 
 pub fn distribute(common: &Common, run: &Run, pipeline: &Pipeline) -> Result<()> {
-    let useful = common
-        .engine()
-        .and_then(|(engine, _bar)| engine.prepare(pipeline))?;
+    let useful = common.engine()?.0.prepare(pipeline)?;
     let pieces = run.slurm.pieces.map_or(useful.clamp(1, 16), usize::from);
     let scratch = tempfile::Builder::new()
         .prefix("slurm-")

@@ -1,20 +1,23 @@
 //! Runs pipelines: cuts the rows that each task may see, keys it by their content, and computes
 //! only what the cache lacks.
 //!
-//! One thread coordinates, with futures; rayon's workers compute. From the bottom up: `tasks`
-//! memoises, `evaluate` turns a step into tasks, `sweep` walks symbols and folds, and `commands`
-//! holds what users ask for.
+//! One thread coordinates, with futures; rayon's workers compute. From the bottom up: `splits` says
+//! which rows a task may see, `runtime` holds what one call shares, `evaluate` turns a step into
+//! tasks, `schedule` walks symbols and folds, and `commands` holds what users ask for.
 
+mod collector;
 mod commands;
+mod error;
 mod evaluate;
-mod journal;
 mod options;
-mod rows;
 mod runtime;
-mod sweep;
-mod tasks;
+mod schedule;
+mod splits;
+mod warnings;
 
 pub use commands::{
-    Audit, Engine, Latest, Leak, Plan, PlannedNode, Selection, Shown, Status, Table,
+    Audit, CacheUsage, Compared, Engine, Latest, Leak, Plan, PlannedNode, Predictions, Run,
+    Selection, Shown, Status, Subject, Table, init,
 };
+pub use error::{Error, Result};
 pub use options::{Options, Progress, Shard};

@@ -5,6 +5,8 @@ use std::path::PathBuf;
 use std::str::FromStr;
 use std::sync::Arc;
 
+use crate::tasks::Listener;
+
 #[derive(Clone)]
 pub struct Options {
     /// The folder of cached results, downloads and run records.
@@ -15,7 +17,10 @@ pub struct Options {
     pub refresh: bool,
     /// Let `command` nodes start their programs.
     pub allow_commands: bool,
+    /// Told how far the work has come, for a progress bar.
     pub on_progress: Option<Arc<dyn Fn(Progress) + Send + Sync>>,
+    /// Told of each task that starts, ends or is found in the cache.
+    pub on_task: Option<Listener>,
 }
 
 impl Default for Options {
@@ -26,6 +31,7 @@ impl Default for Options {
             refresh: false,
             allow_commands: false,
             on_progress: None,
+            on_task: None,
         }
     }
 }

@@ -5,36 +5,50 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use std::rc::Rc;
 use std::sync::Arc;
 
-use super::evaluate::Catalog;
-use super::journal::Journal;
-use super::rows::Fold;
-use super::tasks::{Fingerprint, Group, Handle, Memo, Origin, Permits, Tasks};
+use super::collector::Collector;
+use super::splits::Fold;
 use super::{Options, Progress};
 use crate::nodes::Environment;
-use crate::nodes::lab::Answer;
-use crate::spec::Step;
+use crate::spec::{Step, StepKey};
 use crate::store::Hash;
-use crate::table::{Note, Time};
+use crate::table::{LeftOut, Omission, Time};
+use crate::tasks::{Fingerprint, Group, Handle, Memo, Origin, Permits, Task, TaskResult, Tasks};
 
 /// For each symbol, the hash and the count of its rows.
 pub type BarsRead = BTreeMap<Arc<str>, (Hash, usize)>;
 type Folds = BTreeMap<Group, Rc<Vec<Fold>>>;
 
+/// The symbols of a source, and where their rows are.
+pub struct Catalog(pub BTreeMap<Arc<str>, Vec<Piece>>);
+
+/// One symbol's rows in one part of a source.
+pub struct Piece {
+    pub part: String,
+    pub content: Hash,
+    pub read: Handle,
+}
+
+impl Catalog {
+    pub fn symbols(&self) -> impl ExactSizeIterator<Item = &Arc<str>> {
+        self.0.keys()
+    }
+}
+
 pub struct Runtime {
     pub tasks: Tasks,
     pub options: Options,
     pub environment: Environment,
-    pub journal: RefCell<Journal>,
+    pub collector: RefCell<Collector>,
     pub catalogs: Memo<Rc<Catalog>>,
     pub fingerprints: Memo<Arc<Fingerprint>>,
     pub permits: Permits,
     pub wanted: WantedDetails,
     /// The first few symbols of each source.
-    pub pictured: RefCell<HashSet<Arc<str>>>,
+    pub with_figures: RefCell<HashSet<Arc<str>>>,
     /// For an audit: the sources' rows after this time are rewritten.
     pub rewrite_after: Option<Time>,
     /// By source.
-    pub bars: RefCell<HashMap<Hash, BarsRead>>,
+    pub bars: RefCell<HashMap<StepKey, BarsRead>>,
     /// By the hash of a spine and a split.
     pub folds: RefCell<HashMap<Hash, Folds>>,
     /// The nodes that a plan could not look into, because something above them must run first.
@@ -45,13 +59,14 @@ pub struct Runtime {
 /// The steps whose tables and figures are read.
 #[derive(Default)]
 pub struct WantedDetails {
-    pub lineages: HashSet<Hash>,
+    pub steps: HashSet<StepKey>,
     /// Otherwise only the figures of the last fold of the first few symbols.
     pub everywhere: bool,
 }
 
 impl Runtime {
-    pub fn new(tasks: Tasks, options: &Options) -> Self {
+    pub fn new(mut tasks: Tasks, options: &Options) -> Self {
+        tasks.listener = options.on_task.clone();
         Self {
             permits: Permits::new(2 * tasks.threads()),
             environment: Environment {
@@ -61,11 +76,11 @@ impl Runtime {
             },
             tasks,
             options: options.clone(),
-            journal: RefCell::default(),
+            collector: RefCell::default(),
             catalogs: Memo::default(),
             fingerprints: Memo::default(),
             wanted: WantedDetails::default(),
-            pictured: RefCell::default(),
+            with_figures: RefCell::default(),
             rewrite_after: None,
             bars: RefCell::default(),
             folds: RefCell::default(),
@@ -79,36 +94,55 @@ impl Runtime {
         2 * self.tasks.threads()
     }
 
-    /// The content of the files that a step reads beside its inputs.
-    pub async fn fingerprint(&self, step: &Arc<Step>) -> Answer<Arc<Fingerprint>> {
+    /// The content of the files that a step reads beside its inputs, and of any registered code.
+    pub async fn fingerprint(&self, step: &Arc<Step>) -> TaskResult<Arc<Fingerprint>> {
         let hash = async {
-            let fail = |error| self.tasks.fail(&Origin::of(step, &Group::All), error);
-            let files = step.declared.node.files().map_err(fail)?;
-            if files.is_empty() {
-                return Ok(Arc::default());
-            }
-            self.tasks
-                .spawn(|| Fingerprint::of(files))
-                .await
-                .map(Arc::new)
-                .map_err(fail)
+            let fail = |error| {
+                self.tasks
+                    .fail(&Origin::new(step.name(), &Group::All), error)
+            };
+            let files = match step.declared.node.files().map_err(fail)? {
+                files if files.is_empty() => Fingerprint::default(),
+                files => self
+                    .tasks
+                    .spawn(|| Fingerprint::of(files))
+                    .await
+                    .map_err(fail)?,
+            };
+            Ok(Arc::new(files.with_code(step.declared.program)))
         };
-        self.fingerprints.get(step.lineage, hash).await
+        self.fingerprints.get(step.key, hash).await
     }
 
-    /// Enters what a task said in the journal. `last` tells whether no later fold follows.
+    /// Requests a task that runs a node's own code. All of them come through here, so that every key
+    /// holds the node's fingerprint. A task that had too few rows has a handle too.
+    pub async fn attempt(&self, step: &Arc<Step>, mut task: Task) -> TaskResult<Handle> {
+        let (files, run) = (self.fingerprint(step).await?, task.run);
+        task.operation = Hash::of(&(task.operation, files.hash));
+        task.run = Arc::new(move |inputs, context| {
+            let output = run(inputs, context);
+            files.ensure_unchanged()?;
+            output
+        });
+        self.tasks.attempt(task).await
+    }
+
+    /// Enters what a task said in the collector. `last` tells whether no later fold follows.
     pub async fn observe(
         &self,
         step: &Arc<Step>,
         origin: &Origin,
         last: bool,
         handle: &Handle,
-    ) -> Answer<()> {
+    ) -> TaskResult<()> {
         let entry = handle.entry();
         let detailed = entry.details.or(entry.tables).is_some();
-        let silent = entry.notes.is_empty() && !detailed && entry.scores == Default::default();
+        let silent = entry.notes.is_empty()
+            && !detailed
+            && entry.scores == Default::default()
+            && entry.diagnostics == Default::default();
         let task = Hash::of(&(handle.key(), &origin.group, origin.fold));
-        if silent || origin.inner || !self.journal.borrow_mut().is_new(step, task) {
+        if silent || origin.inner || !self.collector.borrow_mut().is_new(step, task) {
             return Ok(());
         }
         let details = match detailed && self.wants_details(step, &origin.group, last) {
@@ -120,16 +154,17 @@ impl Runtime {
             ),
             false => None,
         };
-        let mut journal = self.journal.borrow_mut();
-        let page = journal.page_mut(step);
-        page.note(&origin.group, &entry.notes);
+        let mut collector = self.collector.borrow_mut();
+        let found = collector.of_mut(step);
+        found.notes.add(&origin.group, &entry.notes);
         if step.is_evaluator() {
-            page.scores.symbols.extend(entry.scores.symbols.clone());
+            found.scores.symbols.extend(entry.scores.symbols.clone());
         } else {
-            page.measure(&origin.group, origin.fold, &entry.scores.overall);
+            found.measure(origin, &entry.scores.overall, &entry.diagnostics);
         }
         if let Some(details) = details {
-            page.details
+            found
+                .details
                 .entry((origin.group.clone(), origin.fold))
                 .or_default()
                 .push(details);
@@ -138,17 +173,19 @@ impl Runtime {
     }
 
     pub fn wants_details(&self, step: &Step, group: &Group, last: bool) -> bool {
-        let pictured = group
+        let with_figures = group
             .symbol()
-            .is_none_or(|symbol| self.pictured.borrow().contains(symbol));
-        self.wanted.lineages.contains(&step.lineage) && (self.wanted.everywhere || last && pictured)
+            .is_none_or(|symbol| self.with_figures.borrow().contains(symbol));
+        self.wanted.steps.contains(&step.key) && (self.wanted.everywhere || last && with_figures)
     }
 
-    pub fn warn(&self, step: &Step, group: &Group, count: usize, text: String) {
-        let mut journal = self.journal.borrow_mut();
-        if count > 0 && journal.is_new(step, Hash::of(&(group, &text))) {
-            journal.page_mut(step).note(group, &[Note { text, count }]);
-        }
+    /// Notes that a file, a symbol or one of its folds is left out of the results.
+    pub fn leave_out(&self, step: &Step, name: Option<&str>, reason: Omission) {
+        self.collector.borrow_mut().left_out.insert(LeftOut {
+            node: step.name().to_owned(),
+            name: name.map(String::from),
+            reason,
+        });
     }
 
     /// Adds a share of the whole run to its progress.

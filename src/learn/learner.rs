@@ -5,9 +5,20 @@ use ndarray::Array2;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+use crate::cancel::Cancel;
+
 /// A model's settings.
 pub trait Learner {
+    /// What it learns. It is stored with postcard, so untagged and flattened fields will not do.
     type Model: Serialize + DeserializeOwned;
+
+    /// What one step of its history of losses is called.
+    const STEP: &'static str = "epoch";
+
+    /// Refuses settings that cannot fit any input.
+    fn check(&self) -> Result<()> {
+        Ok(())
+    }
 
     fn needs(&self) -> Needs {
         Needs::default()
@@ -40,6 +51,7 @@ pub struct Problem {
     /// The window's last rows, if asked for; `train` is purged against them. Not empty.
     pub holdout: Option<Dataset>,
     pub seed: u64,
+    pub cancel: Cancel,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, serde::Deserialize)]

@@ -10,9 +10,10 @@ use anyhow::Result;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::lab::Nested;
+use super::inner::Nested;
 use super::{Edge, Inputs, Port};
 use crate::table::{Findings, Frame, Panel};
+use crate::tasks::Context;
 
 /// A node's checked parameters, and the work that they describe.
 pub trait Node: Send + Sync {
@@ -114,16 +115,6 @@ impl Invalid {
     }
 }
 
-/// What one task is told, and what it says.
-#[derive(Debug, Default)]
-pub struct Context {
-    /// Derived from the pipeline's seed, the symbol and the fold.
-    pub seed: u64,
-    /// Whether the pipeline has `scope: pooled`. Told to evaluators only.
-    pub pooled: bool,
-    pub findings: Findings,
-}
-
 /// Brings data in. The engine caches each part by its content, then each symbol by its pieces.
 pub trait Source: Sync {
     /// Lists what there is to read, downloading it if need be. Called on every run, so it is quick.
@@ -145,6 +136,8 @@ pub struct Part {
     pub name: String,
     /// Hashed on every run. Absent for data that is built in or generated.
     pub file: Option<PathBuf>,
+    /// It is one of the files that a glob matches, so if it cannot be read it is left out.
+    pub is_optional: bool,
 }
 
 #[derive(Clone, Debug, Default)]

@@ -4,8 +4,8 @@ pub mod command;
 mod contract;
 pub mod data;
 pub mod features;
+pub mod inner;
 mod inputs;
-pub mod lab;
 pub mod labels;
 pub mod latent;
 pub mod models;
@@ -15,10 +15,11 @@ mod ports;
 mod registry;
 pub mod results;
 
+pub use crate::tasks::Context;
 pub use contract::{
-    Context, Environment, Evaluator, Fit, Fitted, Invalid, Node, Part, Source, Targets, Traits,
-    Transform, Work,
+    Environment, Evaluator, Fit, Fitted, Invalid, Node, Part, Source, Targets, Traits, Transform,
+    Work,
 };
 pub use inputs::Inputs;
 pub use ports::{Edge, Port, Reads};
-pub use registry::{Kind, kinds, schema_of};
+pub use registry::{Kind, Registered, Registry, kinds, schema_of};

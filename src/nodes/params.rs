@@ -7,6 +7,7 @@ use std::path::PathBuf;
 use anyhow::{Result, bail};
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use serde_json::Value;
 
 use crate::table::{Length, Span};
 
@@ -114,6 +115,13 @@ pub fn pick_columns(patterns: Option<&Many<String>>, names: &[&str]) -> Result<V
         }
     }
     Ok((0..names.len()).filter(|&column| picked[column]).collect())
+}
+
+/// A value as an override would spell it.
+pub fn spelled(value: &Value) -> String {
+    value
+        .as_str()
+        .map_or_else(|| value.to_string(), str::to_owned)
 }
 
 /// What other libraries call things.

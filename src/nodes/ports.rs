@@ -68,6 +68,11 @@ impl Port {
         Self::list("input", Reads::Features, nodes)
     }
 
+    /// `labels`, if the node names any.
+    pub fn labels(node: Option<&str>) -> Option<Self> {
+        node.map(|node| Self::new("labels", Reads::Labels, node))
+    }
+
     /// `prices`: the bars that `input` stems from.
     pub fn own_bars() -> Self {
         Self::inherited("prices", Reads::Bars)

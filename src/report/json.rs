@@ -17,6 +17,7 @@ pub fn run(outcome: &Outcome, report: Option<&Path>) -> Value {
         "seconds": outcome.seconds,
         "nodes": outcome.activity,
         "warnings": outcome.warnings,
+        "left_out": outcome.left_out,
         "failures": outcome.failures,
     });
     // `json!` would copy them, and they are large.

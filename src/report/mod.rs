@@ -1,6 +1,7 @@
 //! Views of results: terminal, HTML, CSV and JSON. Each is drawn from one [`Comparison`].
 
 mod comparison;
+pub mod export;
 pub mod graph;
 pub mod html;
 pub mod json;

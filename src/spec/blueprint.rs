@@ -12,10 +12,11 @@ use serde_json::Value;
 
 use super::overrides::Override;
 use super::yaml::Yaml;
-use super::{Declared, Settings, SpecError, Step, wiring};
+use super::{Declared, Loader, Settings, SpecError, Step, wiring};
 use crate::nodes::Reads;
 
 pub struct Blueprint {
+    pub loader: Loader,
     pub settings: Settings,
     pub nodes: IndexMap<String, Arc<Declared>>,
 }
@@ -58,7 +59,10 @@ impl Blueprint {
         }
         let mut nodes = self.nodes.clone();
         for (node, yaml) in written {
-            nodes.insert(node.to_owned(), Arc::new(Declared::read(node, &yaml)?));
+            nodes.insert(
+                node.to_owned(),
+                Arc::new(Declared::read(&self.loader, node, &yaml)?),
+            );
         }
         Ok(self.build(&nodes, Some(name))?[name].clone())
     }

@@ -1,20 +1,22 @@
 //! One variant at one point of its sweep, ready to run.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use indexmap::IndexMap;
 use serde_json::{Value, json};
 
 use super::blueprint::Steps;
-use super::{Blueprint, SpecError, Step, wiring};
-use crate::store::Hash;
+use super::{Blueprint, DesignKey, SpecError, Step, StepKey, wiring};
+use crate::nodes::params::spelled;
 
 #[derive(Clone)]
 pub struct Configuration {
     pub variant: String,
     /// The sweep's values.
     pub set: IndexMap<String, Value>,
+    /// What trial counts and prediction logs know it by.
+    pub id: DesignKey,
     pub blueprint: Arc<Blueprint>,
     /// The steps that a run is for. All others run only if these need them.
     pub goals: Vec<Arc<Step>>,
@@ -50,19 +52,14 @@ impl Configuration {
     }
 
     /// Equal for configurations that compute the same on the same data.
-    pub fn lineage(&self) -> Hash {
-        self.digest(|step| step.lineage)
+    pub fn key(&self) -> StepKey {
+        StepKey::of(&self.of_goals(|goal| goal.key))
     }
 
-    /// Equal for configurations that would compute the same if given the same data.
-    pub fn design(&self) -> Hash {
-        self.digest(|step| step.design)
-    }
-
-    fn digest(&self, of: fn(&Step) -> Hash) -> Hash {
-        let mut goals: Vec<_> = self.goals.iter().map(|goal| of(goal)).collect();
-        goals.sort();
-        Hash::of(&goals)
+    fn of_goals<T: Ord>(&self, key: fn(&Arc<Step>) -> T) -> Vec<T> {
+        let mut keys: Vec<_> = self.goals.iter().map(key).collect();
+        keys.sort();
+        keys
     }
 
     /// Every setting and parameter in use, by its override path, with defaults filled in.
@@ -115,6 +112,26 @@ impl Configuration {
     }
 }
 
+/// Gives each configuration its id. Where two differ only in their prices, that sets them apart too.
+pub(super) fn identify(configurations: &mut [Configuration]) {
+    let design = |c: &Configuration| DesignKey::of(&c.of_goals(|goal| goal.design_key));
+    let data = |c: &Configuration| c.of_goals(|goal| goal.source().declared.data_key);
+    let mut choices: HashMap<DesignKey, HashSet<_>> = HashMap::new();
+    for configuration in &*configurations {
+        choices
+            .entry(design(configuration))
+            .or_default()
+            .insert(data(configuration));
+    }
+    for configuration in configurations {
+        let design = design(configuration);
+        configuration.id = match choices[&design].len() {
+            1 => design,
+            _ => DesignKey::of(&(design, data(configuration))),
+        };
+    }
+}
+
 fn is_set(value: &Value) -> bool {
     value
         .as_object()
@@ -124,7 +141,7 @@ fn is_set(value: &Value) -> bool {
 pub(super) fn label(variant: &str, set: &IndexMap<String, Value>) -> String {
     let values: Vec<_> = set
         .iter()
-        .map(|(path, value)| format!("{path}={}", wiring::spelled(value)))
+        .map(|(path, value)| format!("{path}={}", spelled(value)))
         .collect();
     if values.is_empty() {
         variant.to_owned()

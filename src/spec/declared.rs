@@ -7,8 +7,8 @@ use serde_json::{Value, json};
 
 use super::validate::validate;
 use super::yaml::Yaml;
-use super::{SpecError, schema};
-use crate::nodes::{Invalid, Node, Port, kinds};
+use super::{DataKey, Loader, NodeKey, SpecError};
+use crate::nodes::{Invalid, Node, Port, Reads};
 use crate::store::Hash;
 
 pub struct Declared {
@@ -18,18 +18,22 @@ pub struct Declared {
     pub ports: Vec<Port>,
     /// With defaults filled in.
     pub parameters: Value,
-    /// The kind and the parameters that shape a task's output: not the names of inputs, nor those
-    /// that only choose the data.
-    pub recipe: Hash,
-    /// The recipe, and the choice of data.
-    pub(super) identity: Hash,
+    pub key: NodeKey,
+    pub data_key: DataKey,
+    /// The folders that its paths start from: two files may both say `data/*.csv`.
+    pub(super) folders_key: Hash,
+    /// The program whose registered kind or learner it runs.
+    pub program: Option<Hash>,
+    pub is_registered_kind: bool,
+    /// It is a source whose rows come from the engine's table of its name.
+    pub reads_memory: bool,
     pub(super) yaml: Yaml,
 }
 
 impl Declared {
-    pub(super) fn read(name: &str, yaml: &Yaml) -> Result<Self, SpecError> {
+    pub(super) fn read(loader: &Loader, name: &str, yaml: &Yaml) -> Result<Self, SpecError> {
         yaml.entries(&format!("node `{name}`"))?;
-        let names = || kinds().map(|kind| kind.name);
+        let names = || loader.registry.names();
         let Some(written) = yaml.get("kind") else {
             return Err(yaml
                 .place
@@ -37,7 +41,7 @@ impl Declared {
                 .among("", names()));
         };
         let word = written.text().unwrap_or_default();
-        let kind = kinds().find(|kind| kind.name == word);
+        let kind = loader.registry.get(word);
         let kind = kind.ok_or_else(|| {
             written
                 .place
@@ -48,19 +52,28 @@ impl Declared {
         let mut own = yaml.clone();
         own.entries_mut().shift_remove("kind");
         let json =
-            validate(&own, schema::of_kind(kind), kind.name).map_err(|error| error.within(name))?;
-        let (node, parameters) = (kind.parse)(json.clone())
-            .map_err(|cause| yaml.place.error(format!("{name}: {cause}")))?;
-        let mut declared = Self::new(name, kind.name, node, parameters, yaml.clone());
-        // With their folders: two files may both say `data/*.csv`.
-        let choice: Vec<_> = declared
-            .node
-            .traits()
-            .unkeyed
-            .iter()
-            .map(|key| &json[key])
-            .collect();
-        declared.identity = Hash::of(&(declared.recipe, json!(choice).to_string(), folders(&json)));
+            validate(&own, kind.schema(), kind.kind.name).map_err(|error| error.within(name))?;
+        let (parse, program) = kind.parser(&json);
+        let (node, parameters) =
+            parse(json.clone()).map_err(|cause| yaml.place.error(format!("{name}: {cause}")))?;
+        let declared = Self::new(name, kind.kind.name, node, parameters, yaml.clone());
+        let reads_memory = loader.tables.contains(name);
+        let chosen = Vec::from_iter(
+            declared
+                .node
+                .traits()
+                .unkeyed
+                .iter()
+                .map(|key| &declared.parameters[key]),
+        );
+        let declared = Self {
+            data_key: DataKey::of(&(json!(chosen).to_string(), reads_memory.then_some(name))),
+            folders_key: Hash::of(&folders(&json)),
+            program,
+            is_registered_kind: kind.program.is_some(),
+            reads_memory,
+            ..declared
+        };
         declared
             .node
             .check()
@@ -78,20 +91,36 @@ impl Declared {
         let ports = node.ports();
         let mut keyed = parameters.as_object().cloned().unwrap_or_default();
         let unkeyed = node.traits().unkeyed;
-        keyed.retain(|key, _| {
-            !unkeyed.contains(&key.as_str()) && ports.iter().all(|port| port.name != key)
+        // Without what is unset, so that a new optional parameter changes no configuration's id.
+        keyed.retain(|key, value| {
+            !value.is_null()
+                && !unkeyed.contains(&key.as_str())
+                && ports.iter().all(|port| port.name != key)
         });
-        let recipe = Hash::of(&(kind, Value::Object(keyed).to_string()));
+        let key = NodeKey::of(&(kind, Value::Object(keyed).to_string()));
         Self {
             name: name.to_owned(),
             kind,
             node,
             ports,
             parameters,
-            recipe,
-            identity: recipe,
+            key,
+            data_key: DataKey::default(),
+            folders_key: Hash::default(),
+            program: None,
+            is_registered_kind: false,
+            reads_memory: false,
             yaml,
         }
+    }
+
+    /// The nodes whose output it reads.
+    pub fn input_names(&self) -> impl Iterator<Item = &String> {
+        let ports = self
+            .ports
+            .iter()
+            .filter(|port| port.reads != Reads::Settings);
+        ports.flat_map(|port| &port.nodes)
     }
 
     pub(super) fn invalid(&self, invalid: Invalid) -> SpecError {

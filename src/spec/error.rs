@@ -16,11 +16,11 @@ const WIDEST_QUOTED_LINE: usize = 400;
 pub struct SpecError {
     message: String,
     help: Option<String>,
-    site: Option<Site>,
+    location: Option<Location>,
 }
 
 #[derive(Clone, Debug)]
-enum Site {
+enum Location {
     Place(Place),
     Byte(Arc<Document>, usize),
 }
@@ -30,20 +30,20 @@ impl SpecError {
         Self {
             message: message.into(),
             help: None,
-            site: None,
+            location: None,
         }
     }
 
     pub(super) fn at(place: Place, message: impl Into<String>) -> Self {
         Self {
-            site: Some(Site::Place(place)),
+            location: Some(Location::Place(place)),
             ..Self::new(message)
         }
     }
 
     pub(super) fn at_byte(document: &Arc<Document>, byte: usize, message: &str) -> Self {
         Self {
-            site: Some(Site::Byte(document.clone(), byte)),
+            location: Some(Location::Byte(document.clone(), byte)),
             ..Self::new(message)
         }
     }
@@ -74,9 +74,9 @@ impl SpecError {
     }
 
     fn position(&self) -> Option<(&Document, usize)> {
-        let (document, byte) = match self.site.as_ref()? {
-            Site::Place(place) => (&*place.document, yaml::locate(place)),
-            Site::Byte(document, byte) => (&**document, *byte),
+        let (document, byte) = match self.location.as_ref()? {
+            Location::Place(place) => (&*place.document, yaml::locate(place)),
+            Location::Byte(document, byte) => (&**document, *byte),
         };
         Some((document, document.text.floor_char_boundary(byte)))
     }

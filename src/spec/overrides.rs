@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::document::{Document, Place};
-use super::yaml::{Data, Entries, Entry, Yaml};
+use super::yaml::{Data, Entries, MapEntry, Yaml};
 use super::{Settings, SpecError};
 
 /// Parameters of which a node has one or the other, so that setting one clears the other.
@@ -23,7 +23,7 @@ pub struct Override {
 }
 
 impl Override {
-    pub fn new(path: &str, entry: &Entry) -> Self {
+    pub fn new(path: &str, entry: &MapEntry) -> Self {
         Self {
             path: path.to_owned(),
             key: entry.key.clone(),
@@ -98,7 +98,7 @@ impl Override {
     }
 
     pub fn put(&self, map: &mut Yaml, keys: &[&str]) {
-        let entry = || Entry {
+        let entry = || MapEntry {
             key: self.key.clone(),
             value: self.value.clone(),
         };
@@ -115,7 +115,7 @@ impl Override {
                 }
             }
             [first, rest @ ..] => {
-                let empty = || Entry {
+                let empty = || MapEntry {
                     value: Yaml {
                         data: Data::Null,
                         place: self.key.clone(),

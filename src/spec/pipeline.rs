@@ -4,13 +4,12 @@ use std::collections::HashSet;
 use std::path::Path;
 use std::sync::Arc;
 
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 
-use super::configuration::label;
+use super::configuration::{self, label};
 use super::overrides::Override;
 use super::yaml::Yaml;
-use super::{Blueprint, Configuration, Declared, Settings, SpecError, Step, file, variants};
-use crate::nodes::Reads;
+use super::{Blueprint, Configuration, Declared, Loader, Settings, SpecError, Step, variants};
 
 const MOST_NODES: usize = 2000;
 /// Nodes times configurations.
@@ -27,9 +26,10 @@ pub struct Pipeline {
 }
 
 impl Pipeline {
-    /// Reads a file, with overrides written as for `--set`: `model.max_depth=4`.
+    /// Reads a file, with overrides written as for `--set`: `model.max_depth=4`. It knows the
+    /// built-in kinds only; [`Engine::load`](crate::Engine::load) also knows what an engine was given.
     pub fn load(path: impl AsRef<Path>, overrides: &[&str]) -> Result<Self, SpecError> {
-        Self::check(path.as_ref(), file::read(path.as_ref())?, overrides)
+        Loader::default().load(path.as_ref(), overrides)
     }
 
     /// Reads YAML as if it were the file at `path`, which need not exist.
@@ -38,11 +38,7 @@ impl Pipeline {
         yaml: &str,
         overrides: &[&str],
     ) -> Result<Self, SpecError> {
-        Self::check(
-            path.as_ref(),
-            file::from_text(path.as_ref(), yaml)?,
-            overrides,
-        )
+        Loader::default().parse(path.as_ref(), yaml, overrides)
     }
 
     /// The configurations, less those that compute the same as an earlier one.
@@ -50,8 +46,27 @@ impl Pipeline {
         let mut seen = HashSet::new();
         self.configurations
             .iter()
-            .filter(|c| seen.insert(c.lineage()))
+            .filter(|c| seen.insert(c.key()))
             .collect()
+    }
+
+    /// The name, the kind and the inputs of each node that runs in any configuration.
+    pub fn graph(&self) -> Vec<(String, String, Vec<String>)> {
+        let mut nodes: IndexMap<&str, (&str, IndexSet<&String>)> = IndexMap::new();
+        for step in self.configurations.iter().flat_map(Configuration::needed) {
+            let (_, inputs) = nodes
+                .entry(step.name())
+                .or_insert((step.declared.kind, IndexSet::new()));
+            inputs.extend(step.declared.input_names());
+        }
+        let owned = |(name, (kind, inputs)): (&str, (&str, IndexSet<&String>))| {
+            (
+                name.to_owned(),
+                kind.to_owned(),
+                inputs.into_iter().cloned().collect(),
+            )
+        };
+        nodes.into_iter().map(owned).collect()
     }
 
     /// Keeps the configurations of one variant.
@@ -83,10 +98,16 @@ impl Pipeline {
             configuration.goals = goals.cloned().collect();
             !configuration.goals.is_empty()
         });
+        configuration::identify(&mut self.configurations);
         Ok(())
     }
 
-    fn check(path: &Path, mut root: Yaml, overrides: &[&str]) -> Result<Self, SpecError> {
+    pub(super) fn check(
+        loader: &Loader,
+        path: &Path,
+        mut root: Yaml,
+        overrides: &[&str],
+    ) -> Result<Self, SpecError> {
         let mut fixed = Vec::new();
         for setting in overrides {
             let change = Override::parse(setting)?;
@@ -120,7 +141,10 @@ impl Pipeline {
         }
         // A node may be whole only once a variant completes it.
         let sound = |(name, yaml): (&String, &Yaml)| {
-            Some((name.clone(), Arc::new(Declared::read(name, yaml).ok()?)))
+            Some((
+                name.clone(),
+                Arc::new(Declared::read(loader, name, yaml).ok()?),
+            ))
         };
         let base: IndexMap<_, _> = written.iter().filter_map(sound).collect();
         let mut reads: HashSet<_> = base.values().flat_map(|node| edges(node)).collect();
@@ -139,8 +163,8 @@ impl Pipeline {
                 .chain(&choice.swept)
                 .chain(&fixed)
                 .collect();
-            let (blueprint, steps) =
-                configure(&root, &base, &changes, &mut reads).map_err(|error| match several {
+            let (blueprint, steps) = configure(loader, &root, &base, &changes, &mut reads)
+                .map_err(|error| match several {
                     true => error.within(&format!("in `{}`", label(&choice.variant, &set))),
                     false => error,
                 })?;
@@ -150,11 +174,13 @@ impl Pipeline {
                 blueprint,
                 steps,
                 goals: Vec::new(),
+                id: Default::default(),
             });
         }
         configurations
             .iter_mut()
             .for_each(|configuration| configuration.choose_goals(&reads));
+        configuration::identify(&mut configurations);
         Ok(Self {
             name,
             configurations,
@@ -163,6 +189,7 @@ impl Pipeline {
 }
 
 fn configure(
+    loader: &Loader,
     root: &Yaml,
     base: &IndexMap<String, Arc<Declared>>,
     changes: &[&Override],
@@ -180,7 +207,7 @@ fn configure(
         {
             Some(unchanged) => unchanged.clone(),
             None => {
-                let declared = Declared::read(&name, &yaml)?;
+                let declared = Declared::read(loader, &name, &yaml)?;
                 reads.extend(edges(&declared));
                 Arc::new(declared)
             }
@@ -192,6 +219,7 @@ fn configure(
         return Err(error.help("`quantdag init` writes a pipeline to start from".to_owned()));
     }
     let blueprint = Arc::new(Blueprint {
+        loader: loader.clone(),
         settings: Settings::read(&root)?,
         nodes,
     });
@@ -231,11 +259,7 @@ fn nodes_of(root: &Yaml) -> Result<IndexMap<String, Yaml>, SpecError> {
 
 /// Pairs of a node and one whose output it reads.
 fn edges(declared: &Declared) -> impl Iterator<Item = (String, String)> {
-    let ports = declared
-        .ports
-        .iter()
-        .filter(|port| port.reads != Reads::Settings);
-    ports
-        .flat_map(|port| &port.nodes)
+    declared
+        .input_names()
         .map(|read| (declared.name.clone(), read.clone()))
 }

@@ -3,32 +3,33 @@
 use serde_json::Value;
 
 use super::schema::{self, describe, properties, tagged_variants};
-use crate::nodes::{Kind, kinds};
+use crate::nodes::{Registered, Registry};
 
 /// One line for each kind.
-pub fn list() -> String {
-    let line = |kind: &Kind| format!("{:<12} {}\n", kind.name, summary(kind));
-    kinds().map(line).collect()
+pub fn list(registry: &Registry) -> String {
+    let line = |known: &Registered| format!("{:<12} {}\n", known.kind.name, summary(known));
+    registry.iter().map(line).collect()
 }
 
 /// The whole of `docs/nodes.md`.
-pub fn manual() -> String {
+pub fn manual(registry: &Registry) -> String {
     let mut text = "# Nodes\n\n`quantdag nodes KIND` prints a section of this page, and `quantdag nodes --markdown` all of it.\n\n| Kind | Does |\n|---|---|\n".to_owned();
-    for kind in kinds() {
-        text += &format!("| [`{0}`](#{0}) | {1} |\n", kind.name, summary(kind));
+    for known in registry.iter() {
+        text += &format!("| [`{0}`](#{0}) | {1} |\n", known.kind.name, summary(known));
     }
-    text + &kinds()
-        .map(|kind| format!("\n{}", of_kind(kind)))
+    text + &registry
+        .iter()
+        .map(|known| format!("\n{}", of_kind(known)))
         .collect::<String>()
 }
 
-pub fn of_kind(kind: &Kind) -> String {
-    let schema = schema::of_kind(kind);
-    let mut text = format!("## {}\n\n{}\n", kind.name, description(schema));
-    if let Some(example) = kind.examples.first() {
+pub fn of_kind(known: &Registered) -> String {
+    let schema = known.schema();
+    let mut text = format!("## {}\n\n{}\n", known.kind.name, description(schema));
+    if let Some(example) = known.kind.examples.first() {
         text += &format!(
             "\n```yaml\n{{kind: {}, {}\n```\n",
-            kind.name,
+            known.kind.name,
             example.trim_start_matches('{')
         );
     }
@@ -42,7 +43,7 @@ pub fn of_kind(kind: &Kind) -> String {
             };
             text += &format!(
                 "\n### {} with `{tag}: {name}`{default}\n\n{}\n",
-                kind.name,
+                known.kind.name,
                 description(variant)
             );
             text += &table(variant, tag);
@@ -55,8 +56,8 @@ fn description(schema: &Value) -> &str {
     schema["description"].as_str().unwrap_or_default()
 }
 
-fn summary(kind: &Kind) -> String {
-    let text = description(schema::of_kind(kind)).replace('\n', " ");
+fn summary(known: &Registered) -> String {
+    let text = description(known.schema()).replace('\n', " ");
     text.split_inclusive(". ")
         .next()
         .unwrap_or_default()

@@ -1,18 +1,11 @@
 //! Reads the schemas of parameter structs, and joins them into the schema of a whole file.
 
-use std::collections::HashMap;
-use std::sync::{LazyLock, OnceLock};
+use std::sync::LazyLock;
 
 use serde_json::{Value, json};
 
 use super::Settings;
-use crate::nodes::{Kind, kinds};
-
-pub(super) fn of_kind(kind: &Kind) -> &'static Value {
-    static SCHEMAS: LazyLock<HashMap<&str, OnceLock<Value>>> =
-        LazyLock::new(|| kinds().map(|kind| (kind.name, OnceLock::new())).collect());
-    SCHEMAS[kind.name].get_or_init(|| (kind.schema)().to_value())
-}
+use crate::nodes::{Registered, Registry};
 
 pub(super) fn of_settings() -> &'static Value {
     static SCHEMA: LazyLock<Value> =
@@ -21,11 +14,11 @@ pub(super) fn of_settings() -> &'static Value {
 }
 
 /// The JSON Schema of a pipeline file, for editors.
-pub fn of_file() -> Value {
-    let node = |kind: &Kind| {
-        let mut schema = for_editors(of_kind(kind));
-        schema["properties"]["kind"] = json!({"const": kind.name});
-        json!({"if": {"properties": {"kind": {"const": kind.name}}, "required": ["kind"]}, "then": schema})
+pub fn of_file(registry: &Registry) -> Value {
+    let node = |known: &Registered| {
+        let mut schema = for_editors(known.schema());
+        schema["properties"]["kind"] = json!({"const": known.kind.name});
+        json!({"if": {"properties": {"kind": {"const": known.kind.name}}, "required": ["kind"]}, "then": schema})
     };
     let mut file = for_editors(of_settings());
     let sweep = json!({
@@ -40,8 +33,8 @@ pub fn of_file() -> Value {
             "type": "object",
             "additionalProperties": {
                 "type": ["object", "null"],
-                "properties": {"kind": {"enum": kinds().map(|kind| kind.name).collect::<Vec<_>>()}},
-                "allOf": kinds().map(node).collect::<Vec<_>>(),
+                "properties": {"kind": {"enum": registry.names().collect::<Vec<_>>()}},
+                "allOf": registry.iter().map(node).collect::<Vec<_>>(),
             },
         },
         "variants": {

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use super::tuning::Tuning;
-use super::{Blueprint, Declared, Scope, Settings};
+use super::{Blueprint, Declared, DesignKey, Scope, Settings, StepKey};
 use crate::nodes::{Edge, Reads, Targets, Traits, Work};
 use crate::store::Hash;
 
@@ -15,10 +15,8 @@ pub struct Step {
     pub blueprint: Arc<Blueprint>,
     pub output: Edge,
     pub traits: Traits,
-    /// Equal for steps that compute the same thing, whatever they are called.
-    pub lineage: Hash,
-    /// The lineage, but for which data is read.
-    pub design: Hash,
+    pub key: StepKey,
+    pub design_key: DesignKey,
     /// It learns, or depends on a step that does, so it runs once for each fold.
     pub folded: bool,
     /// It needs all symbols at once, or depends on a step that does.
@@ -68,7 +66,7 @@ impl Step {
             });
             let mut indirect = Vec::from_iter(tuning.steps().map(|step| of(step)));
             indirect.sort();
-            let borrowed = tuning.backtest.as_ref().map(|backtest| backtest.recipe);
+            let borrowed = tuning.backtest.as_ref().map(|backtest| backtest.key);
             Hash::of(&(own, settings, Vec::from_iter(ports), indirect, borrowed))
         };
         // The columns of joined inputs may be qualified with their names.
@@ -76,15 +74,25 @@ impl Step {
             .iter()
             .filter(|input| input.reads == Reads::Features)
             .flat_map(|input| &input.steps[1..]);
-        let identity = Hash::of(&(
-            declared.identity,
+        let own = Hash::of(&(
+            declared.key,
+            declared.data_key,
+            declared.folders_key,
             Vec::from_iter(joined.map(|step| step.name())),
         ));
+        // Which other file is joined, traded against or learnt from is part of the design.
+        let source = upstream().next().map(|first| first.source().key);
+        let others = upstream()
+            .map(|step| step.source())
+            .filter(|other| Some(other.key) != source);
+        let other_data = Vec::from_iter(others.map(|other| other.declared.data_key));
         Arc::new(Self {
             output: declared.node.output(),
             traits,
-            lineage: digest(identity, |step| step.lineage),
-            design: digest(declared.recipe, |step| step.design),
+            key: StepKey::of(&digest(own, |step| step.key.into())),
+            design_key: DesignKey::of(&digest(Hash::of(&(declared.key, other_data)), |step| {
+                step.design_key.into()
+            })),
             folded,
             crosses_symbols: traits.across_symbols || upstream().any(|step| step.crosses_symbols),
             altered: altered || upstream().any(|step| step.altered),
@@ -114,6 +122,19 @@ impl Step {
 
     pub fn is_evaluator(&self) -> bool {
         matches!(self.work(), Work::Evaluator(_))
+    }
+
+    /// Whether it runs code that could read later rows, and so is unverified until an audit passes.
+    pub fn needs_audit(&self) -> bool {
+        self.traits.runs_command || self.declared.is_registered_kind
+    }
+
+    /// The first of each set of steps that compute the same.
+    pub fn distinct<'a>(
+        steps: impl IntoIterator<Item = &'a Arc<Step>>,
+    ) -> impl Iterator<Item = &'a Arc<Step>> {
+        let mut seen = HashSet::new();
+        steps.into_iter().filter(move |step| seen.insert(step.key))
     }
 
     pub fn upstream(&self) -> impl Iterator<Item = &Arc<Step>> {
@@ -180,7 +201,7 @@ impl Step {
         while let Some((step, inputs_done)) = pending.pop() {
             if inputs_done {
                 order.push(step);
-            } else if seen.insert((step.lineage, step.name(), step.altered)) {
+            } else if seen.insert((step.key, step.name(), step.altered)) {
                 pending.push((step, true));
                 let first = pending.len();
                 pending.extend(

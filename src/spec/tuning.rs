@@ -1,10 +1,10 @@
 //! What a tuner reads beside its input: the trials that its space names, and the backtest that it
-//! borrows. Both are checked before anything runs, and both belong to its lineage.
+//! borrows. Both are checked before anything runs, and both belong to its key.
 
 use std::sync::Arc;
 
-use super::wiring::spelled;
 use super::{Declared, Settings, SpecError, Step};
+use crate::nodes::params::spelled;
 use crate::nodes::{Edge, Invalid, Port, Reads, Work};
 
 /// What each of a backtest's ports reads; nothing where it is the trial's predictions.
@@ -87,10 +87,10 @@ fn trials(tuner: &Arc<Step>) -> Result<Vec<Arc<Step>>, SpecError> {
             .invalid(Invalid::new("space", message).inside(path))
     };
     let node_of = |path: &'_ str| path.split('.').next().unwrap_or_default().to_owned();
-    let exam = |step: &Arc<Step>| {
+    let rows_and_labels = |step: &Arc<Step>| {
         (
-            step.spine().lineage,
-            step.labels().map(|labels| labels.lineage),
+            step.spine().key,
+            step.labels().map(|labels| labels.key),
             step.output,
         )
     };
@@ -117,7 +117,7 @@ fn trials(tuner: &Arc<Step>) -> Result<Vec<Arc<Step>>, SpecError> {
         let declared = &blueprint.nodes[&node];
         let is_data = matches!(declared.node.output(), Edge::Bars | Edge::Labels)
             || declared.ports.is_empty();
-        if is_data || exam(&trial) != exam(template) {
+        if is_data || rows_and_labels(&trial) != rows_and_labels(template) {
             return Err(fixed());
         }
         if blueprint.depends_on(&node, tuner.name()) {

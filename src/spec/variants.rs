@@ -4,7 +4,7 @@ use indexmap::IndexMap;
 
 use super::SpecError;
 use super::overrides::Override;
-use super::yaml::{Data, Entry, Yaml};
+use super::yaml::{Data, MapEntry, Yaml};
 
 const MOST_CONFIGURATIONS: usize = 10_000;
 
@@ -29,7 +29,7 @@ pub fn expand(root: &Yaml, fixed: &[Override]) -> Result<Vec<Choice>, SpecError>
         };
         variants.insert(
             "default".to_owned(),
-            Entry {
+            MapEntry {
                 key: root.place.clone(),
                 value,
             },
@@ -81,7 +81,7 @@ fn axes(owner: &Yaml) -> Result<Axes, SpecError> {
     let Some(sweep) = owner.get("sweep") else {
         return Ok(Axes::new());
     };
-    let axis = |(path, entry): (&String, &Entry)| match &entry.value.data {
+    let axis = |(path, entry): (&String, &MapEntry)| match &entry.value.data {
         Data::List(values) if !values.is_empty() => {
             let point = |value: &Yaml| Override {
                 value: value.clone(),

@@ -2,11 +2,9 @@
 
 use std::sync::Arc;
 
-use serde_json::Value;
-
 use super::blueprint::Steps;
 use super::tuning::Tuning;
-use super::{Blueprint, Declared, Input, SpecError, Step};
+use super::{Blueprint, Declared, Input, NodeKey, SpecError, Step};
 use crate::nodes::models::Scoring;
 use crate::nodes::{Edge, Invalid, Node, Port, Reads, Work};
 
@@ -68,8 +66,7 @@ fn attach(step: &Arc<Step>, evaluator: Arc<dyn Node>) -> Arc<Step> {
         own.yaml.clone(),
     );
     // Its work depends on its inputs alone.
-    declared.recipe = crate::store::Hash::of(&("evaluator", step.output == Edge::Predictions));
-    declared.identity = declared.recipe;
+    declared.key = NodeKey::of(&("evaluator", step.output == Edge::Predictions));
     let input = |port: &Port| Input {
         port: port.name,
         reads: port.reads,
@@ -205,17 +202,22 @@ fn check(step: &Arc<Step>) -> Result<(), Invalid> {
                 )));
             }
             let (own, theirs) = (step.spine(), other.spine());
-            let shares_rows = matches!(input.reads, Reads::Labels | Reads::Predictions);
+            // A backtest joins its `filter` as of the time at which that was known.
+            let is_joined = step.output == Edge::Backtest && input.port != "input";
+            let shares_rows =
+                matches!(input.reads, Reads::Labels | Reads::Predictions) && !is_joined;
             let same_file = |key| own.declared.parameters[key] == theirs.declared.parameters[key];
             let same_source = own.inputs.is_empty()
                 && theirs.inputs.is_empty()
+                && !own.declared.reads_memory
+                && !theirs.declared.reads_memory
                 && ["path", "source", "interval"].into_iter().all(same_file);
-            if shares_rows && own.lineage != theirs.lineage && !same_source {
+            if shares_rows && own.key != theirs.key && !same_source {
                 let (own, theirs) = (own.name(), theirs.name());
                 return Err(invalid(format!("`{name}` is on the rows of `{theirs}`, but `input` is on those of `{own}`"))
                     .help(format!("start the `input` list with a node on the rows of `{theirs}`; the others are joined to it")));
             }
-            let labels = |step: &Step| step.labels().map(|labels| labels.lineage);
+            let labels = |step: &Step| step.labels().map(|labels| labels.key);
             if step.output == Edge::Predictions
                 && input.reads == Reads::Predictions
                 && labels(other).is_some_and(|own| Some(own) != labels(step))
@@ -227,11 +229,4 @@ fn check(step: &Arc<Step>) -> Result<(), Invalid> {
         }
     }
     Ok(())
-}
-
-/// A value as an override would spell it.
-pub fn spelled(value: &Value) -> String {
-    value
-        .as_str()
-        .map_or_else(|| value.to_string(), str::to_owned)
 }

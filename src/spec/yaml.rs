@@ -34,10 +34,10 @@ pub enum Data {
     Map(Arc<Entries>),
 }
 
-pub type Entries = IndexMap<String, Entry>;
+pub type Entries = IndexMap<String, MapEntry>;
 
 #[derive(Clone, Debug)]
-pub struct Entry {
+pub struct MapEntry {
     pub key: Place,
     pub value: Yaml,
 }
@@ -67,7 +67,7 @@ impl Yaml {
             let value = Yaml::from_json(value, place);
             (
                 key.clone(),
-                Entry {
+                MapEntry {
                     key: place.clone(),
                     value,
                 },
@@ -361,7 +361,7 @@ impl<'de> Visitor<'de> for Visit<'_> {
             let name = key.text().unwrap_or_default().to_owned();
             entries.insert(
                 name,
-                Entry {
+                MapEntry {
                     key: key.place,
                     value,
                 },

@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
-use super::{Curve, Figure, Plot, ResultTable};
+use super::{Curve, Figure, Frame, Plot, ResultTable, Time};
 
 /// Values by name, in the order of display. NaN is a metric that is undefined on these rows.
 pub type Metrics = IndexMap<String, f64>;
@@ -15,7 +15,17 @@ pub type Metrics = IndexMap<String, f64>;
 pub struct Findings {
     pub notes: Vec<Note>,
     pub scores: Scores,
+    pub diagnostics: Diagnostics,
     pub details: Details,
+}
+
+/// What is known about one fold of a model, beside its scores.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Diagnostics {
+    /// The rows that it learnt from, after warm-up, gaps and purging.
+    pub training_rows: Option<usize>,
+    /// The features whose test values mostly lie outside their training range, if that was checked.
+    pub drifting: Option<Vec<String>>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -35,12 +45,23 @@ pub struct Details {
     pub curve: Option<Curve>,
 }
 
-/// A warning. A run merges a node's notes of equal text over folds and symbols, and writes the sum
-/// of their counts in place of `{n}`.
+/// A warning. A run merges notes of equal text over folds and symbols, names the symbols, and writes
+/// the whole count in place of `{n}`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Note {
     pub text: String,
     pub count: usize,
+    /// The symbols that it is about, each with the rows that it counts, if it counts rows. If there
+    /// are none, it is about the task's own symbol.
+    pub symbols: Vec<(String, Vec<RowRun>)>,
+}
+
+/// Consecutive rows, by their first and last stamps.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct RowRun {
+    pub first: Time,
+    pub last: Time,
+    pub rows: usize,
 }
 
 impl Findings {
@@ -52,7 +73,53 @@ impl Findings {
     pub fn count(&mut self, count: usize, text: impl Into<String>) {
         if count > 0 {
             let text = text.into();
-            self.notes.push(Note { text, count });
+            self.notes.push(Note {
+                text,
+                count,
+                symbols: Vec::new(),
+            });
+        }
+    }
+
+    /// The same about one symbol, for a task that holds several.
+    pub fn about(&mut self, symbol: &str, count: usize, text: impl Into<String>) {
+        self.note_symbol(symbol, count, Vec::new(), text.into());
+    }
+
+    /// A warning about some rising rows of a frame. A row that several folds hold counts once.
+    pub fn rows(
+        &mut self,
+        frame: &Frame,
+        rows: impl IntoIterator<Item = usize>,
+        text: impl Into<String>,
+    ) {
+        let rows = Vec::from_iter(rows);
+        let run = |run: &[usize]| RowRun {
+            first: frame.index.time[run[0]],
+            last: frame.index.time[run[run.len() - 1]],
+            rows: run.len(),
+        };
+        let runs = rows.chunk_by(|a, b| a + 1 == *b).map(run).collect();
+        self.note_symbol(&frame.symbol, rows.len(), runs, text.into());
+    }
+
+    fn note_symbol(&mut self, symbol: &str, count: usize, runs: Vec<RowRun>, text: String) {
+        let symbol = (symbol.to_owned(), runs);
+        match self
+            .notes
+            .iter_mut()
+            .find(|note| note.text == text && !note.symbols.is_empty())
+        {
+            _ if count == 0 => {}
+            Some(note) => {
+                note.count += count;
+                note.symbols.push(symbol);
+            }
+            None => self.notes.push(Note {
+                text,
+                count,
+                symbols: vec![symbol],
+            }),
         }
     }
 

@@ -7,7 +7,7 @@ use indexmap::IndexMap;
 use serde::Serialize;
 use serde_json::Value;
 
-use super::{Curve, Figure, Scores};
+use super::{Curve, Failure, Figure, LeftOut, Scores};
 
 #[derive(Clone, Debug, Default)]
 pub struct Outcome {
@@ -16,8 +16,10 @@ pub struct Outcome {
     /// By node, over all configurations.
     pub activity: IndexMap<String, Activity>,
     pub warnings: Vec<String>,
-    /// One for each task that failed.
-    pub failures: Vec<String>,
+    /// The files, symbols and folds that the scores do not cover.
+    pub left_out: Vec<LeftOut>,
+    /// One for each node and cause.
+    pub failures: Vec<Failure>,
     pub seconds: f64,
 }
 

@@ -111,7 +111,7 @@ fn every_kind_is_deterministic_and_survives_the_cache() {
         let trial = Trial::new(kind, example, |seed| bars(seed, BARS));
         let (one, three) = (trial.engine("one", 1), trial.engine("three", 3));
         let cold = three.run(&trial.pipeline).unwrap();
-        assert_eq!(cold.failures, [""; 0]);
+        assert_eq!(cold.failures, []);
         let cached = three.run(&trial.pipeline).unwrap();
         assert!(cached.activity.values().all(|node| node.ran == 0));
         assert_eq!(cold.warnings, cached.warnings);
@@ -220,14 +220,14 @@ fn every_kind_copes_with_empty_constant_and_missing_input() {
                 outcome
                     .failures
                     .iter()
-                    .all(|failure| !failure.contains("internal error")),
+                    .all(|failure| !failure.cause.contains("internal error")),
                 "{name}: {:?}",
                 outcome.failures
             );
             // No constant column can pass a threshold on variance or correlation.
-            let fair = |failure: &String| {
-                failure.contains("enough usable rows")
-                    || name == "constant" && failure.contains("no column passes")
+            let fair = |failure: &quantdag::table::Failure| {
+                failure.cause.contains("enough usable rows")
+                    || name == "constant" && failure.cause.contains("no column passes")
             };
             let explained = outcome.failures.iter().all(fair);
             assert!(
@@ -235,16 +235,7 @@ fn every_kind_copes_with_empty_constant_and_missing_input() {
                 "{name}: {:?}",
                 outcome.failures
             );
-            let source = quantdag::report::Source {
-                label: String::new(),
-                outcome,
-                record: None,
-                tried: Default::default(),
-            };
-            assert!(
-                quantdag::report::html::page(&quantdag::report::Comparison::new(&[source]))
-                    .contains("</html>")
-            );
+            assert!(outcome.comparison().html().contains("</html>"));
         }
     });
 }

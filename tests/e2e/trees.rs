@@ -77,6 +77,7 @@ impl Data {
             train: self.rows(seed, 0..rows),
             holdout: None,
             seed,
+            cancel: Default::default(),
         }
     }
 }
@@ -92,6 +93,7 @@ fn problem(classes: usize, x: Array2<f64>, y: Vec<f64>) -> Problem {
         train,
         holdout: None,
         seed: 0,
+        cancel: Default::default(),
     }
 }
 

@@ -3,12 +3,13 @@
 
 use std::sync::Arc;
 
-use anyhow::Result;
-use futures::executor::block_on;
 use serde::Serialize;
 
 use super::Engine;
+use super::engine::Call;
+use crate::engine::Result;
 use crate::engine::runtime::Runtime;
+use crate::engine::schedule::Outputs;
 use crate::nodes::Edge;
 use crate::spec::{Pipeline, Step};
 use crate::store::Hash;
@@ -39,12 +40,7 @@ pub struct Leak {
 
 impl Engine {
     pub fn audit(&self, pipeline: &Pipeline, cuts: usize) -> Result<Audit> {
-        let configurations = pipeline.distinct();
-        self.ensure_allowed(
-            configurations
-                .iter()
-                .flat_map(|configuration| &configuration.goals),
-        )?;
+        let (call, configurations) = (self.call(), self.runnable(pipeline)?);
         let mut seen = std::collections::HashSet::new();
         let mut checked = Vec::new();
         for configuration in &configurations {
@@ -53,17 +49,17 @@ impl Engine {
                 .into_iter()
                 .filter(|step| {
                     !matches!(step.output, Edge::Labels | Edge::Findings)
-                        && (!step.altered || step.traits.runs_command)
+                        && (!step.altered || step.needs_audit())
                 });
             checked.extend(
                 causal
-                    .filter(|step| seen.insert(step.lineage))
+                    .filter(|step| seen.insert(step.key))
                     .map(|step| (*configuration, step.clone())),
             );
         }
         let steps: Vec<_> = checked.iter().map(|(_, step)| step.clone()).collect();
 
-        let original = self.afresh(&steps, None)?;
+        let original = self.afresh(&call, &steps, None)?;
         let mut audit = Audit {
             cuts: Vec::new(),
             nodes: steps.len(),
@@ -71,7 +67,7 @@ impl Engine {
         };
         for (cut, stamp) in cut_points(&steps, &original, cuts) {
             audit.cuts.push(stamp.clone());
-            let rewritten = self.afresh(&steps, Some(cut))?;
+            let rewritten = self.afresh(&call, &steps, Some(cut))?;
             for (((configuration, step), before), after) in
                 checked.iter().zip(&original).zip(&rewritten)
             {
@@ -93,45 +89,53 @@ impl Engine {
                 }
             }
         }
-        let runtime = self.runtime(self.cache(), Access::ReadWrite)?;
-        for command in steps.iter().filter(|step| step.traits.runs_command) {
-            runtime
-                .tasks
-                .store
-                .put(block_on(runtime.audit_key(command)), &())?;
+        let runtime = self.runtime(&call)?;
+        for command in steps.iter().filter(|step| step.needs_audit()) {
+            runtime.tasks.store.put(
+                call.wait(async { Ok(audit_key(&runtime, command).await) })?,
+                &(),
+            )?;
         }
         Ok(audit)
     }
 
     /// The steps' outputs, computed with an empty cache.
-    fn afresh(&self, steps: &[Arc<Step>], rewrite_after: Option<Time>) -> Result<Vec<Panel>> {
-        let scratch = tempfile::tempdir()?;
-        let mut runtime = self.runtime(scratch.path(), Access::WithoutIndex)?;
+    fn afresh(
+        &self,
+        call: &Call,
+        steps: &[Arc<Step>],
+        rewrite_after: Option<Time>,
+    ) -> Result<Vec<Panel>> {
+        let scratch = tempfile::tempdir().map_err(anyhow::Error::from)?;
+        let mut runtime = self.runtime_in(call, scratch.path(), Access::WithoutIndex)?;
         runtime.rewrite_after = rewrite_after;
-        block_on(async {
-            let outputs = runtime.outputs(steps).await?;
+        call.wait(async {
+            let outputs = Outputs::of(&runtime, steps).await?;
             let mut panels = Vec::new();
             for step in steps {
-                panels.push(runtime.panel(step, &outputs).await?);
+                panels.push(outputs.panel(&runtime, step).await?);
             }
             Ok(panels)
         })
     }
 }
 
-impl Runtime {
-    pub(super) async fn passed_audit(&self, command: &Arc<Step>) -> bool {
-        self.tasks
-            .store
-            .get::<()>(self.audit_key(command).await)
-            .is_some()
-    }
+pub(super) async fn passed_audit(runtime: &Runtime, command: &Arc<Step>) -> bool {
+    runtime
+        .tasks
+        .store
+        .get::<()>(audit_key(runtime, command).await)
+        .is_some()
+}
 
-    /// A pass holds for a program until it, or a file that it names, changes.
-    async fn audit_key(&self, command: &Arc<Step>) -> Hash {
-        let files = self.fingerprint(command).await.map(|files| files.hash).ok();
-        Hash::of(&("audited", command.declared.recipe, files))
-    }
+/// A pass holds for a program until it, or a file that it names, changes.
+async fn audit_key(runtime: &Runtime, command: &Arc<Step>) -> Hash {
+    let files = runtime
+        .fingerprint(command)
+        .await
+        .map(|files| files.hash)
+        .ok();
+    Hash::of(&("audited", command.declared.key, files))
 }
 
 /// Times spread evenly over the test rows, or over all rows if there are no folds.

@@ -7,13 +7,13 @@ use anyhow::Result;
 use indexmap::{IndexMap, IndexSet};
 use serde::{Deserialize, Serialize};
 
-use crate::engine::evaluate::{Demand, Site};
-use crate::engine::journal::some_of;
+use crate::engine::evaluate::{Demand, EvalContext};
 use crate::engine::runtime::{BarsRead, Runtime};
-use crate::engine::tasks::Group;
-use crate::nodes::lab::Product;
-use crate::spec::{Configuration, Pipeline, Step, spelled};
+use crate::engine::warnings::some_of;
+use crate::nodes::params::spelled;
+use crate::spec::{Configuration, Pipeline, Step};
 use crate::store::Hash;
+use crate::tasks::{Group, Output};
 
 /// Of a larger sweep, the first so many are remembered.
 const MOST_CONFIGURATIONS: usize = 100;
@@ -46,7 +46,7 @@ impl Snapshot {
                     .entry(step.name().to_owned())
                     .or_insert(fingerprint.hash);
             }
-            if let Some(read) = runtime.bars.borrow().get(&step.lineage) {
+            if let Some(read) = runtime.bars.borrow().get(&step.key) {
                 bars.entry(step.name().to_owned())
                     .or_insert_with(|| read.clone());
             }
@@ -210,15 +210,10 @@ async fn first_rows(
     symbol: &Arc<str>,
     rows: usize,
 ) -> Option<Hash> {
-    let handle = Site::new(runtime, Group::One(symbol.clone()))
+    let handle = EvalContext::new(runtime, Group::One(symbol.clone()))
         .output(step, &Demand::Whole)
         .await
         .ok()?;
     let bars = runtime.tasks.value(&handle).await.ok()?;
-    Some(
-        Hash::of_large(&Product::Panel(
-            bars.panel().frames[0].slice(0..rows).into(),
-        ))
-        .0,
-    )
+    Some(Hash::of_large(&Output::Panel(bars.panel().frames[0].slice(0..rows).into())).0)
 }

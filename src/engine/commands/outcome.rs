@@ -1,4 +1,4 @@
-//! Arranges a finished run's journal by configuration and node.
+//! Arranges a finished run's collector by configuration and node.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::Arc;
@@ -6,11 +6,12 @@ use std::time::Instant;
 
 use indexmap::IndexMap;
 
-use super::run::PICTURED_CONFIGURATIONS;
-use crate::engine::journal::{Journal, Page, TRAINING_ROWS};
+use super::audit::passed_audit;
+use super::run::CONFIGURATIONS_WITH_FIGURES;
+use crate::engine::collector::{Collector, StepFindings};
 use crate::engine::runtime::Runtime;
-use crate::engine::sweep::split_of;
-use crate::spec::{self, Pipeline, Step};
+use crate::engine::schedule::split_of;
+use crate::spec::{self, Pipeline, Step, StepKey};
 use crate::store::Hash;
 use crate::table::{ConfigurationOutcome, Figure, FoldOutcome, NodeOutcome, Outcome};
 
@@ -30,26 +31,26 @@ pub async fn gather(
     for step in Step::ancestry(goals, |_| true) {
         let inherited = step
             .dependencies()
-            .any(|input| unverified.contains(&input.lineage));
-        if inherited || step.traits.runs_command && !runtime.passed_audit(step).await {
-            unverified.insert(step.lineage);
+            .any(|input| unverified.contains(&input.key));
+        if inherited || step.needs_audit() && !passed_audit(runtime, step).await {
+            unverified.insert(step.key);
         }
     }
-    let journal = runtime.journal.borrow();
+    let collector = runtime.collector.borrow();
     let mut gatherer = Gatherer {
         runtime,
-        journal: &journal,
+        collector: &collector,
         unverified,
         figures: HashMap::new(),
         folds: HashMap::new(),
         listed_folds: 0,
     };
     let arrange = |(position, configuration): (usize, &&spec::Configuration)| {
-        gatherer.configuration(configuration, position < PICTURED_CONFIGURATIONS)
+        gatherer.configuration(configuration, position < CONFIGURATIONS_WITH_FIGURES)
     };
     let arranged = configurations.iter().enumerate().map(arrange).collect();
 
-    let mut warnings = journal.warnings();
+    let mut warnings = collector.warnings();
     if configurations
         .iter()
         .any(|configuration| is_leaky(configuration))
@@ -73,7 +74,8 @@ pub async fn gather(
         configurations: arranged,
         activity,
         warnings,
-        failures: journal.failures(),
+        left_out: collector.left_out.iter().cloned().collect(),
+        failures: collector.failures(),
         seconds: start.elapsed().as_secs_f64(),
     }
 }
@@ -85,9 +87,9 @@ fn is_leaky(configuration: &spec::Configuration) -> bool {
 
 struct Gatherer<'a> {
     runtime: &'a Runtime,
-    journal: &'a Journal,
-    unverified: HashSet<Hash>,
-    figures: HashMap<Hash, Arc<Vec<Figure>>>,
+    collector: &'a Collector,
+    unverified: HashSet<StepKey>,
+    figures: HashMap<StepKey, Arc<Vec<Figure>>>,
     folds: HashMap<Hash, Arc<Vec<FoldOutcome>>>,
     listed_folds: usize,
 }
@@ -96,12 +98,12 @@ impl Gatherer<'_> {
     fn configuration(
         &mut self,
         configuration: &spec::Configuration,
-        pictured: bool,
+        with_figures: bool,
     ) -> ConfigurationOutcome {
         let needed = configuration.needed();
         let mut nodes = IndexMap::new();
         for step in &needed {
-            nodes.insert(step.name().to_owned(), self.node(step, pictured));
+            nodes.insert(step.name().to_owned(), self.node(step, with_figures));
         }
         let mut data = BTreeMap::new();
         for source in needed.iter().filter(|step| step.inputs.is_empty()) {
@@ -109,7 +111,7 @@ impl Gatherer<'_> {
                 .runtime
                 .bars
                 .borrow()
-                .get(&source.lineage)
+                .get(&source.key)
                 .into_iter()
                 .flatten()
             {
@@ -124,7 +126,7 @@ impl Gatherer<'_> {
         ConfigurationOutcome {
             name: configuration.variant.clone(),
             set: configuration.set.clone(),
-            id: configuration.design().to_string(),
+            id: configuration.id.to_string(),
             resolved: configuration.resolved(),
             data,
             leaky: is_leaky(configuration),
@@ -133,27 +135,22 @@ impl Gatherer<'_> {
         }
     }
 
-    fn node(&mut self, step: &Arc<Step>, pictured: bool) -> NodeOutcome {
+    fn node(&mut self, step: &Arc<Step>, with_figures: bool) -> NodeOutcome {
         let scoring = spec::scoring(step);
-        let pages: Vec<&Page> = scoring
+        let all_found: Vec<&StepFindings> = scoring
             .iter()
             .chain([step])
-            .filter_map(|step| self.journal.page(step))
+            .filter_map(|step| self.collector.of(step))
             .collect();
-        let ports = step
-            .declared
-            .ports
-            .iter()
-            .filter(|port| port.reads != crate::nodes::Reads::Settings);
         let mut node = NodeOutcome {
             kind: step.declared.kind.to_owned(),
-            inputs: ports.flat_map(|port| port.nodes.clone()).collect(),
-            unverified: self.unverified.contains(&step.lineage),
+            inputs: step.declared.input_names().cloned().collect(),
+            unverified: self.unverified.contains(&step.key),
             ..NodeOutcome::default()
         };
-        for scores in pages
+        for scores in all_found
             .iter()
-            .flat_map(|page| [page.scores.clone(), page.mean_scores()])
+            .flat_map(|found| [found.scores.clone(), found.mean_scores()])
         {
             node.scores.overall.extend(scores.overall);
             node.scores.folds.extend(scores.folds);
@@ -165,15 +162,15 @@ impl Gatherer<'_> {
                     .extend(metrics);
             }
         }
-        node.curve = pages
+        node.curve = all_found
             .iter()
-            .flat_map(|page| page.details.values().flatten())
+            .flat_map(|found| found.details.values().flatten())
             .find_map(|details| details.curve.clone());
-        if pictured {
+        if with_figures {
             node.figures = self
                 .figures
-                .entry(step.lineage)
-                .or_insert_with(|| Arc::new(figures(&pages)))
+                .entry(step.key)
+                .or_insert_with(|| Arc::new(figures(&all_found)))
                 .clone();
         }
         node
@@ -203,13 +200,11 @@ impl Gatherer<'_> {
                 {
                     let usable = |step: &&&Arc<Step>| {
                         let rows = self
-                            .journal
-                            .page(step)?
-                            .metrics
-                            .get(group)?
-                            .get(TRAINING_ROWS)?
-                            .get(&fold.number)?;
-                        Some((step.name().to_owned(), *rows as usize))
+                            .collector
+                            .of(step)?
+                            .training_rows
+                            .get(&(group.clone(), fold.number))?;
+                        Some((step.name().to_owned(), *rows))
                     };
                     let [train_from, _, test_from, test_to] = fold.stamps.clone();
                     listed.push(FoldOutcome {
@@ -227,15 +222,15 @@ impl Gatherer<'_> {
             Arc::new(listed)
         };
         let key = Hash::of(&Vec::from_iter(
-            trained.iter().map(|step| (step.lineage, step.name())),
+            trained.iter().map(|step| (step.key, step.name())),
         ));
         self.folds.entry(key).or_insert_with(list).clone()
     }
 }
 
-fn figures(pages: &[&Page]) -> Vec<Figure> {
+fn figures(all_found: &[&StepFindings]) -> Vec<Figure> {
     let mut figures = Vec::new();
-    for ((group, fold), details) in pages.iter().flat_map(|page| &page.details) {
+    for ((group, fold), details) in all_found.iter().flat_map(|found| &found.details) {
         for figure in details.iter().flat_map(|details| &details.figures) {
             let symbol = group
                 .symbol()

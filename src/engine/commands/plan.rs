@@ -1,22 +1,22 @@
 //! Says what a run would compute and why. It reads the data, and writes nothing.
 
-use anyhow::Result;
-use futures::executor::block_on;
 use indexmap::IndexMap;
 use serde::Serialize;
 
 use super::Engine;
 use super::explain::Snapshot;
-use crate::engine::Shard;
-use crate::engine::sweep::Sweep;
+use super::run::targets;
+use crate::engine::Result;
+use crate::engine::schedule::Schedule;
 use crate::spec::Pipeline;
 use crate::store::results::Access;
+use crate::table::Failure;
 
 #[derive(Debug, Serialize)]
 pub struct Plan {
     pub nodes: IndexMap<String, PlannedNode>,
     /// What stood in the way, such as bars that are not downloaded yet.
-    pub problems: Vec<String>,
+    pub problems: Vec<Failure>,
 }
 
 #[derive(Debug, Serialize)]
@@ -38,28 +38,20 @@ pub enum Status {
 }
 
 impl Engine {
+    /// Says what [`Engine::run`] would compute, and why.
     pub fn plan(&self, pipeline: &Pipeline) -> Result<Plan> {
         let configurations = pipeline.distinct();
-        let targets: Vec<_> = configurations
-            .iter()
-            .flat_map(|configuration| configuration.targets())
-            .collect();
-        let mut runtime = self.runtime(self.cache(), Access::ReadOnly)?;
+        let call = self.call();
+        let mut runtime = self.runtime_in(&call, self.cache(), Access::ReadOnly)?;
         // A plan starts no program, so it needs no leave to.
         runtime.options.allow_commands = true;
-        let mut reasons = block_on(async {
-            Sweep {
-                runtime: &runtime,
-                shard: Shard::WHOLE,
-                keep_outputs: false,
-            }
-            .run(&targets)
-            .await;
-            Snapshot::of(&runtime, &configurations)
-                .await
-                .reasons(&runtime, pipeline)
-                .await
-        });
+        let mut reasons = call.wait(async {
+            Schedule::whole(&runtime)
+                .run(&targets(&configurations))
+                .await;
+            let snapshot = Snapshot::of(&runtime, &configurations).await;
+            Ok(snapshot.reasons(&runtime, pipeline).await)
+        })?;
 
         let mut nodes: IndexMap<String, PlannedNode> = IndexMap::new();
         for step in configurations
@@ -101,7 +93,7 @@ impl Engine {
                 why,
             });
         }
-        let problems = runtime.journal.borrow().failures();
+        let problems = runtime.collector.borrow().failures();
         Ok(Plan { nodes, problems })
     }
 }

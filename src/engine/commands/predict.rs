@@ -1,21 +1,21 @@
 //! What each configuration says at each symbol's last bar.
 
 use std::collections::HashSet;
+use std::path::PathBuf;
 use std::sync::Arc;
 
-use anyhow::Result;
-use futures::executor::block_on;
+use indexmap::IndexSet;
 
 use super::Engine;
-use crate::engine::sweep::split_of;
-use crate::engine::tasks::Group;
+use crate::engine::schedule::{Outputs, split_of};
+use crate::engine::{Error, Result};
 use crate::nodes::Edge;
 use crate::nodes::results::HELD;
-use crate::spec::{Configuration, Pipeline, SpecError, Step};
-use crate::store::records::{self, Prediction};
-use crate::store::results::Access;
+use crate::spec::{Configuration, Pipeline, SpecError, Split, Step, TestPeriod};
+use crate::store::records::{self, Prediction, PredictionLog};
 use crate::table::time::DAY;
-use crate::table::{Forecast, Frame, Index, Time};
+use crate::table::{Forecast, Frame, Index, Span, Time};
+use crate::tasks::Group;
 
 #[derive(Clone, Debug)]
 pub struct Latest {
@@ -28,19 +28,56 @@ pub struct Latest {
     pub prediction: Prediction,
 }
 
+/// What [`Engine::predict`] found.
+#[derive(Clone, Debug)]
+pub struct Predictions {
+    /// One for each backtest, or each model that nothing trades, and each symbol.
+    pub latest: Vec<Latest>,
+    /// The file in which they are logged.
+    pub log: PathBuf,
+    pub warnings: Vec<String>,
+}
+
 impl Engine {
-    /// One entry for each backtest, or each model that nothing trades, and each symbol; and the
-    /// run's warnings. They are the last rows of an ordinary run, so a later backtest agrees.
-    pub fn predict(&self, pipeline: &Pipeline) -> Result<(Vec<Latest>, Vec<String>)> {
+    /// Gives and logs each symbol's latest score and target weight. They are the last rows of an
+    /// ordinary run, so a later backtest agrees. If a symbol's last bar ended longer ago than
+    /// `max_age`, it logs nothing and returns [`Error::Stale`].
+    pub fn predict(&self, pipeline: &Pipeline, max_age: Option<Span>) -> Result<Predictions> {
+        let (latest, mut warnings) = self.latest(pipeline)?;
+        if let Some(max_age) = max_age {
+            ensure_fresh(&latest, max_age)?;
+        }
+        let moves = |configuration: &Configuration| {
+            matches!(
+                configuration.blueprint.settings.split,
+                Split::Holdout {
+                    test: TestPeriod::Share(_),
+                    ..
+                }
+            )
+        };
+        if pipeline.configurations.iter().any(moves) {
+            warnings.push("a holdout by share moves as bars arrive, so a later backtest will use another model; give it a date, or use `walk_forward`".to_owned());
+        }
+        let log = PredictionLog::new(self.cache(), &pipeline.name);
+        warnings.extend(append(&log, &latest)?);
+        Ok(Predictions {
+            latest,
+            log: log.path().to_owned(),
+            warnings,
+        })
+    }
+
+    fn latest(&self, pipeline: &Pipeline) -> Result<(Vec<Latest>, Vec<String>)> {
         let configurations = pipeline.distinct();
-        let speakers: Vec<_> = configurations
+        let predictors: Vec<_> = configurations
             .iter()
-            .flat_map(|c| speakers(c).into_iter().map(move |step| (*c, step)))
+            .flat_map(|c| predictors(c).into_iter().map(move |step| (*c, step)))
             .collect();
-        if speakers.is_empty() {
+        if predictors.is_empty() {
             return Err(SpecError::new("the pipeline has no model or rule to predict with").into());
         }
-        if speakers
+        if predictors
             .iter()
             .any(|(_, step)| step.folded && step.settings().split.is_leaky())
         {
@@ -48,21 +85,20 @@ impl Engine {
                 SpecError::new("a `shuffled` split trains on the future, so it cannot predict");
             return Err(error.help("use `walk_forward`".to_owned()).into());
         }
-        self.ensure_allowed(speakers.iter().map(|(_, step)| *step))?;
-        let needed = speakers
+        self.ensure_runnable(predictors.iter().map(|(_, step)| *step))?;
+        let needed = predictors
             .iter()
             .flat_map(|(_, step)| [step, predictor(step), step.spine(), step.source()]);
-        let runtime = self.runtime(self.cache(), Access::ReadWrite)?;
-        block_on(async {
-            let outputs = runtime
-                .outputs(&needed.cloned().collect::<Vec<_>>())
-                .await?;
+        let call = self.call();
+        let runtime = self.runtime(&call)?;
+        call.wait(async {
+            let outputs = Outputs::of(&runtime, &needed.cloned().collect::<Vec<_>>()).await?;
             let mut latest = Vec::new();
-            for (configuration, step) in &speakers {
-                let account = runtime.panel(step, &outputs).await?;
-                let predictions = runtime.panel(predictor(step), &outputs).await?;
-                let sources = runtime.panel(step.source(), &outputs).await?;
-                for bars in &runtime.panel(step.spine(), &outputs).await?.frames {
+            for (configuration, step) in &predictors {
+                let account = outputs.panel(&runtime, step).await?;
+                let predictions = outputs.panel(&runtime, predictor(step)).await?;
+                let sources = outputs.panel(&runtime, step.source()).await?;
+                for bars in &outputs.panel(&runtime, step.spine()).await?.frames {
                     let last = bars.len() - 1;
                     let at_last =
                         |frame: &&Frame| frame.index.time.last() == Some(&bars.index.time[last]);
@@ -82,7 +118,7 @@ impl Engine {
                         .flat_map(|folds| folds.iter())
                         .rfind(|fold| fold.train_until < bars.index.known[last]);
                     let prediction = Prediction {
-                        configuration: configuration.design().to_string(),
+                        configuration: configuration.id.to_string(),
                         node: step.name().to_owned(),
                         symbol: bars.symbol.clone(),
                         time: bars.index.format(last),
@@ -118,9 +154,53 @@ impl Engine {
                     });
                 }
             }
-            Ok((latest, runtime.journal.borrow().warnings()))
+            Ok((latest, runtime.collector.borrow().warnings()))
         })
     }
+}
+
+fn ensure_fresh(latest: &[Latest], max_age: Span) -> Result<()> {
+    let oldest = max_age.shift(jiff::Timestamp::now().as_microsecond(), -1);
+    let stale = latest
+        .iter()
+        .filter(|entry| entry.known < oldest)
+        .map(|entry| &entry.prediction);
+    let stale = IndexSet::<_>::from_iter(stale.map(|bar| (bar.symbol.clone(), bar.time.clone())));
+    match stale.is_empty() {
+        true => Ok(()),
+        false => Err(Error::Stale {
+            max_age,
+            last_bars: stale.into_iter().collect(),
+        }),
+    }
+}
+
+/// Logs the finished bars, and warns of those that the log does not have as they are now.
+fn append(log: &PredictionLog, latest: &[Latest]) -> Result<Vec<String>> {
+    let (provisional, finished): (Vec<_>, Vec<_>) =
+        latest.iter().partition(|entry| entry.provisional);
+    let mut warnings = Vec::new();
+    for Prediction { symbol, time, .. } in provisional.iter().map(|entry| &entry.prediction) {
+        warnings.push(format!("the bar of {symbol} on {time} is not finished, so its figures are provisional and not logged"));
+    }
+    let finished = Vec::from_iter(finished.iter().map(|entry| entry.prediction.clone()));
+    let values = |entry: &Prediction| {
+        [
+            entry.close,
+            entry.score,
+            entry.held_weight,
+            entry.target_weight,
+        ]
+    };
+    for (now, first) in finished.iter().zip(log.append(finished.clone())?) {
+        if values(now) != values(&first) {
+            warnings.push(format!(
+                "{} on {} now differs from what was logged at {}; the log keeps that entry",
+                now.symbol, now.time, first.logged_at
+            ));
+        }
+    }
+    Ok(warnings)
 }
 
 /// Whether more bars can be expected before `end`. Days of the week on which the source has had no
@@ -133,7 +213,7 @@ fn may_trade_before(source: &Index, end: Time) -> bool {
     days.any(|day| open.is_empty() || open.contains(&weekday(day)))
 }
 
-fn speakers(configuration: &Configuration) -> Vec<&Arc<Step>> {
+fn predictors(configuration: &Configuration) -> Vec<&Arc<Step>> {
     // Importance is a goal that only looks at its model.
     let goals = configuration.goals.iter().filter_map(|goal| {
         let mut chain = std::iter::successors(Some(goal), |step| {
@@ -145,9 +225,9 @@ fn speakers(configuration: &Configuration) -> Vec<&Arc<Step>> {
     let traded: Vec<_> = goals
         .iter()
         .filter_map(|goal| goal.port("input").filter(|_| goal.output == Edge::Backtest))
-        .map(|step| step.lineage)
+        .map(|step| step.key)
         .collect();
-    goals.retain(|goal| !traded.contains(&goal.lineage));
+    goals.retain(|goal| !traded.contains(&goal.key));
     goals
 }
 

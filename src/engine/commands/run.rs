@@ -3,49 +3,53 @@
 use std::sync::Arc;
 use std::time::Instant;
 
-use anyhow::Result;
-use futures::executor::block_on;
-
+use super::engine::Call;
 use super::explain::Snapshot;
-use super::{Engine, explained, outcome};
-use crate::engine::Shard;
-use crate::engine::evaluate::Site;
-use crate::engine::rows::unify;
+use super::{Engine, Run, Subject, outcome};
+use crate::engine::evaluate::{EvalContext, catalog, groups};
 use crate::engine::runtime::Runtime;
-use crate::engine::sweep::{Outputs, Sweep, folds_of};
-use crate::engine::tasks::{Group, Origin, Task, all, concurrently};
-use crate::nodes::Work;
-use crate::nodes::lab::{Answer, Halt, Product};
+use crate::engine::schedule::{Schedule, conclude, explained, folds_of};
+use crate::engine::{Result, Shard};
+use crate::nodes::Reads;
 use crate::spec::{Configuration, Pipeline, Step};
 use crate::store::results::Access;
 use crate::table::Outcome;
+use crate::tasks::{Group, concurrently};
 
 /// The configurations whose nodes' figures go in a report.
-pub const PICTURED_CONFIGURATIONS: usize = 12;
+pub const CONFIGURATIONS_WITH_FIGURES: usize = 12;
 
 impl Engine {
+    /// Computes what is out of date, records the run, and counts its configurations as trials.
+    ///
     /// A failed task is listed in [`Outcome::failures`], and does not stop independent ones.
-    pub fn run(&self, pipeline: &Pipeline) -> Result<Outcome> {
+    pub fn run(&self, pipeline: &Pipeline) -> Result<Run> {
+        self.compare([(pipeline.name.clone(), Subject::Pipeline(pipeline.clone()))])
+            .map(Run)
+    }
+
+    /// Also tells whether any symbol's predictions were scored or traded.
+    pub(super) fn compute(&self, call: &Call, pipeline: &Pipeline) -> Result<(Outcome, bool)> {
         let start = Instant::now();
-        let configurations = pipeline.distinct();
-        let targets = self.targets(&configurations)?;
-        let mut runtime = self.runtime(self.cache(), Access::ReadWrite)?;
-        let pictured = configurations
+        let configurations = self.runnable(pipeline)?;
+        let targets = targets(&configurations);
+        let mut runtime = self.runtime(call)?;
+        let with_figures = configurations
             .iter()
-            .take(PICTURED_CONFIGURATIONS)
+            .take(CONFIGURATIONS_WITH_FIGURES)
             .flat_map(|c| c.needed());
-        runtime.wanted.lineages = pictured
+        runtime.wanted.steps = with_figures
             .filter(|step| !step.is_evaluator())
-            .map(|step| step.lineage)
+            .map(|step| step.key)
             .collect();
 
-        block_on(async {
-            runtime.run(&targets).await;
+        call.wait(async {
+            evaluate_all(&runtime, &targets).await;
             if runtime.tasks.lost.get() {
                 tracing::info!("a cached result vanished during the run, which starts over");
-                runtime.journal.take();
+                runtime.collector.take();
                 runtime.catalogs.clear();
-                runtime.run(&targets).await;
+                evaluate_all(&runtime, &targets).await;
             }
             let snapshot = Snapshot::of(&runtime, &configurations).await;
             if tracing::enabled!(tracing::Level::INFO) {
@@ -57,7 +61,18 @@ impl Engine {
             if runtime.tasks.fatal.borrow().is_none() {
                 snapshot.remember(&runtime, pipeline)?;
             }
-            Ok(outcome::gather(&runtime, pipeline, &configurations, start).await)
+            let outcome = outcome::gather(&runtime, pipeline, &configurations, start).await;
+            let is_scored = |step: &Arc<Step>| {
+                step.inputs
+                    .first()
+                    .is_some_and(|input| input.reads == Reads::Predictions)
+                    && runtime
+                        .collector
+                        .borrow()
+                        .of(step)
+                        .is_some_and(|found| !found.scores.symbols.is_empty())
+            };
+            Ok((outcome, targets.iter().any(is_scored)))
         })
     }
 
@@ -65,13 +80,12 @@ impl Engine {
     /// nothing anew and never opens the index, so pieces may run on many machines at once.
     pub fn run_shard(&self, pipeline: &Pipeline, shard: Shard) -> Result<Outcome> {
         let start = Instant::now();
-        let targets = self.targets(&pipeline.distinct())?;
-        let runtime = self.runtime(self.cache(), Access::WithoutIndex)?;
-        block_on(async {
-            Sweep {
-                runtime: &runtime,
+        let (call, targets) = (self.call(), targets(&self.runnable(pipeline)?));
+        let runtime = self.runtime_in(&call, self.cache(), Access::WithoutIndex)?;
+        call.wait(async {
+            Schedule {
                 shard,
-                keep_outputs: false,
+                ..Schedule::whole(&runtime)
             }
             .run(&targets)
             .await;
@@ -82,113 +96,43 @@ impl Engine {
     /// Downloads and reads the data once, before pieces run. Returns how many pieces there is
     /// work for: symbols times configurations, or the folds of a pooled model.
     pub fn prepare(&self, pipeline: &Pipeline) -> Result<usize> {
-        let configurations = pipeline.distinct();
-        let targets = self.targets(&configurations)?;
-        let runtime = self.runtime(self.cache(), Access::ReadWrite)?;
-        block_on(async {
+        let (call, configurations) = (self.call(), self.runnable(pipeline)?);
+        let (targets, runtime) = (targets(&configurations), self.runtime(&call)?);
+        call.wait(async {
             for source in Step::ancestry(&targets, |_| true)
                 .into_iter()
                 .filter(|step| step.inputs.is_empty())
             {
-                explained(source, runtime.catalog(source).await)?;
+                explained(source, catalog(&runtime, source).await)?;
             }
             let mut pieces = 1;
             if let Some(step) = targets.iter().find(|step| step.folded) {
                 pieces = match step.is_pooled() {
-                    true => {
-                        explained(step, folds_of(&Site::new(&runtime, Group::All), step).await)?
-                            .len()
-                    }
-                    false => explained(step, runtime.groups(step).await)?.len(),
+                    true => explained(
+                        step,
+                        folds_of(&EvalContext::new(&runtime, Group::All), step).await,
+                    )?
+                    .len(),
+                    false => explained(step, groups(&runtime, step).await)?.len(),
                 };
             }
             Ok(pieces * configurations.len())
         })
     }
-
-    fn targets(&self, configurations: &[&Configuration]) -> Result<Vec<Arc<Step>>> {
-        self.ensure_allowed(
-            configurations
-                .iter()
-                .flat_map(|configuration| &configuration.goals),
-        )?;
-        let mut seen = std::collections::HashSet::new();
-        let targets = configurations
-            .iter()
-            .flat_map(|configuration| configuration.targets());
-        Ok(targets.filter(|step| seen.insert(step.lineage)).collect())
-    }
 }
 
-impl Runtime {
-    async fn run(&self, targets: &[Arc<Step>]) {
-        let outputs = Sweep {
-            runtime: self,
-            shard: Shard::WHOLE,
-            keep_outputs: false,
-        }
-        .run(targets)
-        .await;
-        self.fail_where_all_was_skipped(targets, &outputs);
-        let evaluators = targets.iter().filter(|step| step.is_evaluator());
-        for concluded in concurrently(
-            self.tasks.threads() + 1,
-            evaluators.map(|step| self.conclude(step, &outputs)),
-        )
-        .await
-        {
-            if let Err(Halt::Failed(failure)) = concluded {
-                self.journal.borrow_mut().failures.insert(failure);
-            }
-        }
-    }
+pub(super) fn targets(configurations: &[&Configuration]) -> Vec<Arc<Step>> {
+    configurations.iter().flat_map(|c| c.targets()).collect()
+}
 
-    /// Where a symbol failed there is no overall score: it would be of other symbols than it claims.
-    pub(super) async fn conclude(&self, step: &Arc<Step>, outputs: &Outputs) -> Answer<()> {
-        let groups = outputs
-            .get(&step.lineage)
-            .into_iter()
-            .flat_map(|groups| groups.values());
-        let evaluated = all(groups
-            .filter(|output| !matches!(output, Err(Halt::Skipped)))
-            .cloned()
-            .collect())?;
-        if evaluated.is_empty() {
-            return Err(Halt::Skipped);
+async fn evaluate_all(runtime: &Runtime, targets: &[Arc<Step>]) {
+    let outputs = Schedule::whole(runtime).run(targets).await;
+    outputs.fail_where_all_was_skipped(runtime, targets);
+    let evaluators = Step::distinct(targets).filter(|step| step.is_evaluator());
+    let concluding = evaluators.map(|step| conclude(runtime, step, &outputs));
+    for concluded in concurrently(runtime.tasks.threads() + 1, concluding).await {
+        if let Err(halt) = concluded {
+            runtime.collector.borrow_mut().halted(&halt);
         }
-        let (node, pooled) = (step.declared.node.clone(), step.is_pooled());
-        let recipe = ("conclude", step.declared.recipe, pooled);
-        let task = Task::new(
-            Origin::of(step, &Group::All),
-            recipe,
-            evaluated,
-            move |evaluated, context| {
-                let Work::Evaluator(evaluator) = node.work() else {
-                    unreachable!("the step is an evaluator")
-                };
-                context.pooled = pooled;
-                evaluator.conclude(&unify(evaluated.iter().map(|panel| panel.panel())), context)?;
-                Ok(Product::Bytes(Default::default()))
-            },
-        );
-        let seed = if step.traits.seeded {
-            step.settings().seed
-        } else {
-            0
-        };
-        let handle = self.tasks.request(Task { seed, ..task }).await?;
-        let details = self.tasks.details(&handle, self.wanted.everywhere).await?;
-
-        let (entry, mut journal) = (handle.entry(), self.journal.borrow_mut());
-        let page = journal.page_mut(step);
-        page.note(&Group::All, &entry.notes);
-        page.scores.overall = entry.scores.overall.clone();
-        page.scores.folds = entry.scores.folds.clone();
-        page.scores.symbols.extend(entry.scores.symbols.clone());
-        page.details
-            .entry((Group::All, None))
-            .or_default()
-            .push(details);
-        Ok(())
     }
 }

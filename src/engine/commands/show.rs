@@ -1,22 +1,24 @@
 //! One node's output: its rows, the rows of one fold, or one of its tables.
 
+use std::fs::File;
+use std::io::{BufWriter, Write};
+use std::path::Path;
 use std::sync::Arc;
 
-use anyhow::Result;
-use futures::executor::block_on;
 use indexmap::IndexSet;
 
-use super::{Engine, explained};
-use crate::engine::evaluate::{Demand, Site};
-use crate::engine::rows::unify;
+use super::Engine;
+use crate::engine::Result;
+use crate::engine::evaluate::{Demand, EvalContext, groups};
 use crate::engine::runtime::{Runtime, WantedDetails};
-use crate::engine::sweep::folds_of;
-use crate::engine::tasks::{Group, all, concurrently};
+use crate::engine::schedule::{Outputs, conclude, explained, folds_of};
+use crate::engine::splits::unify;
 use crate::nodes::Edge;
-use crate::nodes::lab::{Answer, Halt};
+use crate::sources::export;
 use crate::spec::{self, Configuration, SpecError, Step};
-use crate::store::results::Access;
+use crate::store::records::files;
 use crate::table::{Cell, Class, Column, Panel, ResultTable, Role};
+use crate::tasks::{Group, Halt, TaskResult, all, concurrently};
 
 /// The default is the test rows of all folds, or all rows of a node that has no folds.
 #[derive(Clone, Debug, Default)]
@@ -39,6 +41,47 @@ pub enum Table {
     Result(ResultTable),
 }
 
+impl Table {
+    /// Whether a path ends in `.csv` or `.parquet`, so that [`Table::write`] will take it.
+    pub fn check_path(path: &Path) -> Result<(), SpecError> {
+        match has_extension(path, "csv") || has_extension(path, "parquet") {
+            true => Ok(()),
+            false => Err(SpecError::new(
+                "`show` writes CSV, or with `--to` a .csv or .parquet file",
+            )),
+        }
+    }
+
+    /// Writes a `.csv` or `.parquet` file.
+    pub fn write(&self, path: &Path) -> Result<()> {
+        Self::check_path(path)?;
+        let write = |file: File| match self {
+            _ if has_extension(path, "csv") => self.csv(file),
+            Table::Rows(panel) => export::write_parquet(panel, file),
+            Table::Result(table) => export::write_table_parquet(table, file),
+        };
+        Ok(files::replace(path, write)?)
+    }
+
+    pub fn write_csv(&self, out: impl Write) -> Result<()> {
+        Ok(self.csv(out)?)
+    }
+
+    fn csv(&self, out: impl Write) -> anyhow::Result<()> {
+        let mut out = BufWriter::with_capacity(1 << 16, out);
+        match self {
+            Table::Rows(panel) => export::write_csv(panel, &mut out)?,
+            Table::Result(table) => export::write_table_csv(table, &mut out)?,
+        }
+        Ok(out.flush()?)
+    }
+}
+
+fn has_extension(path: &Path, extension: &str) -> bool {
+    path.extension()
+        .is_some_and(|own| own.eq_ignore_ascii_case(extension))
+}
+
 impl Engine {
     /// Runs what the node needs.
     pub fn show(
@@ -48,22 +91,22 @@ impl Engine {
         selection: &Selection,
     ) -> Result<Shown> {
         let step = configuration.step(node)?;
-        self.ensure_allowed([step])?;
-        let mut runtime = self.runtime(self.cache(), Access::ReadWrite)?;
-        let table = block_on(async {
-            Ok::<_, anyhow::Error>(match selection.fold {
+        self.ensure_runnable([step])?;
+        let call = self.call();
+        let mut runtime = self.runtime(&call)?;
+        let table = call.wait(async {
+            Ok(match selection.fold {
                 _ if selection.table.is_some() || step.output == Edge::Findings => {
-                    Table::Result(table(&mut runtime, step, selection).await?)
+                    Table::Result(result_table(&mut runtime, step, selection).await?)
                 }
                 Some(fold) => Table::Rows(fold_rows(&runtime, step, fold).await?),
-                None => Table::Rows(
-                    runtime
-                        .panel(step, &runtime.outputs(std::slice::from_ref(step)).await?)
-                        .await?,
-                ),
+                None => {
+                    let outputs = Outputs::of(&runtime, std::slice::from_ref(step)).await?;
+                    Table::Rows(outputs.panel(&runtime, step).await?)
+                }
             })
         });
-        let warnings = runtime.journal.borrow().warnings();
+        let warnings = runtime.collector.borrow().warnings();
         Ok(Shown {
             table: table?,
             warnings,
@@ -80,17 +123,17 @@ async fn fold_rows(runtime: &Runtime, step: &Arc<Step>, number: usize) -> Result
         return Err(error.into());
     }
     let most = std::cell::Cell::new(0);
-    let one = async |group: Group| -> Answer<Panel> {
-        let site = Site::new(runtime, group);
-        let folds = folds_of(&site, step).await?;
+    let one = async |group: Group| -> TaskResult<Panel> {
+        let at = EvalContext::new(runtime, group);
+        let folds = folds_of(&at, step).await?;
         most.set(most.get().max(folds.len()));
         let fold = folds.get(number).ok_or(Halt::Skipped)?;
-        let site = site.in_fold(fold, false);
+        let at = at.in_fold(fold, false);
         let mut rows = match step.output {
-            Edge::Labels => site.labels_as_seen(step).await?,
+            Edge::Labels => at.labels_as_seen(step).await?,
             _ => runtime
                 .tasks
-                .value(&site.output(step, &Demand::Window(0)).await?)
+                .value(&at.output(step, &Demand::Window(0)).await?)
                 .await?
                 .panel()
                 .clone(),
@@ -110,7 +153,7 @@ async fn fold_rows(runtime: &Runtime, step: &Arc<Step>, number: usize) -> Result
         }
         Ok(rows)
     };
-    let groups = explained(step, runtime.groups(step).await)?;
+    let groups = explained(step, groups(runtime, step).await)?;
     let mut panels = concurrently(runtime.width(), groups.into_iter().map(one)).await;
     panels.retain(|panel| !matches!(panel, Err(Halt::Skipped)));
     if panels.is_empty() && (1..=number).contains(&most.get()) {
@@ -131,7 +174,7 @@ async fn fold_rows(runtime: &Runtime, step: &Arc<Step>, number: usize) -> Result
 }
 
 /// A table that a conclusion holds stands alone; others are joined over symbols and folds.
-async fn table(
+async fn result_table(
     runtime: &mut Runtime,
     step: &Arc<Step>,
     selection: &Selection,
@@ -141,19 +184,19 @@ async fn table(
         .chain([step.clone()])
         .collect();
     runtime.wanted = WantedDetails {
-        lineages: steps.iter().map(|step| step.lineage).collect(),
+        steps: steps.iter().map(|step| step.key).collect(),
         everywhere: true,
     };
-    let outputs = runtime.outputs(&steps).await?;
+    let outputs = Outputs::of(runtime, &steps).await?;
     for evaluator in steps.iter().filter(|step| step.is_evaluator()) {
-        explained(evaluator, runtime.conclude(evaluator, &outputs).await)?;
+        explained(evaluator, conclude(runtime, evaluator, &outputs).await)?;
     }
 
-    let journal = runtime.journal.borrow();
+    let collector = runtime.collector.borrow();
     let places = steps
         .iter()
-        .filter_map(|step| journal.page(step))
-        .flat_map(|page| &page.details);
+        .filter_map(|step| collector.of(step))
+        .flat_map(|found| &found.details);
     let tables: Vec<_> = places
         .flat_map(|(place, all)| {
             all.iter()

@@ -1,12 +1,12 @@
 //! Turns a step into tasks: for all of a symbol's rows if it has no folds, else within one fold.
 
-mod feed;
+mod context;
+mod inputs;
 mod nested;
-mod site;
 mod sources;
 mod steps;
 
-pub use feed::Feed;
-pub use site::{Demand, Site};
-pub use sources::Catalog;
+pub use context::{Demand, EvalContext};
+pub use inputs::PortInput;
+pub use sources::{catalog, groups};
 pub use steps::wire;

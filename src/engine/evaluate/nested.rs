@@ -9,25 +9,24 @@ use futures::future::join_all;
 use indexmap::IndexSet;
 use serde_json::Value;
 
-use super::{Demand, Feed, Site};
-use crate::engine::rows::{Cut, concatenate};
-use crate::engine::tasks::{Handle, Memo, Origin, Role, Task, all, concurrently};
-use crate::nodes::lab::{
-    Answer, Borrowed, Decision, Halt, InnerSplit, Job, Lab, Nested, Pending, Product, Request,
-    Ticket,
-};
+use super::{Demand, EvalContext, PortInput};
+use crate::engine::splits::{Cut, concatenate};
+use crate::nodes::inner::{Borrowed, Decision, InnerEvaluator, InnerSplit, Job, Nested, Request};
 use crate::nodes::{Edge, Reads, Targets, Work};
 use crate::spec::Step;
 use crate::store::Hash;
-use crate::table::Metrics;
+use crate::table::Failure;
+use crate::tasks::{
+    Halt, Handle, Memo, Origin, Output, Pending, Role, Task, TaskResult, all, concurrently,
+};
 
-impl Site<'_> {
+impl EvalContext<'_> {
     pub(super) async fn nested(
         &self,
         step: &Arc<Step>,
         nested: &dyn Nested,
         demand: &Demand,
-    ) -> Answer<Handle> {
+    ) -> TaskResult<Handle> {
         let decision = self.decision(step, nested).await?;
         let evaluate = async |request: &Request| {
             let member = self.member(step, request)?;
@@ -58,11 +57,11 @@ impl Site<'_> {
 
     /// A search is replayed on every run. Its trials are cached, so that costs little, and a
     /// longer search reuses a shorter one.
-    async fn decision(&self, step: &Arc<Step>, nested: &dyn Nested) -> Answer<Rc<Decision>> {
+    async fn decision(&self, step: &Arc<Step>, nested: &dyn Nested) -> TaskResult<Rc<Decision>> {
         let decide = async {
             let mut decision = nested
-                .decide(&FoldLab {
-                    site: self,
+                .decide(&FoldEvaluator {
+                    at: self,
                     step,
                     inner: Memo::default(),
                 })
@@ -72,13 +71,14 @@ impl Site<'_> {
             let detailed = self
                 .runtime
                 .wants_details(step, &origin.group, self.is_last());
-            let mut journal = self.runtime.journal.borrow_mut();
-            if !origin.inner && journal.is_new(step, Hash::of(&(&origin.group, origin.fold))) {
-                let page = journal.page_mut(step);
-                page.note(&origin.group, &findings.notes);
-                page.measure(&origin.group, origin.fold, &findings.scores.overall);
+            let mut collector = self.runtime.collector.borrow_mut();
+            if !origin.inner && collector.is_new(step, Hash::of(&(&origin.group, origin.fold))) {
+                let found = collector.of_mut(step);
+                found.notes.add(&origin.group, &findings.notes);
+                found.measure(&origin, &findings.scores.overall, &findings.diagnostics);
                 if detailed {
-                    page.details
+                    found
+                        .details
                         .entry((origin.group, origin.fold))
                         .or_default()
                         .push(findings.details);
@@ -89,13 +89,13 @@ impl Site<'_> {
         self.decide_once(step, decide).await
     }
 
-    fn member(&self, step: &Step, request: &Request) -> Answer<Arc<Step>> {
+    fn member(&self, step: &Step, request: &Request) -> TaskResult<Arc<Step>> {
         let member = &step.inputs[0].steps[request.member];
         if request.overrides.is_empty() {
             return Ok(member.clone());
         }
         let invalid = |error: crate::spec::SpecError| {
-            Halt::Failed(format!("{}: {}", self.origin(step), error.message()).into())
+            Halt::from(Failure::new(self.origin(step).name(), error.message()))
         };
         step.blueprint
             .step_with(member.name(), &request.overrides)
@@ -103,7 +103,11 @@ impl Site<'_> {
     }
 
     /// The test rows of several folds as one panel. Folds with too few rows are left out.
-    pub async fn chain(&self, step: &Step, folds: Vec<(usize, Answer<Handle>)>) -> Answer<Handle> {
+    pub async fn chain(
+        &self,
+        step: &Step,
+        folds: Vec<(usize, TaskResult<Handle>)>,
+    ) -> TaskResult<Handle> {
         let kept = folds
             .into_iter()
             .filter(|(_, rows)| !matches!(rows, Err(Halt::Skipped)));
@@ -111,14 +115,14 @@ impl Site<'_> {
         if rows.is_empty() {
             return Err(Halt::Skipped);
         }
-        let recipe = Hash::of(&("chain", &numbers));
-        let task = Task::new(self.origin(step), recipe, all(rows)?, move |rows, _| {
+        let operation = Hash::of(&("chain", &numbers));
+        let task = Task::new(self.origin(step), operation, all(rows)?, move |rows, _| {
             let folds: Vec<_> = numbers
                 .iter()
                 .copied()
                 .zip(rows.iter().map(|rows| rows.panel()))
                 .collect();
-            Ok(Product::Panel(concatenate(&folds)))
+            Ok(Output::Panel(concatenate(&folds)))
         });
         self.runtime.tasks.request(task).await
     }
@@ -128,7 +132,10 @@ impl Site<'_> {
             let members = match step.work() {
                 Work::Fitted(_) => {
                     let rows = self
-                        .feed(&Feed::all_of(step)[0], &self.window(step.traits.lookback))
+                        .port_input(
+                            &PortInput::all_of(step)[0],
+                            &self.window(step.traits.lookback),
+                        )
                         .await?;
                     return self
                         .fact(step, "names", rows, |rows| {
@@ -160,11 +167,11 @@ impl Site<'_> {
 }
 
 fn task_of(origin: Origin, job: &Job, more: Vec<Handle>) -> Task {
-    let inputs = job.inputs.iter().map(Handle::from).chain(more).collect();
+    let inputs = job.inputs.iter().cloned().chain(more).collect();
     let run = job.run.clone();
     let task = Task::new(
         origin,
-        ("job", job.recipe.to_string()),
+        ("job", job.settings.to_string()),
         inputs,
         move |inputs, context| run(inputs, context),
     );
@@ -174,14 +181,14 @@ fn task_of(origin: Origin, job: &Job, more: Vec<Handle>) -> Task {
     }
 }
 
-struct FoldLab<'a> {
-    site: &'a Site<'a>,
+struct FoldEvaluator<'a> {
+    at: &'a EvalContext<'a>,
     step: &'a Arc<Step>,
-    /// The sites of each inner split, which hold what trials have in common.
-    inner: Memo<Rc<Vec<Site<'a>>>>,
+    /// The contexts of each inner split, which hold what trials have in common.
+    inner: Memo<Rc<Vec<EvalContext<'a>>>>,
 }
 
-impl<'a> FoldLab<'a> {
+impl<'a> FoldEvaluator<'a> {
     fn template(&self) -> &Arc<Step> {
         &self.step.inputs[0].steps[0]
     }
@@ -192,15 +199,12 @@ impl<'a> FoldLab<'a> {
             .expect("a nested node declares its labels")
     }
 
-    async fn inner_sites(&self, split: InnerSplit) -> Answer<Rc<Vec<Site<'a>>>> {
+    async fn inner_contexts(&self, split: InnerSplit) -> TaskResult<Rc<Vec<EvalContext<'a>>>> {
         let divide = async {
-            let (outer, embargo) = (
-                self.site.fold().clone(),
-                self.step.settings().split.embargo(),
-            );
-            let spine = self.site.output(self.step.spine(), &Demand::Whole).await?;
-            let training = self.site.cut(self.step, spine, outer.training(0)).await?;
-            let recipe = Hash::of(&(
+            let (outer, embargo) = (self.at.fold().clone(), self.step.settings().split.embargo());
+            let spine = self.at.output(self.step.spine(), &Demand::Whole).await?;
+            let training = self.at.cut(self.step, spine, outer.training(0)).await?;
+            let operation = Hash::of(&(
                 "inner folds",
                 outer.training(0),
                 outer.number,
@@ -208,8 +212,8 @@ impl<'a> FoldLab<'a> {
                 embargo,
             ));
             let folds = self
-                .site
-                .fact(self.step, recipe, training, move |spine| {
+                .at
+                .fact(self.step, operation, training, move |spine| {
                     outer.inner(spine, split, embargo)
                 })
                 .await?;
@@ -218,7 +222,7 @@ impl<'a> FoldLab<'a> {
                 false => Ok(Rc::new(
                     folds
                         .iter()
-                        .map(|fold| self.site.in_fold(fold, false))
+                        .map(|fold| self.at.in_fold(fold, false))
                         .collect(),
                 )),
             }
@@ -226,20 +230,20 @@ impl<'a> FoldLab<'a> {
         self.inner.get(Hash::of(&split), divide).await
     }
 
-    async fn out_of_fold(&self, member: &Arc<Step>, split: InnerSplit) -> Answer<Handle> {
-        let sites = self.inner_sites(split).await?;
+    async fn out_of_fold(&self, member: &Arc<Step>, split: InnerSplit) -> TaskResult<Handle> {
+        let contexts = self.inner_contexts(split).await?;
         let predict =
-            async |site: &Site<'a>| site.in_trial().output(member, &Demand::Test(None)).await;
-        let folds = concurrently(self.width(), sites.iter().map(predict)).await;
-        self.site
+            async |at: &EvalContext<'a>| at.in_trial().output(member, &Demand::Test(None)).await;
+        let folds = concurrently(self.width(), contexts.iter().map(predict)).await;
+        self.at
             .chain(self.step, folds.into_iter().enumerate().collect())
             .await
     }
 }
 
-impl Lab for FoldLab<'_> {
+impl InnerEvaluator for FoldEvaluator<'_> {
     fn seed(&self) -> u64 {
-        self.site.seed(self.step)
+        self.at.seed(self.step)
     }
 
     fn pooled(&self) -> bool {
@@ -251,7 +255,7 @@ impl Lab for FoldLab<'_> {
     }
 
     fn width(&self) -> usize {
-        (self.site.runtime.width() / self.site.fold().weight()).max(1)
+        (self.at.runtime.width() / self.at.fold().weight()).max(1)
     }
 
     fn accepts(&self, path: &str, value: Value) -> bool {
@@ -267,24 +271,22 @@ impl Lab for FoldLab<'_> {
             .position(|step| step.name() == node)
     }
 
-    fn validate(&self, request: Request, split: InnerSplit) -> Pending<'_, Ticket> {
+    fn validate(&self, request: Request, split: InnerSplit) -> Pending<'_, Handle> {
         async move {
-            Ok(self
-                .out_of_fold(&self.site.member(self.step, &request)?, split)
-                .await?
-                .into())
+            self.out_of_fold(&self.at.member(self.step, &request)?, split)
+                .await
         }
         .boxed_local()
     }
 
-    fn validation_labels(&self, split: InnerSplit) -> Pending<'_, Ticket> {
+    fn validation_labels(&self, split: InnerSplit) -> Pending<'_, Handle> {
         async move {
-            let after = self.inner_sites(split).await?[0].fold().train_until;
+            let after = self.inner_contexts(split).await?[0].fold().train_until;
             let cut = Cut {
                 after,
-                ..self.site.fold().training_labels()
+                ..self.at.fold().training_labels()
             };
-            Ok(self.site.labels_cut(self.label_step(), cut).await?.into())
+            self.at.labels_cut(self.label_step(), cut).await
         }
         .boxed_local()
     }
@@ -305,16 +307,16 @@ impl Lab for FoldLab<'_> {
                         Some(self.out_of_fold(step, split).await?)
                     }
                     Some(bars) => {
-                        let (site, _) = self.site.counterpart(self.step, bars).await?;
-                        let fold = self.site.fold();
+                        let (at, _) = self.at.counterpart(self.step, bars).await?;
+                        let fold = self.at.fold();
                         let window = Cut::period(fold.train_after, fold.train_until, 0);
                         Some(
-                            site.cut(bars, site.output(bars, &Demand::Whole).await?, window)
+                            at.cut(bars, at.output(bars, &Demand::Whole).await?, window)
                                 .await?,
                         )
                     }
                 };
-                inputs.push((port.name, rows.map(Ticket::from)));
+                inputs.push((port.name, rows));
                 // The names of nodes stay out of keys.
                 if !port.nodes.is_empty() {
                     parameters[port.name] = port.name.into();
@@ -325,50 +327,40 @@ impl Lab for FoldLab<'_> {
         .boxed_local()
     }
 
-    fn outcomes(&self) -> Pending<'_, Ticket> {
+    fn outcomes(&self) -> Pending<'_, Handle> {
         async move {
             if self.step.output != Edge::Findings {
                 return Err(self.fail(anyhow!("it may not see test labels")));
             }
-            let labels = self.site.labels(self.label_step()).await?;
-            Ok(self
-                .site
-                .cut(self.step, labels, self.site.fold().test(0))
-                .await?
-                .into())
+            let labels = self.at.labels(self.label_step()).await?;
+            self.at.cut(self.step, labels, self.at.fold().test(0)).await
         }
         .boxed_local()
     }
 
     fn features(&self) -> Pending<'_, Vec<String>> {
-        self.site.features_of(self.template())
+        self.at.features_of(self.template())
     }
 
-    fn compute(&self, job: Job) -> Pending<'_, Ticket> {
+    fn compute(&self, job: Job) -> Pending<'_, Handle> {
         async move {
-            let origin = self.site.origin(self.step);
+            let origin = self.at.origin(self.step);
             // Only a fit speaks for the node; a trial's score is the node's to report.
             let origin = Origin {
                 inner: origin.inner || !job.is_fit,
                 ..origin
             };
-            Ok(self
-                .site
+            self.at
                 .run(self.step, task_of(origin, &job, Vec::new()))
-                .await?
-                .into())
+                .await
         }
         .boxed_local()
     }
 
     fn fail(&self, error: anyhow::Error) -> Halt {
-        self.site
+        self.at
             .runtime
             .tasks
-            .fail(&self.site.origin(self.step), error)
-    }
-
-    fn metrics(&self, ticket: &Ticket) -> Metrics {
-        Handle::from(ticket).entry().scores.overall.clone()
+            .fail(&self.at.origin(self.step), error)
     }
 }

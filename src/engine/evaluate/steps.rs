@@ -5,22 +5,23 @@ use std::sync::Arc;
 use futures::FutureExt;
 use futures::future::{join, join_all};
 
-use super::{Demand, Feed, Site};
-use crate::engine::journal::DRIFT;
-use crate::engine::rows::{Cut, align_labels, outside_training_range, shuffle_column};
-use crate::engine::tasks::{Group, Handle, Role, Task, all, concurrently};
-use crate::nodes::lab::{Answer, Halt, Pending, Product};
+use super::sources::assemble;
+use super::{Demand, EvalContext, PortInput, catalog};
+use crate::engine::splits::{Cut, align_labels, outside_training_range, shuffle_column};
 use crate::nodes::{Edge, Inputs, Reads, Work};
 use crate::spec::Step;
 use crate::store::Hash;
 use crate::table::{self, Frame, Panel, Time};
+use crate::tasks::{
+    Group, Halt, Handle, Output, Pending, Role, Task, TaskResult, all, concurrently,
+};
 
-/// Turns the panels of `feeds` into a node's inputs.
-pub fn wire(feeds: &[Feed]) -> impl Fn(&[Arc<Product>]) -> Inputs + Send + Sync + use<> {
-    let ports: Vec<_> = feeds.iter().map(|feed| (feed.port, feed.reads)).collect();
+/// Turns the panels of `port inputs` into a node's inputs.
+pub fn wire(ports: &[PortInput]) -> impl Fn(&[Arc<Output>]) -> Inputs + Send + Sync + use<> {
+    let ports: Vec<_> = ports.iter().map(|port| (port.name, port.reads)).collect();
     move |panels| {
         let add =
-            |inputs: Inputs, ((port, reads), panel): (&(&'static str, Reads), &Arc<Product>)| {
+            |inputs: Inputs, ((port, reads), panel): (&(&'static str, Reads), &Arc<Output>)| {
                 let shown = |frame: &Frame| {
                     let mut frame = frame.clone();
                     frame
@@ -41,7 +42,7 @@ pub fn wire(feeds: &[Feed]) -> impl Fn(&[Arc<Product>]) -> Inputs + Send + Sync 
     }
 }
 
-impl Site<'_> {
+impl EvalContext<'_> {
     pub fn output<'s>(&'s self, step: &'s Arc<Step>, demand: &'s Demand) -> Pending<'s, Handle> {
         let work = async move {
             let output = self.evaluate(step, demand).await;
@@ -53,11 +54,11 @@ impl Site<'_> {
             }
             output
         };
-        self.once(step.lineage, demand, step.altered, work)
+        self.once(step.key, demand, step.altered, work)
             .boxed_local()
     }
 
-    async fn evaluate(&self, step: &Arc<Step>, demand: &Demand) -> Answer<Handle> {
+    async fn evaluate(&self, step: &Arc<Step>, demand: &Demand) -> TaskResult<Handle> {
         let from = async |wider: Demand| {
             self.cut(step, self.output(step, &wider).await?, self.cut_for(demand))
                 .await
@@ -80,7 +81,7 @@ impl Site<'_> {
                 self.for_each_symbol(step).boxed_local().await
             }
             (Work::Source(_), _, Group::One(symbol)) => {
-                self.runtime.assemble(step, symbol).boxed_local().await
+                assemble(self.runtime, step, symbol).boxed_local().await
             }
             (Work::Nested(nested), ..) => self.nested(step, nested, demand).boxed_local().await,
             (_, Demand::Test(_), _) if !predicts_directly => {
@@ -90,8 +91,8 @@ impl Site<'_> {
         }
     }
 
-    async fn for_each_symbol(&self, step: &Arc<Step>) -> Answer<Handle> {
-        let catalog = self.runtime.catalog(step.source()).await?;
+    async fn for_each_symbol(&self, step: &Arc<Step>) -> TaskResult<Handle> {
+        let catalog = catalog(self.runtime, step.source()).await?;
         let one = async |symbol: &Arc<str>| {
             self.for_group(Group::One(symbol.clone()))
                 .output(step, &Demand::Whole)
@@ -104,7 +105,7 @@ impl Site<'_> {
         .await
     }
 
-    async fn apply(&self, step: &Arc<Step>, demand: &Demand) -> Answer<Handle> {
+    async fn apply(&self, step: &Arc<Step>, demand: &Demand) -> TaskResult<Handle> {
         if step.traits.runs_command && !self.runtime.options.allow_commands {
             return Err(self.runtime.tasks.fail(
                 &self.origin(step),
@@ -112,12 +113,12 @@ impl Site<'_> {
             ));
         }
         let fitted = matches!(step.work(), Work::Fitted(_));
-        let mut feeds = Feed::all_of(step);
-        feeds.retain(|feed| !(fitted && feed.reads == Reads::Labels));
+        let mut ports = PortInput::all_of(step);
+        ports.retain(|port| !(fitted && port.reads == Reads::Labels));
         let rows = join_all(
-            feeds
+            ports
                 .iter()
-                .map(|feed| self.rows_to_apply(step, feed, demand)),
+                .map(|port| self.rows_to_apply(step, port, demand)),
         );
         let (rows, state) = join(rows, async {
             if fitted {
@@ -139,30 +140,31 @@ impl Site<'_> {
                 ..self.cut_for(demand)
             }),
         };
-        let files = self.runtime.fingerprint(step).await?;
-        let recipe = Hash::of(&(
-            "apply",
-            step.declared.recipe,
-            files.hash,
-            &trim,
-            ports(&feeds),
-        ));
-        let (node, wire) = (step.declared.node.clone(), wire(&feeds));
-        let task = Task::new(self.origin(step), recipe, inputs, move |inputs, context| {
-            let panel = match node.work() {
-                Work::Fitted(fitted) => {
-                    fitted.apply_bytes(inputs[inputs.len() - 1].bytes(), &wire(inputs), context)?
-                }
-                Work::Transform(transform) => transform.apply(&wire(inputs), context)?,
-                _ => unreachable!("other work is evaluated elsewhere"),
-            };
-            files.ensure_unchanged()?;
-            Ok(Product::Panel(
-                trim.as_ref()
-                    .map(|trim| trim.apply(&panel))
-                    .unwrap_or(panel),
-            ))
-        });
+
+        let operation = Hash::of(&("apply", step.declared.key, &trim, port_names(&ports)));
+        let (node, wire) = (step.declared.node.clone(), wire(&ports));
+        let task = Task::new(
+            self.origin(step),
+            operation,
+            inputs,
+            move |inputs, context| {
+                let panel = match node.work() {
+                    Work::Fitted(fitted) => fitted.apply_bytes(
+                        inputs[inputs.len() - 1].bytes(),
+                        &wire(inputs),
+                        context,
+                    )?,
+                    Work::Transform(transform) => transform.apply(&wire(inputs), context)?,
+                    _ => unreachable!("other work is evaluated elsewhere"),
+                };
+
+                Ok(Output::Panel(
+                    trim.as_ref()
+                        .map(|trim| trim.apply(&panel))
+                        .unwrap_or(panel),
+                ))
+            },
+        );
         self.run(
             step,
             Task {
@@ -177,25 +179,25 @@ impl Site<'_> {
     async fn rows_to_apply(
         &self,
         step: &Arc<Step>,
-        feed: &Feed,
+        port: &PortInput,
         demand: &Demand,
-    ) -> Answer<Handle> {
+    ) -> TaskResult<Handle> {
         let lookback = step.traits.lookback;
-        let (site, _) = self.counterpart(step, feed.first()).await?;
-        match (feed.reads, demand) {
+        let (at, _) = self.counterpart(step, port.first()).await?;
+        match (port.reads, demand) {
             (Reads::Labels, _) => {
-                site.labels_cut(feed.first(), self.fold().training_labels())
+                at.labels_cut(port.first(), self.fold().training_labels())
                     .await
             }
             (_, Demand::Window(history)) => {
-                site.feed(feed, &self.window(history.saturating_add(lookback)))
+                at.port_input(port, &self.window(history.saturating_add(lookback)))
                     .await
             }
             (Reads::Features, Demand::Test(shuffle)) => {
-                let window = site.feed(feed, &self.window(lookback)).await?;
+                let window = at.port_input(port, &self.window(lookback)).await?;
                 let rows = self.cut(step, window, self.fold().test(lookback)).await?;
                 let Some(shuffle) = shuffle.clone() else {
-                    self.watch_drift(step, feed, &rows).await?;
+                    self.watch_drift(step, port, &rows).await?;
                     return Ok(rows);
                 };
                 let seed = Hash::of(&shuffle).to_seed();
@@ -204,7 +206,7 @@ impl Site<'_> {
                     ("shuffle", seed),
                     vec![rows],
                     move |rows, _| {
-                        Ok(Product::Panel(shuffle_column(
+                        Ok(Output::Panel(shuffle_column(
                             rows[0].panel(),
                             &shuffle.column,
                             seed,
@@ -213,30 +215,29 @@ impl Site<'_> {
                 );
                 self.runtime.tasks.request(task).await
             }
-            _ => site.feed(feed, demand).await,
+            _ => at.port_input(port, demand).await,
         }
     }
 
     /// The state that a fitted step learns from this fold's training rows.
-    pub(super) async fn state_of(&self, step: &Arc<Step>) -> Answer<Handle> {
+    pub(super) async fn state_of(&self, step: &Arc<Step>) -> TaskResult<Handle> {
         let fit = async {
-            let feeds = Feed::all_of(step);
+            let ports = PortInput::all_of(step);
             let inputs =
-                all(join_all(feeds.iter().map(|feed| self.rows_to_fit(step, feed))).await)?;
-            let recipe = ("fit", step.declared.recipe, ports(&feeds));
-            let (node, wire) = (step.declared.node.clone(), wire(&feeds));
-            let task =
-                Task::new(
-                    self.origin(step),
-                    recipe,
-                    inputs,
-                    move |inputs, context| match node.work() {
-                        Work::Fitted(fitted) => Ok(Product::Bytes(
-                            fitted.fit_bytes(&wire(inputs), context)?.into(),
-                        )),
-                        _ => unreachable!("only a fitted step has a state"),
-                    },
-                );
+                all(join_all(ports.iter().map(|port| self.rows_to_fit(step, port))).await)?;
+            let operation = ("fit", step.declared.key, port_names(&ports));
+            let (node, wire) = (step.declared.node.clone(), wire(&ports));
+            let task = Task::new(
+                self.origin(step),
+                operation,
+                inputs,
+                move |inputs, context| match node.work() {
+                    Work::Fitted(fitted) => Ok(Output::Bytes(
+                        fitted.fit_bytes(&wire(inputs), context)?.into(),
+                    )),
+                    _ => unreachable!("only a fitted step has a state"),
+                },
+            );
             self.run(
                 step,
                 Task {
@@ -247,7 +248,7 @@ impl Site<'_> {
             .await
         };
         self.once(
-            ("state", step.lineage),
+            ("state", step.key),
             &self.window(0),
             step.altered,
             fit.boxed_local(),
@@ -255,32 +256,32 @@ impl Site<'_> {
         .await
     }
 
-    async fn rows_to_fit(&self, step: &Arc<Step>, feed: &Feed) -> Answer<Handle> {
-        if feed.reads == Reads::Labels {
-            let (site, _) = self.counterpart(step, feed.first()).await?;
-            return site
-                .labels_cut(feed.first(), self.fold().training_labels())
+    async fn rows_to_fit(&self, step: &Arc<Step>, port: &PortInput) -> TaskResult<Handle> {
+        if port.reads == Reads::Labels {
+            let (at, _) = self.counterpart(step, port.first()).await?;
+            return at
+                .labels_cut(port.first(), self.fold().training_labels())
                 .await;
         }
         let (lookback, altered) = (
             step.traits.lookback,
-            feed.steps.iter().any(|step| step.altered),
+            port.steps.iter().any(|step| step.altered),
         );
         let window = self.window(lookback);
         let training = async {
             self.cut(
                 step,
-                self.feed(feed, &window).await?,
+                self.port_input(port, &window).await?,
                 self.fold().training(lookback),
             )
             .await
         };
-        self.once(("training", feed.lineage()), &window, altered, training)
+        self.once(("training", port.key()), &window, altered, training)
             .await
     }
 
     /// The labels that a fold or an evaluator can know, before any purging.
-    pub(super) async fn labels(&self, labels: &Arc<Step>) -> Answer<Handle> {
+    pub(super) async fn labels(&self, labels: &Arc<Step>) -> TaskResult<Handle> {
         self.output(
             labels,
             &if labels.folded {
@@ -292,14 +293,14 @@ impl Site<'_> {
         .await
     }
 
-    pub(super) async fn labels_cut(&self, labels: &Arc<Step>, cut: Cut) -> Answer<Handle> {
-        let subject = Hash::of(&(labels.lineage, &cut));
+    pub(super) async fn labels_cut(&self, labels: &Arc<Step>, cut: Cut) -> TaskResult<Handle> {
+        let subject = Hash::of(&(labels.key, &cut));
         let purged = async { self.cut(labels, self.labels(labels).await?, cut).await };
         self.once(subject, &self.window(0), false, purged).await
     }
 
     /// The fold's window of labels, with those of its training rows purged as a fit gets them.
-    pub async fn labels_as_seen(&self, labels: &Arc<Step>) -> Answer<Panel> {
+    pub async fn labels_as_seen(&self, labels: &Arc<Step>) -> TaskResult<Panel> {
         let window = self
             .runtime
             .tasks
@@ -326,18 +327,21 @@ impl Site<'_> {
     }
 
     /// Notes which of a model's features leave their training range in this fold.
-    async fn watch_drift(&self, step: &Arc<Step>, feed: &Feed, test: &Handle) -> Answer<()> {
+    async fn watch_drift(
+        &self,
+        step: &Arc<Step>,
+        port: &PortInput,
+        test: &Handle,
+    ) -> TaskResult<()> {
         let origin = self.origin(step);
         if origin.inner {
             return Ok(());
         }
-        let inputs = vec![self.rows_to_fit(step, feed).await?, test.clone()];
+        let inputs = vec![self.rows_to_fit(step, port).await?, test.clone()];
         let task = Task::new(origin.clone(), "drift", inputs, |rows, context| {
-            context.findings.metric(DRIFT, 1.0);
-            for feature in outside_training_range(rows[0].panel(), rows[1].panel()) {
-                context.findings.metric(&format!("{DRIFT}{feature}"), 1.0);
-            }
-            Ok(Product::Bytes(Default::default()))
+            let drifting = outside_training_range(rows[0].panel(), rows[1].panel());
+            context.findings.diagnostics.drifting = Some(drifting);
+            Ok(Output::Bytes(Default::default()))
         });
         self.runtime
             .observe(
@@ -350,21 +354,21 @@ impl Site<'_> {
     }
 
     /// Runs a task of the step's own, with its seed, and notes what it says.
-    pub async fn run(&self, step: &Arc<Step>, task: Task) -> Answer<Handle> {
+    pub async fn run(&self, step: &Arc<Step>, task: Task) -> TaskResult<Handle> {
         let origin = task.origin.clone();
         let seed = if step.traits.seeded {
             self.seed(step)
         } else {
             0
         };
-        let handle = self.runtime.tasks.request(Task { seed, ..task }).await?;
+        let handle = self.runtime.attempt(step, Task { seed, ..task }).await?;
         self.runtime
             .observe(step, &origin, self.is_last(), &handle)
             .await?;
-        Ok(handle)
+        handle.unless_skipped()
     }
 }
 
-fn ports(feeds: &[Feed]) -> Vec<&'static str> {
-    feeds.iter().map(|feed| feed.port).collect()
+fn port_names(ports: &[PortInput]) -> Vec<&'static str> {
+    ports.iter().map(|port| port.name).collect()
 }

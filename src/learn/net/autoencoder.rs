@@ -11,6 +11,7 @@ use super::examples::{Examples, Inputs};
 use super::loss::Criterion;
 use super::network::{Network, Stack};
 use super::predictor::Standard;
+use crate::cancel::Cancel;
 use crate::learn::{Loss, Needs, TooFewRows};
 
 /// A dense network that squeezes the features into a few and learns to restore them. Each feature
@@ -61,6 +62,7 @@ impl Autoencoder {
         x: ArrayView2<f64>,
         holdout: Option<ArrayView2<f64>>,
         seed: u64,
+        cancel: &Cancel,
         history: &mut Vec<Loss>,
     ) -> Result<Encoder> {
         if x.nrows() == 0 || holdout.is_some_and(|rows| rows.nrows() == 0) {
@@ -82,6 +84,7 @@ impl Autoencoder {
             train: examples(standardised(&columns, x)),
             holdout: holdout.map(|rows| examples(standardised(&columns, rows))),
             seed,
+            cancel: cancel.clone(),
         };
         let (stack, encoder_depth) = self.stack(x.ncols());
         let mut network = descent.fit(stack, history)?;

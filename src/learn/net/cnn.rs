@@ -49,11 +49,6 @@ impl Default for Cnn {
 }
 
 impl Cnn {
-    /// Refuses settings that cannot fit any input.
-    pub fn check(&self) -> Result<()> {
-        self.hidden(1)?.check()
-    }
-
     fn hidden(&self, features: usize) -> Result<Stack> {
         let Self { window, kernel, .. } = *self;
         ensure!(kernel > 0, "`kernel` must be at least 1");
@@ -77,6 +72,10 @@ impl Cnn {
 
 impl Learner for Cnn {
     type Model = Predictor;
+
+    fn check(&self) -> Result<()> {
+        self.hidden(1)?.check()
+    }
 
     fn needs(&self) -> Needs {
         self.training.needs(Some(self.window))

@@ -13,6 +13,7 @@ use super::examples::Examples;
 use super::loss::Criterion;
 use super::network::{Network, Stack, Workspace};
 use super::training::Training;
+use crate::cancel::Cancel;
 use crate::learn::Loss;
 use crate::numeric::rng;
 use crate::numeric::simd::Start;
@@ -28,6 +29,7 @@ pub struct Descent<'a> {
     pub train: Examples<'a>,
     pub holdout: Option<Examples<'a>>,
     pub seed: u64,
+    pub cancel: Cancel,
 }
 
 pub struct Shard {
@@ -57,6 +59,7 @@ impl Descent<'_> {
             order.shuffle(&mut rng);
             let mut total = 0.0;
             for samples in order.chunks(batch) {
+                self.cancel.check()?;
                 total += self.step(
                     &mut network,
                     &mut adam,

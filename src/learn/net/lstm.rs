@@ -43,11 +43,6 @@ impl Default for Lstm {
 }
 
 impl Lstm {
-    /// Refuses settings that cannot fit any input.
-    pub fn check(&self) -> Result<()> {
-        self.hidden(1)?.check()
-    }
-
     fn hidden(&self, features: usize) -> Result<Stack> {
         ensure!(
             !self.units.is_empty(),
@@ -66,6 +61,10 @@ impl Lstm {
 
 impl Learner for Lstm {
     type Model = Predictor;
+
+    fn check(&self) -> Result<()> {
+        self.hidden(1)?.check()
+    }
 
     fn needs(&self) -> Needs {
         self.training.needs(Some(self.window))

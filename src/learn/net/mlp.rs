@@ -30,11 +30,6 @@ impl Default for Mlp {
 }
 
 impl Mlp {
-    /// Refuses settings that cannot fit any input.
-    pub fn check(&self) -> Result<()> {
-        self.hidden(1).check()
-    }
-
     fn hidden(&self, features: usize) -> Stack {
         Stack::new(1, features).hidden(self.layers.iter().copied(), self.training.dropout)
     }
@@ -42,6 +37,10 @@ impl Mlp {
 
 impl Learner for Mlp {
     type Model = Predictor;
+
+    fn check(&self) -> Result<()> {
+        self.hidden(1).check()
+    }
 
     fn needs(&self) -> Needs {
         self.training.needs(None)

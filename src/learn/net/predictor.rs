@@ -70,6 +70,7 @@ impl Predictor {
             train,
             holdout,
             seed: problem.seed,
+            cancel: problem.cancel.clone(),
         };
         let mut losses = Vec::new();
         let network = descent.fit(hidden.linear(outputs), &mut losses)?;

@@ -248,7 +248,11 @@ impl Node for Fetch {
 
 impl Source for Fetch {
     fn parts(&self, environment: &Environment, findings: &mut Findings) -> Result<Vec<Part>> {
-        let built_in = |name| Part { name, file: None };
+        let built_in = |name| Part {
+            name,
+            file: None,
+            is_optional: false,
+        };
         if let Some(paths) = &self.path {
             return files::parts(paths);
         }
@@ -274,7 +278,11 @@ impl Source for Fetch {
                 offline: environment.offline,
             };
             let file = Some(download.ensure(&environment.downloads, findings)?);
-            Ok(Part { name, file })
+            Ok(Part {
+                name,
+                file,
+                is_optional: false,
+            })
         };
         symbols.into_iter().map(part).collect()
     }

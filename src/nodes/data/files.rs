@@ -52,6 +52,7 @@ pub fn parts(paths: &[Relative]) -> Result<Vec<Part>> {
     }
     let part = |file: PathBuf| Part {
         name: file_name(&file),
+        is_optional: paths.iter().all(|named| named.path() != file),
         file: Some(file),
     };
     Ok(files.into_iter().map(part).collect())

@@ -61,7 +61,13 @@ impl Fit for Autoencoder {
         };
         let (x, mut history) = (train.samples(input, None).x, Vec::new());
         let holdout = holdout.as_ref().map(|rows| rows.view());
-        let encoder = (self.network).fit(x.view(), holdout, context.seed, &mut history)?;
+        let encoder = (self.network).fit(
+            x.view(),
+            holdout,
+            context.seed,
+            &context.cancel,
+            &mut history,
+        )?;
         report_history(&history, "epoch", "", &mut context.findings);
         Ok(encoder)
     }

@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::supervised::{AnyLearner, Supervised, supervised_node};
+use super::supervised::{AnyLearner, Model, Supervised, supervised_node};
 use crate::learn::classic::{Knn, Logistic, NaiveBayes, Svc};
 use crate::learn::net::{Cnn, Lstm, Mlp};
 use crate::learn::trees::{Boosting, Forest};
@@ -15,13 +15,13 @@ use crate::table::Length;
 /// fits one model for each. Its test rows are scored beside the training majority, and the table
 /// `confusion` counts them by class.
 #[derive(Serialize, Deserialize, JsonSchema)]
-pub struct Classifier {
+pub struct Classifier<M = ClassifierModel> {
     /// The features to learn from.
     pub input: Many<String>,
     /// The `label` node whose classes it learns.
     pub labels: String,
     #[serde(flatten)]
-    pub model: ClassifierModel,
+    pub model: M,
     /// How much each class counts in training. By default every row counts alike.
     pub class_weight: Option<ClassWeight>,
     /// Train on the first usable row of each span, such as `1mo`, or of each so many rows. Every
@@ -52,8 +52,8 @@ pub enum ClassifierModel {
     Lstm(Lstm),
 }
 
-impl ClassifierModel {
-    pub fn learner(&self) -> &dyn AnyLearner {
+impl Model for ClassifierModel {
+    fn learner(&self) -> &dyn AnyLearner {
         match self {
             Self::BoostedTrees(learner) => learner,
             Self::RandomForest(learner) => learner,
@@ -66,28 +66,14 @@ impl ClassifierModel {
             Self::Lstm(learner) => learner,
         }
     }
-
-    /// Refuses settings that cannot fit any input.
-    pub fn check(&self) -> anyhow::Result<()> {
-        match self {
-            Self::Mlp(network) => network.check(),
-            Self::Cnn(network) => network.check(),
-            Self::Lstm(network) => network.check(),
-            _ => Ok(()),
-        }
-    }
 }
 
-impl Classifier {
+impl<M: Model> Classifier<M> {
     fn supervised(&self) -> Supervised<'_> {
         Supervised {
             input: &self.input,
             labels: &self.labels,
             learner: self.model.learner(),
-            step: match self.model {
-                ClassifierModel::BoostedTrees(_) => "round",
-                _ => "epoch",
-            },
             classifies: true,
             balanced: self.class_weight.is_some(),
             sample: self.sample,

@@ -12,7 +12,7 @@ pub use classifier::{ClassWeight, Classifier, ClassifierModel};
 pub use history::report_history;
 pub use regressor::{Regressor, RegressorModel};
 pub use scoring::{METRICS, Scoring, metrics};
-pub use supervised::{AnyLearner, Trained};
+pub use supervised::{AnyLearner, Model, NamedLearner, Trained};
 pub use training_set::{Sampling, TrainingSet};
 
 use super::Kind;

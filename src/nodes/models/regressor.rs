@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::supervised::{AnyLearner, Supervised, supervised_node};
+use super::supervised::{AnyLearner, Model, Supervised, supervised_node};
 use crate::learn::classic::{Knn, Linear, Svr};
 use crate::learn::net::{Cnn, Lstm, Mlp};
 use crate::learn::trees::{Boosting, Forest};
@@ -13,13 +13,13 @@ use crate::table::Length;
 /// Learns returns from features, and yields them as `prediction` and as `score`. With several
 /// horizons it fits one model for each. Its test rows are scored beside the training mean.
 #[derive(Serialize, Deserialize, JsonSchema)]
-pub struct Regressor {
+pub struct Regressor<M = RegressorModel> {
     /// The features to learn from.
     pub input: Many<String>,
     /// The `label` node whose returns it learns.
     pub labels: String,
     #[serde(flatten)]
-    pub model: RegressorModel,
+    pub model: M,
     /// Train on the first usable row of each span, such as `1mo`, or of each so many rows. Every
     /// row is still predicted.
     pub sample: Option<Length>,
@@ -40,8 +40,8 @@ pub enum RegressorModel {
     Lstm(Lstm),
 }
 
-impl RegressorModel {
-    pub fn learner(&self) -> &dyn AnyLearner {
+impl Model for RegressorModel {
+    fn learner(&self) -> &dyn AnyLearner {
         match self {
             Self::BoostedTrees(learner) => learner,
             Self::RandomForest(learner) => learner,
@@ -53,28 +53,14 @@ impl RegressorModel {
             Self::Lstm(learner) => learner,
         }
     }
-
-    /// Refuses settings that cannot fit any input.
-    pub fn check(&self) -> anyhow::Result<()> {
-        match self {
-            Self::Mlp(network) => network.check(),
-            Self::Cnn(network) => network.check(),
-            Self::Lstm(network) => network.check(),
-            _ => Ok(()),
-        }
-    }
 }
 
-impl Regressor {
+impl<M: Model> Regressor<M> {
     fn supervised(&self) -> Supervised<'_> {
         Supervised {
             input: &self.input,
             labels: &self.labels,
             learner: self.model.learner(),
-            step: match self.model {
-                RegressorModel::BoostedTrees(_) => "round",
-                _ => "epoch",
-            },
             classifies: false,
             balanced: false,
             sample: self.sample,

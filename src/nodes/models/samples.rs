@@ -7,7 +7,7 @@ use rayon::prelude::*;
 use crate::learn::{Needs, Samples, Selection, TooFewRows};
 use crate::table::{Buffer, Column, Findings, Frame, Panel, Time};
 
-pub(super) const SKIPPED: &str =
+const SKIPPED: &str =
     "{n} training rows were skipped for a missing feature; an `impute` node can fill the gaps";
 const UNPREDICTED: &str =
     "{n} rows have no prediction because a feature is missing; an `impute` node can fill the gaps";
@@ -20,6 +20,13 @@ pub(super) fn require_columns(input: &Panel) -> Result<()> {
     let has_columns = input.frames.is_empty() || !input.names().is_empty();
     ensure!(has_columns, "the input has no columns to learn from");
     Ok(())
+}
+
+/// Counts in a note each frame's training rows that a gap in the features cost.
+pub(super) fn note_skipped(input: &Panel, skipped: Vec<Vec<usize>>, findings: &mut Findings) {
+    for (frame, rows) in input.frames.iter().zip(skipped) {
+        findings.rows(frame, rows, SKIPPED);
+    }
 }
 
 /// The first row that has `window` rows past the warm-up.
@@ -69,12 +76,10 @@ impl Picked {
         require_columns(input)?;
         let rows = |frame: &Frame| {
             let (readable, mut rows) = (readable(frame, Needs::default()), frame.trainable_rows());
-            let trainable = rows.len();
-            rows.retain(|&row| readable[row]);
-            (trainable - rows.len(), rows)
+            (rows.extract_if(.., |row| !readable[*row]).collect(), rows)
         };
-        let (skipped, rows): (Vec<usize>, _) = input.frames.par_iter().map(rows).unzip();
-        findings.count(skipped.iter().sum(), SKIPPED);
+        let (skipped, rows): (_, _) = input.frames.par_iter().map(rows).unzip();
+        note_skipped(input, skipped, findings);
         Ok(Self(rows))
     }
 
@@ -96,10 +101,16 @@ impl Picked {
         Ok((Self(self.0.iter_mut().zip(known).map(split).collect()), cut))
     }
 
-    /// Counts in a note the rows past the warm-up that are not picked.
+    /// Counts in a note the rows past the warm-up and in the universe that are not picked.
     pub(super) fn note_gaps(&self, input: &Panel, window: usize, findings: &mut Findings) {
-        let due = input.frames.iter().map(|f| f.len() - first_row(f, window));
-        findings.count(due.sum::<usize>() - self.len(), UNPREDICTED);
+        for (frame, picked) in input.frames.iter().zip(&self.0) {
+            let due = first_row(frame, window)..frame.len();
+            if picked.len() < due.len() {
+                let is_gap =
+                    |row: &usize| frame.index.is_member(*row) && picked.binary_search(row).is_err();
+                findings.rows(frame, due.filter(is_gap), UNPREDICTED);
+            }
+        }
     }
 
     pub fn len(&self) -> usize {

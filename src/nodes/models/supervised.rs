@@ -16,6 +16,10 @@ use crate::table::{Buffer, Column, Forecast, Length, Panel, Role, Target};
 pub trait AnyLearner: Sync {
     fn requires(&self) -> Needs;
 
+    fn check_settings(&self) -> Result<()>;
+
+    fn step_name(&self) -> &'static str;
+
     fn fit_model(&self, problem: &Problem, history: &mut Vec<Loss>) -> Result<Vec<u8>>;
 
     fn predict_with(&self, model: &[u8], samples: &Samples) -> Result<Array2<f64>>;
@@ -26,12 +30,39 @@ impl<L: Learner + Sync> AnyLearner for L {
         self.needs()
     }
 
+    fn check_settings(&self) -> Result<()> {
+        self.check()
+    }
+
+    fn step_name(&self) -> &'static str {
+        L::STEP
+    }
+
     fn fit_model(&self, problem: &Problem, history: &mut Vec<Loss>) -> Result<Vec<u8>> {
         Ok(postcard::to_stdvec(&self.fit(problem, history)?)?)
     }
 
     fn predict_with(&self, model: &[u8], samples: &Samples) -> Result<Array2<f64>> {
         Ok(self.predict(&postcard::from_bytes(model)?, samples))
+    }
+}
+
+/// The `model` of a `classifier` or a `regressor`, with its settings.
+pub trait Model: Send + Sync {
+    fn learner(&self) -> &dyn AnyLearner;
+}
+
+/// A learner that a program registered under the name `model`.
+#[derive(Serialize, Deserialize)]
+pub struct NamedLearner<L> {
+    model: String,
+    #[serde(flatten)]
+    settings: L,
+}
+
+impl<L: Learner + Send + Sync> Model for NamedLearner<L> {
+    fn learner(&self) -> &dyn AnyLearner {
+        &self.settings
     }
 }
 
@@ -52,8 +83,7 @@ pub(super) struct Supervised<'a> {
     pub input: &'a Many<String>,
     pub labels: &'a str,
     pub learner: &'a dyn AnyLearner,
-    /// What the learner's steps are called in its history.
-    pub step: &'static str,
+
     pub classifies: bool,
     pub balanced: bool,
     pub sample: Option<Length>,
@@ -66,6 +96,8 @@ impl Supervised<'_> {
     }
 
     pub fn check(&self) -> Result<(), Invalid> {
+        let invalid = |error: anyhow::Error| Invalid::new("model", error.to_string());
+        self.learner.check_settings().map_err(invalid)?;
         if self.sample.is_some_and(Length::is_zero) {
             let help = "leave it out to train on every row";
             return Err(Invalid::new("sample", "`sample` cannot be zero").help(help));
@@ -95,7 +127,9 @@ impl Supervised<'_> {
         let findings = &mut context.findings;
         let (mut trained, mut fewest_rows) = (Vec::new(), usize::MAX);
         for (position, target) in targets.into_iter().enumerate() {
-            let training_set = TrainingSet::new(features, labels, position, sampling, findings)?;
+            let mut training_set =
+                TrainingSet::new(features, labels, position, sampling, findings)?;
+            training_set.problem.cancel = context.cancel.clone();
             fewest_rows = fewest_rows.min(training_set.train.len() + training_set.holdout.len());
             let mut history = Vec::new();
             let model = match training_set.problem.task {
@@ -105,7 +139,7 @@ impl Supervised<'_> {
                         .fit_model(&training_set.problem, &mut history)?,
                 ),
             };
-            report_history(&history, self.step, &target.suffix, findings);
+            report_history(&history, self.learner.step_name(), &target.suffix, findings);
             if let Some(warning) = absent_classes(&target, &training_set.present) {
                 findings.warn(warning);
             }
@@ -117,7 +151,7 @@ impl Supervised<'_> {
                 model: model.map(Buffer::from),
             });
         }
-        findings.metric("training_rows", fewest_rows as f64);
+        findings.diagnostics.training_rows = Some(fewest_rows);
         Ok(trained)
     }
 
@@ -207,16 +241,16 @@ fn absent_classes(target: &Target, present: &[usize]) -> Option<String> {
     })
 }
 
-/// Makes a node of a type that has the field `model` and the method `supervised`.
+/// Makes a node of a type that has the method `supervised`.
 macro_rules! supervised_node {
-    ($type:ty) => {
+    ($type:ident) => {
         const _: () = {
             use anyhow::Result;
             use $crate::nodes::models::Trained;
             use $crate::nodes::{Context, Edge, Fit, Inputs, Invalid, Node, Port, Traits, Work};
             use $crate::table::Panel;
 
-            impl Node for $type {
+            impl<M: Model> Node for $type<M> {
                 fn ports(&self) -> Vec<Port> {
                     self.supervised().ports()
                 }
@@ -230,8 +264,6 @@ macro_rules! supervised_node {
                 }
 
                 fn check(&self) -> Result<(), Invalid> {
-                    let invalid = |error: anyhow::Error| Invalid::new("model", error.to_string());
-                    self.model.check().map_err(invalid)?;
                     self.supervised().check()
                 }
 
@@ -244,7 +276,7 @@ macro_rules! supervised_node {
                 }
             }
 
-            impl Fit for $type {
+            impl<M: Model> Fit for $type<M> {
                 type State = Vec<Trained>;
 
                 fn fit(&self, training: &Inputs, context: &mut Context) -> Result<Self::State> {

@@ -46,8 +46,8 @@ impl TrainingSet {
         let targets: Option<Vec<Target>> = labels.frames.iter().map(own).collect();
         let targets = targets.context("the labels have no `label` column")?;
         let frames = features.frames.par_iter().zip(&targets);
-        let (train, skipped): (_, Vec<usize>) = frames.map(|(f, t)| usable(f, t, sampling)).unzip();
-        findings.count(skipped.iter().sum(), samples::SKIPPED);
+        let (train, skipped): (_, _) = frames.map(|(f, t)| usable(f, t, sampling)).unzip();
+        samples::note_skipped(features, skipped, findings);
 
         let mut train = Picked(train);
         let labels: Vec<&[f64]> = targets.iter().map(|target| &*target.label).collect();
@@ -104,6 +104,7 @@ impl TrainingSet {
             train: dataset(&train, y),
             holdout: (!holdout.is_empty()).then(|| dataset(&holdout, labels_of(&holdout))),
             seed: sampling.seed,
+            cancel: Default::default(),
         };
         Ok(Self {
             problem,
@@ -115,15 +116,13 @@ impl TrainingSet {
     }
 }
 
-/// The rows to learn from, and how many labelled rows a gap in the features cost.
-fn usable(frame: &Frame, target: &Target, sampling: Sampling) -> (Vec<usize>, usize) {
+/// The rows to learn from, and the labelled rows that a gap in the features cost.
+fn usable(frame: &Frame, target: &Target, sampling: Sampling) -> (Vec<usize>, Vec<usize>) {
     let first = samples::first_row(frame, sampling.needs.window.unwrap_or(1));
     let (label, readable) = (&*target.label, samples::readable(frame, sampling.needs));
     let mut rows = frame.trainable_rows();
     rows.retain(|&row| row >= first && label[row].is_finite());
-    let labelled = rows.len();
-    rows.retain(|&row| readable[row]);
-    let skipped = labelled - rows.len();
+    let skipped = rows.extract_if(.., |row| !readable[*row]).collect();
     match sampling.every {
         Some(Length::Span(span)) => rows.dedup_by_key(|row| span.period(frame.index.local(*row))),
         Some(Length::Bars(bars)) => rows = rows.into_iter().step_by(bars).collect(),

@@ -9,10 +9,11 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::forecasts_on;
-use crate::nodes::lab::{Decision, Job, Lab, Nested, Pending, Product, Request, Shuffle};
+use crate::nodes::inner::{Decision, InnerEvaluator, Job, Nested, Request, Shuffle};
 use crate::nodes::{Context, Edge, Evaluator, Inputs, Node, Port, Reads, Traits, Work};
 use crate::numeric::stats;
 use crate::table::{Column, Forecast, Frame, Panel, Plot, ResultTable, Role, Target};
+use crate::tasks::{Output, Pending};
 
 /// Keeps the loss finite where a model is certain and wrong.
 const LEAST_PROBABILITY: f64 = 1e-6;
@@ -71,17 +72,18 @@ impl Node for Importance {
 }
 
 impl Nested for Importance {
-    fn decide<'a>(&'a self, lab: &'a dyn Lab) -> Pending<'a, Decision> {
+    fn decide<'a>(&'a self, inner: &'a dyn InnerEvaluator) -> Pending<'a, Decision> {
         async move {
-            let features = lab.features().await?;
+            let features = inner.features().await?;
             if features.is_empty() {
-                return Err(lab.fail(anyhow!(
+                return Err(inner.fail(anyhow!(
                     "`{}` has no fitted model whose features could be shuffled",
                     self.input
                 )));
             }
             let shuffles = features.iter().flat_map(|column| {
-                let seeds = (0..self.repeats as u64).map(|repeat| lab.seed().wrapping_add(repeat));
+                let seeds =
+                    (0..self.repeats as u64).map(|repeat| inner.seed().wrapping_add(repeat));
                 seeds.map(|seed| {
                     Some(Shuffle {
                         column: column.clone(),
@@ -98,10 +100,10 @@ impl Nested for Importance {
                 .collect();
             let own = self.clone();
             let combine = Job {
-                recipe: json!(["importance", self.metric, features]),
-                inputs: vec![lab.outcomes().await?],
+                settings: json!(["importance", self.metric, features]),
+                inputs: vec![inner.outcomes().await?],
                 is_fit: false,
-                run: Arc::new(move |inputs, _| Ok(Product::Panel(own.rises(&features, inputs)?))),
+                run: Arc::new(move |inputs, _| Ok(Output::Panel(own.rises(&features, inputs)?))),
             };
             Ok(Decision {
                 requests,
@@ -120,10 +122,10 @@ impl Nested for Importance {
 impl Importance {
     /// Each test row's rise in loss, in one column for each feature. Takes the labels, the plain
     /// predictions, and then each feature's shuffled ones.
-    fn rises(&self, features: &[String], inputs: &[Arc<Product>]) -> Result<Panel> {
+    fn rises(&self, features: &[String], inputs: &[Arc<Output>]) -> Result<Panel> {
         inputs[0].panel().map(|labels| {
             let targets = Target::all(labels);
-            let losses = |predictions: &Arc<Product>| -> Result<Vec<f64>> {
+            let losses = |predictions: &Arc<Output>| -> Result<Vec<f64>> {
                 let mut sums = vec![0.0; labels.len()];
                 for (target, forecast) in targets
                     .iter()

@@ -99,13 +99,13 @@ fn tiles(comparison: &Comparison, best: &LeaderboardRow) -> Markup {
     }
 }
 
-fn messages<'a>(noun: &str, all: impl Iterator<Item = &'a String>) -> Markup {
-    let all: indexmap::IndexSet<_> = all.collect();
+fn messages(noun: &str, all: impl Iterator<Item = impl ToString>) -> Markup {
+    let all: indexmap::IndexSet<_> = all.map(|message| message.to_string()).collect();
     html! {
         @if !all.is_empty() {
             details class={ "card " (noun) "s" } open[all.len() <= OPEN_LIST] {
                 summary { (count(all.len(), noun)) }
-                ul { @for message in all { li { (with_code(message)) } } }
+                ul { @for message in all { li { (with_code(&message)) } } }
             }
         }
     }

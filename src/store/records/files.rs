@@ -32,6 +32,16 @@ pub fn aside(folder: &Path) -> Result<NamedTempFile> {
     create().with_context(|| format!("cannot write in {}", folder.display()))
 }
 
+/// Writes a file aside and then renames it, so that a failure leaves an earlier file as it was.
+pub fn replace(path: &Path, write: impl FnOnce(fs::File) -> Result<()>) -> Result<()> {
+    let replace = || {
+        let file = aside(path.parent().unwrap_or(Path::new("")))?;
+        write(file.as_file().try_clone()?)?;
+        anyhow::Ok(file.persist(path).map(drop)?)
+    };
+    replace().with_context(|| format!("cannot write {}", path.display()))
+}
+
 #[cfg(test)]
 mod tests {
     use std::collections::HashSet;

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::table::{
-    Buffer, Clock, ConfigurationOutcome, Curve, Metrics, NodeOutcome, Outcome, Scores,
+    Buffer, Clock, ConfigurationOutcome, Curve, Failure, Metrics, NodeOutcome, Outcome, Scores,
 };
 
 /// The bytes of each array of a curve, by their hash. Most curves share their times and benchmark.
@@ -108,7 +108,7 @@ impl Results {
             data: data.into_iter().cloned().collect(),
             configurations,
             warnings: outcome.warnings.clone(),
-            failures: outcome.failures.clone(),
+            failures: outcome.failures.iter().map(Failure::to_string).collect(),
         };
         (results, arrays)
     }
@@ -147,7 +147,11 @@ impl Results {
                 .collect::<Result<_>>()?,
             pipeline: self.pipeline,
             warnings: self.warnings,
-            failures: self.failures,
+            failures: self
+                .failures
+                .into_iter()
+                .map(|text| Failure::new(None, text))
+                .collect(),
             ..Default::default()
         })
     }

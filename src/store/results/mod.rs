@@ -7,7 +7,7 @@ mod index;
 mod pack;
 pub mod upkeep;
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard};
 
@@ -42,6 +42,19 @@ struct Catalog {
     records: HashMap<Hash, (usize, Record)>,
 }
 
+impl Catalog {
+    fn add(&mut self, pack: Pack, records: Vec<Record>) -> usize {
+        let position = self.packs.len();
+        self.packs.push((pack, false));
+        self.records.extend(
+            records
+                .into_iter()
+                .map(|record| (record.id, (position, record))),
+        );
+        position
+    }
+}
+
 fn folder_in(cache: &Path) -> PathBuf {
     cache.join("results")
 }
@@ -68,13 +81,8 @@ impl Results {
         let mut catalog = Catalog::default();
         catalog.records.reserve(contents.iter().map(Vec::len).sum());
         // Packs are listed oldest first, so a record that was written again replaces its first copy.
-        for (position, (pack, records)) in packs.into_iter().zip(contents).enumerate() {
-            catalog.packs.push((pack, false));
-            catalog.records.extend(
-                records
-                    .into_iter()
-                    .map(|record| (record.id, (position, record))),
-            );
+        for (pack, records) in packs.into_iter().zip(contents) {
+            catalog.add(pack, records);
         }
         Ok(Self {
             folder,
@@ -82,6 +90,37 @@ impl Results {
             catalog: Mutex::new(catalog),
             writer: Mutex::default(),
         })
+    }
+
+    /// Catches up with what other processes have added to the folder, or removed from it.
+    pub fn refresh(&self) -> Result<()> {
+        let cannot = || format!("cannot use {} for results", self.folder.display());
+        std::fs::create_dir_all(&self.folder).with_context(cannot)?;
+        let (mut writer, mut catalog) = (locked(&self.writer), locked(&self.catalog));
+        let mut listed: BTreeMap<_, _> = Pack::list(&self.folder)
+            .with_context(cannot)?
+            .into_iter()
+            .map(|pack| (pack.path.clone(), pack))
+            .collect();
+        let mut unchanged = Vec::new();
+        for (pack, used) in &mut catalog.packs {
+            let is_same = listed
+                .get(&pack.path)
+                .is_some_and(|now| now.size == pack.size);
+            unchanged.push(is_same && listed.remove(&pack.path).is_some());
+            *used = false;
+        }
+        if unchanged.contains(&false) {
+            catalog
+                .records
+                .retain(|_, (position, _)| unchanged[*position]);
+            writer.take_if(|(position, _)| !unchanged[*position]);
+        }
+        for pack in listed.into_values() {
+            let records = pack.scan();
+            catalog.add(pack, records);
+        }
+        Ok(())
     }
 
     pub fn keeps_writes(&self) -> bool {
@@ -141,16 +180,16 @@ impl Results {
             Some(open) => open,
             None => {
                 let (pack, writer) = Writer::create(&self.folder).with_context(cannot)?;
-                let packs = &mut locked(&self.catalog).packs;
-                packs.push((pack, true));
-                (packs.len() - 1, writer)
+                (locked(&self.catalog).add(pack, Vec::new()), writer)
             }
         };
         let record = writer
             .append(id, checksum, length, value)
             .with_context(cannot)?;
+        let mut catalog = locked(&self.catalog);
+        catalog.packs[position].0.size = writer.size();
+        catalog.records.insert(id, (position, record));
         *slot = Some((position, writer));
-        locked(&self.catalog).records.insert(id, (position, record));
         Ok(())
     }
 }

@@ -148,6 +148,10 @@ impl Writer {
         ))
     }
 
+    pub fn size(&self) -> u64 {
+        self.size
+    }
+
     pub fn is_full(&self) -> bool {
         self.size >= FULL
     }

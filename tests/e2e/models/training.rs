@@ -94,7 +94,11 @@ fn gaps_are_counted_but_warm_up_is_not() {
             .filter(|v| !v.is_nan())
             .count();
         let notes: Vec<_> = findings.notes.iter().map(|note| note.count).collect();
-        (findings.scores.overall["training_rows"], predicted, notes)
+        (
+            findings.diagnostics.training_rows.unwrap() as f64,
+            predicted,
+            notes,
+        )
     };
     assert_eq!(run("linear"), (4.0, 4, vec![2, 2]));
     assert_eq!(run("boosted_trees"), (6.0, 6, vec![]));

@@ -59,7 +59,7 @@ impl Learner for Svc {
         let subproblems: Vec<_> = pairs(classes)
             .map(|p| one_against_one(&problem.train, p))
             .collect();
-        let decisions = self.machine.train(&problem.train, &subproblems)?;
+        let decisions = self.machine.train(problem, &subproblems)?;
         let calibrate = |holdout: &Dataset| {
             let values = decisions.values(&holdout.samples.x);
             let sigmoid = |(pair, values)| platt(holdout, &one_against_one(holdout, pair), values);

@@ -11,6 +11,7 @@ use rayon::prelude::*;
 
 use super::expansion::Expansion;
 use super::smo::{self, Subproblem};
+use crate::cancel::Cancel;
 use crate::learn::distance::{LANES, Tiles, point};
 
 /// A problem is too hard after this many steps, some seconds' worth, and some more for each row.
@@ -80,6 +81,7 @@ impl Variable {
 }
 
 pub struct Dual<'a> {
+    pub cancel: &'a Cancel,
     pub points: &'a [f32],
     pub width: usize,
     pub gamma: f32,
@@ -129,6 +131,7 @@ impl Solver<'_> {
         residuals.resize(count.next_multiple_of(LANES), 0.0);
         let mut picked: Vec<usize> = Vec::new();
         loop {
+            self.dual.cancel.check()?;
             let slopes = |(v, residual): (&Variable, &f64)| v.offsets().map(|o| residual + o);
             let slopes: Vec<[f64; 2]> = variables.iter().zip(&residuals).map(slopes).collect();
             let highest = slopes.iter().map(|s| s[0]).fold(f64::MIN, f64::max);

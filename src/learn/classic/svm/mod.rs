@@ -18,9 +18,10 @@ use serde::{Deserialize, Serialize};
 use self::dual::{Dual, Variable};
 use self::expansion::Expansion;
 use super::linear::{Cost, Objective, Plane};
+use crate::cancel::Cancel;
 use crate::learn::algebra::TOO_LARGE;
 use crate::learn::distance::Space;
-use crate::learn::{Dataset, chunks};
+use crate::learn::{Dataset, Problem, chunks};
 use crate::numeric::stats::deviation;
 
 /// The time grows with the square of the rows; this many take minutes.
@@ -108,9 +109,10 @@ impl Decisions {
 }
 
 impl Machine {
-    fn train(&self, data: &Dataset, subproblems: &[Subproblem]) -> Result<Decisions> {
+    fn train(&self, problem: &Problem, subproblems: &[Subproblem]) -> Result<Decisions> {
+        let data = &problem.train;
         match self.kernel {
-            Kernel::Rbf => self.train_rbf(data, subproblems),
+            Kernel::Rbf => self.train_rbf(data, &problem.cancel, subproblems),
             Kernel::Linear => {
                 let planes = subproblems.iter().map(|e| self.train_plane(data, e));
                 Ok(Decisions::Linear(planes.collect::<Result<_>>()?))
@@ -132,7 +134,12 @@ impl Machine {
         Ok(objective.minimize()?.remove(0))
     }
 
-    fn train_rbf(&self, data: &Dataset, subproblems: &[Subproblem]) -> Result<Decisions> {
+    fn train_rbf(
+        &self,
+        data: &Dataset,
+        cancel: &Cancel,
+        subproblems: &[Subproblem],
+    ) -> Result<Decisions> {
         let (count, width) = data.samples.x.dim();
         ensure!(
             count <= MOST_RBF_ROWS,
@@ -169,6 +176,7 @@ impl Machine {
                 .epsilon
                 .map_or(1.0, |_| deviation(&subproblem.y, 0));
             let dual = Dual {
+                cancel,
                 points: &points,
                 width,
                 gamma,

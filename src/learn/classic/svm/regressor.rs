@@ -31,7 +31,7 @@ impl Learner for Svr {
             y: y.clone(),
             epsilon: Some(self.epsilon.unwrap_or(0.1 * deviation(y, 0))),
         };
-        self.machine.train(&problem.train, &[subproblem])
+        self.machine.train(problem, &[subproblem])
     }
 
     fn predict(&self, decisions: &Decisions, samples: &Samples) -> Array2<f64> {

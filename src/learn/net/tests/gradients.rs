@@ -56,6 +56,7 @@ fn descent<'a>(settings: &'a Training, task: Task, samples: &'a Samples) -> Desc
         train,
         holdout: None,
         seed: 0,
+        cancel: Default::default(),
     }
 }
 

@@ -45,6 +45,7 @@ fn planted(window: usize, task: Task, count: usize) -> (Problem, Dataset) {
             train,
             holdout: None,
             seed: 0,
+            cancel: Default::default(),
         },
         test,
     )
@@ -239,7 +240,7 @@ fn the_autoencoder_finds_a_curve_that_no_line_fits() {
     let (train, holdout, mut history) =
         (x.slice(s![..300, ..]), x.slice(s![300.., ..]), Vec::new());
     let encoder = autoencoder
-        .fit(train, Some(holdout), 0, &mut history)
+        .fit(train, Some(holdout), 0, &Default::default(), &mut history)
         .unwrap();
     // The first principal component would leave about 0.15.
     assert!(history[24].holdout.unwrap() < 0.02, "{:?}", history[24]);

@@ -7,6 +7,7 @@ use super::margins::{Margins, starting_margins};
 use super::split::{Buffers, GradientSplitter};
 use super::sums::Cells;
 use super::{Boosting, BoostingModel};
+use crate::cancel::Cancelled;
 use crate::learn::trees::bins::{Edges, MAX_BINS};
 use crate::learn::trees::grow::grow;
 use crate::learn::trees::masks::Rows;
@@ -14,7 +15,11 @@ use crate::learn::trees::tree::Tree;
 use crate::learn::{Loss, Problem};
 use crate::numeric::rng;
 
-pub fn fit(settings: &Boosting, problem: &Problem, history: &mut Vec<Loss>) -> BoostingModel {
+pub fn fit(
+    settings: &Boosting,
+    problem: &Problem,
+    history: &mut Vec<Loss>,
+) -> Result<BoostingModel, Cancelled> {
     let Problem { task, train, .. } = problem;
     let (count, features) = train.samples.x.dim();
     let bins = settings.max_bins.clamp(3, MAX_BINS);
@@ -31,6 +36,7 @@ pub fn fit(settings: &Boosting, problem: &Problem, history: &mut Vec<Loss>) -> B
     let (mut best_loss, mut best_rounds) = (f64::INFINITY, 0);
 
     for round in 0..settings.trees {
+        problem.cancel.check()?;
         let mut rng = rng(problem.seed, round as u64);
         let rows = Rows::draw(count, settings.subsample, &mut rng);
         if settings.colsample < 1.0 {
@@ -68,10 +74,10 @@ pub fn fit(settings: &Boosting, problem: &Problem, history: &mut Vec<Loss>) -> B
     if holdout.is_some() && settings.early_stopping.is_some() {
         trees.truncate(best_rounds * start.len());
     }
-    BoostingModel {
+    Ok(BoostingModel {
         task: *task,
         edges,
         start,
         trees,
-    }
+    })
 }

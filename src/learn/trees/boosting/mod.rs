@@ -91,6 +91,8 @@ pub struct BoostingModel {
 impl Learner for Boosting {
     type Model = BoostingModel;
 
+    const STEP: &str = "round";
+
     fn needs(&self) -> Needs {
         Needs {
             window: None,
@@ -102,7 +104,7 @@ impl Learner for Boosting {
 
     fn fit(&self, problem: &Problem, history: &mut Vec<Loss>) -> Result<BoostingModel> {
         super::check_size(&problem.train)?;
-        Ok(fit::fit(self, problem, history))
+        Ok(fit::fit(self, problem, history)?)
     }
 
     fn predict(&self, model: &BoostingModel, samples: &Samples) -> Array2<f64> {

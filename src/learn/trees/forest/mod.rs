@@ -105,8 +105,13 @@ impl Learner for Forest {
         };
         let (trees, shares) = (0..self.trees)
             .into_par_iter()
-            .map(|tree| self.grow_tree(problem, &x, origin, tree))
-            .unzip();
+            .map(|tree| {
+                problem
+                    .cancel
+                    .check()
+                    .map(|()| self.grow_tree(problem, &x, origin, tree))
+            })
+            .collect::<Result<_, _>>()?;
         Ok(ForestModel {
             task: problem.task,
             edges,

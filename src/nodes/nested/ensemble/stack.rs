@@ -8,17 +8,18 @@ use futures::future::{join, join_all};
 use serde_json::{Value, json};
 
 use super::Ensemble;
-use crate::nodes::lab::{Decision, InnerSplit, Job, Lab, Nested, Pending, Product, Request, all};
+use crate::nodes::inner::{Decision, InnerEvaluator, InnerSplit, Job, Nested, Request};
 use crate::nodes::models::{Classifier, Regressor};
 use crate::nodes::nested::{forecasts_on, frame_of};
 use crate::nodes::{Context, Fitted, Inputs};
 use crate::numeric::stats;
 use crate::table::{Column, Forecast, Frame, Index, Panel, ResultTable, Role, Target};
+use crate::tasks::{Output, Pending, all};
 
-type Stage = fn(&Option<Value>, &[Arc<Product>], &mut Context) -> Result<Product>;
+type Stage = fn(&Option<Value>, &[Arc<Output>], &mut Context) -> Result<Output>;
 
 impl Nested for Ensemble {
-    fn decide<'a>(&'a self, lab: &'a dyn Lab) -> Pending<'a, Decision> {
+    fn decide<'a>(&'a self, inner: &'a dyn InnerEvaluator) -> Pending<'a, Decision> {
         async move {
             let split = InnerSplit {
                 share: self.validation.unwrap_or(0.5),
@@ -33,19 +34,19 @@ impl Nested for Ensemble {
             let members = join_all(
                 requests
                     .iter()
-                    .map(|request| lab.validate(request.clone(), split)),
+                    .map(|request| inner.validate(request.clone(), split)),
             );
-            let (labels, members) = join(lab.validation_labels(split), members).await;
+            let (labels, members) = join(inner.validation_labels(split), members).await;
             let job = |name: &str, inputs, run: Stage| {
                 let model = self.model.clone();
                 Job {
-                    recipe: json!([name, model]),
+                    settings: json!([name, model]),
                     inputs,
                     is_fit: name == "fit stack",
                     run: Arc::new(move |inputs, context| run(&model, inputs, context)),
                 }
             };
-            let state = lab
+            let state = inner
                 .compute(job(
                     "fit stack",
                     all(std::iter::once(labels).chain(members).collect())?,
@@ -63,7 +64,7 @@ impl Nested for Ensemble {
 }
 
 /// Takes the labels, then the members.
-fn fit(model: &Option<Value>, inputs: &[Arc<Product>], context: &mut Context) -> Result<Product> {
+fn fit(model: &Option<Value>, inputs: &[Arc<Output>], context: &mut Context) -> Result<Output> {
     let labels = inputs[0].panel();
     let features = features(&inputs[1..], labels)?;
     let classifies = labels
@@ -77,11 +78,11 @@ fn fit(model: &Option<Value>, inputs: &[Arc<Product>], context: &mut Context) ->
         context,
     )?;
     context.findings.table(weights(&*top, &state, &features)?);
-    Ok(Product::Bytes(state.into()))
+    Ok(Output::Bytes(state.into()))
 }
 
 /// Takes the state, then the members.
-fn apply(model: &Option<Value>, inputs: &[Arc<Product>], context: &mut Context) -> Result<Product> {
+fn apply(model: &Option<Value>, inputs: &[Arc<Output>], context: &mut Context) -> Result<Output> {
     let first = inputs[1].panel();
     let classifies = first
         .frames
@@ -104,7 +105,7 @@ fn apply(model: &Option<Value>, inputs: &[Arc<Product>], context: &mut Context) 
             frame,
         ))
     };
-    Ok(Product::Panel(stacked.map(with_baseline)?))
+    Ok(Output::Panel(stacked.map(with_baseline)?))
 }
 
 fn top_model(model: &Option<Value>, classifies: bool) -> Result<Box<dyn Fitted>> {
@@ -127,7 +128,7 @@ fn top_model(model: &Option<Value>, classifies: bool) -> Result<Box<dyn Fitted>>
 
 /// As in scikit-learn: each member's probabilities, of two classes only the second; or its value.
 /// Members are named by position, so that renaming one refits nothing.
-fn features(members: &[Arc<Product>], rows: &Panel) -> Result<Panel> {
+fn features(members: &[Arc<Output>], rows: &Panel) -> Result<Panel> {
     rows.map(|frame| {
         let mut columns = Vec::new();
         for (member, position) in members.iter().zip(1..) {

@@ -10,12 +10,13 @@ use super::trial_scorer::TrialScorer;
 use super::trials::{Trial, Trials};
 use super::{Method, Tune};
 use crate::learn::search::{Evolution, Grid, Nsga2, Random, Search};
-use crate::nodes::lab::{Answer, Decision, Halt, InnerSplit, Lab, Nested, Pending, Request};
+use crate::nodes::inner::{Decision, InnerEvaluator, InnerSplit, Nested, Request};
 use crate::table::{Findings, Metrics};
+use crate::tasks::{Halt, Pending, TaskResult};
 
 impl Nested for Tune {
-    fn decide<'a>(&'a self, lab: &'a dyn Lab) -> Pending<'a, Decision> {
-        self.search(lab).boxed_local()
+    fn decide<'a>(&'a self, inner: &'a dyn InnerEvaluator) -> Pending<'a, Decision> {
+        self.search(inner).boxed_local()
     }
 
     fn probes(&self) -> Vec<(String, Value)> {
@@ -30,15 +31,15 @@ impl Nested for Tune {
 }
 
 impl Tune {
-    async fn search(&self, lab: &dyn Lab) -> Answer<Decision> {
-        let names = self.objective_names(lab.targets().as_ref());
+    async fn search(&self, inner: &dyn InnerEvaluator) -> TaskResult<Decision> {
+        let names = self.objective_names(inner.targets().as_ref());
         let objectives: Vec<_> = names
             .iter()
             .filter_map(|name| Objective::named(name).ok())
             .collect();
         let trades = objectives.iter().any(|objective| objective.trades);
         let scorer = TrialScorer::new(
-            lab,
+            inner,
             InnerSplit {
                 share: self.validation,
                 folds: self.inner_folds,
@@ -46,10 +47,10 @@ impl Tune {
             trades,
         )
         .await?;
-        let space = Space::new(&self.space, lab);
+        let space = Space::new(&self.space, inner);
         let mut search = self
-            .searcher(&space, lab.seed())
-            .map_err(|error| lab.fail(error))?;
+            .searcher(&space, inner.seed())
+            .map_err(|error| inner.fail(error))?;
 
         let mut trials = Trials {
             objectives,
@@ -69,7 +70,7 @@ impl Tune {
                 (position, scorer.score(request(overrides)).await)
             };
             let mut scores: Vec<_> = stream::iter(batch.iter().enumerate().map(score))
-                .buffer_unordered(lab.width())
+                .buffer_unordered(inner.width())
                 .collect()
                 .await;
             scores.sort_by_key(|(position, _)| *position);
@@ -78,7 +79,7 @@ impl Tune {
                 let values = match metrics {
                     Ok(metrics) => {
                         first_scored.get_or_insert(trials.all.len());
-                        self.read(&names, &metrics, lab)?
+                        self.read(&names, &metrics, inner)?
                     }
                     Err(Halt::Deferred) => return Err(Halt::Deferred),
                     Err(halt) => {
@@ -102,8 +103,8 @@ impl Tune {
         let mut findings = Findings::default();
         match failure {
             Some(halt) if halts.len() == trials.all.len() => return Err(halt.clone()),
-            Some(Halt::Failed(cause)) => {
-                let cause = cause.split_once(": ").map_or(&**cause, |(_, cause)| cause);
+            Some(Halt::Failed(failure)) => {
+                let cause = &failure.cause;
                 findings.count(
                     halts.len(),
                     format!("trials that failed and were passed over: {{n}}; for example, {cause}"),
@@ -156,11 +157,16 @@ impl Tune {
         })
     }
 
-    fn read(&self, names: &[String], metrics: &Metrics, lab: &dyn Lab) -> Answer<Vec<f64>> {
+    fn read(
+        &self,
+        names: &[String],
+        metrics: &Metrics,
+        inner: &dyn InnerEvaluator,
+    ) -> TaskResult<Vec<f64>> {
         let value = |name: &String| {
             metrics.get(name).copied().ok_or_else(|| {
                 let known = Vec::from_iter(metrics.keys().map(String::as_str)).join(", ");
-                lab.fail(anyhow!(
+                inner.fail(anyhow!(
                     "`{}` has no metric `{name}`; set `objectives` to some of {known}",
                     self.input
                 ))

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use crate::learn::search::Dimension;
-use crate::nodes::lab::Lab;
+use crate::nodes::inner::InnerEvaluator;
 
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(untagged)]
@@ -65,11 +65,11 @@ pub struct Space<'a> {
 impl<'a> Space<'a> {
     /// Dimensions are ordered by the graph, so that the order of keys and the names of nodes do not
     /// change which trials are drawn.
-    pub fn new(space: &'a IndexMap<String, Values>, lab: &dyn Lab) -> Self {
+    pub fn new(space: &'a IndexMap<String, Values>, inner: &dyn InnerEvaluator) -> Self {
         let mut entries: Vec<_> = space.iter().collect();
         entries.sort_by_cached_key(|&(path, _)| {
             let (node, parameter) = path.split_once('.').unwrap_or((path, ""));
-            (lab.position(node), parameter, node)
+            (inner.position(node), parameter, node)
         });
         let dimension = |&(path, values): &(&String, &Values)| match *values {
             Values::Choices(ref choices) => Dimension::Choice(choices.len()),
@@ -79,7 +79,7 @@ impl<'a> Space<'a> {
                     min,
                     max,
                     log,
-                    integer: whole_ends && !lab.accepts(path, json!(min + 0.5)),
+                    integer: whole_ends && !inner.accepts(path, json!(min + 0.5)),
                 }
             }
         };

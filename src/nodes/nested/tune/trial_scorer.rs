@@ -4,52 +4,57 @@ use std::sync::Arc;
 
 use serde_json::json;
 
-use crate::nodes::lab::{Answer, Borrowed, InnerSplit, Job, Lab, Product, Request, Ticket};
+use crate::nodes::inner::{Borrowed, InnerEvaluator, InnerSplit, Job, Request};
 use crate::nodes::nested::{forecasts_on, frame_of};
 use crate::nodes::results::Backtest;
 use crate::nodes::{Inputs, models};
 use crate::table::{Buffer, Forecast, Metrics, Role};
+use crate::tasks::{Handle, Output, TaskResult};
 
 pub struct TrialScorer<'a> {
-    lab: &'a dyn Lab,
+    inner: &'a dyn InnerEvaluator,
     split: InnerSplit,
-    labels: Ticket,
+    labels: Handle,
     backtest: Option<Borrowed>,
 }
 
 impl<'a> TrialScorer<'a> {
-    pub async fn new(lab: &'a dyn Lab, split: InnerSplit, trades: bool) -> Answer<Self> {
-        let labels = lab.validation_labels(split).await?;
+    pub async fn new(
+        inner: &'a dyn InnerEvaluator,
+        split: InnerSplit,
+        trades: bool,
+    ) -> TaskResult<Self> {
+        let labels = inner.validation_labels(split).await?;
         let backtest = if trades {
-            Some(lab.borrow(split).await?)
+            Some(inner.borrow(split).await?)
         } else {
             None
         };
         Ok(Self {
-            lab,
+            inner,
             split,
             labels,
             backtest,
         })
     }
 
-    pub async fn score(&self, request: Request) -> Answer<Metrics> {
-        let predictions = self.lab.validate(request, self.split).await?;
+    pub async fn score(&self, request: Request) -> TaskResult<Metrics> {
+        let predictions = self.inner.validate(request, self.split).await?;
         let borrowed = self.backtest.iter().flat_map(|backtest| &backtest.inputs);
         let ports: Vec<_> = borrowed
             .clone()
-            .map(|(port, ticket)| (*port, ticket.is_some()))
+            .map(|(port, handle)| (*port, handle.is_some()))
             .collect();
         let parameters = self
             .backtest
             .as_ref()
             .map(|backtest| backtest.parameters.clone());
-        let pooled = self.lab.pooled();
+        let pooled = self.inner.pooled();
         let job = Job {
-            recipe: json!(["scorer", pooled, parameters, ports]),
+            settings: json!(["score trial", pooled, parameters, ports]),
             inputs: [self.labels.clone(), predictions]
                 .into_iter()
-                .chain(borrowed.filter_map(|(_, ticket)| ticket.clone()))
+                .chain(borrowed.filter_map(|(_, handle)| handle.clone()))
                 .collect(),
             is_fit: false,
             run: Arc::new(move |inputs, context| {
@@ -76,10 +81,17 @@ impl<'a> TrialScorer<'a> {
                     let backtest: Backtest = serde_json::from_value(parameters.clone())?;
                     metrics.extend(backtest.metrics(&ports.iter().fold(Inputs::default(), add))?);
                 }
-                Ok(Product::Bytes(Buffer::default()))
+                Ok(Output::Bytes(Buffer::default()))
             }),
         };
-        Ok(self.lab.metrics(&self.lab.compute(job).await?))
+        Ok(self
+            .inner
+            .compute(job)
+            .await?
+            .entry()
+            .scores
+            .overall
+            .clone())
     }
 }
 

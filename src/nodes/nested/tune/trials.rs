@@ -4,6 +4,7 @@ use serde_json::Value;
 
 use super::objectives::Objective;
 use crate::learn::search::{nearest_ideal, pareto_front};
+use crate::nodes::params::spelled;
 use crate::table::{Axis, Cell, Findings, Plot, ResultTable, Series};
 
 pub struct Trial {
@@ -92,10 +93,9 @@ impl Trials {
             let trial = &self.all[position];
             let mut row = vec![position.into(), trial.generation.into()];
             row.extend(trial.overrides.iter().map(|(_, value)| {
-                match (value.as_f64(), value.as_str()) {
-                    (Some(number), _) => Cell::Number(number),
-                    (_, text) => Cell::Text(text.map_or_else(|| value.to_string(), str::to_owned)),
-                }
+                value
+                    .as_f64()
+                    .map_or_else(|| Cell::Text(spelled(value)), Cell::Number)
             }));
             row.extend(trial.values.iter().map(|&value| Cell::Number(value)));
             row.push(usize::from(position == winner).into());

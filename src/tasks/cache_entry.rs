@@ -6,17 +6,16 @@ use anyhow::Result;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use super::Role;
-use crate::nodes::lab::Product;
+use super::{Output, Role};
 use crate::store::Hash;
 use crate::store::results::Results;
-use crate::table::{Details, Findings, Note, Scores};
+use crate::table::{Details, Diagnostics, Findings, Note, Scores};
 
 const PARALLEL_ROWS: usize = 100_000;
 
 /// What the cache keeps under a task's key: all that a run with nothing to do needs.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Entry {
+pub struct CacheEntry {
     /// The hash of the value. Absent if the task had too few rows.
     pub output: Option<Hash>,
     pub rows: usize,
@@ -24,13 +23,14 @@ pub struct Entry {
     pub symbols: Vec<(String, Hash)>,
     pub notes: Vec<Note>,
     pub scores: Scores,
+    pub diagnostics: Diagnostics,
     /// The figures and the curve.
     pub details: Option<Hash>,
     /// Apart from those, since they are bulky and only `show` reads them.
     pub tables: Option<Hash>,
 }
 
-type Yield = (Entry, Option<Arc<Product>>, Details);
+type Yield = (CacheEntry, Option<Arc<Output>>, Details);
 
 /// Writes the objects before the entry that names them, so that a kill leaves no dangling entry.
 pub(super) fn keep(
@@ -38,27 +38,29 @@ pub(super) fn keep(
     key: Hash,
     role: Role,
     stored: bool,
-    product: Option<Product>,
+    output: Option<Output>,
     findings: Findings,
 ) -> Result<Yield> {
     let Findings {
         notes,
         scores,
+        diagnostics,
         mut details,
     } = findings;
-    let mut entry = Entry {
+    let mut entry = CacheEntry {
         notes,
         scores,
-        ..Entry::default()
+        diagnostics,
+        ..CacheEntry::default()
     };
-    if let Some(product) = &product {
+    if let Some(output) = &output {
         let hash = if stored {
-            store.put_object(product)?
+            store.put_object(output)?
         } else {
-            unstored_hash(product)
+            unstored_hash(output)
         };
         entry.output = Some(hash);
-        if let Product::Panel(panel) = product {
+        if let Output::Panel(panel) = output {
             entry.rows = panel.rows();
             let own_hash = |frame| {
                 if panel.frames.len() == 1 {
@@ -82,26 +84,24 @@ pub(super) fn keep(
     }
     details.tables = tables;
     if store
-        .get::<Entry>(key)
+        .get::<CacheEntry>(key)
         .is_none_or(|known| Hash::of(&known) != Hash::of(&entry))
     {
         store.put(key, &entry)?;
     }
-    Ok((entry, product.map(Arc::new), details))
+    Ok((entry, output.map(Arc::new), details))
 }
 
 /// A value that is not stored needs no single checksum, so a large one is hashed symbol by symbol.
-fn unstored_hash(product: &Product) -> Hash {
-    match product {
-        Product::Panel(panel) if panel.frames.len() > 1 && panel.rows() > PARALLEL_ROWS => {
-            Hash::of(
-                &panel
-                    .frames
-                    .par_iter()
-                    .map(Hash::of_large)
-                    .collect::<Vec<_>>(),
-            )
-        }
-        _ => Hash::of_large(product).0,
+fn unstored_hash(output: &Output) -> Hash {
+    match output {
+        Output::Panel(panel) if panel.frames.len() > 1 && panel.rows() > PARALLEL_ROWS => Hash::of(
+            &panel
+                .frames
+                .par_iter()
+                .map(Hash::of_large)
+                .collect::<Vec<_>>(),
+        ),
+        _ => Hash::of_large(output).0,
     }
 }

@@ -9,12 +9,12 @@ use futures::future::LocalBoxFuture;
 use futures::lock::Mutex;
 use futures::{FutureExt, StreamExt, stream};
 
-use crate::nodes::lab::Answer;
+use super::TaskResult;
 use crate::store::Hash;
 
-type Once<T> = Rc<Mutex<Option<Answer<T>>>>;
+type Once<T> = Rc<Mutex<Option<TaskResult<T>>>>;
 
-/// Answers by key, each worked out once however many ask at the same time.
+/// Results by key, each worked out once however many ask at the same time.
 pub struct Memo<T>(RefCell<HashMap<Hash, Once<T>>>);
 
 impl<T> Default for Memo<T> {
@@ -28,12 +28,16 @@ impl<T: Clone> Memo<T> {
         self.0.take();
     }
 
-    pub async fn get(&self, key: Hash, work: impl Future<Output = Answer<T>>) -> Answer<T> {
-        let once = self.0.borrow_mut().entry(key).or_default().clone();
-        let mut answer = once.lock().await;
-        match &*answer {
-            Some(answer) => answer.clone(),
-            None => answer.insert(work.await).clone(),
+    pub async fn get(
+        &self,
+        key: impl Into<Hash>,
+        work: impl Future<Output = TaskResult<T>>,
+    ) -> TaskResult<T> {
+        let once = self.0.borrow_mut().entry(key.into()).or_default().clone();
+        let mut result = once.lock().await;
+        match &*result {
+            Some(result) => result.clone(),
+            None => result.insert(work.await).clone(),
         }
     }
 }

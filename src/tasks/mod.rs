@@ -1,29 +1,42 @@
 //! Memoised tasks. A task is found in the cache by its key or else computed, and either way its
 //! value is fetched only when another task that must run needs it.
 
-mod entry;
+mod cache_entry;
 mod files;
+mod halt;
 mod handle;
+mod output;
 mod runner;
 mod scheduling;
 
-pub use entry::Entry;
+pub use cache_entry::CacheEntry;
 pub use files::Fingerprint;
+pub use halt::{Halt, Pending, TaskResult, all};
 pub use handle::Handle;
-pub use runner::Tasks;
+pub use output::{Compute, Context, Output};
+pub use runner::{Listener, Tasks};
 pub use scheduling::{Memo, Permits, concurrently};
 
-pub use crate::nodes::lab::all;
-
-use std::fmt;
 use std::sync::Arc;
 
 use serde::Serialize;
 
-use crate::nodes::Context;
-use crate::nodes::lab::{Compute, Product};
-use crate::spec::{Declared, Step};
 use crate::store::Hash;
+use crate::table::{Failure, TaskName};
+
+/// What happened to one of a node's tasks.
+#[derive(Clone, Debug, PartialEq)]
+pub enum TaskEvent {
+    /// It is handed to the workers.
+    Started(TaskName),
+    Computed {
+        task: TaskName,
+        seconds: f64,
+    },
+    /// The cache has its result.
+    Cached(TaskName),
+    Failed(Failure),
+}
 
 /// The symbols that a task works on.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
@@ -54,7 +67,7 @@ pub enum Role {
 /// Whose task it is.
 #[derive(Clone)]
 pub struct Origin {
-    pub node: Arc<Declared>,
+    pub node: Arc<str>,
     pub group: Group,
     pub fold: Option<usize>,
     /// It serves a nested node, which decides what its failure means.
@@ -62,25 +75,25 @@ pub struct Origin {
 }
 
 impl Origin {
-    pub fn of(step: &Step, group: &Group) -> Self {
+    pub fn new(node: &str, group: &Group) -> Self {
         Self {
-            node: step.declared.clone(),
+            node: node.into(),
             group: group.clone(),
             fold: None,
             inner: false,
         }
     }
-}
 
-impl fmt::Display for Origin {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str(&self.node.name)?;
-        match (self.group.symbol(), self.fold) {
-            (Some(symbol), Some(fold)) => write!(f, " ({symbol}, fold {fold})"),
-            (Some(symbol), None) => write!(f, " ({symbol})"),
-            (None, Some(fold)) => write!(f, " (fold {fold})"),
-            (None, None) => Ok(()),
+    pub fn name(&self) -> TaskName {
+        TaskName {
+            node: self.node.to_string(),
+            symbol: self.group.symbol().map(String::from),
+            fold: self.fold,
         }
+    }
+
+    pub fn failure(&self, error: &anyhow::Error) -> Failure {
+        Failure::new(self.name(), format!("{error:#}"))
     }
 }
 
@@ -88,10 +101,10 @@ pub struct Task {
     pub origin: Origin,
     pub role: Role,
     /// All that shapes the result beside the inputs and the seed.
-    pub recipe: Hash,
+    pub operation: Hash,
     pub inputs: Vec<Handle>,
-    /// Inputs that the recipe already accounts for.
-    pub inputs_in_recipe: bool,
+    /// Inputs that the operation already accounts for.
+    pub inputs_in_operation: bool,
     pub seed: u64,
     /// Otherwise only its hash is kept, and the value is recomputed when it is needed.
     pub stored: bool,
@@ -102,16 +115,16 @@ impl Task {
     /// Bookkeeping that is not stored.
     pub fn new(
         origin: Origin,
-        recipe: impl Serialize,
+        operation: impl Serialize,
         inputs: Vec<Handle>,
-        run: impl Fn(&[Arc<Product>], &mut Context) -> anyhow::Result<Product> + Send + Sync + 'static,
+        run: impl Fn(&[Arc<Output>], &mut Context) -> anyhow::Result<Output> + Send + Sync + 'static,
     ) -> Self {
         Self {
             origin,
             role: Role::Bookkeeping,
-            recipe: Hash::of(&recipe),
+            operation: Hash::of(&operation),
             inputs,
-            inputs_in_recipe: false,
+            inputs_in_operation: false,
             seed: 0,
             stored: false,
             run: Arc::new(run),

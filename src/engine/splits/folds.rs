@@ -4,7 +4,8 @@ use rand::seq::SliceRandom;
 use serde::{Deserialize, Serialize};
 
 use super::Cut;
-use crate::nodes::lab::InnerSplit;
+use crate::nodes::inner::InnerSplit;
+
 use crate::numeric::rng;
 use crate::spec::{Split, TestPeriod, Window};
 use crate::table::{Buffer, Frame, Length, Panel, Time, clock, time};

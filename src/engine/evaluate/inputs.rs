@@ -4,45 +4,44 @@ use std::sync::Arc;
 
 use futures::future::join_all;
 
-use super::{Demand, Site};
-use crate::engine::rows::{Joined, join};
-use crate::engine::tasks::{Group, Handle, Task, all};
+use super::{Demand, EvalContext, catalog};
+use crate::engine::splits::{Joined, join};
 use crate::nodes::Reads;
-use crate::nodes::lab::{Answer, Product};
-use crate::spec::Step;
+use crate::spec::{Step, StepKey};
 use crate::store::Hash;
+use crate::tasks::{Group, Handle, Output, Task, TaskResult, all};
 
 #[derive(Clone)]
-pub struct Feed {
-    pub port: &'static str,
+pub struct PortInput {
+    pub name: &'static str,
     pub reads: Reads,
     pub steps: Vec<Arc<Step>>,
 }
 
-impl Feed {
+impl PortInput {
     pub fn of(step: &Arc<Step>) -> Self {
         Self {
-            port: "input",
+            name: "input",
             reads: Reads::Features,
             steps: vec![step.clone()],
         }
     }
 
-    /// The feeds of a step, `input` first.
-    pub fn all_of(step: &Step) -> Vec<Feed> {
-        let feeds = step.inputs.iter().flat_map(|input| {
+    /// The port inputs of a step, `input` first.
+    pub fn all_of(step: &Step) -> Vec<PortInput> {
+        let ports = step.inputs.iter().flat_map(|input| {
             let together = if input.reads == Reads::Features {
                 input.steps.len()
             } else {
                 1
             };
-            input.steps.chunks(together).map(|steps| Feed {
-                port: input.port,
+            input.steps.chunks(together).map(|steps| PortInput {
+                name: input.port,
                 reads: input.reads,
                 steps: steps.to_vec(),
             })
         });
-        feeds.collect()
+        ports.collect()
     }
 
     pub fn first(&self) -> &Arc<Step> {
@@ -53,53 +52,52 @@ impl Feed {
         self.steps.iter().any(|step| step.folded)
     }
 
-    pub fn lineage(&self) -> Hash {
+    pub fn key(&self) -> StepKey {
         match &self.steps[..] {
-            [only] => only.lineage,
-            steps => Hash::of(&Vec::from_iter(
-                steps.iter().map(|step| (step.lineage, step.name())),
+            [only] => only.key,
+            steps => StepKey::of(&Vec::from_iter(
+                steps.iter().map(|step| (step.key, step.name())),
             )),
         }
     }
 }
 
-impl Site<'_> {
-    pub async fn feed(&self, feed: &Feed, demand: &Demand) -> Answer<Handle> {
-        if let [only] = &feed.steps[..] {
+impl EvalContext<'_> {
+    pub async fn port_input(&self, port: &PortInput, demand: &Demand) -> TaskResult<Handle> {
+        if let [only] = &port.steps[..] {
             return self.output(only, demand).await;
         }
         let joined_on = match demand {
-            _ if !feed.is_folded() => Demand::Whole,
+            _ if !port.is_folded() => Demand::Whole,
             Demand::Test(_) => self.window(0),
             _ => demand.clone(),
         };
-        let altered = feed.steps.iter().any(|step| step.altered);
+        let altered = port.steps.iter().any(|step| step.altered);
         let joined = self
-            .once(
-                feed.lineage(),
-                &joined_on,
-                altered,
-                self.join(feed, &joined_on),
-            )
+            .once(port.key(), &joined_on, altered, self.join(port, &joined_on))
             .await?;
         if joined_on == *demand {
             return Ok(joined);
         }
         self.once(
-            feed.lineage(),
+            port.key(),
             demand,
             altered,
-            self.cut(feed.first(), joined, self.cut_for(demand)),
+            self.cut(port.first(), joined, self.cut_for(demand)),
         )
         .await
     }
 
-    /// The site of the symbols in `step` that go with this one's, and whether its only symbol serves all.
-    pub async fn counterpart(&self, reader: &Arc<Step>, step: &Arc<Step>) -> Answer<(Self, bool)> {
-        if reader.source().lineage == step.source().lineage {
+    /// The context of the symbols in `step` that go with this one's, and whether its only symbol serves all.
+    pub async fn counterpart(
+        &self,
+        reader: &Arc<Step>,
+        step: &Arc<Step>,
+    ) -> TaskResult<(Self, bool)> {
+        if reader.source().key == step.source().key {
             return Ok((self.clone(), false));
         }
-        let catalog = self.runtime.catalog(step.source()).await?;
+        let catalog = catalog(self.runtime, step.source()).await?;
         let only = catalog
             .symbols()
             .next()
@@ -112,12 +110,12 @@ impl Site<'_> {
         })
     }
 
-    async fn join(&self, feed: &Feed, demand: &Demand) -> Answer<Handle> {
-        let first = feed.first();
+    async fn join(&self, port: &PortInput, demand: &Demand) -> TaskResult<Handle> {
+        let first = port.first();
         let fetch = async |step: &Arc<Step>| {
-            let (site, broadcast) = self.counterpart(first, step).await?;
-            let same_rows = step.spine().lineage == first.spine().lineage;
-            let same_source = step.source().lineage == first.source().lineage;
+            let (at, broadcast) = self.counterpart(first, step).await?;
+            let same_rows = step.spine().key == first.spine().key;
+            let same_source = step.source().key == first.source().key;
             let demand = match demand {
                 _ if same_rows => demand.clone(),
                 // The row that was the latest when the window began may lie far before it.
@@ -130,20 +128,20 @@ impl Site<'_> {
                 same_source,
                 broadcast,
             };
-            Ok((how, site.output(step, &demand).await?))
+            Ok((how, at.output(step, &demand).await?))
         };
         let (mut hows, panels): (Vec<_>, Vec<_>) =
-            all(join_all(feed.steps.iter().map(fetch)).await)?
+            all(join_all(port.steps.iter().map(fetch)).await)?
                 .into_iter()
                 .unzip();
         hows.remove(0);
-        let recipe = Hash::of(&("join", &hows));
-        let task = Task::new(self.origin(first), recipe, panels, move |panels, _| {
+        let operation = Hash::of(&("join", &hows));
+        let task = Task::new(self.origin(first), operation, panels, move |panels, _| {
             let others: Vec<_> = hows
                 .iter()
                 .zip(panels[1..].iter().map(|other| other.panel()))
                 .collect();
-            Ok(Product::Panel(join(panels[0].panel(), &others)?))
+            Ok(Output::Panel(join(panels[0].panel(), &others)?))
         });
         self.runtime.tasks.request(task).await
     }

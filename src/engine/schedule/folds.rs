@@ -1,51 +1,48 @@
-//! Evaluates feeds in every fold of one group, and chains their test rows.
+//! Evaluates port inputs in every fold of one group, and chains their test rows.
 
 use std::rc::Rc;
 use std::sync::Arc;
 
 use indexmap::IndexMap;
 
-use super::{Sweep, Tested};
+use super::{Schedule, Tested};
 use crate::engine::Shard;
-use crate::engine::evaluate::{Demand, Feed, Site};
-use crate::engine::rows::Fold;
-use crate::engine::tasks::concurrently;
-use crate::nodes::lab::{Answer, Halt};
+use crate::engine::evaluate::{Demand, EvalContext, PortInput};
+use crate::engine::splits::Fold;
 use crate::spec::Step;
 use crate::store::Hash;
+use crate::table::Omission;
+use crate::tasks::{Halt, TaskResult, concurrently};
 
 /// With more steps than this in a fold, their outputs wait in the store rather than in memory.
 const MOST_OUTPUTS_IN_MEMORY: usize = 16;
 
-impl Sweep<'_> {
-    /// `share` is this site's part of the run's progress.
+impl Schedule<'_> {
+    /// `share` is this context's part of the run's progress.
     pub(super) async fn test(
         &self,
-        site: &Site<'_>,
-        feeds: Vec<Feed>,
+        at: &EvalContext<'_>,
+        ports: Vec<PortInput>,
         part: Shard,
         share: f64,
     ) -> Tested {
-        let feeds: IndexMap<_, _> = feeds
-            .into_iter()
-            .map(|feed| (feed.lineage(), feed))
-            .collect();
-        let mut by_split: IndexMap<Hash, Vec<Feed>> = IndexMap::new();
-        for feed in feeds.values() {
+        let ports: IndexMap<_, _> = ports.into_iter().map(|port| (port.key(), port)).collect();
+        let mut by_split: IndexMap<Hash, Vec<PortInput>> = IndexMap::new();
+        for port in ports.values() {
             by_split
-                .entry(split_of(feed.first()))
+                .entry(split_of(port.first()))
                 .or_default()
-                .push(feed.clone());
+                .push(port.clone());
         }
         if by_split.is_empty() {
             self.runtime.advance(share);
         }
         let each = by_split.values().map(|same| {
             self.test_split(
-                site,
+                at,
                 same,
                 part,
-                share * same.len() as f64 / feeds.len() as f64,
+                share * same.len() as f64 / ports.len() as f64,
             )
         });
         concurrently(self.runtime.width(), each)
@@ -55,35 +52,41 @@ impl Sweep<'_> {
             .collect()
     }
 
-    async fn test_split(&self, site: &Site<'_>, feeds: &[Feed], part: Shard, share: f64) -> Tested {
-        let folds = match folds_of(site, feeds[0].first()).await {
+    async fn test_split(
+        &self,
+        at: &EvalContext<'_>,
+        ports: &[PortInput],
+        part: Shard,
+        share: f64,
+    ) -> Tested {
+        let folds = match folds_of(at, ports[0].first()).await {
             Ok(folds) => folds,
             Err(halt) => {
                 self.runtime.advance(share);
-                return feeds
+                return ports
                     .iter()
-                    .map(|feed| (feed.lineage(), Err(halt.clone())))
+                    .map(|port| (port.key(), Err(halt.clone())))
                     .collect();
             }
         };
         let visit = async |fold: &Fold| {
             let part = part.part_in(fold.number, folds.len());
             let _permit = self.runtime.permits.take(fold.weight()).await;
-            let site = site.in_fold(fold, fold.number + 1 == folds.len());
-            let evaluate = async |(position, feed): (usize, &Feed)| {
+            let at = at.in_fold(fold, fold.number + 1 == folds.len());
+            let evaluate = async |(position, port): (usize, &PortInput)| {
                 let rows = match part
-                    .is_some_and(|part| position * part.count / feeds.len() == part.position)
+                    .is_some_and(|part| position * part.count / ports.len() == part.position)
                 {
-                    true => site.feed(feed, &Demand::Test(None)).await,
+                    true => at.port_input(port, &Demand::Test(None)).await,
                     false => Err(Halt::Deferred),
                 };
                 if let Err(halt @ Halt::Failed(_)) = &rows {
-                    self.note(feed.first(), halt);
+                    self.note(port.first(), halt);
                 }
                 self.runtime
-                    .advance(share / (folds.len() * feeds.len()) as f64);
+                    .advance(share / (folds.len() * ports.len()) as f64);
                 rows.map(|rows| {
-                    if feeds.len() > MOST_OUTPUTS_IN_MEMORY {
+                    if ports.len() > MOST_OUTPUTS_IN_MEMORY {
                         rows.unpinned()
                     } else {
                         rows
@@ -92,33 +95,30 @@ impl Sweep<'_> {
             };
             concurrently(
                 (self.runtime.width() / fold.weight()).max(1),
-                feeds.iter().enumerate().map(evaluate),
+                ports.iter().enumerate().map(evaluate),
             )
             .await
         };
         let by_fold = concurrently(self.runtime.width(), folds.iter().map(visit)).await;
 
-        let chain = async |(position, feed): (usize, &Feed)| {
+        let chain = async |(position, port): (usize, &PortInput)| {
             let rows: Vec<_> = by_fold
                 .iter()
-                .map(|feeds| feeds[position].clone())
+                .map(|ports| ports[position].clone())
                 .enumerate()
                 .collect();
-            let skipped = rows
+            for (fold, _) in rows
                 .iter()
                 .filter(|(_, rows)| matches!(rows, Err(Halt::Skipped)))
-                .count();
-            self.runtime.warn(
-                feed.first(),
-                &site.group,
-                skipped,
-                "folds skipped for too few usable training rows: {n}".to_owned(),
-            );
-            let chained = site.chain(feed.first(), rows).await;
+            {
+                self.runtime
+                    .leave_out(port.first(), at.group.symbol(), Omission::Fold(*fold));
+            }
+            let chained = at.chain(port.first(), rows).await;
             (
-                feed.lineage(),
+                port.key(),
                 chained.map(|rows| {
-                    if feeds.len() > MOST_OUTPUTS_IN_MEMORY {
+                    if ports.len() > MOST_OUTPUTS_IN_MEMORY {
                         rows.unpinned()
                     } else {
                         rows
@@ -126,7 +126,7 @@ impl Sweep<'_> {
                 }),
             )
         };
-        concurrently(self.runtime.width(), feeds.iter().enumerate().map(chain))
+        concurrently(self.runtime.width(), ports.iter().enumerate().map(chain))
             .await
             .into_iter()
             .collect()
@@ -137,42 +137,38 @@ impl Sweep<'_> {
 pub fn split_of(step: &Arc<Step>) -> Hash {
     let settings = step.settings();
     Hash::of(&(
-        step.spine().lineage,
+        step.spine().key,
         &settings.split,
         settings.split.is_leaky().then_some(settings.seed),
     ))
 }
 
 /// A group that is too short for one fold is skipped.
-pub async fn folds_of(site: &Site<'_>, step: &Arc<Step>) -> Answer<Rc<Vec<Fold>>> {
-    let spine = site.output(step.spine(), &Demand::Whole).await?;
-    let (bars, split) = (spine.entry().rows, step.settings().split.clone());
+pub async fn folds_of(at: &EvalContext<'_>, step: &Arc<Step>) -> TaskResult<Rc<Vec<Fold>>> {
+    let spine = at.output(step.spine(), &Demand::Whole).await?;
+    let split = step.settings().split.clone();
     let seed = if split.is_leaky() {
-        Hash::of(&(step.settings().seed, &site.group)).to_seed()
+        Hash::of(&(step.settings().seed, &at.group)).to_seed()
     } else {
         0
     };
-    let recipe = ("folds", serde_json::json!(split).to_string(), seed);
+    let operation = ("folds", serde_json::json!(split).to_string(), seed);
     let folds = Rc::new(
-        site.fact(step, recipe, spine, move |spine| {
+        at.fact(step, operation, spine, move |spine| {
             Fold::all(spine, &split, seed)
         })
         .await?,
     );
     if folds.is_empty() {
-        site.runtime.warn(
-            step.spine(),
-            &site.group,
-            1,
-            format!("too few bars for one fold of the split, only {bars}, so it is skipped"),
-        );
+        at.runtime
+            .leave_out(step.spine(), at.group.symbol(), Omission::TooShort);
         return Err(Halt::Skipped);
     }
-    site.runtime
+    at.runtime
         .folds
         .borrow_mut()
         .entry(split_of(step))
         .or_default()
-        .insert(site.group.clone(), folds.clone());
+        .insert(at.group.clone(), folds.clone());
     Ok(folds)
 }

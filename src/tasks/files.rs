@@ -37,6 +37,14 @@ impl Fingerprint {
         })
     }
 
+    /// Also covers the code of a kind that a program registered.
+    pub fn with_code(self, code: Option<Hash>) -> Self {
+        Self {
+            hash: Hash::of(&(self.hash, code)),
+            ..self
+        }
+    }
+
     pub fn ensure_unchanged(&self) -> Result<()> {
         for (path, before) in &self.stamps {
             ensure!(

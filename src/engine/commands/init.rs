@@ -1,21 +1,21 @@
-//! `quantdag init`.
+//! A starter project.
 
 use std::fs::{self, File};
 use std::io::Write;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::Context;
 
-use super::console;
+use crate::engine::Result;
+use crate::nodes::Registry;
 use crate::spec::{SpecError, schema};
 
-/// The file that commands take when they are given none.
-pub const PIPELINE: &str = "pipeline.yaml";
+const PIPELINE: &str = "pipeline.yaml";
 const SCHEMA: &str = "quantdag.schema.json";
-const STARTER: &str = include_str!("../../pipelines/quickstart.yaml");
+const STARTER: &str = include_str!("../../../pipelines/quickstart.yaml");
 
-/// Overwrites nothing.
-pub fn init(folder: &Path) -> Result<()> {
+/// Writes a starter pipeline and its schema, and returns the pipeline's path. It overwrites nothing.
+pub fn init(folder: &Path, registry: &Registry) -> Result<PathBuf> {
     let pipeline = folder.join(PIPELINE);
     if pipeline.exists() {
         let error = SpecError::new(format!("{} exists already", pipeline.display()));
@@ -29,10 +29,7 @@ pub fn init(folder: &Path) -> Result<()> {
             PIPELINE,
             format!("# yaml-language-server: $schema={SCHEMA}\n{STARTER}"),
         ),
-        (
-            SCHEMA,
-            serde_json::to_string_pretty(&schema::of_file())? + "\n",
-        ),
+        (SCHEMA, format!("{:#}\n", schema::of_file(registry))),
         (".gitignore", "/cache\n/reports\n".to_owned()),
     ];
     for (name, text) in files.iter().filter(|(name, _)| !folder.join(name).exists()) {
@@ -40,6 +37,5 @@ pub fn init(folder: &Path) -> Result<()> {
         let written = File::create_new(&path).and_then(|mut file| file.write_all(text.as_bytes()));
         written.with_context(|| format!("cannot write {}", path.display()))?;
     }
-    let shown = pipeline.strip_prefix(".").unwrap_or(&pipeline).display();
-    console::print(&format!("Wrote {shown}. Next: quantdag run {shown}\n"))
+    Ok(pipeline)
 }

@@ -4,21 +4,18 @@
 //! these rows, refitting whatever it reads. Requests are plain data. The engine plans, caches and
 //! schedules them, and resumes the node with their results, so no worker ever waits for another.
 
-use std::any::Any;
-use std::rc::Rc;
 use std::sync::Arc;
 
-use anyhow::Result;
-use futures::future::LocalBoxFuture;
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 use serde_json::Value;
 
-use super::{Context, Node, Targets};
-use crate::table::{Buffer, Findings, Metrics, Panel};
+use super::{Node, Targets};
+use crate::table::Findings;
+use crate::tasks::{Compute, Halt, Handle, Pending};
 
 pub trait Nested: Sync {
     /// Decides, from the fold's training window alone, how the fold's output is made.
-    fn decide<'a>(&'a self, lab: &'a dyn Lab) -> Pending<'a, Decision>;
+    fn decide<'a>(&'a self, inner: &'a dyn InnerEvaluator) -> Pending<'a, Decision>;
 
     /// Overrides that it may try, which are checked before anything runs. If there are any, its
     /// input is a template that does not itself run.
@@ -33,7 +30,7 @@ pub trait Nested: Sync {
 }
 
 /// The engine, as a nested node sees it within one fold.
-pub trait Lab {
+pub trait InnerEvaluator {
     fn seed(&self) -> u64;
 
     fn pooled(&self) -> bool;
@@ -50,29 +47,26 @@ pub trait Lab {
     fn position(&self, node: &str) -> Option<usize>;
 
     /// Out-of-fold predictions for the validation rows of an inner split.
-    fn validate(&self, request: Request, split: InnerSplit) -> Pending<'_, Ticket>;
+    fn validate(&self, request: Request, split: InnerSplit) -> Pending<'_, Handle>;
 
     /// The labels of those rows, less any that resolve after the training window.
-    fn validation_labels(&self, split: InnerSplit) -> Pending<'_, Ticket>;
+    fn validation_labels(&self, split: InnerSplit) -> Pending<'_, Handle>;
 
     /// The parameters of the backtest that the node names, and what it reads on the validation rows.
-    /// The port that this node's predictions would reach has no ticket.
+    /// The port that this node's predictions would reach has no handle.
     fn borrow(&self, split: InnerSplit) -> Pending<'_, Borrowed>;
 
     /// The whole labels, for a node whose output is findings that nothing reads.
-    fn outcomes(&self) -> Pending<'_, Ticket>;
+    fn outcomes(&self) -> Pending<'_, Handle>;
 
     /// The features that the models behind the input read in this fold.
     fn features(&self) -> Pending<'_, Vec<String>>;
 
     /// Runs a job as a cached task.
-    fn compute(&self, job: Job) -> Pending<'_, Ticket>;
+    fn compute(&self, job: Job) -> Pending<'_, Handle>;
 
     /// Names the node, the symbol and the fold in an error.
     fn fail(&self, error: anyhow::Error) -> Halt;
-
-    /// The overall metrics that a job reported.
-    fn metrics(&self, ticket: &Ticket) -> Metrics;
 }
 
 #[derive(Clone, Debug, Default)]
@@ -99,7 +93,7 @@ pub struct InnerSplit {
 
 pub struct Borrowed {
     pub parameters: Value,
-    pub inputs: Vec<(&'static str, Option<Ticket>)>,
+    pub inputs: Vec<(&'static str, Option<Handle>)>,
 }
 
 pub struct Decision {
@@ -110,72 +104,11 @@ pub struct Decision {
     pub findings: Findings,
 }
 
-/// A pure function of its inputs, the seed and what `recipe` spells out.
+/// A pure function of its inputs, the seed and what `settings` spells out.
 #[derive(Clone)]
 pub struct Job {
-    pub recipe: Value,
-    pub inputs: Vec<Ticket>,
+    pub settings: Value,
+    pub inputs: Vec<Handle>,
     pub is_fit: bool,
     pub run: Compute,
-}
-
-pub type Compute = Arc<dyn Fn(&[Arc<Product>], &mut Context) -> Result<Product> + Send + Sync>;
-
-/// The engine's claim on a result, which may still be on disk.
-#[derive(Clone)]
-pub struct Ticket(pub Rc<dyn Any>);
-
-/// What a task yields.
-#[derive(Debug, Serialize, Deserialize)]
-pub enum Product {
-    Panel(Panel),
-    /// A fitted state, or another value in postcard's encoding.
-    Bytes(Buffer<u8>),
-}
-
-impl Product {
-    pub fn panel(&self) -> &Panel {
-        match self {
-            Product::Panel(panel) => panel,
-            Product::Bytes(_) => unreachable!("the task yields a panel"),
-        }
-    }
-
-    pub fn bytes(&self) -> &[u8] {
-        match self {
-            Product::Bytes(bytes) => bytes,
-            Product::Panel(_) => unreachable!("the task yields bytes"),
-        }
-    }
-}
-
-/// Why there is no result.
-#[derive(Clone, Debug, PartialEq)]
-pub enum Halt {
-    /// With the node, the symbol, the fold and the cause.
-    Failed(Arc<str>),
-    /// There are too few rows: the fold or the symbol is skipped.
-    Skipped,
-    /// It is not this run's to compute: a plan, or another shard's piece.
-    Deferred,
-}
-
-pub type Answer<T> = std::result::Result<T, Halt>;
-pub type Pending<'a, T> = LocalBoxFuture<'a, Answer<T>>;
-
-/// All the values, or the gravest reason why not: a failure is never hidden behind a skip.
-pub fn all<T>(answers: Vec<Answer<T>>) -> Answer<Vec<T>> {
-    let gravity = |halt: &&Halt| match halt {
-        Halt::Failed(_) => 0,
-        Halt::Skipped => 1,
-        Halt::Deferred => 2,
-    };
-    match answers
-        .iter()
-        .filter_map(|answer| answer.as_ref().err())
-        .min_by_key(gravity)
-    {
-        Some(halt) => Err(halt.clone()),
-        None => answers.into_iter().collect(),
-    }
 }

@@ -1,4 +1,4 @@
-//! Where steps are evaluated: a group of symbols and, within it, a fold. A site remembers the
+//! Where steps are evaluated: a group of symbols and, within it, a fold. A context remembers the
 //! values worked out there, and frees them when it ends.
 
 use std::rc::Rc;
@@ -7,13 +7,13 @@ use std::sync::Arc;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use crate::engine::rows::{Cut, Fold, unify};
 use crate::engine::runtime::Runtime;
-use crate::engine::tasks::{Group, Handle, Memo, Origin, Task, all};
-use crate::nodes::lab::{Answer, Decision, Halt, Product, Shuffle};
+use crate::engine::splits::{Cut, Fold, unify};
+use crate::nodes::inner::{Decision, Shuffle};
 use crate::spec::Step;
 use crate::store::Hash;
 use crate::table::Time;
+use crate::tasks::{Group, Halt, Handle, Memo, Origin, Output, Task, TaskResult, all};
 
 /// The rows that are asked of a step.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -26,7 +26,7 @@ pub enum Demand {
 }
 
 #[derive(Clone)]
-pub struct Site<'a> {
+pub struct EvalContext<'a> {
     pub runtime: &'a Runtime,
     pub group: Group,
     /// The outputs that have no folds.
@@ -51,7 +51,7 @@ struct Memos {
     decisions: Memo<Rc<Decision>>,
 }
 
-impl<'a> Site<'a> {
+impl<'a> EvalContext<'a> {
     pub fn new(runtime: &'a Runtime, group: Group) -> Self {
         Self {
             runtime,
@@ -109,7 +109,7 @@ impl<'a> Site<'a> {
         Origin {
             fold: state.map(|state| state.fold.number),
             inner: state.is_some_and(|state| state.inner) || step.altered && self.trial.is_some(),
-            ..Origin::of(step, state.map_or(&self.group, |state| &state.owner))
+            ..Origin::new(step.name(), state.map_or(&self.group, |state| &state.owner))
         }
     }
 
@@ -129,8 +129,8 @@ impl<'a> Site<'a> {
         subject: impl Serialize,
         demand: &Demand,
         altered: bool,
-        work: impl Future<Output = Answer<Handle>>,
-    ) -> Answer<Handle> {
+        work: impl Future<Output = TaskResult<Handle>>,
+    ) -> TaskResult<Handle> {
         let memo = match (self.trial.as_ref().filter(|_| altered), demand) {
             (Some(trial), _) => &trial.outputs,
             (None, Demand::Whole) => &self.whole,
@@ -143,14 +143,14 @@ impl<'a> Site<'a> {
     pub(super) async fn decide_once(
         &self,
         step: &Step,
-        work: impl Future<Output = Answer<Rc<Decision>>>,
-    ) -> Answer<Rc<Decision>> {
+        work: impl Future<Output = TaskResult<Rc<Decision>>>,
+    ) -> TaskResult<Rc<Decision>> {
         let memos = self
             .trial
             .as_deref()
             .filter(|_| step.altered)
             .unwrap_or(&self.state().memos);
-        let key = Hash::of(&(step.lineage, &self.group));
+        let key = Hash::of(&(step.key, &self.group));
         memos.decisions.get(key, work).await
     }
 
@@ -172,18 +172,18 @@ impl<'a> Site<'a> {
     }
 
     /// A cut with no rows in it skips whatever needs it.
-    pub async fn cut(&self, step: &Step, rows: Handle, cut: Cut) -> Answer<Handle> {
-        let recipe = Hash::of(&("cut", &cut));
-        let task = Task::new(self.origin(step), recipe, vec![rows], move |rows, _| {
+    pub async fn cut(&self, step: &Step, rows: Handle, cut: Cut) -> TaskResult<Handle> {
+        let operation = Hash::of(&("cut", &cut));
+        let task = Task::new(self.origin(step), operation, vec![rows], move |rows, _| {
             let panel = cut.apply(rows[0].panel());
             anyhow::ensure!(!panel.frames.is_empty(), crate::learn::TooFewRows);
-            Ok(Product::Panel(panel))
+            Ok(Output::Panel(panel))
         });
         self.runtime.tasks.request(task).await
     }
 
     /// One panel of several symbols' outputs, without those that were skipped.
-    pub async fn unite(&self, step: &Step, outputs: Vec<Answer<Handle>>) -> Answer<Handle> {
+    pub async fn unite(&self, step: &Step, outputs: Vec<TaskResult<Handle>>) -> TaskResult<Handle> {
         let outputs = all(outputs
             .into_iter()
             .filter(|output| !matches!(output, Err(Halt::Skipped)))
@@ -192,7 +192,7 @@ impl<'a> Site<'a> {
             return Err(Halt::Skipped);
         }
         let task = Task::new(self.origin(step), "unite", outputs, |panels, _| {
-            Ok(Product::Panel(unify(
+            Ok(Output::Panel(unify(
                 panels.iter().map(|panel| panel.panel()),
             )))
         });
@@ -203,17 +203,22 @@ impl<'a> Site<'a> {
     pub async fn fact<T: Serialize + DeserializeOwned>(
         &self,
         step: &Step,
-        recipe: impl Serialize,
+        operation: impl Serialize,
         about: Handle,
         derive: impl Fn(&crate::table::Panel) -> T + Send + Sync + 'static,
-    ) -> Answer<T> {
-        let task = Task::new(self.origin(step), recipe, vec![about], move |about, _| {
-            Ok(Product::Bytes(
-                postcard::to_stdvec(&derive(about[0].panel()))?.into(),
-            ))
-        });
+    ) -> TaskResult<T> {
+        let task = Task::new(
+            self.origin(step),
+            operation,
+            vec![about],
+            move |about, _| {
+                Ok(Output::Bytes(
+                    postcard::to_stdvec(&derive(about[0].panel()))?.into(),
+                ))
+            },
+        );
         let tasks = &self.runtime.tasks;
-        let fact: Arc<Product> = tasks.value(&tasks.request(task.stored()).await?).await?;
+        let fact: Arc<Output> = tasks.value(&tasks.request(task.stored()).await?).await?;
         postcard::from_bytes(fact.bytes())
             .map_err(|error| tasks.fail(&self.origin(step), error.into()))
     }

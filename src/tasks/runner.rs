@@ -13,15 +13,19 @@ use futures::channel::oneshot;
 use futures::future::join_all;
 use indexmap::IndexMap;
 
-use super::entry::keep;
-use super::handle::{Outcome, Slot};
-use super::{Entry, Handle, Origin, Role, Task, all};
+use super::cache_entry::keep;
+use super::handle::{Slot, TaskState};
+use super::{
+    CacheEntry, Context, Halt, Handle, Origin, Output, Pending, Role, Task, TaskEvent, TaskResult,
+    all,
+};
+use crate::cancel::Cancel;
 use crate::learn::TooFewRows;
-use crate::nodes::Context;
-use crate::nodes::lab::{Answer, Halt, Pending, Product};
 use crate::store::Hash;
 use crate::store::results::Results;
-use crate::table::{Activity, Details};
+use crate::table::{Activity, Details, Failure};
+
+pub type Listener = Arc<dyn Fn(&TaskEvent) + Send + Sync>;
 
 pub struct Tasks {
     pub store: Arc<Results>,
@@ -30,20 +34,24 @@ pub struct Tasks {
     pub platform: Hash,
     /// Only reads and bookkeeping run; other tasks are counted as if they had.
     planning: bool,
-    live: RefCell<HashMap<Hash, Weak<Outcome>>>,
+    cancel: Cancel,
+    pub listener: Option<Listener>,
+    live: RefCell<HashMap<Hash, Weak<TaskState>>>,
     counted: RefCell<HashSet<Hash>>,
     pub activity: RefCell<IndexMap<String, Activity>>,
     /// The cache cannot be written, so nothing more is started.
-    pub fatal: RefCell<Option<Arc<str>>>,
+    pub fatal: RefCell<Option<Halt>>,
     /// A detached value vanished from the store. From then on, values are kept instead.
     pub lost: Cell<bool>,
 }
 
 impl Tasks {
-    pub fn new(store: Results, workers: Arc<rayon::ThreadPool>) -> Self {
+    pub fn new(store: Arc<Results>, workers: Arc<rayon::ThreadPool>, cancel: Cancel) -> Self {
         Self {
             planning: !store.keeps_writes(),
-            store: Arc::new(store),
+            store,
+            cancel,
+            listener: None,
             workers,
             platform: Hash::of(&(
                 env!("QUANTDAG_BUILD"),
@@ -67,7 +75,9 @@ impl Tasks {
         work: impl FnOnce() -> Result<T> + Send + 'static,
     ) -> Result<T> {
         let (sender, receiver) = oneshot::channel();
+        let cancel = self.cancel.clone();
         self.workers.spawn_fifo(move || {
+            let work = || cancel.check().map_err(Into::into).and_then(|()| work());
             let result = catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|panic| {
                 let text = panic
                     .downcast_ref::<String>()
@@ -80,30 +90,51 @@ impl Tasks {
             });
             sender.send(result).ok();
         });
-        receiver.await?
+        let result = receiver.await?;
+        self.stop_if_cancelled().await;
+        result
+    }
+
+    /// Whoever cancels also drops the whole evaluation, so nothing need be unwound.
+    async fn stop_if_cancelled(&self) {
+        if self.cancel.check().is_err() {
+            std::future::pending().await
+        }
     }
 
     pub fn request(&self, task: Task) -> Pending<'_, Handle> {
+        async { self.attempt(task).await?.unless_skipped() }.boxed_local()
+    }
+
+    /// Like `request`, but a task that had too few rows still has a handle, which holds its notes.
+    pub fn attempt(&self, task: Task) -> Pending<'_, Handle> {
         self.resolve(task).boxed_local()
     }
 
-    async fn resolve(&self, mut task: Task) -> Answer<Handle> {
+    async fn resolve(&self, mut task: Task) -> TaskResult<Handle> {
+        self.stop_if_cancelled().await;
         let inputs: Vec<_> = task
             .inputs
             .iter()
-            .filter(|_| !task.inputs_in_recipe)
+            .filter(|_| !task.inputs_in_operation)
             .map(Handle::hash)
             .collect();
-        let key = Hash::of(&(self.platform, task.recipe, task.seed, task.stored, inputs));
+        let key = Hash::of(&(
+            self.platform,
+            task.operation,
+            task.seed,
+            task.stored,
+            inputs,
+        ));
         let (origin, role) = (task.origin.clone(), task.role);
         let unpinned = task.inputs.iter().map(Handle::unpinned).collect();
         let _pins = std::mem::replace(&mut task.inputs, unpinned);
-        let (handle, slot) = Handle::pinning(self.share(key, task).result);
-        let result = &handle.result;
+        let (handle, slot) = Handle::pinning(self.share(key, task).state);
+        let state = &handle.state;
 
-        let turn = result.turn.lock().await;
+        let turn = state.turn.lock().await;
         let mut ran = false;
-        if let (None, Some(task)) = (result.entry.get(), &result.task) {
+        if let (None, Some(task)) = (state.entry.get(), &state.task) {
             let entry = match self.look_up(key, task.stored) {
                 Some(entry) => Ok(entry),
                 None => {
@@ -114,15 +145,15 @@ impl Tasks {
                     }
                 }
             };
-            result.entry.set(entry).ok();
+            state.entry.set(entry).ok();
         }
         drop(turn);
 
-        let entry = result.entry.get().expect("it was just set");
+        let entry = state.entry.get().expect("it was just set");
         let first_time = || {
             self.counted
                 .borrow_mut()
-                .insert(Hash::of(&(&origin.node.name, key)))
+                .insert(Hash::of(&(&origin.node, key)))
         };
         if role != Role::Bookkeeping && first_time() {
             self.count(&origin, |activity| match entry {
@@ -130,25 +161,22 @@ impl Tasks {
                 _ if ran => activity.ran += 1,
                 _ => activity.cached += 1,
             });
+            if !ran && !matches!(entry, Err(Halt::Failed(_))) {
+                self.tell(role, || TaskEvent::Cached(origin.name()));
+            }
         }
-        match entry {
-            Ok(Entry {
-                output: Some(_), ..
-            }) => Ok(handle.clone()),
-            Ok(_) => Err(Halt::Skipped),
-            Err(halt) => Err(halt.clone()),
-        }
+        entry.as_ref().map(|_| handle.clone()).map_err(Halt::clone)
     }
 
     /// The value, from memory, from the store, or computed again.
-    pub fn value<'a>(&'a self, handle: &'a Handle) -> Pending<'a, Arc<Product>> {
+    pub fn value<'a>(&'a self, handle: &'a Handle) -> Pending<'a, Arc<Output>> {
         async move {
-            let (_pin, slot) = Handle::pinning(handle.result.clone());
-            let _turn = handle.result.turn.lock().await;
-            if slot.get().is_none() && handle.result.task.as_ref().is_none_or(|task| task.stored) {
+            let (_pin, slot) = Handle::pinning(handle.state.clone());
+            let _turn = handle.state.turn.lock().await;
+            if slot.get().is_none() && handle.state.task.as_ref().is_none_or(|task| task.stored) {
                 let (store, hash) = (self.store.clone(), handle.hash());
-                if let Ok(Some(product)) = self.spawn(move || Ok(store.get(hash))).await {
-                    slot.set(Arc::new(product)).ok();
+                if let Ok(Some(output)) = self.spawn(move || Ok(store.get(hash))).await {
+                    slot.set(Arc::new(output)).ok();
                 }
             }
             if slot.get().is_none() {
@@ -159,7 +187,7 @@ impl Tasks {
         .boxed_local()
     }
 
-    pub async fn details(&self, handle: &Handle, with_tables: bool) -> Answer<Details> {
+    pub async fn details(&self, handle: &Handle, with_tables: bool) -> TaskResult<Details> {
         let entry = handle.entry();
         let stored = || {
             let details = entry
@@ -179,9 +207,9 @@ impl Tasks {
 
     /// A handle that holds neither the value nor the tasks behind it, so that the memory of a
     /// finished symbol is freed.
-    pub async fn detach(&self, handle: Handle) -> Answer<Handle> {
+    pub async fn detach(&self, handle: Handle) -> TaskResult<Handle> {
         let Some(task) = handle
-            .result
+            .state
             .task
             .as_ref()
             .filter(|_| !self.planning && !self.lost.get())
@@ -191,8 +219,8 @@ impl Tasks {
         let stored = if task.stored {
             handle
         } else {
-            let copy = |inputs: &[Arc<Product>], _: &mut Context| {
-                Ok(Product::Panel(inputs[0].panel().clone()))
+            let copy = |inputs: &[Arc<Output>], _: &mut Context| {
+                Ok(Output::Panel(inputs[0].panel().clone()))
             };
             self.request(
                 Task::new(task.origin.clone(), "copy", vec![handle.clone()], copy).stored(),
@@ -200,7 +228,7 @@ impl Tasks {
             .await?
         };
         let detached = Handle::new(stored.key(), None).unpinned();
-        detached.result.entry.set(Ok(stored.entry().clone())).ok();
+        detached.state.entry.set(Ok(stored.entry().clone())).ok();
         Ok(detached)
     }
 
@@ -208,27 +236,48 @@ impl Tasks {
         self.count(origin, |activity| {
             activity.failed += usize::from(!origin.inner)
         });
-        failure(origin, &error)
+        self.failed(origin, &error)
+    }
+
+    /// Counts a failure that its task left to the caller.
+    pub fn count_failure(&self, node: &str) {
+        self.activity
+            .borrow_mut()
+            .entry(node.to_owned())
+            .or_default()
+            .failed += 1;
+    }
+
+    fn failed(&self, origin: &Origin, error: &anyhow::Error) -> Halt {
+        let failure = origin.failure(error);
+        self.tell(Role::Work, || TaskEvent::Failed(failure.clone()));
+        failure.into()
+    }
+
+    fn tell(&self, role: Role, event: impl FnOnce() -> TaskEvent) {
+        if let Some(listener) = self.listener.as_ref().filter(|_| role != Role::Bookkeeping) {
+            listener(&event());
+        }
     }
 
     /// The handle of an equal task that is under way or still held, or else a new one.
     fn share(&self, key: Hash, task: Task) -> Handle {
         let mut live = self.live.borrow_mut();
-        if let Some(result) = live.get(&key).and_then(Weak::upgrade) {
-            return Handle { result, _pin: None };
+        if let Some(state) = live.get(&key).and_then(Weak::upgrade) {
+            return Handle { state, _pin: None };
         }
         if live.len() == live.capacity() {
-            live.retain(|_, result| result.strong_count() > 0);
+            live.retain(|_, state| state.strong_count() > 0);
             let held = live.len();
             live.reserve(held + 1024);
         }
         let handle = Handle::new(key, Some(task));
-        live.insert(key, Rc::downgrade(&handle.result));
+        live.insert(key, Rc::downgrade(&handle.state));
         handle
     }
 
-    fn look_up(&self, key: Hash, stored: bool) -> Option<Entry> {
-        let entry: Entry = self.store.get(key)?;
+    fn look_up(&self, key: Hash, stored: bool) -> Option<CacheEntry> {
+        let entry: CacheEntry = self.store.get(key)?;
         let objects = entry
             .output
             .filter(|_| stored)
@@ -242,12 +291,12 @@ impl Tasks {
     }
 
     /// Runs a task again for a value that was not stored, or has been damaged.
-    async fn repeat(&self, handle: &Handle, slot: &Slot) -> Answer<Details> {
-        let Some(task) = &handle.result.task else {
+    async fn repeat(&self, handle: &Handle, slot: &Slot) -> TaskResult<Details> {
+        let Some(task) = &handle.state.task else {
             self.lost.set(true);
-            return Err(Halt::Failed(
-                "a cached result vanished during the run; run again".into(),
-            ));
+            return Err(
+                Failure::new(None, "a cached result vanished during the run; run again").into(),
+            );
         };
         if self.planning && task.stored && matches!(task.role, Role::Work | Role::Fit) {
             return Err(Halt::Deferred);
@@ -271,29 +320,34 @@ impl Tasks {
         Ok(details)
     }
 
-    async fn execute(&self, key: Hash, task: &Task, slot: &Slot) -> Answer<(Entry, Details)> {
+    async fn execute(
+        &self,
+        key: Hash,
+        task: &Task,
+        slot: &Slot,
+    ) -> TaskResult<(CacheEntry, Details)> {
         let inputs = all(join_all(task.inputs.iter().map(|input| self.value(input))).await)?;
-        if let Some(cause) = &*self.fatal.borrow() {
-            return Err(Halt::Failed(cause.clone()));
+        if let Some(halt) = &*self.fatal.borrow() {
+            return Err(halt.clone());
         }
+        self.tell(task.role, || TaskEvent::Started(task.origin.name()));
+        let cancel = self.cancel.clone();
         let (store, run, origin) = (self.store.clone(), task.run.clone(), task.origin.clone());
         let (seed, role, stored) = (task.seed, task.role, task.stored);
         let work = move || {
-            let _span = tracing::info_span!("task", of = %origin).entered();
+            let _span = tracing::info_span!("task", of = %origin.name()).entered();
             let start = Instant::now();
-            if role != Role::Bookkeeping {
-                inject_panic(&origin);
-            }
             let mut context = Context {
                 seed,
+                cancel,
                 ..Context::default()
             };
-            let product = match run(&inputs, &mut context) {
+            let output = match run(&inputs, &mut context) {
                 Err(error) if error.is::<TooFewRows>() => None,
-                product => Some(product?),
+                output => Some(output?),
             };
             drop(inputs);
-            let kept = keep(&store, key, role, stored, product, context.findings);
+            let kept = keep(&store, key, role, stored, output, context.findings);
             if role != Role::Bookkeeping {
                 tracing::info!(?role, elapsed = ?start.elapsed(), "computed");
             }
@@ -302,18 +356,18 @@ impl Tasks {
         let (kept, seconds) = self
             .spawn(work)
             .await
-            .map_err(|error| failure(&task.origin, &error))?;
+            .map_err(|error| self.failed(&task.origin, &error))?;
         let (entry, value, details) = kept.map_err(|error| {
-            Halt::Failed(
-                self.fatal
-                    .borrow_mut()
-                    .get_or_insert(format!("{error:#}").into())
-                    .clone(),
-            )
+            let halt = Failure::new(None, format!("{error:#}")).into();
+            self.fatal.borrow_mut().get_or_insert(halt).clone()
         })?;
         self.count(&task.origin, |activity| {
             activity.seconds += seconds;
             activity.fits += usize::from(role == Role::Fit && value.is_some());
+        });
+        self.tell(role, || TaskEvent::Computed {
+            task: task.origin.name(),
+            seconds,
         });
         value.map(|value| slot.set(value));
         Ok((entry, details))
@@ -323,19 +377,8 @@ impl Tasks {
         change(
             self.activity
                 .borrow_mut()
-                .entry(origin.node.name.clone())
+                .entry(origin.node.to_string())
                 .or_default(),
         );
-    }
-}
-
-fn failure(origin: &Origin, error: &anyhow::Error) -> Halt {
-    Halt::Failed(format!("{origin}: {error:#}").into())
-}
-
-/// Lets a test see that a panic fails one task only: `QUANTDAG_PANIC_IN="model (AAPL, fold 0)"`.
-fn inject_panic(origin: &Origin) {
-    if std::env::var("QUANTDAG_PANIC_IN").is_ok_and(|task| task == origin.to_string()) {
-        panic!("QUANTDAG_PANIC_IN is set");
     }
 }

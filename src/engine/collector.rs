@@ -1,0 +1,125 @@
+//! Collects what tasks say, by step, in an order that does not depend on the order of work.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::sync::Arc;
+
+use indexmap::IndexMap;
+
+use super::warnings::{self, Notes};
+use crate::numeric::stats;
+use crate::spec::{Step, StepKey};
+use crate::store::Hash;
+use crate::table::{Details, Diagnostics, Failure, LeftOut, Metrics, Scores};
+use crate::tasks::{Group, Halt, Origin};
+
+#[derive(Default)]
+pub struct Collector {
+    steps: HashMap<StepKey, StepFindings>,
+    seen: HashSet<Hash>,
+    failures: BTreeSet<Arc<Failure>>,
+    pub left_out: BTreeSet<LeftOut>,
+}
+
+/// What the tasks of one step said.
+#[derive(Default)]
+pub struct StepFindings {
+    name: String,
+    pub notes: Notes,
+    /// An evaluator's.
+    pub scores: Scores,
+    /// Other steps' metrics, by fold.
+    metrics: BTreeMap<Group, IndexMap<String, BTreeMap<usize, f64>>>,
+    /// A model's, by fold.
+    pub training_rows: BTreeMap<(Group, usize), usize>,
+    pub details: BTreeMap<(Group, Option<usize>), Vec<Details>>,
+}
+
+impl Collector {
+    /// Whether this is the first time that a task is met for a step.
+    pub fn is_new(&mut self, step: &Step, task: Hash) -> bool {
+        self.seen.insert(Hash::of(&(step.key, task)))
+    }
+
+    pub fn of(&self, step: &Step) -> Option<&StepFindings> {
+        self.steps.get(&step.key)
+    }
+
+    pub fn of_mut(&mut self, step: &Step) -> &mut StepFindings {
+        self.steps.entry(step.key).or_insert_with(|| StepFindings {
+            name: step.name().to_owned(),
+            ..StepFindings::default()
+        })
+    }
+
+    /// Keeps a halt if it is a failure.
+    pub fn halted(&mut self, halt: &Halt) {
+        if let Halt::Failed(failure) = halt {
+            self.failures.insert(failure.clone());
+        }
+    }
+
+    /// One for each node and cause, naming the first task that it stopped.
+    pub fn failures(&self) -> Vec<Failure> {
+        let mut by_cause = BTreeMap::new();
+        for failure in &self.failures {
+            let node = failure.task.as_ref().map(|task| &task.node);
+            by_cause
+                .entry((node, &failure.cause))
+                .and_modify(|first: &mut Failure| first.others += 1)
+                .or_insert_with(|| Failure::clone(failure));
+        }
+        by_cause.into_values().collect()
+    }
+
+    pub fn warnings(&self) -> Vec<String> {
+        let notes = self.steps.values().map(|step| (&*step.name, &step.notes));
+        [
+            warnings::of_left_out(&self.left_out),
+            warnings::worded(notes),
+        ]
+        .concat()
+    }
+}
+
+impl StepFindings {
+    pub fn measure(&mut self, origin: &Origin, metrics: &Metrics, diagnostics: &Diagnostics) {
+        let (group, fold) = (&origin.group, origin.fold.unwrap_or(0));
+        for (name, value) in metrics {
+            let by_name = self.metrics.entry(group.clone()).or_default();
+            by_name
+                .entry(name.clone())
+                .or_default()
+                .insert(fold, *value);
+        }
+        if let Some(rows) = diagnostics.training_rows {
+            self.training_rows.insert((group.clone(), fold), rows);
+        }
+        if let Some(features) = &diagnostics.drifting {
+            self.notes.add_drift(features);
+        }
+    }
+
+    /// Each metric's mean over the folds of a symbol, and the mean of those over symbols.
+    pub fn mean_scores(&self) -> Scores {
+        let mut scores = Scores::default();
+        let mut means: IndexMap<&str, Vec<f64>> = IndexMap::new();
+        for (group, metrics) in &self.metrics {
+            for (name, by_fold) in metrics {
+                let mean = stats::mean(&stats::present(by_fold.values().copied()));
+                means.entry(name).or_default().push(mean);
+                if let Some(symbol) = group.symbol() {
+                    scores
+                        .symbols
+                        .entry(symbol.to_owned())
+                        .or_default()
+                        .insert(name.clone(), mean);
+                }
+            }
+        }
+        let overall = |(name, values): (&str, Vec<f64>)| {
+            (name.to_owned(), stats::mean(&stats::present(values)))
+        };
+        scores.overall = means.into_iter().map(overall).collect();
+        scores
+    }
+}

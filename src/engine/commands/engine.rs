@@ -1,0 +1,182 @@
+//! The engine: what lives from one call to the next.
+
+use std::path::Path;
+use std::pin::pin;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use anyhow::Context;
+use futures::FutureExt;
+use futures::channel::oneshot;
+use futures::executor::block_on;
+use futures::future::{Either, Shared, select};
+use serde::Serialize;
+
+use crate::cancel::Cancel;
+use crate::engine::runtime::Runtime;
+use crate::engine::{Error, Options, Result};
+use crate::nodes::Registry;
+use crate::spec::{Configuration, Loader, Pipeline, SpecError, Step};
+use crate::store::records::Runs;
+use crate::store::results::{Access, Results};
+use crate::tasks::Tasks;
+
+/// Runs pipelines against one cache, on its own threads.
+///
+/// Keep one for as long as you work: it holds the cache open. Threads may share it, and each call
+/// sees what earlier calls and other processes have stored.
+pub struct Engine {
+    options: Options,
+    loader: Loader,
+    pub(super) workers: Arc<rayon::ThreadPool>,
+    pub(super) runs: Runs,
+    /// Opened by the first call that needs it.
+    results: Mutex<Option<Arc<Results>>>,
+    /// Dropping the sender wakes the calls that hold its receiver.
+    current: Mutex<(Call, oneshot::Sender<()>)>,
+}
+
+/// What stops the calls that began since the last `cancel`.
+#[derive(Clone)]
+pub(super) struct Call {
+    cancel: Cancel,
+    cancelled: Shared<oneshot::Receiver<()>>,
+}
+
+impl Call {
+    fn new() -> (Self, oneshot::Sender<()>) {
+        let (sender, receiver) = oneshot::channel();
+        (
+            Self {
+                cancel: Cancel::default(),
+                cancelled: receiver.shared(),
+            },
+            sender,
+        )
+    }
+
+    /// Coordinates the work on this thread, until it ends or is cancelled.
+    pub fn wait<T>(&self, work: impl Future<Output = Result<T>>) -> Result<T> {
+        match block_on(select(self.cancelled.clone(), pin!(work))) {
+            Either::Left(_) => Err(Error::Cancelled),
+            Either::Right((result, _)) => result,
+        }
+    }
+}
+
+impl Engine {
+    /// An engine with the built-in kinds of node. It writes nothing until it is used.
+    pub fn new(options: Options) -> Result<Self> {
+        Self::with_registry(options, Registry::default())
+    }
+
+    /// An engine whose pipelines may also name kinds and learners of your own.
+    pub fn with_registry(options: Options, registry: Registry) -> Result<Self> {
+        let workers = rayon::ThreadPoolBuilder::new()
+            .num_threads(options.jobs)
+            .stack_size(16 << 20);
+        Ok(Self {
+            loader: Loader {
+                registry: Arc::new(registry),
+                ..Loader::default()
+            },
+            workers: Arc::new(workers.build().context("cannot start the worker threads")?),
+            runs: Runs::new(&options.cache),
+            results: Mutex::default(),
+            current: Mutex::new(Call::new()),
+            options,
+        })
+    }
+
+    pub fn cache(&self) -> &Path {
+        &self.options.cache
+    }
+
+    pub fn registry(&self) -> &Registry {
+        &self.loader.registry
+    }
+
+    /// Reads a pipeline file, with overrides written as for `--set`: `model.max_depth=4`.
+    pub fn load(&self, path: impl AsRef<Path>, overrides: &[&str]) -> Result<Pipeline> {
+        Ok(self.loader.load(path.as_ref(), overrides)?)
+    }
+
+    /// Reads YAML as if it were the file at `path`, which need not exist.
+    pub fn parse(
+        &self,
+        path: impl AsRef<Path>,
+        yaml: &str,
+        overrides: &[&str],
+    ) -> Result<Pipeline> {
+        Ok(self.loader.parse(path.as_ref(), yaml, overrides)?)
+    }
+
+    /// Takes a pipeline as a value with the shape of the file, such as `serde_json::json!` makes.
+    /// Its paths are relative to the working folder.
+    pub fn build(&self, value: &impl Serialize, overrides: &[&str]) -> Result<Pipeline> {
+        Ok(self.loader.build(value, overrides)?)
+    }
+
+    /// Makes every call that is under way return [`Error::Cancelled`]. Later calls run as usual.
+    pub fn cancel(&self) {
+        let mut current = self.current.lock().unwrap_or_else(PoisonError::into_inner);
+        current.0.cancel.set();
+        *current = Call::new();
+    }
+
+    /// Runs a closure on the engine's threads, so that its parallel work keeps to `jobs`.
+    pub fn install<T: Send>(&self, work: impl FnOnce() -> T + Send) -> T {
+        self.workers.install(work)
+    }
+
+    pub(super) fn call(&self) -> Call {
+        self.current
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .0
+            .clone()
+    }
+
+    /// A runtime on the engine's own cache.
+    pub(super) fn runtime(&self, call: &Call) -> Result<Runtime> {
+        let mut open = self.results.lock().unwrap_or_else(PoisonError::into_inner);
+        let results = match &*open {
+            Some(results) => results.refresh().map(|()| results.clone())?,
+            None => Arc::new(Results::open(self.cache(), Access::ReadWrite)?),
+        };
+        Ok(self.runtime_over(call, open.insert(results).clone()))
+    }
+
+    /// A runtime on results that are opened for this call alone.
+    pub(super) fn runtime_in(&self, call: &Call, cache: &Path, access: Access) -> Result<Runtime> {
+        Ok(self.runtime_over(call, Arc::new(Results::open(cache, access)?)))
+    }
+
+    fn runtime_over(&self, call: &Call, results: Arc<Results>) -> Runtime {
+        let tasks = Tasks::new(results, self.workers.clone(), call.cancel.clone());
+        Runtime::new(tasks, &self.options)
+    }
+
+    /// A pipeline's distinct configurations, if the engine may run them.
+    pub(super) fn runnable<'a>(&self, pipeline: &'a Pipeline) -> Result<Vec<&'a Configuration>> {
+        let configurations = pipeline.distinct();
+        self.ensure_runnable(configurations.iter().flat_map(|c| &c.goals))?;
+        Ok(configurations)
+    }
+
+    pub(super) fn ensure_runnable<'a>(
+        &self,
+        goals: impl IntoIterator<Item = &'a Arc<Step>>,
+    ) -> Result<()> {
+        for step in Step::ancestry(goals, |_| true) {
+            let name = step.name();
+            if step.traits.runs_command && !self.options.allow_commands {
+                let program = &step.declared.parameters["run"];
+                let error = SpecError::new(format!("`{name}` runs the program {program}"));
+                return Err(error
+                    .help("if you trust it, pass --allow-commands".to_owned())
+                    .into());
+            }
+        }
+        Ok(())
+    }
+}
