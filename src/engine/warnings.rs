@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use crate::report::text;
 use crate::table::{LeftOut, Note, Omission, RowRun};
 use crate::tasks::Group;
 
@@ -98,21 +99,17 @@ pub fn worded<'a>(steps: impl Iterator<Item = (&'a str, &'a Notes)>) -> Vec<Stri
 
 /// One line for each reason. What several nodes left out counts once.
 pub fn of_left_out(left_out: &BTreeSet<LeftOut>) -> Vec<String> {
-    let mut by_reason: BTreeMap<&str, Vec<&LeftOut>> = BTreeMap::new();
+    let mut by_reason: BTreeMap<_, Vec<&LeftOut>> = BTreeMap::new();
     for one in left_out {
         let text = match one.reason {
-            Omission::Unreadable(_) => "files left out because they cannot be read",
-            Omission::NoRows => "symbols left out because they have no rows",
-            Omission::TooShort => {
-                "symbols left out because they have too few bars for one fold of the split"
-            }
-            Omission::Fold(_) => {
-                "folds left out because they have too few usable training rows or features"
-            }
+            Omission::Unreadable(_) => ("cannot be read", "file"),
+            Omission::NoRows => ("no rows", "symbol"),
+            Omission::TooShort(_) => ("too few bars for one fold of the split", "symbol"),
+            Omission::Fold(_) => ("too few usable training rows or features", "fold"),
         };
         by_reason.entry(text).or_default().push(one);
     }
-    let line = |(text, all): (&str, Vec<&LeftOut>)| {
+    let line = |((reason, unit), all): ((&str, &str), Vec<&LeftOut>)| {
         let nodes = some_of(BTreeSet::from_iter(all.iter().map(|one| &*one.node)));
         let count = BTreeSet::from_iter(all.iter().map(|one| (&one.name, &one.reason))).len();
         let names = some_of(BTreeSet::from_iter(
@@ -123,12 +120,20 @@ pub fn of_left_out(left_out: &BTreeSet<LeftOut>) -> Vec<String> {
         } else {
             format!(" ({names})")
         };
+        let one_of = if count == 1 { "" } else { "for example, " };
         let example = match &all[0].reason {
-            Omission::Unreadable(cause) if count == 1 => format!("; {cause}"),
-            Omission::Unreadable(cause) => format!("; for example, {cause}"),
+            Omission::Unreadable(cause) => format!("; {one_of}{cause}"),
+            Omission::TooShort(bars) => format!(
+                "; {one_of}{} has only {bars}",
+                all[0].name.as_deref().unwrap_or("the pool")
+            ),
             _ => String::new(),
         };
-        format!("{nodes}{names}: {text}: {count}{example}")
+        let (count, is) = (
+            text::count(count, unit),
+            if count == 1 { "is" } else { "are" },
+        );
+        format!("{nodes}{names}: {reason}, so {count} {is} left out{example}")
     };
     by_reason.into_iter().map(line).collect()
 }

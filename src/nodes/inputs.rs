@@ -3,7 +3,10 @@
 use crate::table::Panel;
 
 #[derive(Clone, Debug, Default)]
-pub struct Inputs(Vec<(&'static str, Panel)>);
+pub struct Inputs {
+    panels: Vec<(&'static str, Panel)>,
+    from_other_sources: Vec<&'static str>,
+}
 
 impl Inputs {
     pub fn new(input: impl Into<Panel>) -> Self {
@@ -11,8 +14,19 @@ impl Inputs {
     }
 
     pub fn with(mut self, port: &'static str, panel: impl Into<Panel>) -> Self {
-        self.0.push((port, panel.into()));
+        self.panels.push((port, panel.into()));
         self
+    }
+
+    /// Says that a port's rows stem from another source than those of `input`.
+    pub fn with_other_source(mut self, port: &'static str) -> Self {
+        self.from_other_sources.push(port);
+        self
+    }
+
+    /// Whether a port's rows stem from the source of `input`, so that their clocks agree.
+    pub fn same_source(&self, port: &str) -> bool {
+        !self.from_other_sources.contains(&port)
     }
 
     /// The panel of the port `input`.
@@ -31,7 +45,7 @@ impl Inputs {
 
     /// Every panel of a port that reads several predictions.
     pub fn list(&self, port: &str) -> Vec<&Panel> {
-        let named = self.0.iter().filter(|(name, _)| *name == port);
+        let named = self.panels.iter().filter(|(name, _)| *name == port);
         named.map(|(_, panel)| panel).collect()
     }
 }

@@ -36,13 +36,24 @@ pub fn finish(frame: &Frame, adjust: bool, findings: &mut Findings) -> Frame {
             column.values = values.iter().map(kept).collect();
         }
     }
-    let named = |name| Some(columns.iter().find(|c| c.name == name)?.values.clone());
+    let named = |name| {
+        Some(
+            columns
+                .iter()
+                .find(|c| c.name == name)?
+                .values
+                .double()
+                .clone(),
+        )
+    };
     let Some(close) = named("close") else {
         return frame.clone();
     };
     let closes: &[f64] = &close;
     if closes.iter().any(|close| close.is_nan()) {
-        let quoted = frame.get("close").map_or(closes, |column| &column.values);
+        let quoted = frame
+            .get("close")
+            .map_or(closes, |column| column.values.double());
         report("with no close", &|row| quoted[row].is_nan());
     }
     if let (Some(high), Some(low)) = (named("high"), named("low")) {

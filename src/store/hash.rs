@@ -24,15 +24,15 @@ impl Hash {
         Self::of_bytes(&postcard::to_stdvec(value).expect("the value has a known length"))
     }
 
-    /// The same hash for a value of any size, without a copy of it; and its size in bytes.
-    pub fn of_large(value: &impl Serialize) -> (Self, u64) {
+    /// The same hash for a value of any size, without a copy of it.
+    pub fn of_large(value: &impl Serialize) -> Self {
         let mut sink = WholeChunks {
             hasher: blake3::Hasher::new(),
             rest: Vec::with_capacity(CHUNK),
         };
         postcard::to_io(value, &mut sink).expect("the value has a known length");
         sink.hasher.update(&sink.rest);
-        (sink.hasher.finalize().into(), sink.hasher.count())
+        sink.hasher.finalize().into()
     }
 
     pub fn of_bytes(bytes: &[u8]) -> Self {
@@ -127,6 +127,6 @@ mod tests {
     #[test]
     fn a_streamed_hash_equals_a_direct_one() {
         let frame = Frame::daily("A", &[("close", &vec![1.5; 600_000])]);
-        assert_eq!(Hash::of_large(&frame).0, Hash::of(&frame));
+        assert_eq!(Hash::of_large(&frame), Hash::of(&frame));
     }
 }

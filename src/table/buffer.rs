@@ -1,87 +1,97 @@
-//! A shared array of plain numbers that is sliced without copying and serialised as raw bytes.
+//! A shared array of plain numbers in Arrow's memory layout. It is sliced without copying, and
+//! serialised as raw bytes.
 
 use std::fmt;
 use std::marker::PhantomData;
 use std::ops::{Deref, Range};
-use std::sync::Arc;
 
+use arrow_buffer::{ArrowNativeType, ScalarBuffer};
 use bytemuck::Pod;
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
+/// A type of number that a [`Buffer`] can hold.
+pub trait Element: ArrowNativeType + Pod {}
+
+impl<T: ArrowNativeType + Pod> Element for T {}
+
 #[derive(Clone)]
-pub struct Buffer<T> {
-    values: Arc<Vec<T>>,
-    range: Range<usize>,
-}
+pub struct Buffer<T: Element>(ScalarBuffer<T>);
 
-impl<T> Buffer<T> {
+impl<T: Element> Buffer<T> {
     pub fn slice(&self, rows: Range<usize>) -> Self {
-        assert!(rows.start <= rows.end && rows.end <= self.range.len());
-        Self {
-            values: self.values.clone(),
-            range: self.range.start + rows.start..self.range.start + rows.end,
-        }
+        assert!(rows.start <= rows.end);
+        Self(self.0.slice(rows.start, rows.len()))
     }
-}
 
-impl<T: Copy> Buffer<T> {
     pub fn take(&self, rows: &[usize]) -> Self {
         let values: &[T] = self;
         rows.iter().map(|&row| values[row]).collect()
     }
+
+    pub fn bytes(&self) -> &[u8] {
+        bytemuck::cast_slice(self)
+    }
 }
 
-impl<T> Deref for Buffer<T> {
+impl<T: Element> Deref for Buffer<T> {
     type Target = [T];
 
     #[inline]
     fn deref(&self) -> &[T] {
-        &self.values[self.range.clone()]
+        &self.0
     }
 }
 
-impl<T> Default for Buffer<T> {
+impl<T: Element> Default for Buffer<T> {
     fn default() -> Self {
         Vec::new().into()
     }
 }
 
-impl<T> From<Vec<T>> for Buffer<T> {
+impl<T: Element> From<Vec<T>> for Buffer<T> {
     fn from(values: Vec<T>) -> Self {
-        Self {
-            range: 0..values.len(),
-            values: Arc::new(values),
-        }
+        Self(values.into())
     }
 }
 
-impl<T> FromIterator<T> for Buffer<T> {
+impl<T: Element> From<ScalarBuffer<T>> for Buffer<T> {
+    fn from(values: ScalarBuffer<T>) -> Self {
+        Self(values)
+    }
+}
+
+impl<T: Element> From<Buffer<T>> for ScalarBuffer<T> {
+    fn from(buffer: Buffer<T>) -> Self {
+        buffer.0
+    }
+}
+
+impl<T: Element> FromIterator<T> for Buffer<T> {
     fn from_iter<I: IntoIterator<Item = T>>(values: I) -> Self {
         Vec::from_iter(values).into()
     }
 }
 
 /// Bit for bit, so that a missing value equals itself.
-impl<T: Pod> PartialEq for Buffer<T> {
+impl<T: Element> PartialEq for Buffer<T> {
     fn eq(&self, other: &Self) -> bool {
-        std::ptr::eq::<[T]>(&**self, &**other)
-            || bytemuck::cast_slice::<T, u8>(self) == bytemuck::cast_slice::<T, u8>(other)
+        std::ptr::eq(self.bytes(), other.bytes()) || self.bytes() == other.bytes()
     }
 }
 
-impl<T: fmt::Debug> fmt::Debug for Buffer<T> {
+impl<T: Element> fmt::Debug for Buffer<T> {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         (**self).fmt(f)
     }
 }
 
-impl<T: Pod> Serialize for Buffer<T> {
+impl<T: Element> Serialize for Buffer<T> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.serialize_bytes(bytemuck::cast_slice(self))
+        serializer.serialize_bytes(self.bytes())
     }
 }
 
-impl<'de, T: Pod> Deserialize<'de> for Buffer<T> {
+impl<'de, T: Element> Deserialize<'de> for Buffer<T> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         deserializer.deserialize_bytes(RawBytes(PhantomData))
     }
@@ -89,7 +99,7 @@ impl<'de, T: Pod> Deserialize<'de> for Buffer<T> {
 
 struct RawBytes<T>(PhantomData<T>);
 
-impl<T: Pod> de::Visitor<'_> for RawBytes<T> {
+impl<T: Element> de::Visitor<'_> for RawBytes<T> {
     type Value = Buffer<T>;
 
     fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {

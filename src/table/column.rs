@@ -4,19 +4,22 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::Buffer;
+use super::Values;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Column {
     pub name: String,
     pub role: Role,
-    pub values: Buffer<f64>,
+    pub values: Values,
+    /// It stems from a joined input that may lack this symbol, for a time or for good. The rows
+    /// before its first value are then gaps and not warm-up, so the symbol is still predicted.
+    pub is_optional: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Role {
     Value,
-    /// Each value is a position in this list.
+    /// A label, a prediction or any other category: each value is a position in this list.
     Class(Arc<[Class]>),
     /// Bookkeeping between nodes: never shown, and never a feature.
     Internal,
@@ -40,15 +43,16 @@ impl Class {
 }
 
 impl Column {
-    pub fn new(name: impl Into<String>, values: impl Into<Buffer<f64>>) -> Self {
+    pub fn new(name: impl Into<String>, values: impl Into<Values>) -> Self {
         Self {
             name: name.into(),
             role: Role::Value,
             values: values.into(),
+            is_optional: false,
         }
     }
 
-    pub fn internal(name: impl Into<String>, values: impl Into<Buffer<f64>>) -> Self {
+    pub fn internal(name: impl Into<String>, values: impl Into<Values>) -> Self {
         Self::new(name, values).with_role(Role::Internal)
     }
 
@@ -57,8 +61,13 @@ impl Column {
     }
 
     /// The same name and role over other values.
-    pub fn with_values(&self, values: impl Into<Buffer<f64>>) -> Self {
-        Self::new(self.name.clone(), values).with_role(self.role.clone())
+    pub fn with_values(&self, values: impl Into<Values>) -> Self {
+        Self {
+            name: self.name.clone(),
+            role: self.role.clone(),
+            values: values.into(),
+            ..*self
+        }
     }
 
     pub fn classes(&self) -> Option<&Arc<[Class]>> {
@@ -70,8 +79,6 @@ impl Column {
 
     /// The values at `rows`, missing where there is no row.
     pub fn gather(&self, rows: &[Option<usize>]) -> Self {
-        let values: &[f64] = &self.values;
-        let value = |row: &Option<usize>| row.map_or(f64::NAN, |row| values[row]);
-        self.with_values(rows.iter().map(value).collect::<Vec<_>>())
+        self.with_values(self.values.gather(rows))
     }
 }

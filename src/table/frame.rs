@@ -27,9 +27,12 @@ impl Frame {
     pub fn new(symbol: impl Into<String>, index: Index, columns: Vec<Column>) -> Self {
         let rows = index.len();
         assert!(columns.iter().all(|column| column.values.len() == rows));
-        let first_value = |column: &Column| column.values.iter().position(|value| !value.is_nan());
-        let shown = columns.iter().filter(|c| c.role != Role::Internal);
-        let warmup = shown.map(|c| first_value(c).unwrap_or(rows)).max();
+        let awaited = columns
+            .iter()
+            .filter(|c| c.role != Role::Internal && !c.is_optional);
+        let warmup = awaited
+            .map(|c| c.values.first_present().unwrap_or(rows))
+            .max();
         Self {
             symbol: symbol.into(),
             index,
@@ -85,10 +88,12 @@ impl Frame {
 
     /// A column's values, or an error that lists the columns there are.
     pub fn values(&self, name: &str) -> Result<&Buffer<f64>> {
-        self.get(name).map(|column| &column.values).ok_or_else(|| {
-            let names = self.names().join(", ");
-            anyhow!("{} has no column `{name}`; it has {names}", self.symbol)
-        })
+        self.get(name)
+            .map(|column| column.values.double())
+            .ok_or_else(|| {
+                let names = self.names().join(", ");
+                anyhow!("{} has no column `{name}`; it has {names}", self.symbol)
+            })
     }
 
     pub fn is_hidden(&self, row: usize) -> bool {
@@ -141,6 +146,23 @@ impl Frame {
     pub fn gather(&self, index: &Index, rows: &[Option<usize>]) -> Self {
         let columns = self.columns.iter().map(|column| column.gather(rows));
         Self::new(self.symbol.clone(), index.clone(), columns.collect())
+    }
+
+    /// The bytes of everything that has one entry for each row.
+    pub fn row_buffers(&self) -> Vec<&[u8]> {
+        let Self {
+            index,
+            columns,
+            hidden,
+            symbol: _,
+            warmup: _,
+        } = self;
+        let columns = columns.iter().map(|column| column.values.bytes());
+        index
+            .row_buffers()
+            .chain(hidden.as_deref())
+            .chain(columns)
+            .collect()
     }
 
     /// The given rows, which must rise.

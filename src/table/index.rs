@@ -5,7 +5,7 @@ use std::ops::Range;
 use serde::{Deserialize, Serialize};
 
 use super::time::{DAY, SECOND};
-use super::{Buffer, Clock, Time};
+use super::{Buffer, Clock, Element, Time};
 
 /// How long a row stays current after it is known, unless its series is slower than daily.
 pub const SHORTEST_LIFE: Time = 14 * DAY;
@@ -117,6 +117,28 @@ impl Index {
         self.time.iter().map(find).collect()
     }
 
+    /// The bytes of everything that has one entry for each row. Keys are made of these, so every
+    /// field is named here.
+    pub fn row_buffers(&self) -> impl Iterator<Item = &[u8]> {
+        let Self {
+            time,
+            known,
+            decides,
+            expires,
+            offsets,
+            member,
+            clock: _,
+            delay_stated: _,
+            stamped_at_end: _,
+        } = self;
+        let times = [Some(time), Some(known), decides.as_ref(), expires.as_ref()]
+            .map(|times| times.map(Buffer::bytes));
+        times
+            .into_iter()
+            .chain([offsets.as_ref().map(Buffer::bytes), member.as_deref()])
+            .flatten()
+    }
+
     pub fn slice(&self, rows: Range<usize>) -> Self {
         let times = |times: &Buffer<Time>| times.slice(rows.clone());
         Self {
@@ -136,7 +158,7 @@ impl Index {
 
     /// The rows of each index in turn, on the clock of the first. There must be one.
     pub fn concatenate(pieces: &[&Index]) -> Self {
-        fn all<T>(pieces: &[&Index], value: impl Fn(&Index, usize) -> T) -> Buffer<T> {
+        fn all<T: Element>(pieces: &[&Index], value: impl Fn(&Index, usize) -> T) -> Buffer<T> {
             let mut values = Vec::with_capacity(pieces.iter().map(|piece| piece.len()).sum());
             for piece in pieces {
                 values.extend((0..piece.len()).map(|row| value(piece, row)));

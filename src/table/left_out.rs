@@ -18,8 +18,8 @@ pub enum Omission {
     Unreadable(String),
     /// A symbol with no rows between `start` and `end`.
     NoRows,
-    /// A symbol with too few bars for one fold.
-    TooShort,
+    /// A symbol with too few bars for one fold, and how many it has.
+    TooShort(usize),
     /// A fold, by its number, in which there was nothing to learn from.
     Fold(usize),
 }

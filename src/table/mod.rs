@@ -1,5 +1,6 @@
 //! Time-indexed columns: the values that flow between nodes, and what nodes say about them.
 
+mod arrow;
 mod buffer;
 pub mod clock;
 mod column;
@@ -18,8 +19,9 @@ pub mod spacing;
 mod span;
 mod targets;
 pub mod time;
+mod values;
 
-pub use buffer::Buffer;
+pub use buffer::{Buffer, Element};
 pub use column::{Class, Column, Role};
 pub use curve::{Curve, Evidence, Harshness, NamedBenchmark, Replay};
 pub use failure::{Failure, TaskName};
@@ -35,3 +37,4 @@ pub use result_table::{Cell, ResultTable};
 pub use span::{Length, Span};
 pub use targets::{FOLD, Forecast, Target};
 pub use time::{Clock, Time};
+pub use values::Values;

@@ -26,7 +26,7 @@ impl Target {
             Some(Target {
                 suffix: suffix.to_owned(),
                 role: column.role.clone(),
-                label: column.values.clone(),
+                label: column.values.double().clone(),
                 resolved: internal(labels, "resolved", suffix)?,
                 forward_return: internal(labels, "return", suffix)?,
             })
@@ -89,7 +89,7 @@ impl Forecast {
     }
 
     pub fn all(predictions: &Frame) -> Vec<Forecast> {
-        let shown = |name: String| Some(predictions.get(&name)?.values.clone());
+        let shown = |name: String| Some(predictions.get(&name)?.values.double().clone());
         let forecast = |column: &Column| {
             let suffix = column.name.strip_prefix("prediction")?;
             let classes = column.classes().map_or(&[][..], |classes| classes);
@@ -99,7 +99,7 @@ impl Forecast {
             Some(Forecast {
                 suffix: suffix.to_owned(),
                 role: column.role.clone(),
-                prediction: column.values.clone(),
+                prediction: column.values.double().clone(),
                 probabilities: probabilities.collect::<Option<_>>()?,
                 score: shown(format!("score{suffix}"))?,
                 baseline: internal(predictions, "baseline", suffix),
@@ -125,5 +125,11 @@ impl Forecast {
 }
 
 fn internal(frame: &Frame, stem: &str, suffix: &str) -> Option<Buffer<f64>> {
-    Some(frame.internal(&format!("{stem}{suffix}"))?.values.clone())
+    Some(
+        frame
+            .internal(&format!("{stem}{suffix}"))?
+            .values
+            .double()
+            .clone(),
+    )
 }

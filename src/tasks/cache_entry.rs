@@ -1,17 +1,14 @@
 //! What the cache keeps of a task.
 
-use std::sync::Arc;
-
 use anyhow::Result;
-use rayon::prelude::*;
+
 use serde::{Deserialize, Serialize};
 
+use super::handle::Value;
 use super::{Output, Role};
 use crate::store::Hash;
 use crate::store::results::Results;
 use crate::table::{Details, Diagnostics, Findings, Note, Scores};
-
-const PARALLEL_ROWS: usize = 100_000;
 
 /// What the cache keeps under a task's key: all that a run with nothing to do needs.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -30,17 +27,15 @@ pub struct CacheEntry {
     pub tables: Option<Hash>,
 }
 
-type Yield = (CacheEntry, Option<Arc<Output>>, Details);
-
 /// Writes the objects before the entry that names them, so that a kill leaves no dangling entry.
 pub(super) fn keep(
     store: &Results,
     key: Hash,
     role: Role,
     stored: bool,
-    output: Option<Output>,
+    value: Option<&Value>,
     findings: Findings,
-) -> Result<Yield> {
+) -> Result<(CacheEntry, Details)> {
     let Findings {
         notes,
         scores,
@@ -53,25 +48,24 @@ pub(super) fn keep(
         diagnostics,
         ..CacheEntry::default()
     };
-    if let Some(output) = &output {
-        let hash = if stored {
-            store.put_object(output)?
-        } else {
-            unstored_hash(output)
-        };
-        entry.output = Some(hash);
-        if let Output::Panel(panel) = output {
+    if let Some(Value {
+        output,
+        digest: Some(digest),
+    }) = value
+    {
+        if stored && !store.has(digest.hash) {
+            store.put(digest.hash, output)?;
+        }
+        entry.output = Some(digest.hash);
+        if let Output::Panel(panel) = &**output {
             entry.rows = panel.rows();
-            let own_hash = |frame| {
-                if panel.frames.len() == 1 {
-                    hash
-                } else {
-                    Hash::of_large(frame).0
-                }
-            };
-            let read = panel.frames.iter().filter(|_| role == Role::Read);
-            entry.symbols = read
-                .map(|frame| (frame.symbol.clone(), own_hash(frame)))
+            let frames = panel
+                .frames
+                .iter()
+                .zip(&digest.frames)
+                .filter(|_| role == Role::Read);
+            entry.symbols = frames
+                .map(|(frame, own)| (frame.symbol.clone(), own.hash))
                 .collect();
         }
     }
@@ -89,19 +83,5 @@ pub(super) fn keep(
     {
         store.put(key, &entry)?;
     }
-    Ok((entry, output.map(Arc::new), details))
-}
-
-/// A value that is not stored needs no single checksum, so a large one is hashed symbol by symbol.
-fn unstored_hash(output: &Output) -> Hash {
-    match output {
-        Output::Panel(panel) if panel.frames.len() > 1 && panel.rows() > PARALLEL_ROWS => Hash::of(
-            &panel
-                .frames
-                .par_iter()
-                .map(Hash::of_large)
-                .collect::<Vec<_>>(),
-        ),
-        _ => Hash::of_large(output).0,
-    }
+    Ok((entry, details))
 }

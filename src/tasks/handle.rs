@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use futures::lock::Mutex;
 
-use super::{CacheEntry, Halt, Output, Task, TaskResult};
+use super::{CacheEntry, Digest, Halt, Output, Task, TaskResult};
 use crate::store::Hash;
 
 /// A value stays in memory while a handle pins it. What it takes to get it back stays longer.
@@ -16,7 +16,28 @@ pub struct Handle {
     pub(super) _pin: Option<Rc<Slot>>,
 }
 
-pub(super) type Slot = OnceCell<Arc<Output>>;
+pub(super) type Slot = OnceCell<Value>;
+
+#[derive(Clone)]
+pub(super) struct Value {
+    pub output: Arc<Output>,
+    /// Absent if it was loaded from the store.
+    pub digest: Option<Arc<Digest>>,
+}
+
+impl Value {
+    pub fn new(output: Output, inputs: &[Value]) -> Self {
+        let hashed = Vec::from_iter(
+            inputs
+                .iter()
+                .filter_map(|input| Some((&*input.output, input.digest.as_deref()?))),
+        );
+        Self {
+            digest: Some(Arc::new(Digest::of(&output, &hashed))),
+            output: Arc::new(output),
+        }
+    }
+}
 
 pub(super) struct TaskState {
     pub key: Hash,

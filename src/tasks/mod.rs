@@ -2,6 +2,7 @@
 //! value is fetched only when another task that must run needs it.
 
 mod cache_entry;
+mod digest;
 mod files;
 mod halt;
 mod handle;
@@ -10,6 +11,7 @@ mod runner;
 mod scheduling;
 
 pub use cache_entry::CacheEntry;
+pub use digest::Digest;
 pub use files::Fingerprint;
 pub use halt::{Halt, Pending, TaskResult, all};
 pub use handle::Handle;

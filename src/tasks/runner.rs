@@ -8,13 +8,13 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use anyhow::{Result, anyhow};
-use futures::FutureExt;
 use futures::channel::oneshot;
 use futures::future::join_all;
+use futures::{FutureExt, TryFutureExt};
 use indexmap::IndexMap;
 
 use super::cache_entry::keep;
-use super::handle::{Slot, TaskState};
+use super::handle::{Slot, TaskState, Value};
 use super::{
     CacheEntry, Context, Halt, Handle, Origin, Output, Pending, Role, Task, TaskEvent, TaskResult,
     all,
@@ -170,13 +170,23 @@ impl Tasks {
 
     /// The value, from memory, from the store, or computed again.
     pub fn value<'a>(&'a self, handle: &'a Handle) -> Pending<'a, Arc<Output>> {
+        self.fetch(handle)
+            .map_ok(|value| value.output)
+            .boxed_local()
+    }
+
+    fn fetch<'a>(&'a self, handle: &'a Handle) -> Pending<'a, Value> {
         async move {
             let (_pin, slot) = Handle::pinning(handle.state.clone());
             let _turn = handle.state.turn.lock().await;
             if slot.get().is_none() && handle.state.task.as_ref().is_none_or(|task| task.stored) {
                 let (store, hash) = (self.store.clone(), handle.hash());
                 if let Ok(Some(output)) = self.spawn(move || Ok(store.get(hash))).await {
-                    slot.set(Arc::new(output)).ok();
+                    slot.set(Value {
+                        output,
+                        digest: None,
+                    })
+                    .ok();
                 }
             }
             if slot.get().is_none() {
@@ -326,7 +336,7 @@ impl Tasks {
         task: &Task,
         slot: &Slot,
     ) -> TaskResult<(CacheEntry, Details)> {
-        let inputs = all(join_all(task.inputs.iter().map(|input| self.value(input))).await)?;
+        let inputs = all(join_all(task.inputs.iter().map(|input| self.fetch(input))).await)?;
         if let Some(halt) = &*self.fatal.borrow() {
             return Err(halt.clone());
         }
@@ -342,22 +352,23 @@ impl Tasks {
                 cancel,
                 ..Context::default()
             };
-            let output = match run(&inputs, &mut context) {
+            let outputs = Vec::from_iter(inputs.iter().map(|input| input.output.clone()));
+            let value = match run(&outputs, &mut context) {
                 Err(error) if error.is::<TooFewRows>() => None,
-                output => Some(output?),
+                output => Some(Value::new(output?, &inputs)),
             };
-            drop(inputs);
-            let kept = keep(&store, key, role, stored, output, context.findings);
+            drop((inputs, outputs));
+            let kept = keep(&store, key, role, stored, value.as_ref(), context.findings);
             if role != Role::Bookkeeping {
                 tracing::info!(?role, elapsed = ?start.elapsed(), "computed");
             }
-            Ok((kept, start.elapsed().as_secs_f64()))
+            Ok((kept, value, start.elapsed().as_secs_f64()))
         };
-        let (kept, seconds) = self
+        let (kept, value, seconds) = self
             .spawn(work)
             .await
             .map_err(|error| self.failed(&task.origin, &error))?;
-        let (entry, value, details) = kept.map_err(|error| {
+        let (entry, details) = kept.map_err(|error| {
             let halt = Failure::new(None, format!("{error:#}")).into();
             self.fatal.borrow_mut().get_or_insert(halt).clone()
         })?;

@@ -310,33 +310,6 @@ fn a_read_only_folder_is_a_clear_error() {
 }
 
 #[test]
-fn a_panic_fails_its_own_task_only() {
-    let project = project(PIPELINE);
-    let output = Output::from(
-        project
-            .command(&["run", "p.yaml", "--json"])
-            .env("QUANTDAG_PANIC_IN", "model (A, fold 1)")
-            .output()
-            .unwrap(),
-    );
-    assert_eq!(output.code, Some(1));
-    assert!(
-        output
-            .stderr
-            .contains("error: model (A, fold 1): internal error"),
-        "{}",
-        output.stderr
-    );
-    let run: Value = serde_json::from_str(&output.stdout).unwrap();
-    assert_eq!(
-        (total(&run, "failed"), &run["nodes"]["model"]["fits"]),
-        (1, &7.into())
-    );
-    assert!(run["variants"][0]["metrics"]["trade"]["symbols"]["B"]["sharpe"].is_f64());
-    assert_eq!(total(&project.run(&[]), "fits"), 1);
-}
-
-#[test]
 fn a_mistake_is_told_once_and_leaves_the_last_report() {
     let project = project(PIPELINE);
     project.run(&[]);

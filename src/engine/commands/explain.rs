@@ -13,7 +13,7 @@ use crate::engine::warnings::some_of;
 use crate::nodes::params::spelled;
 use crate::spec::{Configuration, Pipeline, Step};
 use crate::store::Hash;
-use crate::tasks::{Group, Output};
+use crate::tasks::{Digest, Group, Output};
 
 /// Of a larger sweep, the first so many are remembered.
 const MOST_CONFIGURATIONS: usize = 100;
@@ -215,5 +215,6 @@ async fn first_rows(
         .await
         .ok()?;
     let bars = runtime.tasks.value(&handle).await.ok()?;
-    Some(Hash::of_large(&Output::Panel(bars.panel().frames[0].slice(0..rows).into())).0)
+    let first = Output::Panel(bars.panel().frames[0].slice(0..rows).into());
+    Some(Digest::of(&first, &[]).hash)
 }

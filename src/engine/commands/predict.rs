@@ -5,12 +5,13 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use indexmap::IndexSet;
+use serde::Deserialize;
 
 use super::Engine;
 use crate::engine::schedule::{Outputs, split_of};
 use crate::engine::{Error, Result};
 use crate::nodes::Edge;
-use crate::nodes::results::HELD;
+use crate::nodes::results::{Backtest, HELD};
 use crate::spec::{Configuration, Pipeline, SpecError, Split, Step, TestPeriod};
 use crate::store::records::{self, Prediction, PredictionLog};
 use crate::table::time::DAY;
@@ -239,14 +240,15 @@ fn predictor(step: &Arc<Step>) -> &Arc<Step> {
 
 /// The score of the horizon that is traded, or else of the first.
 fn score(step: &Step, predictions: &Frame) -> Option<f64> {
-    let target = step.declared.parameters["target"]
-        .as_str()
-        .map(|target| target.trim_start_matches("label").trim_start_matches('_'));
     let forecasts = Forecast::all(predictions);
-    let traded = forecasts
-        .iter()
-        .find(|forecast| forecast.suffix.strip_prefix('_') == target);
-    newest(&traded.or(forecasts.first())?.score)
+    let forecast = match step.output {
+        Edge::Backtest => Backtest::deserialize(&step.declared.parameters)
+            .ok()?
+            .traded(&forecasts)
+            .ok(),
+        _ => forecasts.first(),
+    };
+    newest(&forecast?.score)
 }
 
 fn newest(values: &[f64]) -> Option<f64> {

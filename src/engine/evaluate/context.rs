@@ -205,7 +205,7 @@ impl<'a> EvalContext<'a> {
         step: &Step,
         operation: impl Serialize,
         about: Handle,
-        derive: impl Fn(&crate::table::Panel) -> T + Send + Sync + 'static,
+        derive: impl Fn(&crate::table::Panel) -> anyhow::Result<T> + Send + Sync + 'static,
     ) -> TaskResult<T> {
         let task = Task::new(
             self.origin(step),
@@ -213,7 +213,7 @@ impl<'a> EvalContext<'a> {
             vec![about],
             move |about, _| {
                 Ok(Output::Bytes(
-                    postcard::to_stdvec(&derive(about[0].panel()))?.into(),
+                    postcard::to_stdvec(&derive(about[0].panel())?)?.into(),
                 ))
             },
         );

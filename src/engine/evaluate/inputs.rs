@@ -9,12 +9,15 @@ use crate::engine::splits::{Joined, join};
 use crate::nodes::Reads;
 use crate::spec::{Step, StepKey};
 use crate::store::Hash;
-use crate::tasks::{Group, Handle, Output, Task, TaskResult, all};
+use crate::table::Frame;
+use crate::tasks::{Group, Halt, Handle, Output, Task, TaskResult, all};
 
 #[derive(Clone)]
 pub struct PortInput {
     pub name: &'static str,
     pub reads: Reads,
+    /// It stems from the source of the node's own rows.
+    pub same_source: bool,
     pub steps: Vec<Arc<Step>>,
 }
 
@@ -23,12 +26,13 @@ impl PortInput {
         Self {
             name: "input",
             reads: Reads::Features,
+            same_source: true,
             steps: vec![step.clone()],
         }
     }
 
     /// The port inputs of a step, `input` first.
-    pub fn all_of(step: &Step) -> Vec<PortInput> {
+    pub fn all_of(step: &Arc<Step>) -> Vec<PortInput> {
         let ports = step.inputs.iter().flat_map(|input| {
             let together = if input.reads == Reads::Features {
                 input.steps.len()
@@ -38,6 +42,7 @@ impl PortInput {
             input.steps.chunks(together).map(|steps| PortInput {
                 name: input.port,
                 reads: input.reads,
+                same_source: steps[0].source().key == step.source().key,
                 steps: steps.to_vec(),
             })
         });
@@ -128,7 +133,13 @@ impl EvalContext<'_> {
                 same_source,
                 broadcast,
             };
-            Ok((how, at.output(step, &demand).await?))
+            let rows = match at.output(step, &demand).await {
+                Err(Halt::Skipped) if !same_source && !broadcast && at.group != Group::All => {
+                    at.columns_alone(step, &demand).await
+                }
+                rows => rows,
+            };
+            Ok((how, rows?))
         };
         let (mut hows, panels): (Vec<_>, Vec<_>) =
             all(join_all(port.steps.iter().map(fetch)).await)?
@@ -136,13 +147,62 @@ impl EvalContext<'_> {
                 .unzip();
         hows.remove(0);
         let operation = Hash::of(&("join", &hows));
-        let task = Task::new(self.origin(first), operation, panels, move |panels, _| {
-            let others: Vec<_> = hows
-                .iter()
-                .zip(panels[1..].iter().map(|other| other.panel()))
-                .collect();
-            Ok(Output::Panel(join(panels[0].panel(), &others)?))
-        });
-        self.runtime.tasks.request(task).await
+        let task = Task::new(
+            self.origin(first),
+            operation,
+            panels,
+            move |panels, context| {
+                let first = panels[0].panel();
+                let others: Vec<_> = hows
+                    .iter()
+                    .zip(panels[1..].iter().map(|other| other.panel()))
+                    .collect();
+                for (how, other) in others
+                    .iter()
+                    .filter(|(how, _)| !how.broadcast && !how.same_source)
+                {
+                    let text = format!(
+                        "{{n}} rows have no values from `{}`, which lacks their symbol",
+                        how.name
+                    );
+                    for frame in first
+                        .frames
+                        .iter()
+                        .filter(|frame| other.get(&frame.symbol).is_none())
+                    {
+                        context.findings.rows(frame, 0..frame.len(), &text);
+                    }
+                }
+                Ok(Output::Panel(join(first, &others)?))
+            },
+        );
+        let origin = task.origin.clone();
+        let joined = self.runtime.tasks.request(task).await?;
+        self.runtime.observe(first, &origin, false, &joined).await?;
+        Ok(joined)
+    }
+
+    /// A step's columns without rows, for a symbol that it lacks. Dropping that symbol would keep
+    /// only the survivors.
+    async fn columns_alone(&self, step: &Arc<Step>, demand: &Demand) -> TaskResult<Handle> {
+        let catalog = catalog(self.runtime, step.source()).await?;
+        for symbol in catalog.symbols() {
+            let example = self.for_group(Group::One(symbol.clone()));
+            let rows = match example.output(step, demand).await {
+                Err(Halt::Skipped) => continue,
+                rows => rows?,
+            };
+            let task = Task::new(self.origin(step), "columns", vec![rows], |rows, _| {
+                let empty = |frame: &Frame| Frame {
+                    symbol: String::new(),
+                    ..frame.slice(0..0)
+                };
+                Ok(Output::Panel(
+                    rows[0].panel().frames.iter().map(empty).collect(),
+                ))
+            });
+            return self.runtime.tasks.request(task.stored()).await;
+        }
+        Err(Halt::Skipped)
     }
 }

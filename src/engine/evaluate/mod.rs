@@ -9,4 +9,4 @@ mod steps;
 pub use context::{Demand, EvalContext};
 pub use inputs::PortInput;
 pub use sources::{catalog, groups};
-pub use steps::wire;
+pub use steps::{port_names, wire};

@@ -139,7 +139,7 @@ impl EvalContext<'_> {
                         .await?;
                     return self
                         .fact(step, "names", rows, |rows| {
-                            rows.names().into_iter().map(String::from).collect()
+                            Ok(rows.names().into_iter().map(String::from).collect())
                         })
                         .await;
                 }
@@ -214,7 +214,7 @@ impl<'a> FoldEvaluator<'a> {
             let folds = self
                 .at
                 .fact(self.step, operation, training, move |spine| {
-                    outer.inner(spine, split, embargo)
+                    Ok(outer.inner(spine, split, embargo))
                 })
                 .await?;
             match folds.is_empty() {

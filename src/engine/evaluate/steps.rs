@@ -18,26 +18,34 @@ use crate::tasks::{
 
 /// Turns the panels of `port inputs` into a node's inputs.
 pub fn wire(ports: &[PortInput]) -> impl Fn(&[Arc<Output>]) -> Inputs + Send + Sync + use<> {
-    let ports: Vec<_> = ports.iter().map(|port| (port.name, port.reads)).collect();
+    let ports = Vec::from_iter(
+        ports
+            .iter()
+            .map(|port| (port.name, port.reads, port.same_source)),
+    );
     move |panels| {
-        let add =
-            |inputs: Inputs, ((port, reads), panel): (&(&'static str, Reads), &Arc<Output>)| {
-                let shown = |frame: &Frame| {
-                    let mut frame = frame.clone();
-                    frame
-                        .columns
-                        .retain(|column| column.role != table::Role::Internal);
-                    frame
-                };
-                let panel = match reads {
-                    Reads::Features => Panel {
-                        frames: panel.panel().frames.iter().map(shown).collect(),
-                    },
-                    Reads::Labels => align_labels(panel.panel(), panels[0].panel()),
-                    _ => panel.panel().clone(),
-                };
-                inputs.with(port, panel)
+        let add = |inputs: Inputs, (&(port, reads, same_source), panel): (_, &Arc<Output>)| {
+            let inputs = if same_source {
+                inputs
+            } else {
+                inputs.with_other_source(port)
             };
+            let shown = |frame: &Frame| {
+                let mut frame = frame.clone();
+                frame
+                    .columns
+                    .retain(|column| column.role != table::Role::Internal);
+                frame
+            };
+            let panel = match reads {
+                Reads::Features => Panel {
+                    frames: panel.panel().frames.iter().map(shown).collect(),
+                },
+                Reads::Labels => align_labels(panel.panel(), panels[0].panel()),
+                _ => panel.panel().clone(),
+            };
+            inputs.with(port, panel)
+        };
         ports.iter().zip(panels).fold(Inputs::default(), add)
     }
 }
@@ -369,6 +377,10 @@ impl EvalContext<'_> {
     }
 }
 
-fn port_names(ports: &[PortInput]) -> Vec<&'static str> {
-    ports.iter().map(|port| port.name).collect()
+/// What a key holds of the ports, beside their content.
+pub fn port_names(ports: &[PortInput]) -> Vec<(&'static str, bool)> {
+    ports
+        .iter()
+        .map(|port| (port.name, port.same_source))
+        .collect()
 }

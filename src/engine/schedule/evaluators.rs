@@ -6,7 +6,7 @@ use std::sync::Arc;
 use futures::future::join_all;
 
 use super::{Outputs, Tested, folds_of};
-use crate::engine::evaluate::{Demand, EvalContext, PortInput, groups, wire};
+use crate::engine::evaluate::{Demand, EvalContext, PortInput, groups, port_names, wire};
 use crate::engine::runtime::Runtime;
 use crate::engine::splits::{Cut, unify};
 use crate::nodes::{Reads, Work};
@@ -70,12 +70,7 @@ pub async fn evaluate(
     };
     let inputs = all(join_all(ports.iter().map(fetch)).await)?;
     let (node, wire, pooled) = (step.declared.node.clone(), wire(&ports), step.is_pooled());
-    let operation = (
-        "evaluator",
-        step.declared.key,
-        pooled,
-        Vec::from_iter(ports.iter().map(|port| port.name)),
-    );
+    let operation = ("evaluator", step.declared.key, pooled, port_names(&ports));
     let task = Task::new(
         at.origin(step),
         operation,

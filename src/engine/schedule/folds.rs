@@ -146,7 +146,7 @@ pub fn split_of(step: &Arc<Step>) -> Hash {
 /// A group that is too short for one fold is skipped.
 pub async fn folds_of(at: &EvalContext<'_>, step: &Arc<Step>) -> TaskResult<Rc<Vec<Fold>>> {
     let spine = at.output(step.spine(), &Demand::Whole).await?;
-    let split = step.settings().split.clone();
+    let (bars, split) = (spine.entry().rows, step.settings().split.clone());
     let seed = if split.is_leaky() {
         Hash::of(&(step.settings().seed, &at.group)).to_seed()
     } else {
@@ -161,7 +161,7 @@ pub async fn folds_of(at: &EvalContext<'_>, step: &Arc<Step>) -> TaskResult<Rc<V
     );
     if folds.is_empty() {
         at.runtime
-            .leave_out(step.spine(), at.group.symbol(), Omission::TooShort);
+            .leave_out(step.spine(), at.group.symbol(), Omission::TooShort(bars));
         return Err(Halt::Skipped);
     }
     at.runtime

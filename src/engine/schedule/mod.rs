@@ -53,7 +53,7 @@ impl<'a> Schedule<'a> {
             .partition(|step| step.traits.across_symbols && !step.is_pooled());
         let ports = portfolios
             .iter()
-            .flat_map(|step| PortInput::all_of(step))
+            .flat_map(PortInput::all_of)
             .filter(PortInput::is_folded);
         let members: Vec<_> = ports.map(|port| port.first().clone()).collect();
         let needed_later: HashSet<_> = members.iter().map(|step| step.key).collect();

@@ -1,5 +1,6 @@
 //! Divides a panel's bars into folds.
 
+use anyhow::Result;
 use rand::seq::SliceRandom;
 use serde::{Deserialize, Serialize};
 
@@ -29,7 +30,16 @@ pub struct Fold {
 }
 
 impl Fold {
-    pub fn all(spine: &Panel, split: &Split, seed: u64) -> Vec<Fold> {
+    pub fn all(spine: &Panel, split: &Split, seed: u64) -> Result<Vec<Fold>> {
+        for frame in &spine.frames {
+            if let Split::WalkForward { train, test, .. } = split {
+                train.ensure_covers_a_bar("split.train", &frame.index)?;
+                test.ensure_covers_a_bar("split.test", &frame.index)?;
+            }
+            split
+                .embargo()
+                .ensure_covers_a_bar("split.embargo", &frame.index)?;
+        }
         let line = Timeline::of(spine, Time::MIN, Time::MAX);
         let bars = line.0.len();
         let ranges = match split {
@@ -51,9 +61,11 @@ impl Fold {
                 test: TestPeriod::From(date),
                 ..
             } => vec![[0, line.first_from(moment(date)), bars]],
-            Split::Shuffled { test } => return Vec::from_iter(line.shuffled(spine, *test, seed)),
+            Split::Shuffled { test } => {
+                return Ok(Vec::from_iter(line.shuffled(spine, *test, seed)));
+            }
         };
-        line.folds(spine, ranges, split.embargo())
+        Ok(line.folds(spine, ranges, split.embargo()))
     }
 
     /// Walk-forward folds within this one's training window.
@@ -322,7 +334,8 @@ mod tests {
             &days(130),
             &walk(month("2mo"), month("1mo"), Window::Rolling, 0),
             0,
-        );
+        )
+        .unwrap();
         let stamps: Vec<_> = folds.iter().map(|fold| fold.stamps.join(" ")).collect();
         assert_eq!(
             stamps,
@@ -343,7 +356,7 @@ mod tests {
         ) {
             let window = if rolling { Window::Rolling } else { Window::Expanding };
             let spine = days(bars);
-            let folds = Fold::all(&spine, &walk(Length::Bars(train), Length::Bars(test), window, embargo), 0);
+            let folds = Fold::all(&spine, &walk(Length::Bars(train), Length::Bars(test), window, embargo), 0).unwrap();
             prop_assert_eq!(folds.iter().map(|fold| fold.test_rows).sum::<usize>(), bars.saturating_sub(train));
             for (number, fold) in folds.iter().enumerate() {
                 let start = train + number * test;

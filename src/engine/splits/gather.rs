@@ -3,7 +3,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::table::{Buffer, Column, FOLD, Frame, Index, Panel};
+use crate::table::{Column, FOLD, Frame, Index, Panel};
 
 /// The rows of each fold in turn, with the internal column [`FOLD`].
 pub fn concatenate(folds: &[(usize, &Panel)]) -> Panel {
@@ -19,20 +19,7 @@ pub fn concatenate(folds: &[(usize, &Panel)]) -> Panel {
     let template = every_column(folds.iter().flat_map(|(_, panel)| &panel.frames));
     let stack = |(symbol, pieces): (&str, Vec<(usize, &Frame)>)| {
         let frames = || pieces.iter().map(|(_, frame)| *frame);
-        let first = &pieces[0].1.index;
-        let index = Index {
-            time: frames()
-                .flat_map(|frame| frame.index.time.iter().copied())
-                .collect(),
-            known: frames()
-                .flat_map(|frame| frame.index.known.iter().copied())
-                .collect(),
-            offsets: optional(frames().map(|frame| &frame.index.offsets)),
-            member: optional(frames().map(|frame| &frame.index.member)),
-            decides: optional(frames().map(|frame| &frame.index.decides)),
-            expires: optional(frames().map(|frame| &frame.index.expires)),
-            ..*first
-        };
+        let index = Index::concatenate(&Vec::from_iter(frames().map(|frame| &frame.index)));
         let column = |like: &&Column| {
             let mut values = Vec::with_capacity(index.len());
             frames().for_each(|frame| values.extend_from_slice(&or_missing(frame, like).values));
@@ -87,17 +74,4 @@ fn or_missing(frame: &Frame, like: &Column) -> Column {
     let own = frame.columns.iter().find(|column| same(column, like));
     own.cloned()
         .unwrap_or_else(|| like.with_values(vec![f64::NAN; frame.len()]))
-}
-
-/// One symbol's pieces all have a buffer, or all lack it.
-fn optional<'a, T: Copy + 'a>(
-    pieces: impl Iterator<Item = &'a Option<Buffer<T>>>,
-) -> Option<Buffer<T>> {
-    let pieces: Option<Vec<_>> = pieces.map(Option::as_ref).collect();
-    Some(
-        pieces?
-            .into_iter()
-            .flat_map(|piece| piece.iter().copied())
-            .collect(),
-    )
 }

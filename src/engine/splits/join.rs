@@ -47,9 +47,12 @@ pub fn join(first: &Panel, others: &[(&Joined, &Panel)]) -> Result<Panel> {
             };
             let other = other.unwrap_or(model);
             let source_row = |row: usize| rows.as_ref().map_or(Some(row), |rows| rows[row]);
+            let is_optional = !how.same_source && !how.broadcast;
             let warm = (0..frame.len())
                 .find(|&row| source_row(row).is_some_and(|row| row >= other.warmup));
-            warmup = warmup.max(warm.unwrap_or(frame.len()));
+            if !is_optional {
+                warmup = warmup.max(warm.unwrap_or(frame.len()));
+            }
             if how.same_rows && other.hidden.is_some() {
                 joined.hide(|row| source_row(row).is_some_and(|row| other.is_hidden(row)));
             }
@@ -57,6 +60,7 @@ pub fn join(first: &Panel, others: &[(&Joined, &Panel)]) -> Result<Panel> {
                 let mut column = rows
                     .as_ref()
                     .map_or_else(|| column.clone(), |rows| column.gather(rows));
+                column.is_optional |= is_optional;
                 while columns.iter().any(|taken| taken.name == column.name) {
                     column.name = format!("{}.{}", how.name, column.name);
                 }

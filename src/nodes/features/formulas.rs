@@ -54,13 +54,20 @@ impl<'a> Formulas<'a> {
             {
                 evaluator.define(name, values.iter().copied().map(finite).collect());
             } else {
-                evaluator.define(name, values.clone());
+                evaluator.define(name, values.double().clone());
             }
         }
-        let column = |(name, formula): &(&str, Formula)| {
+        let optional = frame.shown().filter(|column| column.is_optional);
+        let mut optional: Vec<&str> = optional.map(|column| &*column.name).collect();
+        let column = |(name, formula): &(&'a str, Formula)| {
             let values = evaluator.evaluate(formula)?;
             evaluator.define(name, values.clone());
-            Ok(Column::new(*name, values))
+            let is_optional = formula.columns().any(|read| optional.contains(&read));
+            optional.extend(is_optional.then_some(*name));
+            Ok(Column {
+                is_optional,
+                ..Column::new(*name, values)
+            })
         };
         self.0.iter().map(column).collect()
     }

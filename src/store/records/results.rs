@@ -4,13 +4,13 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Context, Result, ensure};
-use bytemuck::Pod;
 use indexmap::{IndexMap, IndexSet};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::table::{
-    Buffer, Clock, ConfigurationOutcome, Curve, Failure, Metrics, NodeOutcome, Outcome, Scores,
+    Buffer, Clock, ConfigurationOutcome, Curve, Element, Failure, Metrics, NodeOutcome, Outcome,
+    Scores,
 };
 
 /// The bytes of each array of a curve, by their hash. Most curves share their times and benchmark.
@@ -251,7 +251,7 @@ impl StoredCurve {
     }
 }
 
-fn array<T: Pod>(arrays: &Arrays, name: &str) -> Result<Buffer<T>> {
+fn array<T: Element>(arrays: &Arrays, name: &str) -> Result<Buffer<T>> {
     let bytes = arrays.get(name).context("an array of a curve is missing")?;
     Ok(bytemuck::pod_collect_to_vec(bytes).into())
 }

@@ -16,7 +16,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::Hash;
-use pack::{Pack, Record, Writer};
+use pack::{Header, Pack, Record, Writer};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Access {
@@ -144,17 +144,11 @@ impl Results {
         value
     }
 
-    /// Stores a value under a key, in place of any earlier one.
-    pub fn put(&self, key: Hash, value: &impl Serialize) -> Result<()> {
-        let (checksum, length) = Hash::of_large(value);
-        self.append(key, checksum, length, value)
-    }
-
     /// Stores a value under its own hash.
     pub fn put_object(&self, value: &impl Serialize) -> Result<Hash> {
-        let (hash, length) = Hash::of_large(value);
+        let hash = Hash::of_large(value);
         if !self.has(hash) {
-            self.append(hash, hash, length, value)?;
+            self.put(hash, value)?;
         }
         Ok(hash)
     }
@@ -169,11 +163,13 @@ impl Results {
         Some((pack.clone(), record))
     }
 
-    fn append(&self, id: Hash, checksum: Hash, length: u64, value: &impl Serialize) -> Result<()> {
+    /// Stores a value under a key, in place of any earlier one.
+    pub fn put(&self, id: Hash, value: &impl Serialize) -> Result<()> {
         if !self.keeps_writes() {
             return Ok(());
         }
         let cannot = || format!("cannot write to the cache in {}", self.folder.display());
+        let header = Header::of(id, value);
         let mut slot = locked(&self.writer);
         // Taken out, so that nothing is appended after a write that failed halfway.
         let (position, mut writer) = match slot.take().filter(|(_, writer)| !writer.is_full()) {
@@ -183,9 +179,7 @@ impl Results {
                 (locked(&self.catalog).add(pack, Vec::new()), writer)
             }
         };
-        let record = writer
-            .append(id, checksum, length, value)
-            .with_context(cannot)?;
+        let record = writer.append(header, value).with_context(cannot)?;
         let mut catalog = locked(&self.catalog);
         catalog.packs[position].0.size = writer.size();
         catalog.records.insert(id, (position, record));

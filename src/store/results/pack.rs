@@ -1,9 +1,10 @@
 //! A pack: a file of records that one run appends to.
 //!
-//! Each record is its id (16 bytes), its payload's length (8, little-endian), a checksum of id and
-//! payload (16), and the payload. Nothing is synced: a record cut short is ignored, and recomputed.
+//! Each record is its id (16 bytes), its payload's length (8, little-endian), an XXH3 checksum of id and
+//! payload (8), and the payload. Nothing is synced: a record cut short is ignored, and recomputed.
 
 use std::fs::{self, File};
+use std::hash::Hasher;
 use std::io::{self, BufReader, BufWriter, Read, Seek, SeekFrom, Write};
 use std::path::Path;
 use std::sync::Arc;
@@ -11,10 +12,12 @@ use std::time::{SystemTime, UNIX_EPOCH};
 
 use serde::{Deserialize, Serialize};
 
+use twox_hash::XxHash3_64;
+
 use crate::store::Hash;
 
 const SUFFIX: &str = ".qdpack";
-const HEADER: usize = 40;
+const HEADER: usize = 32;
 /// Clean-up removes whole packs, so they stay small.
 const FULL: u64 = 16 << 20;
 
@@ -89,7 +92,9 @@ impl Pack {
         file.read_exact(&mut stored).ok()?;
         let mut payload = Vec::with_capacity(record.length as usize);
         file.take(record.length).read_to_end(&mut payload).ok()?;
-        (stored == header(record.id, Hash::of_bytes(&payload), record.length)).then_some(payload)
+        let mut checksum = Checksum::default();
+        checksum.write_all(&payload).ok()?;
+        (stored == checksum.header(record.id).bytes).then_some(payload)
     }
 
     pub fn is_intact(&self) -> bool {
@@ -112,12 +117,51 @@ impl Record {
     }
 }
 
-fn header(id: Hash, payload: Hash, length: u64) -> [u8; HEADER] {
-    let mut header = [0; HEADER];
-    header[..16].copy_from_slice(&id.0);
-    header[16..24].copy_from_slice(&length.to_le_bytes());
-    header[24..].copy_from_slice(&Hash::of(&(id, payload)).0);
-    header
+pub struct Header {
+    id: Hash,
+    length: u64,
+    bytes: [u8; HEADER],
+}
+
+impl Header {
+    pub fn of(id: Hash, value: &impl Serialize) -> Self {
+        let checksum = postcard::to_io(value, Checksum::default());
+        checksum.expect("the value has a known length").header(id)
+    }
+}
+
+/// It only has to reveal damage, so it need not be a hash that keys could rest on.
+#[derive(Default)]
+struct Checksum {
+    hasher: XxHash3_64,
+    length: u64,
+}
+
+impl Checksum {
+    fn header(mut self, id: Hash) -> Header {
+        self.hasher.write(&id.0);
+        let mut bytes = [0; HEADER];
+        bytes[..16].copy_from_slice(&id.0);
+        bytes[16..24].copy_from_slice(&self.length.to_le_bytes());
+        bytes[24..].copy_from_slice(&self.hasher.finish().to_le_bytes());
+        Header {
+            id,
+            length: self.length,
+            bytes,
+        }
+    }
+}
+
+impl Write for Checksum {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.hasher.write(bytes);
+        self.length += bytes.len() as u64;
+        Ok(bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
 }
 
 pub struct Writer {
@@ -156,15 +200,9 @@ impl Writer {
         self.size >= FULL
     }
 
-    /// `hash` and `length` are those of the serialised value.
-    pub fn append(
-        &mut self,
-        id: Hash,
-        hash: Hash,
-        length: u64,
-        value: &impl Serialize,
-    ) -> io::Result<Record> {
-        self.file.write_all(&header(id, hash, length))?;
+    pub fn append(&mut self, header: Header, value: &impl Serialize) -> io::Result<Record> {
+        let Header { id, length, bytes } = header;
+        self.file.write_all(&bytes)?;
         let mut sink = Sink {
             file: &mut self.file,
             error: None,

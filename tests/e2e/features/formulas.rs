@@ -15,7 +15,7 @@ fn evaluate(text: &str, frame: &Frame) -> Vec<f64> {
     let mut evaluator = Evaluator::new(frame.len());
     frame
         .shown()
-        .for_each(|column| evaluator.define(&column.name, column.values.clone()));
+        .for_each(|column| evaluator.define(&column.name, column.values.double().clone()));
     evaluator
         .evaluate(&formula)
         .unwrap_or_else(|error| panic!("{text}: {error}"))

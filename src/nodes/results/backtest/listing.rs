@@ -19,7 +19,7 @@ impl Listing {
     /// Only `close` is needed; any other column that `bars` lacks is missing throughout.
     pub fn new(bars: &Frame, rows: Range<usize>) -> Result<Self> {
         let optional = |name: &str| match bars.get(name) {
-            Some(column) => column.values.slice(rows.clone()),
+            Some(column) => column.values.double().slice(rows.clone()),
             None => vec![f64::NAN; rows.len()].into(),
         };
         Ok(Self {

@@ -28,7 +28,11 @@ pub fn traded_rows(frame: &Frame) -> Frame {
 
 pub fn series(frame: &Frame, name: &str) -> Buffer<f64> {
     let column = frame.columns.iter().find(|column| column.name == name);
-    column.expect("a backtest has this column").values.clone()
+    column
+        .expect("a backtest has this column")
+        .values
+        .double()
+        .clone()
 }
 
 /// The profit of each trade that was entered on the frame's rows.

@@ -1,0 +1,145 @@
+//! Columns to and from Arrow arrays. Numbers share their memory both ways.
+
+use std::sync::Arc;
+
+use anyhow::Result;
+use arrow_array::cast::AsArray;
+use arrow_array::types::{Float32Type, Float64Type, Int32Type};
+use arrow_array::{
+    Array, ArrayRef, ArrowPrimitiveType, Date32Array, DictionaryArray, Int32Array, PrimitiveArray,
+    RecordBatch, StringArray, TimestampMicrosecondArray,
+};
+use arrow_buffer::{BooleanBuffer, NullBuffer};
+
+use super::time::DAY;
+use super::{Buffer, Clock, Column, Element, Frame, Index, Panel, Values};
+
+impl Panel {
+    /// One batch for each symbol: `time`, `symbol`, then the columns that users see. A missing
+    /// value is null, and a column of classes is a dictionary of their names.
+    pub fn to_arrow(&self) -> Result<Vec<RecordBatch>> {
+        self.frames.iter().map(Frame::to_arrow).collect()
+    }
+}
+
+impl Frame {
+    pub fn to_arrow(&self) -> Result<RecordBatch> {
+        let symbol = dictionary(vec![0; self.len()].into(), [&*self.symbol]);
+        let leading = [("time", times(&self.index)), ("symbol", symbol)];
+        let own = self
+            .shown()
+            .map(|column| (&*column.name, column.to_arrow()));
+        let nullable = |(name, array)| (name, array, true);
+        Ok(RecordBatch::try_from_iter_with_nullable(
+            leading.into_iter().chain(own).map(nullable),
+        )?)
+    }
+}
+
+impl Column {
+    pub fn to_arrow(&self) -> ArrayRef {
+        match (self.classes(), &self.values) {
+            (Some(classes), values) => {
+                let key = |&value: &f64| {
+                    (0.0..classes.len() as f64)
+                        .contains(&value)
+                        .then_some(value as i32)
+                };
+                dictionary(
+                    values.iter().map(key).collect(),
+                    classes.iter().map(|class| &*class.name),
+                )
+            }
+            (None, Values::Double(values)) => numbers::<Float64Type>(values, f64::is_nan),
+            (None, Values::Single(values, _)) => numbers::<Float32Type>(values, f32::is_nan),
+        }
+    }
+}
+
+impl Values {
+    /// The values of a `Float64` or `Float32` array. They are copied only if a null hides a number.
+    pub fn from_arrow(array: &dyn Array) -> Option<Self> {
+        let double = array.as_primitive_opt::<Float64Type>();
+        let single = array.as_primitive_opt::<Float32Type>();
+        (double.map(|array| nulls_as_nan(array, f64::NAN, f64::is_nan).into())).or_else(|| {
+            single.map(|array| Values::single(nulls_as_nan(array, f32::NAN, f32::is_nan)))
+        })
+    }
+}
+
+fn times(index: &Index) -> ArrayRef {
+    match index.clock {
+        Clock::Date => Arc::new(Date32Array::from_iter_values(
+            index.time.iter().map(|time| time.div_euclid(DAY) as i32),
+        )),
+        clock => {
+            let instants = TimestampMicrosecondArray::new(index.time.clone().into(), None);
+            Arc::new(instants.with_timezone_opt((clock == Clock::Zoned).then_some("UTC")))
+        }
+    }
+}
+
+fn dictionary<'a>(keys: Int32Array, names: impl IntoIterator<Item = &'a str>) -> ArrayRef {
+    Arc::new(DictionaryArray::<Int32Type>::new(
+        keys,
+        Arc::new(StringArray::from_iter_values(names)),
+    ))
+}
+
+fn numbers<T: ArrowPrimitiveType<Native: Element>>(
+    values: &Buffer<T::Native>,
+    is_nan: impl Fn(T::Native) -> bool,
+) -> ArrayRef {
+    let present = NullBuffer::new(BooleanBuffer::collect_bool(values.len(), |row| {
+        !is_nan(values[row])
+    }));
+    let nulls = Some(present).filter(|present| present.null_count() > 0);
+    Arc::new(PrimitiveArray::<T>::new(values.clone().into(), nulls))
+}
+
+fn nulls_as_nan<T: ArrowPrimitiveType<Native: Element>>(
+    array: &PrimitiveArray<T>,
+    nan: T::Native,
+    is_nan: impl Fn(T::Native) -> bool,
+) -> Buffer<T::Native> {
+    let hides_number = |row: usize| array.is_null(row) && !is_nan(array.value(row));
+    match array.null_count() > 0 && (0..array.len()).any(hides_number) {
+        true => array.iter().map(|value| value.unwrap_or(nan)).collect(),
+        false => array.values().clone().into(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::table::{Class, Role};
+
+    #[test]
+    fn numbers_go_there_and_back_without_a_copy() {
+        let columns = vec![
+            Column::new("double", vec![1.5, f64::NAN, 3.0]),
+            Column::new("single", Values::single(vec![f32::NAN, 2.5, 4.0])),
+            Column::new("class", vec![1.0, 0.0, f64::NAN])
+                .with_role(Role::Class(Class::list(&[("down", -1), ("up", 1)]))),
+        ];
+        let frame = Frame::new("A", Index::days(3), columns);
+        let batch = frame.to_arrow().unwrap();
+        for column in &frame.columns[..2] {
+            let array = batch.column_by_name(&column.name).unwrap();
+            assert_eq!(array.null_count(), 1);
+            let back = Values::from_arrow(array).unwrap();
+            assert!(std::ptr::eq(back.bytes(), column.values.bytes()));
+        }
+        assert_eq!(frame.columns[1].values[1..], [2.5, 4.0]);
+        let classes = batch.column(4).as_dictionary::<Int32Type>();
+        let names = classes.downcast_dict::<StringArray>().unwrap();
+        assert_eq!(Vec::from_iter(names), [Some("up"), Some("down"), None]);
+    }
+
+    #[test]
+    fn a_null_over_a_number_is_missing() {
+        let array = PrimitiveArray::<Float64Type>::from(vec![Some(1.0), None]);
+        let values = Values::from_arrow(&array).unwrap();
+        assert!(values[0] == 1.0 && values[1].is_nan());
+    }
+}
