@@ -49,6 +49,9 @@ pub struct NodeOutcome {
     pub inputs: Vec<String>,
     /// It depends on a `command` that has not passed `audit`.
     pub unverified: bool,
+    /// The columns, as `node.column`, through which its score compares the symbols' price or volume
+    /// levels. Vendors adjust those for later splits, so they hold the future.
+    pub price_levels: Vec<String>,
     pub scores: Scores,
     /// A backtest's.
     pub curve: Option<Curve>,

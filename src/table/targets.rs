@@ -17,13 +17,28 @@ pub struct Target {
     pub resolved: Buffer<f64>,
     /// The return over the label's horizon, which information coefficients correlate scores with.
     pub forward_return: Buffer<f64>,
+    pub tradable: Option<Tradable>,
+}
+
+/// What a trade over a label's horizon would earn if it entered and left at the next fills.
+#[derive(Clone, Debug)]
+pub struct Tradable {
+    pub change: Buffer<f64>,
+    /// The `known` time of the bar of the exit, which can be later than the label's.
+    pub resolved: Buffer<f64>,
 }
 
 impl Target {
     pub fn all(labels: &Frame) -> Vec<Target> {
         let target = |column: &Column| {
             let suffix = column.name.strip_prefix("label")?;
+            let tradable = internal(labels, "tradable_return", suffix).zip(internal(
+                labels,
+                "tradable_resolved",
+                suffix,
+            ));
             Some(Target {
+                tradable: tradable.map(|(change, resolved)| Tradable { change, resolved }),
                 suffix: suffix.to_owned(),
                 role: column.role.clone(),
                 label: column.values.double().clone(),
@@ -34,13 +49,21 @@ impl Target {
         labels.shown().filter_map(target).collect()
     }
 
-    pub fn into_columns(self) -> [Column; 3] {
+    pub fn into_columns(self) -> Vec<Column> {
         let suffix = self.suffix;
-        [
+        let mut columns = vec![
             Column::new(format!("label{suffix}"), self.label).with_role(self.role),
             Column::internal(format!("resolved{suffix}"), self.resolved),
             Column::internal(format!("return{suffix}"), self.forward_return),
-        ]
+        ];
+        if let Some(Tradable { change, resolved }) = self.tradable {
+            columns.push(Column::internal(format!("tradable_return{suffix}"), change));
+            columns.push(Column::internal(
+                format!("tradable_resolved{suffix}"),
+                resolved,
+            ));
+        }
+        columns
     }
 }
 

@@ -96,6 +96,32 @@ fn the_program_sees_only_purged_training_labels() {
 }
 
 #[test]
+fn a_score_of_zero_takes_no_side() {
+    let body = "rows = only(score=0)\nrows[0]['score'], rows[1]['score'] = 2, -2";
+    let project = project("labels: target, output: predictions", body);
+    let fold = |more: &[&str]| project.show("mine", &[&[ALLOW, "--fold", "0"], more].concat());
+    assert_eq!(fold(&[]).numbers("p_up")[..3], [1.0, 0.0, 0.5]);
+    let with_flat = fold(&["--set", "target.band=0.01"]);
+    assert_eq!(with_flat.texts("prediction")[..3], ["up", "down", "flat"]);
+}
+
+#[test]
+fn a_probability_belongs_in_its_own_column() {
+    let project = project(
+        "labels: target, output: predictions",
+        "rows = only(score=0.25)",
+    );
+    assert!(
+        project
+            .call(&["run", "p.yaml", ALLOW])
+            .stderr
+            .contains("such as `p_up`")
+    );
+    project.write("mine.py", program("rows = only(p_up=0.25)"));
+    assert_eq!(project.show("mine", &[ALLOW]).numbers("score"), [-0.5; 4]);
+}
+
+#[test]
 fn the_audit_catches_a_program_that_looks_ahead() {
     let project = project("", "rows = only(last=rows[-1]['close'])");
     let audit = project.call(&[

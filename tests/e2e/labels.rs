@@ -372,3 +372,28 @@ fn parameters_of_another_method_are_refused() {
         assert!(error.contains(message), "{error}");
     }
 }
+
+#[test]
+fn a_horizon_shorter_than_a_bar_is_refused() {
+    let project = crate::support::Project::new(
+        "nodes:
+  prices: {kind: fetch, source: synthetic, bars: 100}
+  target: {kind: label, input: prices, horizon: [5, 1m]}",
+    );
+    let said = project.fails(1, &["show", "p.yaml", "target"]);
+    assert!(said.contains("did you mean `1mo`"), "{said}");
+}
+
+#[test]
+fn rows_on_which_both_sides_hold_are_counted_once_over_folds() {
+    let project = crate::support::Project::new(
+        "split: {train: 100, test: 20}
+nodes:
+  prices: {kind: fetch, source: synthetic, bars: 300}
+  scaled: {kind: scale, input: prices}
+  signal: {kind: rule, input: scaled, long: close > -99, short: close > -99}
+  trade: {kind: backtest, input: signal}",
+    );
+    let warnings = project.run(&[])["warnings"].to_string();
+    assert!(warnings.contains("both hold on 300 rows"), "{warnings}");
+}

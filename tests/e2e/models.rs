@@ -1,9 +1,11 @@
 //! Classical models and their scores.
 
+mod intervals;
 mod properties;
 pub mod reference;
 mod runs;
 mod scores;
+mod tradable;
 mod training;
 
 use quantdag::nodes::{Context, Inputs, Work, kinds};
@@ -43,8 +45,9 @@ fn labels(frame: &Frame, classes: usize, values: &[f64], horizon: i64) -> Frame 
             .map(resolved)
             .collect::<Buffer<_>>(),
         forward_return: values.to_vec().into(),
+        tradable: None,
     };
-    frame.with_columns(target.into_columns().into())
+    frame.with_columns(target.into_columns())
 }
 
 /// Fits a node on `training`, and applies it to each of `panels`.

@@ -13,9 +13,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::params::{Many, Relative};
-use super::{
-    Context, Edge, Inputs, Invalid, Kind, Node, Port, Reads, Traits, Transform, Work, data,
-};
+use super::{Context, Edge, Inputs, Invalid, Kind, Node, Port, Traits, Transform, Work, data};
 use crate::sources::export;
 use crate::table::{Frame, Panel};
 use answer::Answer;
@@ -78,13 +76,9 @@ impl Command {
 
 impl Node for Command {
     fn ports(&self) -> Vec<Port> {
-        let labels = self
-            .labels
-            .iter()
-            .map(|node| Port::new("labels", Reads::Labels, node));
         [Port::features(&self.input)]
             .into_iter()
-            .chain(labels)
+            .chain(Port::labels(self.labels.as_deref()))
             .collect()
     }
 
@@ -152,6 +146,14 @@ impl Transform for Command {
             false => !label_names.contains(&name),
         };
         let answer = Answer::read(&output, rows, &wanted).context("the program's output")?;
+        if is_prediction
+            && labels.is_some_and(|l| predictions::takes_probability_for_score(&answer, l))
+        {
+            context.findings.warn(
+                "every `score` lies between 0 and 1, so the long class is always predicted; write a \
+                 probability as `p_CLASS`, such as `p_up`",
+            );
+        }
         match is_prediction {
             true => predictions::from(&answer, rows, labels).context("the program's output"),
             false => answer.features(rows).context("the program's output"),

@@ -49,6 +49,17 @@ pub fn from(answer: &Answer, given: &Panel, labels: Option<&Panel>) -> Result<Pa
     given.frames.iter().enumerate().map(frame).collect()
 }
 
+/// Whether a class is derived from a `score` that is really the probability of one.
+pub fn takes_probability_for_score(answer: &Answer, labels: &Panel) -> bool {
+    let is_probability = |column: &Written| {
+        let scores = stats::present(column.values.iter().flatten().copied());
+        scores.iter().all(|&score| score > 0.0 && score <= 1.0) && scores.iter().any(|&s| s < 1.0)
+    };
+    let mut targets = labels.frames.iter().take(1).flat_map(Target::all);
+    targets.any(|target| target.role != Role::Value)
+        && (answer.columns.iter()).all(|c| c.name.starts_with("score") && is_probability(c))
+}
+
 /// The commonest class, the first of equals, or the mean.
 fn baseline(role: &Role, labels: &[f64]) -> Option<f64> {
     let count = |class: &usize| {
@@ -148,10 +159,10 @@ fn forecast(answer: &Answer, frame: usize, suffix: &str, role: &Role) -> Result<
     let predicted = predicted.transpose()?;
     let probabilities = match (given.iter().flatten().next(), &score) {
         (Some(any), _) => checked(&given, any, &names())?,
-        (None, Some(score)) => certain(
-            classes,
-            &predicted.clone().unwrap_or_else(|| by_sign(classes, score)),
-        ),
+        (None, Some(score)) => match &predicted {
+            Some(predicted) => certain(classes, predicted),
+            None => by_sign(classes, score),
+        },
         (None, None) => bail!(
             "{}, or `p_CLASS{suffix}` for the classes {}",
             no_score(),
@@ -164,16 +175,17 @@ fn forecast(answer: &Answer, frame: usize, suffix: &str, role: &Role) -> Result<
     Ok(forecast)
 }
 
-/// A class without a column has probability 0.
+/// A class without a column has probability 0, unless it is the other of two and so has the rest.
 fn checked(
     given: &[Option<Buffer<f64>>],
     any: &Buffer<f64>,
     names: &str,
 ) -> Result<Vec<Buffer<f64>>> {
-    let zeros = || any.iter().map(|probability| probability * 0.0).collect();
+    let absent = |p: &f64| if given.len() == 2 { 1.0 - p } else { p * 0.0 };
+    let derived = || any.iter().map(absent).collect();
     let columns: Vec<Buffer<f64>> = given
         .iter()
-        .map(|c| c.clone().unwrap_or_else(zeros))
+        .map(|c| c.clone().unwrap_or_else(derived))
         .collect();
     for row in 0..any.len() {
         let values = columns.iter().map(|column| column[row]);
@@ -190,21 +202,22 @@ fn checked(
     Ok(columns)
 }
 
-/// The first class to buy for a score of 0 or more, else the first to sell.
-fn by_sign(classes: &[Class], score: &[f64]) -> Buffer<f64> {
-    let first = |side: i8| {
-        classes
-            .iter()
-            .position(|class| class.side == side)
-            .unwrap_or(0) as f64
+/// Certain of the first class on a score's side. A score of 0 is flat, and where no class is, it
+/// gives them all one probability.
+fn by_sign(classes: &[Class], score: &[f64]) -> Vec<Buffer<f64>> {
+    let column = |class: usize| {
+        let probability = |score: &f64| {
+            let Some(side) = score.partial_cmp(&0.0) else {
+                return f64::NAN;
+            };
+            match classes.iter().position(|class| class.side == side as i8) {
+                Some(first) => f64::from(first == class),
+                None => 1.0 / classes.len() as f64,
+            }
+        };
+        score.iter().map(probability).collect()
     };
-    let (long, short) = (first(1), first(-1));
-    let class = |&score: &f64| match score {
-        0.0.. => long,
-        ..0.0 => short,
-        _ => f64::NAN,
-    };
-    score.iter().map(class).collect()
+    (0..classes.len()).map(column).collect()
 }
 
 /// Probabilities of 1 and 0, for a program that only names the class.

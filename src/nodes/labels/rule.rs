@@ -72,16 +72,14 @@ impl Transform for Rule {
                 long.evaluate(frame)?.remove(0).values,
                 short.evaluate(frame)?.remove(0).values,
             );
-            let mut conflicts = 0;
             let side = |(&long, &short): (&f64, &f64)| {
-                let (known, long, short) =
-                    (!long.is_nan() && !short.is_nan(), long != 0.0, short != 0.0);
-                conflicts += usize::from(known && long && short);
-                known.then_some(i8::from(long) - i8::from(short))
+                let known = !long.is_nan() && !short.is_nan();
+                known.then_some(i8::from(long != 0.0) - i8::from(short != 0.0))
             };
             let sides: Vec<Option<i8>> = long.iter().zip(short.iter()).map(side).collect();
-            context.findings.count(
-                conflicts,
+            context.findings.rows(
+                frame,
+                (0..frame.len()).filter(|&row| sides[row] == Some(0) && long[row] != 0.0),
                 "`long` and `short` both hold on {n} rows, which are flat",
             );
             Ok(frame.with_columns(forecast(&sides).into_columns()))

@@ -8,7 +8,7 @@ use rayon::prelude::*;
 use super::label::{Flat, Label, Method, Normalize, Origin};
 use super::rule;
 use crate::nodes::{Context, Inputs, Transform};
-use crate::signal::labels::{self, Comparison, Fills, Outcomes, Path};
+use crate::signal::labels::{self, Comparison, Fills, NextFills, Outcomes, Path};
 use crate::table::{Class, Column, Frame, Length, Panel, Role, Target};
 
 const POLICIES: [(&str, i8); 4] = [
@@ -45,6 +45,7 @@ impl Label {
     }
 
     fn outcomes(&self, bars: &Frame, horizon: Length, inputs: &Inputs) -> Result<Outcomes> {
+        horizon.ensure_covers_a_bar("horizon", &bars.index)?;
         let (prices, delay) = match self.from {
             Origin::Close => (bars.values("close")?, 0),
             Origin::NextOpen => (
@@ -82,7 +83,7 @@ impl Label {
         })
     }
 
-    fn target(&self, mut outcomes: Outcomes, suffix: &str) -> Target {
+    fn target(&self, mut outcomes: Outcomes, fills: &NextFills, suffix: &str) -> Target {
         let classes = self.classes();
         if let Some(classes) = classes.as_ref().filter(|_| self.method != Method::Policy) {
             // A side that has no class, as `flat` when it is dropped, gets no label.
@@ -98,6 +99,7 @@ impl Label {
             label: outcomes.label.into(),
             resolved: outcomes.resolved.into(),
             forward_return: outcomes.forward_return.into(),
+            tradable: Some(fills.returns(&outcomes.ends)),
         }
     }
 }
@@ -123,6 +125,7 @@ impl Transform for Label {
     fn apply(&self, inputs: &Inputs, context: &mut Context) -> Result<Panel> {
         let (bars, horizons) = (inputs.input(), self.horizons());
         let mut columns = vec![Vec::new(); bars.frames.len()];
+        let fills: Vec<_> = bars.frames.par_iter().map(NextFills::new).collect();
         for &horizon in horizons {
             let each = bars
                 .frames
@@ -136,7 +139,7 @@ impl Transform for Label {
                 labels::compare_symbols(bars, &mut outcomes, comparison);
             }
             let suffix = self.suffix(horizon);
-            for (columns, outcomes) in columns.iter_mut().zip(outcomes) {
+            for ((columns, outcomes), fills) in columns.iter_mut().zip(outcomes).zip(&fills) {
                 if self.drops_flat() {
                     let dropped = outcomes.label.iter().filter(|&&side| side == 0.0).count();
                     context.findings.count(dropped, format!(
@@ -144,7 +147,7 @@ impl Transform for Label {
                          class scores leave them out, while `ic` and backtests cover every row"
                     ));
                 }
-                columns.extend(self.target(outcomes, &suffix).into_columns());
+                columns.extend(self.target(outcomes, fills, &suffix).into_columns());
             }
         }
         if self.comparison().is_some() && bars.frames.len() == 1 {

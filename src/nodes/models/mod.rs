@@ -11,7 +11,7 @@ mod training_set;
 pub use classifier::{ClassWeight, Classifier, ClassifierModel};
 pub use history::report_history;
 pub use regressor::{Regressor, RegressorModel};
-pub use scoring::{METRICS, Scoring, metrics};
+pub use scoring::{INTERVALS, METRICS, Scoring, metrics};
 pub use supervised::{AnyLearner, Model, NamedLearner, Trained};
 pub use training_set::{Sampling, TrainingSet};
 

@@ -3,11 +3,13 @@
 mod across;
 mod moves;
 mod paths;
+mod tradable;
 mod trades;
 
 pub use across::{Comparison, compare_symbols};
 pub use moves::{directions, forward_returns, settling_rows};
 pub use paths::{Path, barriers, policies};
+pub use tradable::NextFills;
 pub use trades::winning_trades;
 
 use crate::table::Time;
@@ -19,6 +21,8 @@ pub struct Outcomes {
     /// When the label and the return became known.
     pub resolved: Vec<f64>,
     pub forward_return: Vec<f64>,
+    /// The row at whose close a trade would be ended; the count of rows if there is none.
+    pub ends: Vec<usize>,
 }
 
 /// The price at which a decision taken at a bar's close is carried out.
@@ -44,8 +48,13 @@ impl Fills<'_> {
 
     /// The return between the fills of two decisions.
     fn change(&self, entry: usize, exit: usize) -> f64 {
-        super::series::finite((self.price(exit) - self.price(entry)) / self.price(entry))
+        relative(self.price(entry), self.price(exit))
     }
+}
+
+/// A move as a share of the first price's size, so that a rise from a negative price is a gain.
+fn relative(entry: f64, exit: f64) -> f64 {
+    super::series::finite((exit - entry) / entry.abs())
 }
 
 /// Whether one return is above another by more than rounding: 100 to 101 does not exceed 1%.

@@ -45,6 +45,7 @@ pub fn forward_returns(fills: Fills, ends: &[usize]) -> Outcomes {
         label: forward_return.clone(),
         resolved: ends.iter().map(|&end| fills.known(end)).collect(),
         forward_return,
+        ends: ends.to_vec(),
     }
 }
 

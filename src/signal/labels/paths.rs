@@ -3,7 +3,7 @@
 use std::iter::successors;
 use std::ops::RangeInclusive;
 
-use super::{Fills, Outcomes, exceeds, forward_returns};
+use super::{Fills, Outcomes, exceeds, forward_returns, relative};
 
 /// The extremes of each bar.
 pub struct Path<'a> {
@@ -111,11 +111,11 @@ pub fn barriers(
     let mut outcomes = forward_returns(fills, ends);
     for (row, &end) in ends.iter().enumerate() {
         let entry = fills.price(row);
-        if entry.is_nan() {
+        if entry.is_nan() || entry == 0.0 {
             continue;
         }
-        let gains = |price: f64| !exceeds(take_profit, price / entry - 1.0) && !price.is_nan();
-        let loses = |price: f64| !exceeds(stop_loss, 1.0 - price / entry);
+        let gains = |price: f64| !exceeds(take_profit, relative(entry, price)) && !price.is_nan();
+        let loses = |price: f64| !exceeds(stop_loss, -relative(entry, price));
         let first_gain = path
             .highs
             .within(row + 1..=end)
@@ -140,6 +140,7 @@ pub fn barriers(
         };
         outcomes.label[row] = side;
         outcomes.forward_return[row] = change;
+        outcomes.ends[row] = bar;
         outcomes.resolved[row] = fills.known[bar] as f64;
     }
     outcomes

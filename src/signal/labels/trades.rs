@@ -7,16 +7,18 @@ use super::{Fills, Outcomes, exceeds};
 pub fn winning_trades(fills: Fills, sides: &[f64], cost: f64) -> Outcomes {
     let unknown = || vec![f64::NAN; sides.len()];
     let (mut label, mut resolved, mut forward_return) = (unknown(), unknown(), unknown());
-    let mut exit = 0;
+    let (mut ends, mut exit) = (vec![sides.len(); sides.len()], 0);
     for run in sides.chunk_by(|a, b| a == b) {
         let (entry, side) = (exit, run[0]);
         exit += run.len();
         let change = fills.change(entry, exit);
-        let won = exceeds(side * change, cost * (2.0 + change));
+        let traded = 1.0 + (fills.price(exit) / fills.price(entry)).abs();
+        let won = exceeds(side * change, cost * traded);
         for row in entry..exit {
             if side == 0.0 {
                 (label[row], resolved[row]) = (0.0, fills.known[row] as f64);
             } else if !(side * change).is_nan() {
+                ends[row] = exit;
                 label[row] = if won { side } else { 0.0 };
                 (resolved[row], forward_return[row]) = (fills.known(exit), fills.change(row, exit));
             }
@@ -26,5 +28,6 @@ pub fn winning_trades(fills: Fills, sides: &[f64], cost: f64) -> Outcomes {
         label,
         resolved,
         forward_return,
+        ends,
     }
 }

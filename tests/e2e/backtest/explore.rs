@@ -37,6 +37,7 @@ fn labels_are_counted_and_colour_the_plots() {
         label: vec![0.0, 0.0, 1.0, 0.0, NAN].into(),
         resolved: vec![0.0; 5].into(),
         forward_return: vec![0.0; 5].into(),
+        tradable: None,
     };
     let labels = features().with_columns(target.into_columns().to_vec());
     let inputs = Inputs::new(features()).with("labels", labels);

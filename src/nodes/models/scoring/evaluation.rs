@@ -3,9 +3,11 @@
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
+use super::coefficients::Pairs;
+use super::intervals::{Dates, Timing};
 use crate::learn::metrics::{Confusion, Roc, log_loss, r2, rmse};
-use crate::numeric::stats::{correlation, deviation, mean, present, rank_correlation};
-use crate::table::{Class, Forecast, Frame, Role, Target, Time};
+use crate::numeric::stats::mean;
+use crate::table::{Class, Forecast, Frame, Metrics, Role, Target};
 
 /// Some rows of a frame that holds both predictions and labels.
 pub type RowRange<'a> = (&'a Frame, Range<usize>);
@@ -14,17 +16,51 @@ pub type RowRange<'a> = (&'a Frame, Range<usize>);
 pub struct Evaluation {
     pub suffix: String,
     pub classes: Option<Arc<[Class]>>,
-    /// These four cover the rows that have a prediction and a label.
+    /// These five cover the rows that have a prediction and a label.
     truth: Vec<f64>,
     predicted: Vec<f64>,
     baseline: Vec<f64>,
     probabilities: Vec<Vec<f64>>,
-    /// These three cover the rows that have a score and a return. Leaving out the rows without a
-    /// label, such as the middle ranks, would choose rows by their outcome.
-    scores: Vec<f64>,
-    returns: Vec<f64>,
-    times: Vec<Time>,
+    timing: Timing,
+    pairs: Pairs,
     curves: OnceLock<Vec<(usize, Roc)>>,
+}
+
+/// How some rows are scored.
+#[derive(Clone, Copy, Default)]
+pub struct Manner {
+    /// Information coefficients compare the symbols of each date.
+    pub by_date: bool,
+    pub with_intervals: bool,
+}
+
+/// One target's metrics, as they are worked out.
+pub struct Measured<'a> {
+    metrics: Metrics,
+    suffix: &'a str,
+    with_intervals: bool,
+}
+
+impl Measured<'_> {
+    pub fn add(&mut self, name: &str, value: f64) {
+        self.metrics.insert(format!("{name}{}", self.suffix), value);
+    }
+
+    /// Adds a metric and, if they are wanted, its bounds, kept within the values that it can take.
+    pub fn bounded(
+        &mut self,
+        name: &str,
+        value: f64,
+        [least, most]: [f64; 2],
+        bounds: impl FnOnce() -> [f64; 2],
+    ) {
+        self.add(name, value);
+        if self.with_intervals {
+            for (end, bound) in ["low", "high"].into_iter().zip(bounds()) {
+                self.add(&format!("{name}_{end}"), bound.clamp(least, most));
+            }
+        }
+    }
 }
 
 impl Evaluation {
@@ -72,15 +108,21 @@ impl Evaluation {
             to.extend(rows.iter().map(|&row| from[row]));
         };
         let rows = rows_with(&[&forecast.score, &target.forward_return]);
-        copy(&mut self.scores, &forecast.score, &rows);
-        copy(&mut self.returns, &target.forward_return, &rows);
-        self.times.extend_from_slice(&frame.index.time.take(&rows));
+        let pairs = &mut self.pairs;
+        copy(&mut pairs.scores, &forecast.score, &rows);
+        copy(&mut pairs.returns, &target.forward_return, &rows);
+        match &target.tradable {
+            Some(tradable) => copy(&mut pairs.tradable, &tradable.change, &rows),
+            None => pairs.tradable.resize(pairs.scores.len(), f64::NAN),
+        }
+        pairs.timing.add(&frame.index, &target.resolved, &rows);
         if forecast.role != target.role {
             return;
         }
         let mut needed: Vec<&[f64]> = vec![&forecast.prediction, &target.label];
         needed.extend(forecast.probabilities.iter().map(|column| &**column));
         let rows = rows_with(&needed);
+        self.timing.add(&frame.index, &target.resolved, &rows);
         copy(&mut self.truth, &target.label, &rows);
         copy(&mut self.predicted, &forecast.prediction, &rows);
         if let Some(baseline) = &forecast.baseline {
@@ -92,19 +134,22 @@ impl Evaluation {
     }
 
     /// In the order of [`METRICS`](super::METRICS).
-    pub fn metrics(&self, by_date: bool) -> Vec<(&'static str, f64)> {
-        let mut metrics = match self.confusion() {
-            Some(confusion) => self.of_classes(&confusion),
-            None => self.of_values(),
+    pub fn metrics(&self, manner: Manner) -> Metrics {
+        let mut measured = Measured {
+            metrics: Metrics::new(),
+            suffix: &self.suffix,
+            with_intervals: manner.with_intervals,
         };
-        if by_date {
-            metrics.extend(self.daily_coefficients());
-        } else {
-            metrics.push(("ic", correlation(&self.scores, &self.returns)));
-            metrics.push(("rank_ic", rank_correlation(&self.scores, &self.returns)));
+        match self.confusion() {
+            Some(confusion) => self.of_classes(&confusion, &mut measured),
+            None => self.of_values(&mut measured),
         }
-        metrics.push(("scored_rows", self.truth.len() as f64));
-        metrics
+        match manner.by_date {
+            true => self.pairs.over_dates(&mut measured),
+            false => self.pairs.over_rows(&mut measured),
+        }
+        measured.add("scored_rows", self.truth.len() as f64);
+        measured.metrics
     }
 
     pub fn confusion(&self) -> Option<Confusion> {
@@ -135,51 +180,57 @@ impl Evaluation {
         (whole && self.baseline.iter().all(|value| value.is_finite())).then_some(&self.baseline)
     }
 
-    fn of_classes(&self, confusion: &Confusion) -> Vec<(&'static str, f64)> {
-        let mut metrics = vec![("accuracy", confusion.accuracy())];
+    /// The bounds of a score whose error is that of the mean of `term` over the labelled rows.
+    fn around(&self, score: f64, term: impl Fn(usize) -> f64) -> [f64; 2] {
+        let terms = Vec::from_iter((0..self.truth.len()).map(term));
+        Dates::new(&self.timing).around(score, &terms)
+    }
+
+    fn of_classes(&self, confusion: &Confusion, measured: &mut Measured) {
+        let accuracy = confusion.accuracy();
+        let hit = |predicted: &[f64], row: usize| f64::from(predicted[row] == self.truth[row]);
+        measured.bounded("accuracy", accuracy, [0.0, 1.0], || {
+            self.around(accuracy, |row| hit(&self.predicted, row))
+        });
         if let Some(baseline) = self.baseline() {
-            let confusion = Confusion::new(confusion.counts.len(), &self.truth, baseline);
-            metrics.push(("baseline_accuracy", confusion.accuracy()));
+            let to_beat = Confusion::new(confusion.counts.len(), &self.truth, baseline).accuracy();
+            measured.add("baseline_accuracy", to_beat);
+            let lead = accuracy - to_beat;
+            measured.bounded("accuracy_lead", lead, [-1.0, 1.0], || {
+                self.around(lead, |row| hit(&self.predicted, row) - hit(baseline, row))
+            });
         }
-        metrics.push(("balanced_accuracy", confusion.balanced_accuracy()));
+        measured.add("balanced_accuracy", confusion.balanced_accuracy());
         let shares = confusion.precision_recall_f1(self.positive());
-        metrics.extend(["precision", "recall", "f1"].into_iter().zip(shares));
+        for (name, share) in ["precision", "recall", "f1"].into_iter().zip(shares) {
+            measured.add(name, share);
+        }
         if !self.probabilities.is_empty() {
             let areas: Vec<f64> = self.curves().iter().map(|(_, roc)| roc.area()).collect();
             let given = |(row, &class): (usize, &f64)| self.probabilities[class as usize][row];
-            let loss = log_loss(self.truth.iter().enumerate().map(given));
-            metrics.extend([("auc", mean(&areas)), ("log_loss", loss)]);
+            measured.add("auc", mean(&areas));
+            measured.add(
+                "log_loss",
+                log_loss(self.truth.iter().enumerate().map(given)),
+            );
         }
-        metrics
     }
 
-    fn of_values(&self) -> Vec<(&'static str, f64)> {
-        let mut metrics = vec![("rmse", rmse(&self.truth, &self.predicted))];
+    fn of_values(&self, measured: &mut Measured) {
+        let error = rmse(&self.truth, &self.predicted);
+        measured.add("rmse", error);
         if let Some(baseline) = self.baseline() {
-            metrics.push(("baseline_rmse", rmse(&self.truth, baseline)));
+            let to_beat = rmse(&self.truth, baseline);
+            measured.add("baseline_rmse", to_beat);
+            // A root moves by half the change in its square, over itself.
+            let part = |predicted: &[f64], root: f64, row: usize| {
+                (predicted[row] - self.truth[row]).powi(2) / (2.0 * root).max(f64::MIN_POSITIVE)
+            };
+            let term = |row| part(baseline, to_beat, row) - part(&self.predicted, error, row);
+            let lead = to_beat - error;
+            let any = [f64::NEG_INFINITY, f64::INFINITY];
+            measured.bounded("rmse_lead", lead, any, || self.around(lead, term));
         }
-        metrics.push(("r2", r2(&self.truth, &self.predicted)));
-        metrics
-    }
-
-    /// Dates on which a correlation is undefined are left out of its mean.
-    fn daily_coefficients(&self) -> [(&'static str, f64); 3] {
-        let mut order: Vec<(Time, usize)> = self.times.iter().copied().zip(0..).collect();
-        // Each symbol's rows are a rising run, which the stable sort merges.
-        order.sort_by_key(|&(time, _)| time);
-        let correlations = |date: &[(Time, usize)]| {
-            let pair = |&(_, row): &(Time, usize)| (self.scores[row], self.returns[row]);
-            let (x, y): (Vec<f64>, Vec<f64>) = date.iter().map(pair).unzip();
-            (correlation(&x, &y), rank_correlation(&x, &y))
-        };
-        let dates = order.chunk_by(|a, b| a.0 == b.0);
-        let (plain, ranked): (Vec<f64>, Vec<f64>) = dates.map(correlations).unzip();
-        let plain = present(plain);
-        let ratio = Some(mean(&plain) / deviation(&plain, 1)).filter(|ratio| ratio.is_finite());
-        [
-            ("ic", mean(&plain)),
-            ("rank_ic", mean(&present(ranked))),
-            ("icir", ratio.unwrap_or(f64::NAN)),
-        ]
+        measured.add("r2", r2(&self.truth, &self.predicted));
     }
 }

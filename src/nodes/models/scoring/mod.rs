@@ -1,17 +1,19 @@
 //! Judges predictions against the labels of their test rows.
 
 mod catalogue;
+mod coefficients;
 mod evaluation;
 mod figures;
+mod intervals;
 
-pub use catalogue::METRICS;
+pub use catalogue::{INTERVALS, METRICS};
 
 use std::collections::BTreeMap;
 
 use anyhow::{Context as _, Result};
 use rayon::prelude::*;
 
-use self::evaluation::{Evaluation, RowRange};
+use self::evaluation::{Evaluation, Manner, RowRange};
 use crate::nodes::{Context, Edge, Evaluator, Inputs, Node, Port, Reads, Work};
 use crate::table::{FOLD, Frame, Metrics, Panel};
 
@@ -47,7 +49,10 @@ impl Evaluator for Scoring {
         let judge = |frame: &Frame| {
             let evaluations = Evaluation::all(&[(frame, 0..frame.len())]);
             let tables = evaluations.iter().map(|e| figures::table(e, &frame.symbol));
-            (measure(&evaluations, false), tables.flatten().collect())
+            (
+                measure(&evaluations, Manner::default()),
+                tables.flatten().collect(),
+            )
         };
         let judged: Vec<(Metrics, Vec<_>)> = joined.frames.par_iter().map(judge).collect();
         let findings = &mut context.findings;
@@ -66,16 +71,20 @@ impl Evaluator for Scoring {
     }
 
     fn conclude(&self, evaluated: &Panel, context: &mut Context) -> Result<()> {
-        let by_date = context.pooled && evaluated.frames.len() > 1;
+        let plainly = plainly(evaluated, context.pooled);
         let overall = || {
             let evaluations = Evaluation::all(&whole(evaluated));
             let figures: Vec<_> = evaluations.iter().flat_map(figures::figures).collect();
-            (measure(&evaluations, by_date), figures)
+            let manner = Manner {
+                with_intervals: true,
+                ..plainly
+            };
+            (measure(&evaluations, manner), figures)
         };
         let each_fold = || {
             let folds = folds(evaluated).into_par_iter();
             let judge =
-                |(fold, ranges): (_, Vec<_>)| (fold, measure(&Evaluation::all(&ranges), by_date));
+                |(fold, ranges): (_, Vec<_>)| (fold, measure(&Evaluation::all(&ranges), plainly));
             folds.map(judge).collect::<Vec<_>>()
         };
         let ((overall, figures), each_fold) = rayon::join(overall, each_fold);
@@ -87,14 +96,19 @@ impl Evaluator for Scoring {
     }
 }
 
-/// The overall metrics of some predictions. Rows are matched with `labels` by symbol and time.
+/// The overall metrics of some predictions, without intervals. Rows are matched with `labels` by
+/// symbol and time.
 pub fn metrics(predictions: &Panel, labels: &Panel, pooled: bool) -> Metrics {
     let labelled = |frame| Some(join(frame, labels.serving(&frame.symbol)?));
     let joined: Panel = predictions.frames.iter().filter_map(labelled).collect();
-    measure(
-        &Evaluation::all(&whole(&joined)),
-        pooled && joined.frames.len() > 1,
-    )
+    measure(&Evaluation::all(&whole(&joined)), plainly(&joined, pooled))
+}
+
+fn plainly(joined: &Panel, pooled: bool) -> Manner {
+    Manner {
+        by_date: pooled && joined.frames.len() > 1,
+        with_intervals: false,
+    }
 }
 
 /// The predictions with the labels' columns beside them.
@@ -125,13 +139,7 @@ fn folds(joined: &Panel) -> Vec<(usize, Vec<RowRange<'_>>)> {
     ranges.into_iter().collect()
 }
 
-fn measure(evaluations: &[Evaluation], by_date: bool) -> Metrics {
-    let named = |evaluation: &Evaluation| {
-        let (metrics, suffix) = (
-            evaluation.metrics(by_date).into_iter(),
-            evaluation.suffix.clone(),
-        );
-        metrics.map(move |(name, value)| (format!("{name}{suffix}"), value))
-    };
-    evaluations.iter().flat_map(named).collect()
+fn measure(evaluations: &[Evaluation], manner: Manner) -> Metrics {
+    let metrics = |evaluation: &Evaluation| evaluation.metrics(manner);
+    evaluations.iter().flat_map(metrics).collect()
 }

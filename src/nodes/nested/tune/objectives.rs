@@ -3,8 +3,8 @@
 use crate::nodes::params::suggest;
 use crate::nodes::{Invalid, Targets, models, results};
 
-const OF_NUMBERS: [&str; 3] = ["rmse", "baseline_rmse", "r2"];
-const OF_ANY_SCORE: [&str; 4] = ["ic", "rank_ic", "icir", "scored_rows"];
+const OF_NUMBERS: [&str; 4] = ["rmse", "baseline_rmse", "rmse_lead", "r2"];
+const OF_ANY_SCORE: [&str; 5] = ["ic", "rank_ic", "tradable_ic", "icir", "scored_rows"];
 
 pub struct Objective {
     pub name: String,

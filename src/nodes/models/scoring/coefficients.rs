@@ -1,0 +1,86 @@
+//! Information coefficients: how scores correlate with the returns that follow them.
+
+use std::cell::LazyCell;
+
+use super::evaluation::Measured;
+use super::intervals::{Dates, Timing};
+use crate::numeric::stats::{correlation, deviation, mean, present, rank_correlation, ranks};
+use crate::table::Time;
+
+const RANGE: [f64; 2] = [-1.0, 1.0];
+
+/// The rows that have a score and a return. Leaving out the rows without a label, such as the
+/// middle ranks, would choose rows by their outcome.
+#[derive(Default)]
+pub struct Pairs {
+    pub scores: Vec<f64>,
+    pub returns: Vec<f64>,
+    /// From the next fill; missing where there was none.
+    pub tradable: Vec<f64>,
+    pub timing: Timing,
+}
+
+impl Pairs {
+    /// One correlation over all rows.
+    pub fn over_rows(&self, measured: &mut Measured) {
+        let mut add = |name, x: &[f64], y: &[f64], timing: &dyn Fn() -> Dates| {
+            let value = correlation(x, y);
+            measured.bounded(name, value, RANGE, || {
+                timing().around_correlation(value, x, y)
+            });
+        };
+        let dates = || Dates::new(&self.timing);
+        add("ic", &self.scores, &self.returns, &dates);
+        add(
+            "rank_ic",
+            &ranks(&self.scores),
+            &ranks(&self.returns),
+            &dates,
+        );
+        let (scores, returns) = self.traded(0..self.scores.len());
+        add("tradable_ic", &scores, &returns, &|| {
+            Dates::new(&self.timing.of_present(&self.tradable))
+        });
+    }
+
+    /// The mean of each date's correlation across symbols, without the dates that have none.
+    pub fn over_dates(&self, measured: &mut Measured) {
+        let times = self.timing.times.iter().copied();
+        let mut order: Vec<(Time, usize)> = times.zip(0..).collect();
+        // Each symbol's rows are a rising run, which the stable sort merges.
+        order.sort_by_key(|&(time, _)| time);
+        let dates = || order.chunk_by(|a, b| a.0 == b.0);
+        let mut daily = [const { Vec::new() }; 3];
+        for date in dates() {
+            let pair = |&(_, row): &(Time, usize)| (self.scores[row], self.returns[row]);
+            let (x, y): (Vec<f64>, Vec<f64>) = date.iter().map(pair).unzip();
+            daily[0].push(correlation(&x, &y));
+            daily[1].push(rank_correlation(&x, &y));
+            let (x, y) = self.traded(date.iter().map(|&(_, row)| row));
+            daily[2].push(correlation(&x, &y));
+        }
+        let timing = LazyCell::new(|| {
+            let timed = |date: &[(Time, usize)]| {
+                let spans = date.iter().map(|&(_, row)| self.timing.spans[row]);
+                (date[0].0, spans.sum::<f64>() / date.len() as f64)
+            };
+            let (times, spans) = dates().map(timed).unzip();
+            Timing { times, spans }
+        });
+        for (name, daily) in ["ic", "rank_ic", "tradable_ic"].into_iter().zip(&daily) {
+            let values = present(daily.iter().copied());
+            measured.bounded(name, mean(&values), RANGE, || {
+                Dates::new(&timing.of_present(daily)).around(mean(&values), &values)
+            });
+        }
+        let [plain, ..] = daily.map(present);
+        let ratio = Some(mean(&plain) / deviation(&plain, 1)).filter(|ratio| ratio.is_finite());
+        measured.add("icir", ratio.unwrap_or(f64::NAN));
+    }
+
+    /// The scores and tradable returns of those of `rows` that have one.
+    fn traded(&self, rows: impl Iterator<Item = usize>) -> (Vec<f64>, Vec<f64>) {
+        let pairs = rows.map(|row| (self.scores[row], self.tradable[row]));
+        pairs.filter(|(_, change)| !change.is_nan()).unzip()
+    }
+}

@@ -1,0 +1,169 @@
+//! 95% intervals for scores whose rows are not independent.
+//!
+//! A score's error is close to a sum of one term for each row. The terms of a date are added up,
+//! since symbols move together. The variance of the sum of these `z` is then read from their slowest
+//! waves, so that it holds whatever neighbouring dates share (the equal-weighted cosine estimator):
+//!
+//! variance = mean over j = 1..ν of 2 (Σ z cos(π j u))², with Student's t on ν degrees of freedom,
+//!
+//! where `u` is the share of the rows that lie before the middle of a date.
+
+use std::f64::consts::PI;
+
+use crate::numeric::stats::{mean, moments};
+use crate::table::{Index, Time, clock};
+
+/// The 97.5% points of Student's t for 1 to 40 degrees of freedom, from `scipy.stats.t.ppf`.
+/// More waves would narrow an interval by 3% at most, and see less of a slow change.
+#[rustfmt::skip]
+const STUDENT: [f64; 40] = [
+    12.7062, 4.3027, 3.1824, 2.7764, 2.5706, 2.4469, 2.3646, 2.3060, 2.2622, 2.2281,
+    2.2010, 2.1788, 2.1604, 2.1448, 2.1314, 2.1199, 2.1098, 2.1009, 2.0930, 2.0860,
+    2.0796, 2.0739, 2.0687, 2.0639, 2.0595, 2.0555, 2.0518, 2.0484, 2.0452, 2.0423,
+    2.0395, 2.0369, 2.0345, 2.0322, 2.0301, 2.0281, 2.0262, 2.0244, 2.0227, 2.0211,
+];
+/// With this many label lengths for each wave, overlap hides at most 3% of the variance.
+const LABELS_PER_WAVE: f64 = 3.0;
+
+/// When each row is stamped, and how long its label takes to settle.
+#[derive(Default)]
+pub struct Timing {
+    pub times: Vec<Time>,
+    pub spans: Vec<f64>,
+}
+
+impl Timing {
+    pub fn add(&mut self, index: &Index, resolved: &[f64], rows: &[usize]) {
+        self.times.extend(rows.iter().map(|&row| index.time[row]));
+        let span = |&row: &usize| resolved[row] - index.known[row] as f64;
+        self.spans.extend(rows.iter().map(span));
+    }
+
+    /// Of the rows on which `values` is not missing.
+    pub fn of_present(&self, values: &[f64]) -> Self {
+        let rows = (0..values.len()).filter(|&row| !values[row].is_nan());
+        let (times, spans) = rows.map(|row| (self.times[row], self.spans[row])).unzip();
+        Self { times, spans }
+    }
+}
+
+/// Rows grouped by their stamps.
+pub struct Dates {
+    /// Each row's date.
+    of_rows: Vec<usize>,
+    /// For each date, the rows up to and including its own.
+    ends: Vec<f64>,
+    waves: usize,
+}
+
+impl Dates {
+    pub fn new(timing: &Timing) -> Self {
+        let runs = || timing.times.chunk_by(|a, b| a < b);
+        let times = clock::union(runs());
+        let mut dates = Self {
+            of_rows: runs().flat_map(|run| clock::steps(run, &times)).collect(),
+            ends: vec![0.0; times.len()],
+            waves: 0,
+        };
+        let counts = dates.sums(std::iter::repeat(1.0));
+        dates.ends = running(&counts);
+        let spans = dates.sums(timing.spans.iter().copied());
+        // The pairs of rows in which the second starts while the first's label is unsettled.
+        let pairs = |date: usize| {
+            let settled = times[date].saturating_add((spans[date] / counts[date]) as Time);
+            let last = times[date + 1..].partition_point(|&time| time < settled) + date;
+            counts[date] * (dates.ends[last] - dates.ends[date] + counts[date])
+        };
+        let labels = dates.rows().powi(2) / (0..times.len()).map(pairs).sum::<f64>();
+        let most = 0.4 * libm::cbrt(times.len() as f64).powi(2);
+        dates.waves = ((labels / LABELS_PER_WAVE).min(most) as usize).min(STUDENT.len());
+        dates
+    }
+
+    fn rows(&self) -> f64 {
+        self.of_rows.len() as f64
+    }
+
+    fn sums(&self, values: impl Iterator<Item = f64>) -> Vec<f64> {
+        let mut sums = vec![0.0; self.ends.len()];
+        for (&date, value) in self.of_rows.iter().zip(values) {
+            sums[date] += value;
+        }
+        sums
+    }
+
+    /// Half the width of the interval of the mean of `terms`, one for each row. NaN with too few.
+    fn margin(&self, terms: &[f64]) -> f64 {
+        let Some(student) = STUDENT[..self.waves].last() else {
+            return f64::NAN;
+        };
+        let centre = mean(terms);
+        let sums = self.sums(terms.iter().map(|term| term - centre));
+        let (mut waves, mut start) = (vec![0.0; self.waves], 0.0);
+        for (sum, &end) in sums.into_iter().zip(&self.ends) {
+            let first = libm::cos(PI * (start + end) / (2.0 * self.rows()));
+            let (mut previous, mut cosine) = (1.0, first);
+            for wave in &mut waves {
+                *wave += sum * cosine;
+                (previous, cosine) = (cosine, 2.0 * first * cosine - previous);
+            }
+            start = end;
+        }
+        let squares: f64 = waves.iter().map(|wave| wave * wave).sum();
+        student * (2.0 * squares / self.waves as f64).sqrt() / self.rows()
+    }
+
+    /// The bounds of a score whose error is that of the mean of `terms`.
+    pub fn around(&self, score: f64, terms: &[f64]) -> [f64; 2] {
+        let margin = self.margin(terms);
+        [score - margin, score + margin]
+    }
+
+    /// The bounds of the `correlation` of scores with later returns, over all rows.
+    ///
+    /// A slow score that follows the price, such as its level, correlates with the returns of a
+    /// random walk, because the mean that is taken from it holds later prices. So the bounds also
+    /// cover the correlation without that bias: of each score less the mean so far with each return
+    /// less the mean from then on.
+    pub fn around_correlation(
+        &self,
+        correlation: f64,
+        scores: &[f64],
+        returns: &[f64],
+    ) -> [f64; 2] {
+        let (x, y) = (standardised(scores), standardised(returns));
+        let pairs = || x.iter().zip(&y);
+        let term = |(x, y): (&f64, &f64)| x * y - correlation * (x * x + y * y) / 2.0;
+        let margin = self.margin(&Vec::from_iter(pairs().map(term)));
+
+        let [past_x, past_y] = [&x, &y].map(|values| running(&self.sums(values.iter().copied())));
+        let product = |((x, y), &date): ((&f64, &f64), &usize)| {
+            let earlier = date.checked_sub(1);
+            let (rows, sum) = earlier.map_or((0.0, 0.0), |date| (self.ends[date], past_y[date]));
+            // Standardised returns sum to 0, so the later ones sum to minus the earlier.
+            (x - past_x[date] / self.ends[date]) * (y + sum / (self.rows() - rows))
+        };
+        let unbiased = pairs().zip(&self.of_rows).map(product).sum::<f64>() / self.rows();
+        [
+            correlation.min(unbiased) - margin,
+            correlation.max(unbiased) + margin,
+        ]
+    }
+}
+
+fn running(values: &[f64]) -> Vec<f64> {
+    let add = |sum: &mut f64, value: &f64| {
+        *sum += value;
+        Some(*sum)
+    };
+    values.iter().scan(0.0, add).collect()
+}
+
+fn standardised(values: &[f64]) -> Vec<f64> {
+    let (mean, variance) = moments(values);
+    let deviation = variance.sqrt();
+    values
+        .iter()
+        .map(|value| (value - mean) / deviation)
+        .collect()
+}
