@@ -2,11 +2,13 @@
 
 use anyhow::{Result, anyhow, bail};
 
+use crate::learn::TooFewRows;
 use crate::nodes::Invalid;
 use crate::nodes::params::suggest;
 use crate::signal::formula::{Evaluator, Formula, functions};
 use crate::signal::series::finite;
-use crate::table::{Column, Frame};
+use crate::sources::bars;
+use crate::table::{Column, Findings, Frame, Panel};
 
 /// The characters quoted on each side of a mistake.
 const QUOTED: usize = 60;
@@ -41,6 +43,30 @@ impl<'a> Formulas<'a> {
                 Err(invalid) => Err(anyhow!("`{name}`: {}", invalid.message)),
             });
         parsed.collect::<Result<_>>().map(Self)
+    }
+
+    /// Skips bars that lack a price or the volume, so that a file of closes among files of whole
+    /// bars stops no other.
+    pub fn require_bar_columns(&self, input: &Panel, findings: &mut Findings) -> Result<()> {
+        let mut reads = self.0.iter().flat_map(|(_, formula)| formula.columns());
+        let is_lacking = |column: &&str| {
+            let lacks = |frame: &Frame| {
+                frame.internal(Frame::QUOTED_CLOSE).is_some() && frame.get(column).is_none()
+            };
+            let is_defined = self.0.iter().any(|(name, formula)| {
+                name == column && formula.columns().all(|read| read != *column)
+            });
+            bars::COLUMNS.contains(column) && !is_defined && input.frames.iter().any(lacks)
+        };
+        match reads.find(is_lacking) {
+            Some(column) => {
+                findings.warn(format!(
+                    "skipped, since a formula reads `{column}`, which the bars lack"
+                ));
+                Err(TooFewRows.into())
+            }
+            None => Ok(()),
+        }
     }
 
     /// One column for each formula.

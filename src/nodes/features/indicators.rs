@@ -11,6 +11,8 @@ use crate::nodes::{Context, Edge, Inputs, Invalid, Node, Port, Traits, Transform
 use crate::table::{Column, Panel};
 
 const MOST_FORMULAS: usize = 5000;
+/// Common windows are up to a year of daily rows.
+const SHORT_LISTING: usize = 253;
 
 /// Features from formulas, such as `rsi(close, 14)` or `close / sma(close, 50) - 1`. No formula can
 /// read a later row. The output holds the formulas' columns alone.
@@ -91,6 +93,7 @@ impl Transform for Indicators {
         let mut texts: Vec<(&str, &str)> = self.set.into_iter().flat_map(Set::formulas).collect();
         texts.extend(self.columns.iter().map(|(name, text)| (&**name, &**text)));
         let formulas = Formulas::new(texts)?;
+        formulas.require_bar_columns(inputs.input(), &mut context.findings)?;
         let panel = inputs.input().map(|frame| {
             let columns = formulas.evaluate(frame)?.into_iter();
             let latest: IndexMap<_, _> = columns.map(|c| (c.name.clone(), c)).collect();
@@ -101,12 +104,18 @@ impl Transform for Indicators {
             .iter()
             .filter(|f| !f.is_empty() && f.warmup == f.len())
         {
-            let is_blank = |column: &&Column| column.values.iter().all(|value| value.is_nan());
+            let is_blank = |column: &&Column| {
+                !column.is_optional && column.values.iter().all(|value| value.is_nan())
+            };
             if let Some(Column { name, .. }) = frame.shown().find(is_blank) {
-                let warning = format!(
-                    "`{name}` never has a value for {{n}} of the symbols, so all their rows are warm-up"
-                );
-                context.findings.warn(warning);
+                // Which formula is the first to outlast a short listing is no cause of its own.
+                let warning = match frame.len() < SHORT_LISTING {
+                    true => {
+                        "a formula never has a value on so few rows, so all are warm-up: {n}".into()
+                    }
+                    false => format!("`{name}` never has a value, so all rows are warm-up: {{n}}"),
+                };
+                context.findings.rows(frame, 0..frame.len(), warning);
             }
         }
         Ok(panel)

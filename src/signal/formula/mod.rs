@@ -1,6 +1,7 @@
 //! The formula language: text is checked once, then evaluated a whole column at a time.
 
 mod builtin;
+mod constant;
 mod evaluate;
 mod functions;
 mod parse;

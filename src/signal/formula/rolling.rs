@@ -3,7 +3,7 @@
 use ta_lib::abstract_api::FuncId;
 
 use super::functions::{Body, Compute, Function};
-use super::talib;
+use super::{constant, talib};
 use crate::numeric::stats::{deviation, mean, sum_by};
 
 pub fn functions() -> Vec<Function> {
@@ -76,11 +76,8 @@ fn sample_deviation(x: &[&[f64]], n: &[f64]) -> Vec<f64> {
 fn correlation(x: &[&[f64]], n: &[f64]) -> Vec<f64> {
     let mut correlations = single(FuncId::CORREL, x, n);
     for series in x {
-        let mut row = 0;
-        for equal in series.chunk_by(|a, b| a == b) {
-            let varying = equal.len().min(n[0] as usize - 1);
-            correlations[row + varying..row + equal.len()].fill(f64::NAN);
-            row += equal.len();
+        for (rows, _) in constant::runs(&[series], n[0] as usize) {
+            correlations[rows].fill(f64::NAN);
         }
     }
     correlations

@@ -9,6 +9,7 @@ use ta_lib::abstract_api::{
 };
 use ta_lib::{Core, RetCode};
 
+use super::constant;
 use super::functions::{Body, Function, Parameter};
 
 /// In the order of TA-Lib's flags, which is that of its arguments.
@@ -51,7 +52,7 @@ fn prices(input: &InputInfo) -> impl Iterator<Item = usize> {
     (0..PRICES.len()).filter(|price| input.flags.bits() & (1 << price) != 0)
 }
 
-fn input_names(input: &InputInfo) -> Vec<&'static str> {
+pub fn input_names(input: &InputInfo) -> Vec<&'static str> {
     match (input.kind, input.param_name) {
         (InputType::Price, _) => prices(input).map(|price| PRICES[price]).collect(),
         (_, "inReal1") => vec!["y"],
@@ -149,5 +150,6 @@ pub fn run(id: FuncId, inputs: &[&[f64]], parameters: &[f64]) -> Result<Vec<Vec<
             *real = integer.into();
         }
     }
+    constant::settle(id.info(), inputs, parameters, warmup + 1, &mut outputs);
     Ok(outputs)
 }
