@@ -1,6 +1,7 @@
 //! Book-keeping: cash, the shares of each symbol, and the trades that they make up.
 
-use super::market::{Market, Terms, is_price, side_of};
+use super::holding::Holding;
+use super::market::{Terms, side_of};
 
 /// From opening a position until it is closed or reversed. Resizing it starts no new trade.
 /// Amounts are fractions of the account's starting equity.
@@ -35,105 +36,26 @@ pub enum Exit {
     Open,
 }
 
-/// An account's stake in one symbol.
-#[derive(Clone, Debug)]
-pub struct Holding<'a> {
-    pub(super) market: Market<'a>,
-    /// How many of the market's bars have begun.
-    pub(super) seen: usize,
-    /// Whether the market has a bar at the account's present stamp.
-    pub(super) trading: bool,
-    pub(super) shares: f64,
-    /// The latest price.
-    pub(super) mark: f64,
-    /// The weight decided.
-    pub(super) target: f64,
-    /// The weight last filled.
-    pub(super) held: f64,
-    /// Restore the target even if it is the weight held.
-    pub(super) resize: bool,
-    /// The side that a stop closed. It stays shut until the strategy wants something else.
-    pub(super) stopped: i8,
-    pub(super) trade: Trade,
-}
-
-impl<'a> Holding<'a> {
-    pub(super) fn new(position: usize, market: Market<'a>) -> Self {
-        Self {
-            market,
-            seen: 0,
-            trading: false,
-            shares: 0.0,
-            mark: 0.0,
-            target: 0.0,
-            held: 0.0,
-            resize: false,
-            stopped: 0,
-            trade: Trade {
-                market: position,
-                ..Trade::default()
-            },
-        }
-    }
-
-    /// The row of the latest bar.
-    #[inline]
-    pub(super) fn row(&self) -> usize {
-        self.seen - 1
-    }
-
-    #[inline]
-    pub(super) fn aim(&mut self, weight: f64) {
-        if side_of(weight) != self.stopped {
-            self.stopped = 0;
-        }
-        self.target = if self.stopped == 0 { weight } else { 0.0 };
-    }
-
-    #[inline]
-    pub(super) fn has_order(&self) -> bool {
-        self.target != self.held || self.resize
-    }
-
-    /// Takes this bar's entry of `prices` as the latest price, if there is one.
-    #[inline]
-    pub(super) fn quote(&mut self, prices: &[f64]) -> bool {
-        let quoted = self.trading && is_price(prices[self.row()]);
-        if quoted {
-            self.mark = prices[self.row()];
-        }
-        quoted
-    }
-
-    /// The price at which this bar sets off a stop, and which one.
-    #[inline(always)]
-    pub(super) fn stop(&self, terms: &Terms) -> Option<(f64, Exit)> {
-        let (market, row, side) = (&self.market, self.row(), f64::from(self.trade.side));
-        let level = |distance: f64| self.trade.entry_price * (1.0 + side * distance);
-        // An absent stop is NaN, which no price reaches.
-        let loss = level(-terms.stop_loss.unwrap_or(f64::NAN));
-        let gain = level(terms.take_profit.unwrap_or(f64::NAN));
-        let loses = |price: f64| is_price(price) && side * (price - loss) <= 0.0;
-        let gains = |price: f64| is_price(price) && side * (price - gain) >= 0.0;
-        let jump = |price: f64| {
-            let stopped = loses(price).then_some((price, Exit::StopLoss));
-            stopped.or(gains(price).then_some((price, Exit::TakeProfit)))
-        };
-        let (high, low) = (market.high[row], market.low[row]);
-        jump(market.open[row])
-            .or((loses(low) || loses(high)).then_some((loss, Exit::StopLoss)))
-            .or((gains(low) || gains(high)).then_some((gain, Exit::TakeProfit)))
-            .or(jump(market.close[row]))
-    }
+/// Amounts since the last close that was recorded.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Flows {
+    /// Commission, slippage and borrowing.
+    pub costs: f64,
+    /// The value bought and sold.
+    pub traded: f64,
+    /// What the moves of suspect bars were not allowed to earn.
+    pub forfeited: f64,
+    /// What stops lost by filling at the close.
+    pub lost_to_stops: f64,
 }
 
 #[derive(Debug)]
 pub(super) struct Account {
     pub terms: Terms,
     pub cash: f64,
-    /// Paid and traded since the last close that was recorded.
-    pub costs: f64,
-    pub traded: f64,
+    pub flows: Flows,
+    /// A holding that tied up capital has been closed since orders last filled.
+    pub capital_freed: bool,
     pub trades: Vec<Trade>,
 }
 
@@ -142,8 +64,8 @@ impl Account {
         Self {
             terms,
             cash: 1.0,
-            costs: 0.0,
-            traded: 0.0,
+            flows: Flows::default(),
+            capital_freed: false,
             trades: Vec::new(),
         }
     }
@@ -154,16 +76,24 @@ impl Account {
         holdings.iter().fold(self.cash, worth)
     }
 
-    /// Trades at the latest price until shares = target × `equity` ÷ fill price.
+    /// Takes a price of the holding's present bar as its latest, unless it is missing.
     #[inline(always)]
-    pub fn fill(&mut self, holding: &mut Holding, equity: f64) {
-        let (side, worth) = (side_of(holding.target), holding.target * equity);
+    pub fn mark(&mut self, holding: &mut Holding, price: f64) {
+        if !price.is_nan() {
+            self.flows.forfeited += holding.reprice(price, self.terms.suspect_bars);
+        }
+    }
+
+    /// Trades at the latest price until shares = `worth` ÷ the size of the fill price.
+    #[inline(always)]
+    pub fn fill(&mut self, holding: &mut Holding, worth: f64) {
+        let side = side_of(worth);
         if holding.shares != 0.0 && side != holding.trade.side {
-            self.sell(holding, self.terms.slippage, Exit::Signal);
+            self.sell(holding, holding.slipped(-holding.shares), Exit::Signal);
         }
         if side != 0 {
-            let direction = worth - holding.shares * holding.mark;
-            let price = holding.mark * (1.0 + self.terms.slippage.copysign(direction));
+            let direction = worth - holding.exposure();
+            let price = holding.slipped(direction);
             if holding.shares == 0.0 {
                 holding.trade = Trade {
                     market: holding.trade.market,
@@ -175,26 +105,25 @@ impl Account {
                 };
             }
             // A change smaller than the slippage would otherwise fill at a better price.
-            let shares = worth / price - holding.shares;
+            let shares = worth / price.abs() - holding.shares;
             if shares * direction > 0.0 {
                 self.exchange(holding, shares, price);
             }
         }
-        (holding.held, holding.resize) = (holding.target, false);
+        (holding.filled, holding.resize) = (holding.target, false);
+        (holding.ties_up_capital, holding.suspect_move) = (false, 1.0);
     }
 
-    /// Closes the position at the latest price.
+    /// Closes the position.
     #[inline(always)]
-    pub fn sell(&mut self, holding: &mut Holding, slippage: f64, exit: Exit) {
-        let price = holding.mark * (1.0 - slippage.copysign(holding.shares));
+    pub fn sell(&mut self, holding: &mut Holding, price: f64, exit: Exit) {
         self.exchange(holding, -holding.shares, price);
         self.record(holding, price, exit);
     }
 
     /// Ends the trade at the latest price, with no sale and so no cost.
     pub fn value(&mut self, holding: &mut Holding, exit: Exit) {
-        holding.trade.profit += holding.shares * holding.mark;
-        self.cash += holding.shares * holding.mark;
+        self.settle(holding, -holding.shares * holding.mark, 0.0);
         self.record(holding, holding.mark, exit);
     }
 
@@ -205,30 +134,38 @@ impl Account {
 
     #[inline(always)]
     fn exchange(&mut self, holding: &mut Holding, shares: f64, price: f64) {
-        let value = shares.abs() * price;
+        let value = (shares * price).abs();
         let fee = self.terms.cost * value;
         let slipped = shares * (price - holding.mark);
         self.settle(holding, shares * price + fee, fee + slipped);
-        self.traded += value;
+        self.flows.traded += value;
         holding.shares += shares;
     }
 
     #[inline(always)]
     fn settle(&mut self, holding: &mut Holding, paid: f64, costs: f64) {
         self.cash -= paid;
-        self.costs += costs;
+        self.flows.costs += costs;
+        holding.flows -= paid;
         holding.trade.profit -= paid;
         holding.trade.costs += costs;
     }
 
     #[inline(always)]
     fn record(&mut self, holding: &mut Holding, exit_price: f64, exit: Exit) {
+        // A listing that has ended may have later bars, which the trade did not reach.
+        let begun = &holding.market.time[..holding.seen];
+        let exit_row = match exit {
+            Exit::Delisted => begun.partition_point(|&time| time < holding.marked_at),
+            _ => holding.row(),
+        };
         self.trades.push(Trade {
-            exit_row: holding.row(),
+            exit_row,
             exit_price,
             exit,
             ..holding.trade
         });
-        (holding.shares, holding.held) = (0.0, 0.0);
+        (holding.shares, holding.filled, holding.held) = (0.0, 0.0, 0.0);
+        self.capital_freed |= std::mem::take(&mut holding.ties_up_capital);
     }
 }

@@ -1,24 +1,23 @@
 //! Runs one account through time.
 //!
-//! At each stamp, in this order: symbols whose prices have ended are sold, shorts pay for
-//! borrowing, orders fill at the open, stops fire, holdings are marked at the close, the strategy
-//! decides, and orders fill at the close. Nothing reads a later price.
+//! At each stamp, in this order: listings that have ended are sold, shorts pay for borrowing, orders
+//! fill at the open, stops fire, holdings are marked at the close, earlier orders fill at the close,
+//! the strategy decides, and under [`Fill::Close`] its orders fill. Nothing reads a later price.
 
-use super::account::{Account, Exit, Holding, Trade};
-use super::market::{Fill, Market, Terms, side_of};
+use super::account::{Account, Exit, Flows, Trade};
+use super::holding::Holding;
+use super::market::{Fill, LONGEST_GAP, Market, Terms, accrued, side_of};
+use super::orders::{self, Moment};
 use super::strategy::Strategy;
-use crate::table::time::{DAY, Time};
-
-const YEAR: f64 = (365 * DAY) as f64;
+use crate::table::Time;
 
 /// What an account that started with 1 did. The first three have a value for each stamp.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Statement {
     pub equity: Vec<f64>,
-    /// Commission, slippage and borrowing paid on each bar.
-    pub costs: Vec<f64>,
-    /// The value bought and sold on each bar.
-    pub traded: Vec<f64>,
+    /// The part of the equity that is cash. The rest is the net exposure.
+    pub cash: Vec<f64>,
+    pub flows: Vec<Flows>,
     /// One for each market.
     pub weights: Vec<Weights>,
     /// In the order in which they ended.
@@ -30,7 +29,7 @@ pub struct Statement {
 pub struct Weights {
     /// Decided at the close.
     pub decided: Vec<f64>,
-    /// Held going into the close: the weight last filled, not its drift since.
+    /// Held when that decision is taken: the weight last filled, not its drift since.
     pub held: Vec<f64>,
 }
 
@@ -41,11 +40,11 @@ pub fn run(
     terms: Terms,
     strategy: &mut impl Strategy,
 ) -> Statement {
-    match *markets {
+    match markets {
         // With the length known, the loops over holdings vanish.
         [only] => run_on(timeline, &mut [Holding::new(0, only)], terms, strategy),
         _ => {
-            let holding = |(position, market): (usize, &_)| Holding::new(position, *market);
+            let holding = |(position, market)| Holding::new(position, market);
             let mut holdings: Vec<_> = markets.iter().enumerate().map(holding).collect();
             run_on(timeline, &mut holdings, terms, strategy)
         }
@@ -59,54 +58,39 @@ fn run_on(
     terms: Terms,
     strategy: &mut impl Strategy,
 ) -> Statement {
-    let zeros = || vec![0.0; timeline.len()];
-    let (mut equity, mut costs, mut traded) = (zeros(), zeros(), zeros());
+    let (mut equity, mut cash) = (vec![0.0; timeline.len()], vec![0.0; timeline.len()]);
+    let mut flows = vec![Flows::default(); timeline.len()];
     let blank = |holding: &Holding| Weights {
         decided: vec![0.0; holding.market.time.len()],
         held: vec![0.0; holding.market.time.len()],
     };
     let mut weights: Vec<Weights> = holdings.iter().map(blank).collect();
     let mut account = Account::new(terms);
-    let has_stops = terms.stop_loss.or(terms.take_profit).is_some();
 
     for (step, &now) in timeline.iter().enumerate() {
         for holding in holdings.iter_mut() {
             arrive(&mut account, holding, now, timeline[step.saturating_sub(1)]);
         }
-        let mut solvent = true;
-        if terms.fill == Fill::NextOpen {
-            solvent = fill_orders(&mut account, holdings, |market| market.open);
-        }
-        if solvent {
-            for (holding, weights) in holdings.iter_mut().zip(&mut weights) {
-                if holding.trading {
-                    if has_stops && holding.shares != 0.0 {
-                        fire_stop(&mut account, holding);
-                    }
-                    holding.quote(holding.market.close);
-                    weights.held[holding.row()] = holding.held;
-                }
-            }
-            solvent = account.equity(holdings) > 0.0;
-        }
-        if solvent {
+        let is_solvent = trade_bar(&mut account, holdings, now);
+        if is_solvent {
             strategy.decide(step, now, holdings);
-            for (holding, weights) in holdings.iter().zip(&mut weights) {
-                if holding.trading {
-                    weights.decided[holding.row()] = holding.target;
-                }
-            }
-            if terms.fill == Fill::Close {
-                fill_orders(&mut account, holdings, |market| market.close);
+        }
+        for (holding, weights) in holdings.iter().zip(&mut weights) {
+            if holding.trading {
+                weights.held[holding.row()] = holding.held;
+                weights.decided[holding.row()] = if is_solvent { holding.target } else { 0.0 };
             }
         }
+        if is_solvent && terms.fill == Fill::Close {
+            orders::fill(&mut account, holdings, Moment::Close);
+        }
+        cash[step] = account.cash;
         if step == 0 {
             // What a fill at the first close costs shows on the second bar.
             equity[0] = 1.0;
             continue;
         }
-        (costs[step], traded[step]) = (account.costs, account.traded);
-        (account.costs, account.traded) = (0.0, 0.0);
+        flows[step] = std::mem::take(&mut account.flows);
         let worth = account.equity(holdings);
         if worth <= 0.0 {
             write_off(&mut account, holdings);
@@ -117,58 +101,75 @@ fn run_on(
     value_all(&mut account, holdings, Exit::Open);
     Statement {
         equity,
-        costs,
-        traded,
+        cash,
+        flows,
         weights,
         trades: account.trades,
     }
 }
 
+/// Moves a holding on to the stamp `now`, and through that bar's open.
 #[inline(always)]
 fn arrive(account: &mut Account, holding: &mut Holding, now: Time, before: Time) {
     let next = holding.market.time.get(holding.seen);
+    let has_lapsed = now.saturating_sub(holding.marked_at) > LONGEST_GAP;
+    if next.is_none() || has_lapsed {
+        if holding.shares != 0.0 {
+            account.sell(holding, holding.mark, Exit::Delisted);
+        }
+        // Any later bars are another listing's, for which no order was meant.
+        (holding.target, holding.filled, holding.resize) = (0.0, 0.0, false);
+    }
     holding.trading = next == Some(&now);
     holding.seen += usize::from(holding.trading);
-    if next.is_none() && holding.shares != 0.0 {
-        account.sell(holding, 0.0, Exit::Delisted);
-    }
     if account.terms.borrow_rate > 0.0 && holding.shares < 0.0 {
-        let rate = account.terms.borrow_rate * (now - before) as f64 / YEAR;
-        account.charge(holding, -holding.shares * holding.mark * rate);
+        let rate = account.terms.borrow_rate * accrued(before, now);
+        account.charge(holding, -holding.exposure() * rate);
+    }
+    if holding.trading {
+        account.mark(holding, holding.market.open[holding.row()]);
+        holding.profit_at_open = holding.profit();
     }
 }
 
-/// All orders are sized on the equity before any of them. One without a price waits for the next.
-/// Returns whether there was any equity.
+/// From the open to the close, before the decision. Returns whether any equity is left.
 #[inline(always)]
-fn fill_orders<'a>(
-    account: &mut Account,
-    holdings: &mut [Holding<'a>],
-    prices: impl Fn(&Market<'a>) -> &'a [f64],
-) -> bool {
-    for holding in holdings.iter_mut() {
-        holding.quote(prices(&holding.market));
+fn trade_bar(account: &mut Account, holdings: &mut [Holding], now: Time) -> bool {
+    let terms = account.terms;
+    if terms.fill == Fill::NextOpen && !orders::fill(account, holdings, Moment::Open(now)) {
+        return false;
     }
-    let equity = account.equity(holdings);
-    if equity > 0.0 {
-        for holding in holdings {
-            if holding.has_order() && holding.quote(prices(&holding.market)) {
-                account.fill(holding, equity);
-            }
+    let mut lack_opens = false;
+    for holding in holdings.iter_mut().filter(|holding| holding.trading) {
+        if terms.has_stops() && holding.shares != 0.0 {
+            fire_stop(account, holding);
         }
+        account.mark(holding, holding.market.close[holding.row()]);
+        lack_opens |= holding.market.lacks_opens[holding.row()];
     }
-    equity > 0.0
+    match terms.fill {
+        Fill::NextOpen if lack_opens => orders::fill(account, holdings, Moment::CloseForOpen),
+        Fill::NextClose => orders::fill(account, holdings, Moment::Close),
+        _ => account.equity(holdings) > 0.0,
+    }
 }
 
 #[inline(always)]
 fn fire_stop(account: &mut Account, holding: &mut Holding) {
-    if let Some((price, exit)) = holding.stop(&account.terms) {
-        holding.mark = price;
-        account.sell(holding, account.terms.slippage, exit);
-        holding.stopped = holding.trade.side;
-        if side_of(holding.target) == holding.stopped {
-            holding.target = 0.0;
-        }
+    let Some((price, exit)) = holding.stop(&account.terms) else {
+        return;
+    };
+    let close = holding.market.close[holding.row()];
+    if account.terms.stops_at_close && !close.is_nan() {
+        account.flows.lost_to_stops += holding.shares * (price - close);
+        account.mark(holding, close);
+    } else {
+        account.mark(holding, price);
+    }
+    account.sell(holding, holding.slipped(-holding.shares), exit);
+    (holding.stopped, holding.lacks_capital) = (holding.trade.side, false);
+    if side_of(holding.target) == holding.stopped {
+        holding.target = 0.0;
     }
 }
 

@@ -2,12 +2,18 @@
 
 mod account;
 mod frequency;
+mod holding;
 pub mod ledger;
 pub mod luck;
 mod market;
+mod orders;
 pub mod performance;
+pub mod pool;
+pub mod replay;
+pub mod spread;
 pub mod strategy;
 
-pub use account::{Exit, Holding, Trade};
-pub use frequency::periods_per_year;
-pub use market::{Fill, Market, Terms};
+pub use account::{Exit, Trade};
+pub use frequency::{elapsed_periods_per_year, periods_per_year};
+pub use holding::Holding;
+pub use market::{Fill, LONGEST_GAP, Market, SuspectBars, Terms};

@@ -14,7 +14,7 @@ pub const KINDS: &[Kind] = &[
             "{input: model, positions: long_short, cost_bps: 5}",
             "{input: crossover, filter: model, start: first_test, stop_loss: 0.02, take_profit: 0.04}",
             "{input: model, fill: close, min_confidence: 0.52, rebalance: 5, benchmark: prices}",
-            "{input: model, positions: top, top: 1, rebalance: 1mo, weights: score}",
+            "{input: model, positions: top, top: 2, rebalance: 1mo, weights: score, fill: next_close, slippage_bps: auto}",
             "{input: model, positions: top, top: 2, bottom: 1, replace: 1, weights: inverse_volatility}",
         ],
     ),

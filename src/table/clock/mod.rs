@@ -2,8 +2,10 @@
 
 mod as_of;
 mod purge;
+mod same_closes;
 mod union;
 
 pub use as_of::as_of;
 pub use purge::{is_settled, purge};
+pub use same_closes::same_closes;
 pub use union::{steps, timeline, union};

@@ -22,7 +22,7 @@ impl Strategy for Follow<'_> {
             None => {}
         }
         let side = self.sides[step];
-        let allowed = holding.may_take(side, self.filter);
+        let allowed = holding.may_take(side, self.filter.map(|filter| filter[step]));
         holding.aim(if allowed { f64::from(side) } else { 0.0 });
     }
 }

@@ -8,7 +8,7 @@ mod schedule;
 pub use follow::Follow;
 pub use hold::Hold;
 pub use rank::{Rank, Selection, Weighting};
-pub use schedule::rebalances;
+pub use schedule::{Schedule, rebalances};
 
 use super::Holding;
 use super::market::side_of;
@@ -30,11 +30,18 @@ impl Holding<'_> {
         (self.trading || now - self.market.time[row] <= LONGEST_CLOSURE).then_some(row)
     }
 
+    /// The latest row that is known at `time`, unless the symbol has stopped trading.
+    #[inline]
+    fn known_row(&self, now: Time, time: Time) -> Option<usize> {
+        let begun = &self.market.known[..=self.current_row(now)?];
+        begun.iter().rposition(|&known| known <= time)
+    }
+
     /// Whether a filter lets it take `side`. A filter judges entries only.
     #[inline]
-    fn may_take(&self, side: i8, filter: Option<&[i8]>) -> bool {
+    fn may_take(&self, side: i8, filter: Option<i8>) -> bool {
         filter.is_none_or(|filter| {
-            filter[self.row()] == side || side == side_of(self.target) || side == self.stopped
+            filter == side || side == side_of(self.target) || side == self.stopped
         })
     }
 }

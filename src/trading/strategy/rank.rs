@@ -1,7 +1,10 @@
 //! One account that buys the symbols with the best scores and sells the worst short.
 
+use rand::RngExt as _;
+
 use super::{Holding, Strategy, Time};
-use crate::numeric::stats;
+use crate::numeric::{rng, stats};
+use crate::trading::holding::closing_time;
 use crate::trading::performance::returns;
 
 #[derive(Clone, Copy, Debug)]
@@ -26,87 +29,137 @@ struct Candidate<'a> {
     scores: &'a [f64],
     filter: Option<&'a [i8]>,
     closes: &'a [f64],
+    /// Drawn from the seed and its name, to break ties.
+    lot: u64,
     /// The side of the place that it has in the selection, and its weight there.
     side: i8,
     weight: f64,
-    /// The holding has yet to be told.
-    pending: bool,
+}
+
+/// A symbol's claim to a place, at one decision.
+#[derive(Clone, Copy)]
+struct Claim {
+    /// Its score, or for a short place the score's negative.
+    merit: f64,
+    market: usize,
+    row: usize,
 }
 
 pub struct Rank<'a> {
     selection: Selection,
     rebalances: Option<&'a [bool]>,
+    seed: u64,
     candidates: Vec<Candidate<'a>>,
+    /// The decisions at which a place went by lot.
+    pub ties: usize,
 }
 
 impl<'a> Rank<'a> {
     /// Without `rebalances`, it decides on every bar and trades when the weights change.
-    pub fn new(selection: Selection, rebalances: Option<&'a [bool]>) -> Self {
+    pub fn new(selection: Selection, rebalances: Option<&'a [bool]>, seed: u64) -> Self {
         Self {
             selection,
             rebalances,
+            seed,
             candidates: Vec::new(),
+            ties: 0,
         }
     }
 
     /// Adds the next market. A bar whose score is missing is not ranked. `closes` may start
     /// earlier than `scores`, and ends with it.
-    pub fn add(&mut self, scores: &'a [f64], filter: Option<&'a [i8]>, closes: &'a [f64]) {
+    pub fn add(
+        &mut self,
+        symbol: &str,
+        scores: &'a [f64],
+        filter: Option<&'a [i8]>,
+        closes: &'a [f64],
+    ) {
+        let draw = |lot: u64, byte: u8| rng(lot, byte.into()).random();
         self.candidates.push(Candidate {
             scores,
             filter,
             closes,
+            lot: symbol.bytes().fold(self.seed, draw),
             side: 0,
             weight: 0.0,
-            pending: false,
         });
     }
 
-    /// The side and weight of every market.
-    fn choose(&self, now: Time, holdings: &[Holding]) -> Vec<(i8, f64)> {
+    /// The side and weight of every market, from the bars that are `known`.
+    fn choose(&mut self, now: Time, known: Time, holdings: &[Holding]) -> Vec<(i8, f64)> {
         let Selection { top, bottom, .. } = self.selection;
         let scored = |(market, holding): (usize, &Holding)| {
-            let score = self.candidates[market].scores[holding.current_row(now)?];
-            score.is_finite().then_some((score, market))
+            let row = holding.known_row(now, known)?;
+            let merit = self.candidates[market].scores[row];
+            merit.is_finite().then_some(Claim { merit, market, row })
         };
-        let scored: Vec<(f64, usize)> = holdings.iter().enumerate().filter_map(scored).collect();
+        let scored: Vec<Claim> = holdings.iter().enumerate().filter_map(scored).collect();
         // Too few symbols are shared between the sides, so that none is on both.
         let longs = top.min((scored.len() * top).div_ceil(top + bottom));
         let shorts = bottom.min(scored.len() - longs);
-        let capital = if top > 0 && bottom > 0 { 0.5 } else { 1.0 };
 
-        let mut chosen = vec![(0, 0.0); holdings.len()];
-        for (side, places) in [(1, longs), (-1, shorts)] {
+        let (mut chosen, mut has_tie) = (vec![(0, 0.0); holdings.len()], false);
+        let picks = [(1, longs), (-1, shorts)].map(|(side, places)| {
             if places == 0 {
-                continue;
+                return Vec::new();
             }
-            let free = scored.iter().filter(|&&(_, market)| {
-                let filter = self.candidates[market].filter;
-                chosen[market].0 == 0 && holdings[market].may_take(side, filter)
+            let free = scored.iter().filter(|claim| {
+                let filter = self.candidates[claim.market].filter;
+                let allowed = holdings[claim.market].may_take(side, filter.map(|f| f[claim.row]));
+                chosen[claim.market].0 == 0 && allowed
             });
-            // Adding zero turns -0 into 0, which `total_cmp` would tell apart.
-            let merits = free.map(|&(score, market)| (f64::from(side) * score + 0.0, market));
-            let picks = self.pick(side, places, merits.collect());
-            let sizes = self.sizes(&picks, holdings);
+            let claims = free.map(|&claim| Claim {
+                // Adding zero turns -0 into 0, which `total_cmp` would tell apart.
+                merit: f64::from(side) * claim.merit + 0.0,
+                ..claim
+            });
+            let (picks, by_lot) = self.pick(side, places, claims.collect(), now);
+            picks.iter().for_each(|pick| chosen[pick.market].0 = side);
+            has_tie |= by_lot;
+            picks
+        });
+        self.ties += usize::from(has_tie);
+
+        let is_hedged = top > 0 && bottom > 0;
+        let origin = is_hedged.then(|| dividing_score(&picks));
+        for (side, picks) in [1.0, -1.0].into_iter().zip(&picks) {
+            let sizes = self.sizes(picks, origin.map(|origin| side * origin));
             let total: f64 = sizes.iter().sum();
-            for (&(_, market), size) in picks.iter().zip(sizes) {
+            for (pick, size) in picks.iter().zip(sizes) {
                 let share = if size > 0.0 { size / total } else { 0.0 };
-                chosen[market] = (side, f64::from(side) * capital * share + 0.0);
+                chosen[pick.market].1 = side * share * if is_hedged { 0.5 } else { 1.0 } + 0.0;
             }
         }
         chosen
     }
 
-    /// The best `places` by merit, except that only `replace` of the present ones make way.
-    fn pick(&self, side: i8, places: usize, mut merits: Vec<(f64, usize)>) -> Vec<(f64, usize)> {
-        if merits.len() <= places {
-            return merits;
+    /// The best `places` by merit, except that only `replace` of the present ones make way; and
+    /// whether one went by lot. Of equal merits, one that has the place keeps it.
+    fn pick(
+        &self,
+        side: i8,
+        places: usize,
+        mut claims: Vec<Claim>,
+        now: Time,
+    ) -> (Vec<Claim>, bool) {
+        if claims.len() <= places {
+            return (claims, false);
         }
-        let best_first =
-            |a: &(f64, usize), b: &(f64, usize)| b.0.total_cmp(&a.0).then(a.1.cmp(&b.1));
-        let is_present = |pick: &(f64, usize)| self.candidates[pick.1].side == side;
-        merits.select_nth_unstable_by(places, best_first);
-        let (best, rest) = merits.split_at(places);
+        let is_present = |claim: &Claim| self.candidates[claim.market].side == side;
+        // An odd factor shuffles the lots anew at each decision, so that no symbol is favoured.
+        let shuffle = rng(self.seed, now as u64).random::<u64>() | 1;
+        let order = |claim: &Claim| {
+            let lot = self.candidates[claim.market].lot;
+            (!is_present(claim), lot.wrapping_mul(shuffle))
+        };
+        let best_first = |a: &Claim, b: &Claim| {
+            b.merit
+                .total_cmp(&a.merit)
+                .then_with(|| order(a).cmp(&order(b)))
+        };
+        claims.select_nth_unstable_by(places, best_first);
+        let (best, rest) = claims.split_at(places);
         let (mut picks, mut new): (Vec<_>, Vec<_>) = best.iter().copied().partition(is_present);
         let mut overtaken: Vec<_> = rest.iter().copied().filter(is_present).collect();
         overtaken.sort_unstable_by(best_first);
@@ -114,19 +167,26 @@ impl<'a> Rank<'a> {
         new.sort_unstable_by(best_first);
         picks.extend(overtaken.into_iter().chain(new));
         picks.truncate(places);
+        let by_lot = picks
+            .iter()
+            .any(|pick| pick.merit == rest[0].merit && !is_present(pick));
         // In a fixed order, the same picks sum to the same weights.
-        picks.sort_unstable_by_key(|pick| pick.1);
-        picks
+        picks.sort_unstable_by_key(|pick| pick.market);
+        (picks, by_lot)
     }
 
-    fn sizes(&self, picks: &[(f64, usize)], holdings: &[Holding]) -> Vec<f64> {
-        match self.selection.weighting {
-            Weighting::Equal => vec![1.0; picks.len()],
-            Weighting::Score => picks.iter().map(|pick| pick.0.max(0.0)).collect(),
-            Weighting::InverseVolatility(window) => {
-                let size = |&(_, market): &(f64, usize)| {
-                    let Candidate { closes, scores, .. } = self.candidates[market];
-                    let end = closes.len() - scores.len() + holdings[market].seen;
+    /// In a book with two sides, merits count from `origin`, and every pick gets something.
+    fn sizes(&self, picks: &[Claim], origin: Option<f64>) -> Vec<f64> {
+        match (self.selection.weighting, origin) {
+            (Weighting::Score, None) => picks.iter().map(|pick| pick.merit.max(0.0)).collect(),
+            (Weighting::Score, Some(origin)) if picks.iter().all(|pick| pick.merit > origin) => {
+                picks.iter().map(|pick| pick.merit - origin).collect()
+            }
+            (Weighting::Equal | Weighting::Score, _) => vec![1.0; picks.len()],
+            (Weighting::InverseVolatility(window), _) => {
+                let size = |pick: &Claim| {
+                    let Candidate { closes, scores, .. } = self.candidates[pick.market];
+                    let end = closes.len() - scores.len() + pick.row + 1;
                     let recent = &closes[end.saturating_sub(window + 1)..end];
                     let recent = stats::present(recent.iter().copied());
                     1.0 / stats::deviation(&returns(&recent), 1)
@@ -144,31 +204,41 @@ impl<'a> Rank<'a> {
     }
 }
 
+/// Zero if it lies between the long and the short picks' scores, or else the middle of that gap.
+fn dividing_score(picks: &[Vec<Claim>; 2]) -> f64 {
+    let least = |picks: &Vec<Claim>| picks.iter().map(|pick| pick.merit).reduce(f64::min);
+    match picks.each_ref().map(least) {
+        [Some(long), Some(short)] if long <= 0.0 || short <= 0.0 => (long - short) / 2.0,
+        _ => 0.0,
+    }
+}
+
 impl Strategy for Rank<'_> {
     fn decide(&mut self, step: usize, now: Time, holdings: &mut [Holding]) {
-        let due = self.rebalances.map(|due| due[step]);
+        let (due, known) = (self.rebalances.map(|due| due[step]), closing_time(holdings));
         if due == Some(true) {
             holdings.iter_mut().for_each(|holding| holding.stopped = 0);
         }
+        let mut trades = false;
         if due != Some(false) {
-            let chosen = self.choose(now, holdings);
+            let chosen = self.choose(now, known, holdings);
             let mut pairs = self.candidates.iter().zip(&chosen);
             // Resizing only the changed holdings would let the others' drift build up leverage.
-            let trade = due.is_some() || pairs.any(|(old, new)| old.weight != new.1);
+            trades = due.is_some() || pairs.any(|(old, new)| old.weight != new.1);
             for (candidate, new) in self.candidates.iter_mut().zip(chosen) {
                 (candidate.side, candidate.weight) = new;
-                candidate.pending |= trade;
             }
         }
-        let trading = holdings.iter().filter(|holding| holding.trading);
-        let known = trading.map(|h| h.market.known[h.row()]).max();
-        for (candidate, holding) in self.candidates.iter_mut().zip(holdings) {
+        for (candidate, holding) in self.candidates.iter().zip(holdings) {
+            holding.awaits_target |= trades;
             // Where bars overlap, one that opened before this decision was known cannot act on it.
-            let next = holding.market.time.get(holding.seen).copied();
-            let under_way = !holding.trading && next.is_some() && next < known;
-            if candidate.pending && !under_way {
+            let next = || holding.market.time.get(holding.seen);
+            if holding.awaits_target
+                && (holding.trading || next().is_none_or(|&next| next >= known))
+            {
                 holding.aim(candidate.weight);
-                (holding.resize, candidate.pending) = (true, false);
+                holding.resize = holding.target != 0.0;
+                holding.awaits_target = false;
             }
         }
     }

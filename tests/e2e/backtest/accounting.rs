@@ -83,7 +83,7 @@ fn the_benchmark_starts_with_the_predictions() {
 fn a_decision_fills_at_the_next_open_and_shares_are_then_held() {
     let (open, close) = ([9.0, 10.0, 8.0, 5.0], [9.0, 8.0, 6.0, 10.0]);
     let bars = Frame::daily("A", &[("open", &open), ("close", &close)]);
-    let inputs = scored(bars, &[-1.0, -1.0, 0.0, -1.0]);
+    let inputs = scored(bars, &[-1.0, -1.0, 0.5, -1.0]);
     let result = backtest("positions: long_short, cost_bps: 0", &inputs);
     assert_near(result.equity(), &[1.0, 1.2, 1.4, 3.0]);
     assert_near(result.column("A", "position"), &[-1.0, -1.0, 1.0, -1.0]);
@@ -181,7 +181,7 @@ fn folds_chain_to_the_whole() {
 }
 
 #[test]
-fn a_named_benchmark_is_read_as_of_each_close() {
+fn a_named_benchmark_is_compared_on_the_dates_that_both_have() {
     let bars = closes("A", &[1.0, 10.0, 12.0, 12.0, 15.0]);
     let predictions = scores(&bars, &[1.0; 5]).slice(1..5);
     let index = Frame::daily(
@@ -192,6 +192,8 @@ fn a_named_benchmark_is_read_as_of_each_close() {
     let settings = format!("{FREE}, benchmark: index");
     let with = |rows: &[usize]| inputs.clone().with("benchmark", index.take(rows));
     let result = backtest(&settings, &with(&[0, 1, 2, 4, 5]));
+    // On the three shared dates, 20% and 25% against 10% and 1/11.
+    assert_near(&[result.metric("beta")], &[0.05 / (1.0 / 11.0 - 0.1)]);
     assert_near(result.column("A", "benchmark"), &[1.0, 1.1, 1.1, 1.2]);
     assert_near(&[result.metric("excess_return")], &[0.3]);
     let names = METRICS.iter().map(|metric| metric.0);

@@ -1,7 +1,7 @@
 //! Builds small inputs, and calls an evaluator as the engine would.
 
 use quantdag::nodes::{Context, Inputs, Work, kinds};
-use quantdag::table::{Cell, Class, Findings, Forecast, Frame, Panel, ResultTable, Role};
+use quantdag::table::{Cell, Class, Evidence, Findings, Forecast, Frame, Panel, ResultTable, Role};
 use serde_json::Value;
 
 pub const NAN: f64 = f64::NAN;
@@ -49,6 +49,25 @@ pub fn classes(bars: &Frame, rows: &[[f64; 3]]) -> Frame {
 pub fn sides(bars: &Frame, sides: &[i8]) -> Frame {
     let certain = |side: &i8| [1, -1, 0].map(|class| f64::from(class == *side));
     classes(bars, &sides.iter().map(certain).collect::<Vec<_>>())
+}
+
+/// One symbol's bars and predictions, from its closes and scores.
+pub fn symbol(name: &str, close: &[f64], score: &[f64]) -> (Frame, Frame) {
+    let bars = closes(name, close);
+    (bars.clone(), scores(&bars, score))
+}
+
+/// Only these rows of a symbol.
+pub fn only((bars, predictions): (Frame, Frame), rows: &[usize]) -> (Frame, Frame) {
+    (bars.take(rows), predictions.take(rows))
+}
+
+/// Symbols A, B, … at constant prices, from one row of scores for each bar.
+pub fn ranked<const N: usize>(rows: &[[f64; N]]) -> Inputs {
+    inputs(["A", "B", "C", "D"].iter().zip(0..N).map(|(name, n)| {
+        let score: Vec<f64> = rows.iter().map(|row| row[n]).collect();
+        symbol(name, &vec![10.0; rows.len()], &score)
+    }))
 }
 
 /// From each symbol's bars and predictions.
@@ -106,6 +125,16 @@ impl Evaluated {
         &self.findings.details.curve.as_ref().unwrap().equity
     }
 
+    pub fn evidence(&self) -> &Evidence {
+        &self.findings.details.curve.as_ref().unwrap().evidence
+    }
+
+    /// Each symbol's last decision.
+    pub fn last_weights(&self) -> Vec<f64> {
+        let last = |frame: &Frame| *frame.values("position").unwrap().last().unwrap();
+        self.panel.frames.iter().map(last).collect()
+    }
+
     pub fn table(&self, name: &str) -> &ResultTable {
         let tables = &self.findings.details.tables;
         tables.iter().find(|table| table.name == name).unwrap()
@@ -125,9 +154,14 @@ impl Evaluated {
         self.cells(table, column).map(number).collect()
     }
 
-    pub fn texts(&self, table: &str, column: &str) -> Vec<&str> {
+    pub fn texts(&self, table: &str, column: &str) -> Vec<String> {
         let texts = self.cells(table, column).map(|cell| match cell {
-            Cell::Text(text) => text.as_str(),
+            Cell::Text(text) => text.clone(),
+            Cell::Time {
+                time,
+                clock,
+                offset,
+            } => clock.format(*time, *offset),
             other => panic!("{other:?} is not text"),
         });
         texts.collect()

@@ -1,4 +1,4 @@
-//! Several symbols: ranked in one account, or averaged over their own.
+//! Several symbols: ranked in one account, or summed over their own.
 
 use quantdag::nodes::Inputs;
 use quantdag::table::time::HOUR;
@@ -8,35 +8,20 @@ use super::harness::*;
 
 const TOP: &str = "positions: top, cost_bps: 0, fill: close";
 
-fn symbol(name: &str, close: &[f64], score: &[f64]) -> (Frame, Frame) {
-    let bars = closes(name, close);
-    (bars.clone(), scores(&bars, score))
-}
-
-/// Symbols A, B, … at constant prices, from one row of scores for each bar.
-fn ranked<const N: usize>(rows: &[[f64; N]]) -> Inputs {
-    inputs(["A", "B", "C", "D"].iter().zip(0..N).map(|(name, n)| {
-        let score: Vec<f64> = rows.iter().map(|row| row[n]).collect();
-        symbol(name, &vec![10.0; rows.len()], &score)
-    }))
-}
-
 #[track_caller]
 fn assert_last_weights(yaml: &str, inputs: &Inputs, expected: &[f64]) {
     let result = backtest(&format!("{TOP}, {yaml}"), inputs);
-    let last = |frame: &Frame| *frame.values("position").unwrap().last().unwrap();
-    let weights: Vec<f64> = result.panel.frames.iter().map(last).collect();
-    assert_near(&weights, expected);
+    assert_near(&result.last_weights(), expected);
 }
 
 #[test]
 fn the_best_are_bought_and_the_worst_sold() {
-    let inputs = ranked(&[[3.0, -2.0, 1.0, 1.0]]);
+    let inputs = ranked(&[[3.0, -2.0, 1.5, 0.5]]);
     assert_last_weights("top: 2", &inputs, &[0.5, 0.0, 0.5, 0.0]);
     assert_last_weights("bottom: 1", &inputs, &[0.0, -1.0, 0.0, 0.0]);
     assert_last_weights("top: 2, bottom: 1", &inputs, &[0.25, -0.5, 0.25, 0.0]);
     assert_last_weights("top: 9, bottom: 9", &inputs, &[0.25, -0.25, 0.25, -0.25]);
-    assert_last_weights("top: 4, weights: score", &inputs, &[0.6, 0.0, 0.2, 0.2]);
+    assert_last_weights("top: 4, weights: score", &inputs, &[0.6, 0.0, 0.3, 0.1]);
 }
 
 #[test]
@@ -140,28 +125,6 @@ fn a_symbol_outside_the_universe_is_neither_bought_nor_averaged() {
     let result = backtest("cost_bps: 0, fill: close", &inputs);
     assert_near(result.equity(), &[1.0, 1.1, 1.21, 1.21 * 1.3]);
     assert_near(&[result.metric("benchmark_return")], &[1.21 * 1.3 - 1.0]);
-}
-
-#[test]
-fn overall_averages_the_live_accounts() {
-    let inputs = inputs([
-        symbol("A", &[10.0, 11.0, 11.0, 22.0], &[1.0; 4]),
-        symbol("B", &[10.0, 10.0, 13.0], &[NAN, 1.0, 1.0]),
-        symbol("C", &[10.0, 30.0, 30.0, 30.0], &[-1.0; 4]),
-    ]);
-    let result = backtest("positions: long_short, cost_bps: 0, fill: close", &inputs);
-    assert_near(
-        result.equity(),
-        &[1.0, 0.55, 0.55 * 1.15, 0.55 * 1.15 * 2.0],
-    );
-    assert_near(
-        &[result.metric("benchmark_return")],
-        &[2.05 * 1.1 * 1.5 - 1.0],
-    );
-    assert_near(
-        &[result.findings.scores.symbols["B"]["total_return"]],
-        &[0.3],
-    );
 }
 
 #[test]

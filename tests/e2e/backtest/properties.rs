@@ -44,15 +44,16 @@ fn market(past: u64, cut: usize, future: u64) -> Vec<(Frame, Frame)> {
 fn settings() -> impl Strategy<Value = String> {
     let positions = select(vec![
         "positions: long_flat",
-        "positions: long_short",
+        "positions: long_short, borrow_rate: 0.5",
         "positions: top, top: 2",
-        "positions: top, top: 2, bottom: 1, weights: score",
+        "positions: top, top: 2, bottom: 1, weights: score, borrow_rate: 0.5",
         "positions: top, bottom: 2, replace: 1, weights: inverse_volatility",
     ]);
-    let fill = select(vec!["fill: close", "fill: next_open"]);
+    let fill = select(vec!["fill: close", "fill: next_open", "fill: next_close"]);
     let costs = select(vec![
         "cost_bps: 0",
-        "cost_bps: 30, slippage_bps: 20, borrow_rate: 0.5",
+        "cost_bps: 30",
+        "cost_bps: 30, slippage_bps: 20",
     ]);
     let stops = select(vec![
         "",
@@ -140,7 +141,7 @@ proptest! {
     fn rewriting_later_bars_changes_nothing_earlier(seed: u64, cut in 1..BARS, yaml in settings()) {
         let [one, other] = [1, 2].map(|future| backtest(&yaml, &inputs(market(seed, cut, future))));
         for frame in &one.panel.frames {
-            for name in ["equity", "position", "held", "benchmark"] {
+            for name in ["equity", "position", "held", "buy_and_hold", "equal_weights", "replay"] {
                 let early = |result: &Evaluated| {
                     bits(&result.column(&frame.symbol, name)[..rows_before(frame, cut)])
                 };

@@ -57,7 +57,7 @@ fn assert_agrees(case: &str, group: &str, yaml: &str, inputs: &Inputs) {
 
 #[test]
 fn long_and_short_with_commission_match_vectorbt() {
-    let yaml = "positions: long_short, cost_bps: 20";
+    let yaml = "positions: long_short, cost_bps: 20, slippage_bps: 0";
     assert_agrees("long_short", "metrics", yaml, &inputs([predicted("A")]));
 }
 

@@ -100,6 +100,7 @@ fn several_horizons_need_a_target() {
     let predictions = level(1).with_columns([horizon("_5", 1.0), horizon("_15", -1.0)].concat());
     let inputs = inputs([(level(1), predictions)]);
     assert_positions("target: '5'", &inputs, &[1.0]);
+    assert_positions("target: score_5", &inputs, &[1.0]);
     assert_positions("target: label_15", &inputs, &[0.0]);
     for yaml in ["", "target: '1'"] {
         assert!(refusal(yaml, &inputs).contains("one of label_5, label_15"));
@@ -110,7 +111,15 @@ fn several_horizons_need_a_target() {
 fn settings_that_cannot_work_are_refused() {
     let inputs = scored(Frame::daily("A", &[("close", &[1.0, 2.0])]), &[1.0; 2]);
     for (yaml, reason) in [
-        ("", "set `fill: close`"),
+        ("borrow_rate: 0.03", "`borrow_rate` has no effect"),
+        (
+            "positions: top, top: 2, replace: 2",
+            "`replace` has no effect",
+        ),
+        (
+            "positions: top, top: 1, weights: inverse_volatility",
+            "`weights` has no effect",
+        ),
         ("fill: close, min_confidence: 0.6", "needs a classifier"),
         ("top: 3", "`top` has no effect"),
         ("positions: top", "would hold nothing"),

@@ -1,76 +1,106 @@
-//! What an account is compared with: its own symbols, or other bars, bought and held.
+//! What an account is compared with: its own symbols in equal parts, or other bars.
 
-use anyhow::{Context as _, Result, ensure};
+use anyhow::{Context as _, Result};
 
 use super::Backtest;
-use super::listing::{Listing, as_of, lacks_opens};
-use super::opinion::Opinion;
-use crate::table::clock;
-use crate::table::{Findings, Frame, Index, Panel, Time};
-use crate::trading::strategy::{Hold, LONGEST_CLOSURE};
+use super::listing::Listing;
+use super::signals::Signals;
+use crate::table::{Findings, Frame, Index, Panel, clock};
+use crate::trading::strategy::{Hold, Schedule};
 use crate::trading::{Fill, Market, Terms, ledger};
 
 /// The equity at each stamp of `timeline`, which is the union of the listings' stamps.
-pub fn buy_and_hold(listings: &[&Listing], timeline: &Index, terms: Terms) -> Vec<f64> {
+pub fn hold(listings: &[&Listing], timeline: &Index, terms: Terms, schedule: Schedule) -> Vec<f64> {
     let markets: Vec<Market> = listings.iter().map(|listing| listing.market()).collect();
     let members = listings.iter().map(|l| l.index.member.as_deref()).collect();
-    let terms = terms.without_stops();
-    ledger::run(&timeline.time, &markets, terms, &mut Hold { members }).equity
+    let mut hold = Hold { members, schedule };
+    ledger::run(&timeline.time, &markets, terms.without_stops(), &mut hold).equity
+}
+
+/// Other bars, bought on the first date that they share with an account, at each of its closes.
+pub struct Named {
+    /// It stands still between shared dates.
+    pub equity: Vec<f64>,
+    /// 1 on a shared date.
+    pub shared: Vec<f64>,
+    pub symbol: Option<String>,
 }
 
 impl Backtest {
-    /// The equity of `bars` as of each of the account's closes.
     pub(super) fn named_benchmark(
         &self,
         bars: &Panel,
-        opinions: &[Opinion],
+        signals: &[Signals],
         account: &Index,
         findings: &mut Findings,
-    ) -> Result<Vec<f64>> {
-        if account.is_empty() {
-            return Ok(Vec::new());
-        }
-        let frames: Vec<&Frame> = if self.shares_account() {
-            bars.frames.iter().collect()
-        } else {
-            let symbol = &opinions[0].symbol;
-            vec![bars.serving(symbol).with_context(|| {
-                format!("`benchmark` has no bars for {symbol}; give it that symbol, or just one")
-            })?]
+    ) -> Result<Named> {
+        let own = &signals[0].symbol;
+        let frames: Vec<&Frame> = match self.shares_account() {
+            true => bars.frames.iter().collect(),
+            false => vec![bars.serving(own).with_context(|| {
+                format!("`benchmark` has no bars for {own}; give it that symbol, or just one")
+            })?],
         };
-        // A stated delay says when a bar is published, not when it ends.
-        let by_stamp = account.delay_stated || frames.iter().any(|f| f.index.delay_stated);
-        let ends = |index: &Index| if by_stamp { &index.time } else { &index.known }.clone();
-        let closes = ends(account);
-        let (first, last) = (closes[0], closes[closes.len() - 1]);
+        let whole = clock::timeline(&Vec::from_iter(frames.iter().map(|frame| &frame.index)));
+        let mut pairs = clock::same_closes(account, &whole);
+        if let [only] = frames[..] {
+            let close = only.values("close")?;
+            pairs
+                .iter_mut()
+                .for_each(|pair| *pair = pair.filter(|&row| !close[row].is_nan()));
+        }
+        let mut named = Named {
+            equity: vec![1.0; account.len()],
+            shared: pairs.iter().map(|pair| f64::from(pair.is_some())).collect(),
+            symbol: match frames[..] {
+                [only] if self.shares_account() || only.symbol != *own => Some(only.symbol.clone()),
+                _ => None,
+            },
+        };
+        let outside = pairs.iter().take_while(|pair| pair.is_none()).count()
+            + pairs.iter().rev().take_while(|pair| pair.is_none()).count();
+        findings.count(
+            outside.min(pairs.len()),
+            "`benchmark` does not cover {n} bars; it is compared on the dates that both have",
+        );
+        let mut rows = pairs.iter().flatten().copied();
+        let Some((first, last)) = rows.next().zip(rows.next_back()) else {
+            return Ok(named);
+        };
 
         let listing = |frame: &&Frame| {
-            let until = |time: Time| ends(&frame.index).partition_point(|&end| end <= time);
-            Listing::new(frame, until(first).saturating_sub(1)..until(last))
+            let before = |row: usize| {
+                frame
+                    .index
+                    .time
+                    .partition_point(|time| *time < whole.time[row])
+            };
+            let until = frame
+                .index
+                .time
+                .partition_point(|time| *time <= whole.time[last]);
+            // An index is not traded, so its volume says nothing.
+            let prices = frame.shown().filter(|column| column.name != "volume");
+            let prices = frame.with_columns(prices.cloned().collect());
+            Listing::new(&prices, before(first)..until, self.slippage())
         };
         let listings: Vec<Listing> = frames.iter().map(listing).collect::<Result<_>>()?;
-        let listings: Vec<&Listing> = listings.iter().collect();
-        let timeline = clock::timeline(&listings.iter().map(|l| &l.index).collect::<Vec<_>>());
-        let own = ends(&timeline);
-        ensure!(
-            own.last().is_some_and(|&end| end >= first),
-            "`benchmark` has no bars from {} to {}",
-            account.format(0),
-            account.format(account.len() - 1)
-        );
-        let interval = own[own.len() - 1] - own[own.len().saturating_sub(2)];
-        let reach = own[0]..=own[own.len() - 1] + interval + LONGEST_CLOSURE;
-        findings.count(
-            closes.iter().filter(|close| !reach.contains(close)).count(),
-            "`benchmark` does not cover {n} bars, on which it earns nothing",
-        );
-
         let mut terms = self.terms();
-        if frames.iter().copied().any(lacks_opens) {
+        // A close is nearer to the next open than the next close is.
+        let own_has_opens = !signals.iter().all(|own| own.listing.starts_without_opens());
+        if terms.fill == Fill::NextOpen
+            && own_has_opens
+            && listings.iter().all(Listing::starts_without_opens)
+        {
             terms.fill = Fill::Close;
         }
-        let equity = buy_and_hold(&listings, &timeline, terms);
-        let rows = as_of(closes.iter().copied(), &own);
-        Ok(rows.map(|row| row.map_or(1.0, |row| equity[row])).collect())
+        let (listings, timeline) = (Vec::from_iter(&listings), whole.slice(first..last + 1));
+        let equity = hold(&listings, &timeline, terms, Schedule::OnChange);
+        let mut latest = 1.0;
+        for (value, pair) in named.equity.iter_mut().zip(pairs) {
+            latest = pair.map_or(latest, |row| equity[row - first]);
+            *value = latest;
+        }
+        Ok(named)
     }
 }

@@ -1,40 +1,39 @@
 //! The stratified plot: what the symbols in each quantile of the score went on to earn.
 
-use super::track::{series, traded_rows};
-use super::{Backtest, CLOSE, SCORE};
+use super::Backtest;
+use super::ledger::{self, Ledger};
 use crate::numeric::stats::ranks;
-use crate::table::clock;
-use crate::table::{
-    Axis, Buffer, Cell, Findings, Frame, Index, Panel, Plot, ResultTable, Series, Time,
-};
-use crate::trading::performance::change;
+use crate::table::{Axis, Cell, Findings, Index, Plot, ResultTable, Series, Time, clock};
+use crate::trading::LONGEST_GAP;
 use crate::trading::strategy::LONGEST_CLOSURE;
 
 /// One symbol, as the timeline passes over it.
-struct Member {
-    time: Buffer<Time>,
-    score: Buffer<f64>,
-    close: Buffer<f64>,
+struct Member<'a> {
+    time: &'a [Time],
+    score: &'a [f64],
+    close: &'a [f64],
     seen: usize,
-    last_close: f64,
+    /// The latest close, and its stamp.
+    latest: Option<(f64, Time)>,
     group: Option<usize>,
+    /// How many of it its group holds.
+    shares: f64,
 }
 
 impl Backtest {
-    pub(super) fn stratify(&self, evaluated: &Panel, findings: &mut Findings) {
-        let frames = evaluated.frames.iter().map(traded_rows);
-        let frames: Vec<Frame> = frames.filter(|frame| !frame.is_empty()).collect();
-        if frames.len() < 2 {
+    pub(super) fn stratify(&self, ledgers: &[Ledger], findings: &mut Findings) {
+        let ledgers = Vec::from_iter(ledgers.iter().filter(|own| !own.index.is_empty()));
+        if ledgers.len() < 2 {
             return;
         }
-        let timeline = clock::timeline(&frames.iter().map(|f| &f.index).collect::<Vec<_>>());
-        let groups = self.groups.min(frames.len());
-        let earned = cumulative_returns(&frames, &timeline, self.schedule(&timeline), groups);
+        let timeline = clock::timeline(&Vec::from_iter(ledgers.iter().map(|own| &own.index)));
+        let groups = self.groups.min(ledgers.len());
+        let earned = cumulative_returns(&ledgers, &timeline, self.rebalances(&timeline), groups);
         let names: Vec<String> = (1..=groups).map(|group| format!("group_{group}")).collect();
 
         let mut table = ResultTable::new("groups", ["time".to_owned()].iter().chain(&names));
         for (step, values) in earned.chunks(groups).enumerate() {
-            let time = Cell::from(timeline.format(step));
+            let time = Cell::time(&timeline, step);
             let values = values.iter().map(|&value| Cell::from(value));
             table.rows.push([time].into_iter().chain(values).collect());
         }
@@ -53,71 +52,81 @@ impl Backtest {
     }
 }
 
-/// A row of `groups` values for each stamp: close to close, in equal parts, before costs.
+/// A row of `groups` values for each stamp: close to close, before costs. Each group is divided
+/// equally at a decision, and then held.
 fn cumulative_returns(
-    frames: &[Frame],
+    ledgers: &[&Ledger],
     timeline: &Index,
     rebalances: Option<Vec<bool>>,
     groups: usize,
 ) -> Vec<f64> {
-    let member = |frame: &Frame| Member {
-        time: frame.index.time.clone(),
-        score: series(frame, SCORE),
-        close: series(frame, CLOSE),
+    let members = ledgers.iter().map(|own| Member {
+        time: &own.index.time,
+        score: &own.series[ledger::Series::Score],
+        close: &own.series[ledger::Series::Close],
         seen: 0,
-        last_close: f64::NAN,
+        latest: None,
         group: None,
-    };
-    let mut members: Vec<Member> = frames.iter().map(member).collect();
-    let (mut growth, mut earned) = (vec![1.0; groups], Vec::new());
+        shares: 0.0,
+    });
+    let mut members = Vec::from_iter(members);
+    let (mut values, mut earned) = (vec![1.0; groups], Vec::new());
     for (step, &now) in timeline.time.iter().enumerate() {
-        let mut totals = vec![(0.0, 0.0); groups];
         for member in &mut members {
             let change = member.advance(now);
             if let Some(group) = member.group {
-                totals[group] = (totals[group].0 + change, totals[group].1 + 1.0);
+                values[group] += member.shares * change;
             }
         }
-        for (growth, (total, count)) in growth.iter_mut().zip(totals) {
-            *growth *= 1.0 + total / f64::max(count, 1.0);
-            earned.push(*growth - 1.0);
-        }
+        earned.extend(values.iter().map(|value: &f64| value.max(0.0) - 1.0));
         if rebalances.as_ref().is_none_or(|due| due[step]) {
-            regroup(&mut members, now, groups);
+            regroup(&mut members, now, &values);
         }
     }
     earned
 }
 
-impl Member {
-    /// Moves on to `now`, and gives the return since the last close.
+impl Member<'_> {
+    /// Moves on to `now`, and gives the change in price since the last close.
     fn advance(&mut self, now: Time) -> f64 {
         if self.time.get(self.seen) != Some(&now) {
             return 0.0;
         }
         let close = self.close[self.seen];
         self.seen += 1;
-        if close > 0.0 {
-            return change(std::mem::replace(&mut self.last_close, close), close);
+        if close.is_nan() {
+            return 0.0;
         }
-        0.0
+        match self.latest.replace((close, now)) {
+            Some((before, then)) if now - then <= LONGEST_GAP => close - before,
+            _ => 0.0,
+        }
     }
 
-    fn current_score(&self, now: Time) -> Option<f64> {
-        let row = self.seen.checked_sub(1)?;
-        let fresh = now - self.time[row] <= LONGEST_CLOSURE;
-        Some(self.score[row]).filter(|score| fresh && !score.is_nan())
+    /// Its score and its price, if it is being traded.
+    fn quote(&self, now: Time) -> Option<(f64, f64)> {
+        let (close, then) = self.latest?;
+        let score = self.score[self.seen - 1];
+        (now - then <= LONGEST_CLOSURE && !score.is_nan()).then_some((score, close))
     }
 }
 
 /// Equal scores share a group, so that the order of symbols plays no part.
-fn regroup(members: &mut [Member], now: Time, groups: usize) {
-    let scores = members.iter().filter_map(|m| m.current_score(now));
+fn regroup(members: &mut [Member], now: Time, values: &[f64]) {
+    let scores = members
+        .iter()
+        .filter_map(|member| Some(member.quote(now)?.0));
     let ranks = ranks(&scores.collect::<Vec<_>>());
-    let scale = groups as f64 / ranks.len() as f64;
-    let mut ranks = ranks.into_iter();
-    for member in members {
-        let rank = member.current_score(now).and_then(|_| ranks.next());
+    let scale = values.len() as f64 / ranks.len() as f64;
+    let (mut ranks, mut counts) = (ranks.into_iter(), vec![0.0; values.len()]);
+    for member in members.iter_mut() {
+        let rank = member.quote(now).and_then(|_| ranks.next());
         member.group = rank.map(|rank| ((rank - 0.5) * scale) as usize);
+        member.group.inspect(|&group| counts[group] += 1.0);
+    }
+    for member in members {
+        if let Some((group, (close, _))) = member.group.zip(member.latest) {
+            member.shares = values[group].max(0.0) / counts[group] / close.abs();
+        }
     }
 }

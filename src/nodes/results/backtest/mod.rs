@@ -2,82 +2,100 @@
 
 mod accounts;
 mod benchmark;
+mod curve;
+mod filter;
 mod groups;
+mod ledger;
 mod listing;
 mod metrics;
-mod opinion;
 mod settings;
+mod signals;
 mod target;
 mod track;
 mod trades;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 
+pub use ledger::HELD;
 pub use metrics::METRICS;
 pub use settings::Backtest;
 
 use crate::nodes::{Context, Evaluator, Inputs};
-use crate::table::{Curve, Evidence, Findings, Metrics, Panel};
-use opinion::Opening;
+use crate::table::{Findings, Metrics, Panel};
+use accounts::Purpose;
+use ledger::{Ledger, Series};
 
-/// The internal column of a backtest with the weight held going into each close.
-pub const HELD: &str = "held";
-
-// The other internal columns, which carry what `conclude` needs. Like `equity`, the first three are
-// the whole account's even where symbols share it.
-const BENCHMARK: &str = "benchmark";
-const COSTS: &str = "costs";
-const TRADED: &str = "traded";
-/// The profit of the trade that was entered on this bar.
-const PROFIT: &str = "profit";
-const SCORE: &str = "score";
-const CLOSE: &str = "close";
+/// The symbols that a warning lists by name.
+const NAMED_SYMBOLS: usize = 5;
 
 impl Backtest {
     /// The overall metrics alone, for comparing trials. So that all are scored on the same bars,
     /// accounts open at the first row of `input`, with or without a prediction.
     pub fn metrics(&self, inputs: &Inputs) -> Result<Metrics> {
-        let ledgers = self.trade(inputs, Opening::FirstRow, &mut Findings::default())?;
-        let panel: Panel = ledgers.into_iter().map(|ledger| ledger.frame).collect();
-        Ok(self.score(&self.track(&panel.frames)))
+        let traded = self.trade(inputs, Purpose::Trial, &mut Findings::default())?;
+        let track = self.track(&Vec::from_iter(traded.into_iter().map(|own| own.ledger)));
+        Ok(self.score(&track, self.year(&track, None)))
     }
 }
 
 impl Evaluator for Backtest {
     fn evaluate(&self, inputs: &Inputs, context: &mut Context) -> Result<Panel> {
-        let findings = &mut context.findings;
-        let ledgers = self.trade(inputs, Opening::FirstPrediction, findings)?;
-        findings.table(trades::table(&ledgers));
-        let panel: Panel = ledgers.into_iter().map(|ledger| ledger.frame).collect();
-        for frame in &panel.frames {
-            let scores = self.score_symbol(frame);
-            findings.scores.symbols.insert(frame.symbol.clone(), scores);
+        let (purpose, findings) = (
+            Purpose::Verdict { seed: context.seed },
+            &mut context.findings,
+        );
+        let traded = self.trade(inputs, purpose, findings)?;
+        findings.table(trades::table(&traded));
+        for ledger in traded.iter().map(|own| &own.ledger) {
+            let scores = self.score_symbol(ledger);
+            findings
+                .scores
+                .symbols
+                .insert(ledger.symbol.clone(), scores);
         }
-        Ok(panel)
+        Ok(traded
+            .into_iter()
+            .map(|own| own.ledger.into_frame(own.index))
+            .collect())
     }
 
     fn conclude(&self, evaluated: &Panel, context: &mut Context) -> Result<()> {
-        let findings = &mut context.findings;
-        let track = self.track(&evaluated.frames);
-        findings.scores.overall = self.score(&track);
-        findings.scores.folds = self.score_folds(evaluated, self.year(&track));
-        if let Some(frame) = evaluated.frames.first()
-            && !track.time.is_empty()
+        let (ledgers, findings) = (Ledger::all(evaluated), &mut context.findings);
+        warn_of_untraded(&ledgers, findings);
+        let track = self.track(&ledgers);
+        let year = self.year(&track, None);
+        if let ([first, .., last], Some(shared)) = (&*track.time, track.series.get(Series::Shared))
         {
-            findings.details.curve = Some(Curve {
-                clock: frame.index.clock,
-                periods_per_year: self.year(&track).periods,
-                risk_free: self.risk_free,
-                time: track.time,
-                equity: track.equity,
-                benchmark: track.benchmark,
-                evidence: Evidence {
-                    traded_suffix: Some(self.traded_suffix()),
-                    ..Evidence::default()
-                },
-            });
+            let [first, last] = [first, last].map(|&time| ledgers[0].index.clock.format(time, 0));
+            ensure!(
+                shared.contains(&1.0),
+                "`benchmark` has no bars from {first} to {last}"
+            );
         }
-        self.stratify(evaluated, findings);
+        findings.scores.overall = self.score(&track, year);
+        findings.scores.folds = self.score_folds(&ledgers, year);
+        if !track.time.is_empty() {
+            findings.details.curve = Some(self.curve(&ledgers, &track, year));
+        }
+        self.stratify(&ledgers, findings);
         Ok(())
+    }
+}
+
+fn warn_of_untraded(ledgers: &[Ledger], findings: &mut Findings) {
+    let empty = ledgers.iter().filter(|ledger| ledger.index.is_empty());
+    let symbols = Vec::from_iter(empty.map(|ledger| ledger.symbol.as_str()));
+    if symbols.len() == ledgers.len() {
+        findings.warn("there is no prediction to trade");
+    } else if !symbols.is_empty() {
+        let (named, others) = symbols.split_at(symbols.len().min(NAMED_SYMBOLS));
+        let more = match others.len() {
+            0 => String::new(),
+            count => format!(" and {count} more"),
+        };
+        findings.warn(format!(
+            "left out for want of predictions: {}{more}",
+            named.join(", ")
+        ));
     }
 }

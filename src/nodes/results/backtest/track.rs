@@ -1,176 +1,255 @@
-//! The frames of a backtest, read back as one record through time.
+//! The ledgers of a backtest, read back as one record through time.
 
-use super::settings::{Backtest, Fill};
-use super::{BENCHMARK, COSTS, HELD, PROFIT, TRADED};
-use crate::table::clock;
-use crate::table::{Buffer, Frame, Index, Time};
-use crate::trading::performance::{change, compound};
+use super::Backtest;
+use super::ledger::{Ledger, Series, SeriesSet};
+use crate::table::{Buffer, Index, Time, clock};
+use crate::trading::pool::{Member, Pooled, pool};
+use crate::trading::strategy::Schedule;
+use crate::trading::{Fill, LONGEST_GAP};
 
-/// Each series has a value for each stamp. The first stamp is the base: only what happens after
-/// it is counted.
-#[derive(Default)]
+/// The account that symbols share, or the sum of their accounts. Its first stamp is the base: only
+/// what happens after it is counted.
 pub struct Track {
     pub time: Buffer<Time>,
-    pub equity: Buffer<f64>,
-    pub benchmark: Buffer<f64>,
-    pub costs: Buffer<f64>,
-    pub traded: Buffer<f64>,
+    /// The series of a whole account.
+    pub series: SeriesSet,
     /// The share of the accounts that hold something.
-    pub invested: Buffer<f64>,
+    pub invested: Vec<f64>,
     /// Of each trade.
     pub profits: Vec<f64>,
 }
 
-/// The rows of a backtest's frame from its first prediction on.
-pub fn traded_rows(frame: &Frame) -> Frame {
-    frame.slice(frame.warmup..frame.len())
+/// For each close of an account, whether it holds something afterwards, and whether it is to have
+/// capital until the next.
+struct Presence {
+    invested: Vec<bool>,
+    funded: Vec<bool>,
 }
 
-pub fn series(frame: &Frame, name: &str) -> Buffer<f64> {
-    let column = frame.columns.iter().find(|column| column.name == name);
-    column
-        .expect("a backtest has this column")
-        .values
-        .double()
-        .clone()
-}
-
-/// The profit of each trade that was entered on the frame's rows.
-pub fn profits(frame: &Frame) -> Vec<f64> {
-    let mut profits = series(frame, PROFIT).to_vec();
-    let mut count = 0;
-    // Without a branch, since trades come at random.
-    for row in 0..profits.len() {
-        profits[count] = profits[row];
-        count += usize::from(!profits[row].is_nan());
+impl Presence {
+    fn new(index: &Index, invested: Vec<bool>) -> Self {
+        let funded = |row: usize| {
+            let next = index.time.get(row + 1);
+            let goes_on = next.is_some_and(|next| next - index.time[row] <= LONGEST_GAP);
+            goes_on && (index.is_member(row) || invested[row])
+        };
+        let funded = (0..index.len()).map(funded).collect();
+        Self { invested, funded }
     }
-    profits.truncate(count);
-    profits
 }
 
 impl Backtest {
-    /// The account that the frames share, or else the average of their accounts.
-    pub(super) fn track(&self, frames: &[Frame]) -> Track {
-        let frames = frames.iter().map(traded_rows);
-        let frames: Vec<Frame> = frames.filter(|frame| !frame.is_empty()).collect();
-        let indexes: Vec<&Index> = frames.iter().map(|frame| &frame.index).collect();
-        let track = match &frames[..] {
-            [] => Track::default(),
-            [only] => Track::single(only),
-            _ if self.shares_account() => {
-                Track::shared(&frames, clock::timeline(&indexes).time, self.fill)
+    pub(super) fn track(&self, ledgers: &[Ledger]) -> Track {
+        let started = Vec::from_iter(ledgers.iter().filter(|ledger| !ledger.index.is_empty()));
+        let timeline = clock::timeline(&Vec::from_iter(started.iter().map(|own| &own.index)));
+        let presence = |own: &&Ledger| Presence::new(&own.index, self.invested(own));
+        let (series, invested) = match started[..] {
+            [] => (
+                ledgers
+                    .first()
+                    .map(|own| own.series.clone())
+                    .unwrap_or_default(),
+                Vec::new(),
+            ),
+            [only] => {
+                let held = only.series[Series::Held].iter();
+                (
+                    only.series.clone(),
+                    held.map(|&held| f64::from(held != 0.0)).collect(),
+                )
             }
-            _ => Track::average(&frames, clock::timeline(&indexes).time, self.fill),
+            _ => {
+                let presence = Vec::from_iter(started.iter().map(presence));
+                let series = match self.shares_account() {
+                    true => shared(&started, &timeline),
+                    false => self.summed(&started, &presence, &timeline),
+                };
+                (series, self.exposure(&started, &presence, &timeline))
+            }
         };
-        let profits = frames.iter().map(profits).collect::<Vec<_>>().concat();
-        Track { profits, ..track }
-    }
-}
-
-impl Track {
-    /// Whether one symbol was held while its market was closed, between `row` and the row before.
-    fn invested_before(&self, row: usize, fill: Fill) -> f64 {
-        self.invested[row - usize::from(fill == Fill::NextOpen)]
-    }
-
-    fn single(frame: &Frame) -> Self {
-        let held = series(frame, HELD);
-        Self {
-            time: frame.index.time.clone(),
-            equity: series(frame, "equity"),
-            benchmark: series(frame, BENCHMARK),
-            costs: series(frame, COSTS),
-            traded: series(frame, TRADED),
-            invested: held.iter().map(|&held| f64::from(held != 0.0)).collect(),
-            profits: Vec::new(),
-        }
-    }
-
-    fn shared(frames: &[Frame], time: Buffer<Time>, fill: Fill) -> Self {
-        let mut all = [(); 5].map(|()| vec![0.0; time.len()]);
-        for own in frames.iter().map(Self::single) {
-            let [equity, benchmark, costs, traded, invested] = &mut all;
-            let mut since = 0;
-            for (row, step) in clock::steps(&own.time, &time).enumerate() {
-                (equity[step], benchmark[step]) = (own.equity[row], own.benchmark[row]);
-                (costs[step], traded[step]) = (own.costs[row], own.traded[row]);
-                if row > 0 && own.invested_before(row, fill) > 0.0 {
-                    invested[since + 1..step].fill(1.0);
-                }
-                invested[step] = own.invested[row].max(invested[step]);
-                since = step;
-            }
-        }
-        Self::from_series(time, all)
-    }
-
-    /// Each bar's return is the mean over the live accounts. One whose market is closed that bar
-    /// is live and returns nothing.
-    fn average(frames: &[Frame], time: Buffer<Time>, fill: Fill) -> Self {
-        let mut sums = vec![Sums::default(); time.len()];
-        for frame in frames {
-            let own = Self::single(frame);
-            let steps: Vec<usize> = clock::steps(&own.time, &time).collect();
-            for row in 1..steps.len() {
-                let (before, step) = (own.equity[row - 1], steps[row]);
-                // The bar after leaving the universe still holds the sale.
-                let member = (1..=2).any(|back| frame.index.is_member(row.saturating_sub(back)));
-                let live = before > 0.0 && (member || own.invested[row - 1] > 0.0);
-                for sum in &mut sums[steps[row - 1] + 1..=step] {
-                    sum.members += f64::from(member);
-                    sum.live += f64::from(live);
-                }
-                for closed in &mut sums[steps[row - 1] + 1..step] {
-                    closed.invested += f64::from(live) * own.invested_before(row, fill);
-                }
-                let sum = &mut sums[step];
-                if member {
-                    sum.benchmark += change(own.benchmark[row - 1], own.benchmark[row]);
-                }
-                if live {
-                    sum.change += change(before, own.equity[row]);
-                    sum.costs += own.costs[row] / before;
-                    sum.traded += own.traded[row] / before;
-                    sum.invested += own.invested[row];
-                }
-            }
-        }
-        let mean = |total: f64, count: f64| total / count.max(1.0);
-        let equity = compound(sums[1..].iter().map(|s| mean(s.change, s.live)));
-        let benchmark = compound(sums[1..].iter().map(|s| mean(s.benchmark, s.members)));
-        let amount = |share: fn(&Sums) -> f64| {
-            let before = std::iter::once(&1.0).chain(&equity);
-            let amount = |(sum, before): (&Sums, &f64)| before * mean(share(sum), sum.live);
-            sums.iter().zip(before).map(amount).collect()
-        };
-        let (costs, traded) = (amount(|sum| sum.costs), amount(|sum| sum.traded));
-        let invested = sums.iter().map(|s| mean(s.invested, s.live)).collect();
-        Self::from_series(time, [equity, benchmark, costs, traded, invested])
-    }
-
-    fn from_series(time: Buffer<Time>, series: [Vec<f64>; 5]) -> Self {
-        let [equity, benchmark, costs, traded, invested] = series.map(Buffer::from);
-        Self {
-            time,
-            equity,
-            benchmark,
-            costs,
-            traded,
+        Track {
+            time: timeline.time,
+            series,
             invested,
-            profits: Vec::new(),
+            profits: ledgers.iter().flat_map(Ledger::profits).collect(),
         }
+    }
+
+    /// Whether the symbol is held after each close.
+    fn invested(&self, ledger: &Ledger) -> Vec<bool> {
+        let (held, last) = (&ledger.series[Series::Held], ledger.index.len() - 1);
+        let ahead = usize::from(self.terms().fill == Fill::Close);
+        (0..=last)
+            .map(|row| held[last.min(row + ahead)] != 0.0)
+            .collect()
+    }
+
+    /// At each stamp, the share of the funded accounts that hold something. One whose market is
+    /// closed counts as it did at its last close.
+    fn exposure(&self, ledgers: &[&Ledger], presence: &[Presence], timeline: &Index) -> Vec<f64> {
+        let (mut holding, mut funded) = (vec![0.0; timeline.len()], vec![0.0; timeline.len()]);
+        for (own, presence) in ledgers.iter().zip(presence) {
+            let (held, equity) = (&*own.series[Series::Held], &*own.series[Series::Equity]);
+            let steps = Vec::from_iter(clock::steps(&own.index.time, &timeline.time));
+            for row in
+                (1..steps.len()).filter(|row| presence.funded[row - 1] && equity[row - 1] > 0.0)
+            {
+                for step in steps[row - 1] + 1..=steps[row] {
+                    let holds = if step == steps[row] {
+                        held[row] != 0.0
+                    } else {
+                        presence.invested[row - 1]
+                    };
+                    holding[step] += f64::from(holds);
+                    funded[step] += 1.0;
+                }
+            }
+        }
+        let share = |(holding, funded): (f64, f64)| match self.shares_account() {
+            true => holding.min(1.0),
+            false => holding / funded.max(1.0),
+        };
+        holding.into_iter().zip(funded).map(share).collect()
+    }
+
+    fn summed(&self, ledgers: &[&Ledger], trading: &[Presence], timeline: &Index) -> SeriesSet {
+        let behind = usize::from(self.terms().fill != Fill::Close);
+        let held = |own: &&Ledger| {
+            let member = |row: usize| {
+                row.checked_sub(behind)
+                    .is_some_and(|row| own.index.is_member(row))
+            };
+            Presence::new(&own.index, (0..own.index.len()).map(member).collect())
+        };
+        let holding = Vec::from_iter(ledgers.iter().map(held));
+        let sum = Sum {
+            ledgers,
+            timeline,
+            cost: self.terms().cost,
+        };
+        let (own, mut series) = (&ledgers[0].series, SeriesSet::default());
+
+        let amounts = [Series::Costs, Series::Traded];
+        let (pooled, amounts) = sum.of(Series::Equity, trading, Schedule::OnChange, &amounts);
+        let plus = |a: &[f64], b: &[f64]| Buffer::from_iter(a.iter().zip(b).map(|(a, b)| a + b));
+        series.insert(Series::Costs, plus(&amounts[0], &pooled.costs));
+        series.insert(Series::Traded, plus(&amounts[1], &pooled.traded));
+        series.insert(Series::Equity, pooled.equity);
+        let held = sum.of(Series::BuyAndHold, &holding, Schedule::OnChange, &[]);
+        series.insert(Series::BuyAndHold, held.0.equity);
+
+        if own.get(Series::Benchmark).is_some() {
+            // Capital that moves between copies of a benchmark trades nothing.
+            let free = |own: &Presence| Presence {
+                invested: vec![false; own.funded.len()],
+                funded: own.funded.clone(),
+            };
+            let copies = Vec::from_iter(holding.iter().map(free));
+            let (pooled, shared) = sum.of(
+                Series::Benchmark,
+                &copies,
+                Schedule::OnChange,
+                &[Series::Shared],
+            );
+            let starts = |own: &&Ledger| {
+                own.index.time[0] == timeline.time[0] && own.series[Series::Shared][0] > 0.0
+            };
+            let mut shared = Vec::from_iter(shared[0].iter().map(|&some| f64::from(some > 0.0)));
+            shared[0] = f64::from(ledgers.iter().any(starts));
+            series.insert(Series::Benchmark, pooled.equity);
+            series.insert(Series::Shared, shared);
+        }
+        if own.get(Series::Replay).is_some() {
+            let due = self.rebalances(timeline);
+            let schedule = due.as_deref().map_or(Schedule::EveryBar, Schedule::Steps);
+            let equal = sum.of(Series::EqualWeights, &holding, schedule, &[]);
+            series.insert(Series::EqualWeights, equal.0.equity);
+            let terms = Vec::from_iter(own.kinds().filter(|kind| matches!(kind, Series::Loss(_))));
+            let (pooled, losses) = sum.of(Series::Replay, trading, Schedule::OnChange, &terms);
+            for (term, mut lost) in terms.into_iter().zip(losses) {
+                for (lost, before) in lost[1..].iter_mut().zip(&pooled.equity) {
+                    *lost /= before.max(f64::MIN_POSITIVE);
+                }
+                series.insert(term, lost);
+            }
+            series.insert(Series::Replay, pooled.equity);
+        }
+        series
     }
 }
 
-/// Over the accounts at one stamp. Amounts are shares of each account's equity a bar earlier.
-#[derive(Clone, Default)]
-struct Sums {
-    live: f64,
-    change: f64,
-    costs: f64,
-    traded: f64,
-    invested: f64,
-    /// A benchmark lives on after its account's ruin.
-    members: f64,
-    benchmark: f64,
+/// Separate accounts, ready to be summed.
+struct Sum<'a> {
+    ledgers: &'a [&'a Ledger],
+    timeline: &'a Index,
+    cost: f64,
+}
+
+impl Sum<'_> {
+    /// The pool of each account's `curve`, and the pool's part of each of their `amounts`.
+    fn of(
+        &self,
+        curve: Series,
+        presence: &[Presence],
+        schedule: Schedule,
+        amounts: &[Series],
+    ) -> (Pooled, Vec<Vec<f64>>) {
+        let members = self
+            .ledgers
+            .iter()
+            .zip(presence)
+            .map(|(own, presence)| Member {
+                time: &own.index.time,
+                equity: &own.series[curve],
+                funded: &presence.funded,
+                invested: &presence.invested,
+                slippage: &own.series[Series::Slippage],
+            });
+        let members = Vec::from_iter(members);
+        let columns = amounts.iter().map(|&amount| {
+            let of_each = self.ledgers.iter().map(|own| &*own.series[amount]);
+            (matches!(amount, Series::Loss(_)), Vec::from_iter(of_each))
+        });
+        let columns = Vec::from_iter(columns);
+        let mut totals = vec![vec![0.0; self.timeline.len()]; amounts.len()];
+        let add = |step: usize, member: usize, row: usize, units: f64| {
+            for (total, (is_share, values)) in totals.iter_mut().zip(&columns) {
+                let base = if *is_share {
+                    members[member].equity[row - 1]
+                } else {
+                    1.0
+                };
+                total[step] += units * base * values[member][row];
+            }
+        };
+        let pooled = pool(&self.timeline.time, &members, self.cost, schedule, add);
+        (pooled, totals)
+    }
+}
+
+/// Each symbol has the account's series at its own stamps.
+fn shared(ledgers: &[&Ledger], timeline: &Index) -> SeriesSet {
+    let kinds = Vec::from_iter(
+        ledgers[0]
+            .series
+            .kinds()
+            .filter(|kind| kind.is_of_account()),
+    );
+    let mut all = vec![vec![0.0; timeline.len()]; kinds.len()];
+    let mut is_filled = vec![false; timeline.len()];
+    for own in ledgers {
+        for (row, step) in clock::steps(&own.index.time, &timeline.time).enumerate() {
+            if !std::mem::replace(&mut is_filled[step], true) {
+                for (values, &kind) in all.iter_mut().zip(&kinds) {
+                    values[step] = own.series[kind][row];
+                }
+            }
+        }
+    }
+    let mut series = SeriesSet::default();
+    kinds
+        .into_iter()
+        .zip(all)
+        .for_each(|(kind, values)| series.insert(kind, values));
+    series
 }

@@ -1,6 +1,7 @@
 //! The table `trades`.
 
-use super::accounts::Ledger;
+use super::accounts::Traded;
+use super::ledger::Ledger;
 use crate::table::{Cell, ResultTable};
 use crate::trading::{Exit, Trade};
 
@@ -19,17 +20,17 @@ const COLUMNS: [&str; 11] = [
 ];
 
 /// By symbol, then by time.
-pub fn table(ledgers: &[Ledger]) -> ResultTable {
+pub fn table(traded: &[Traded]) -> ResultTable {
     let mut table = ResultTable::new("trades", COLUMNS);
-    for ledger in ledgers {
-        let rows = ledger.trades.iter().map(|trade| row(ledger, trade));
+    for own in traded {
+        let rows = own.trades.iter().map(|trade| row(&own.ledger, trade));
         table.rows.extend(rows);
     }
     table
 }
 
 fn row(ledger: &Ledger, trade: &Trade) -> Vec<Cell> {
-    let time = |row: usize| ledger.frame.index.format(ledger.lead + row).into();
+    let time = |row: usize| Cell::time(&ledger.index, row);
     let exit = match trade.exit {
         Exit::Signal => "signal",
         Exit::StopLoss => "stop_loss",
@@ -39,7 +40,7 @@ fn row(ledger: &Ledger, trade: &Trade) -> Vec<Cell> {
         Exit::Open => "open",
     };
     vec![
-        ledger.frame.symbol.as_str().into(),
+        ledger.symbol.as_str().into(),
         if trade.side > 0 { "long" } else { "short" }.into(),
         time(trade.entry_row),
         trade.entry_price.into(),

@@ -1,0 +1,230 @@
+//! What the predictions ask for on each of a symbol's bars.
+
+use std::ops::Range;
+
+use anyhow::{Context as _, Result, bail, ensure};
+
+use super::listing::Listing;
+use super::settings::{Backtest, Positions, Weights};
+use crate::nodes::Inputs;
+use crate::table::time::DAY;
+use crate::table::{Buffer, Clock, FOLD, Findings, Forecast, Frame, Index, Role, Time};
+
+/// With this many scores, it is no accident if all are on one side of the threshold.
+const MANY_SCORES: usize = 100;
+
+/// The bar at whose close an account starts.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Opening {
+    FirstPrediction,
+    FirstRow,
+}
+
+/// The values are for the bars of `listing`, which start at the [`Opening`].
+pub struct Signals {
+    pub symbol: String,
+    /// Every bar from the first row of the predictions to their last.
+    pub index: Index,
+    pub listing: Listing,
+    pub fold: Option<Buffer<f64>>,
+    /// Missing outside the universe.
+    pub score: Buffer<f64>,
+    /// Also missing where the prediction is flat, or not confident enough.
+    pub candidate_score: Buffer<f64>,
+    pub sides: Vec<i8>,
+    /// The side that the filter lets an account enter.
+    pub filter: Option<Vec<i8>>,
+}
+
+impl Backtest {
+    pub(super) fn signals(
+        &self,
+        predictions: &Frame,
+        inputs: &Inputs,
+        opening: Opening,
+        findings: &mut Findings,
+    ) -> Result<Signals> {
+        let symbol = &predictions.symbol;
+        let bars = inputs.port("prices").get(symbol);
+        let bars = bars.with_context(|| format!("there are no prices for {symbol}"))?;
+        let rows = rows_spanned(&bars.index, &predictions.index);
+        let index = bars.index.slice(rows.clone());
+        let predictions = predictions.on_rows(&index);
+        let fold = predictions
+            .internal(FOLD)
+            .map(|fold| fold.values.double().clone());
+        let arrivals = index
+            .delay_stated
+            .then(|| arrivals(&bars.index, rows.clone()));
+        let as_known = |frame: Frame| match &arrivals {
+            Some(arrivals) => frame.gather(&index, arrivals),
+            None => frame,
+        };
+        let predictions = as_known(predictions);
+        let scores = self.traded(&Forecast::all(&predictions))?.score.clone();
+        let lead = match opening {
+            Opening::FirstPrediction => scores.iter().take_while(|score| score.is_nan()).count(),
+            Opening::FirstRow => 0,
+        };
+        let traded = lead..index.len();
+        let forecasts = Forecast::all(&predictions.slice(traded.clone()));
+        let forecast = self.traded(&forecasts)?;
+        let listing = Listing::new(bars, rows.start + lead..rows.end, self.slippage())?;
+        findings.count(
+            forecast.score.iter().filter(|score| score.is_nan()).count(),
+            "{n} bars have no prediction; a decision on such a bar is to hold nothing",
+        );
+        findings.count(
+            listing.untraded,
+            "{n} bars have no volume, so nothing fills on them",
+        );
+
+        let score = match &listing.index.member {
+            Some(member) => kept(&forecast.score, |row| member[row] != 0),
+            None => forecast.score.clone(),
+        };
+        let is_graded = is_graded(forecast);
+        if opening == Opening::FirstPrediction {
+            self.check_forecast(forecast, findings)?;
+        }
+        // A rule has no doubts, so `min_confidence` is then the filter's.
+        let (own_least, filter_least) = match is_graded || self.filter.is_none() {
+            true => (self.min_confidence, None),
+            false => (None, self.min_confidence),
+        };
+        let is_candidate = |row| !is_flat(forecast, row) && is_confident(forecast, row, own_least);
+        let candidate_score = kept(&score, is_candidate);
+        let filter = inputs.optional("filter").map(|filter| {
+            let joined = filter.serving(symbol).map(|filter| {
+                match super::filter::join(filter, bars, rows.clone(), inputs.same_source("filter"))?
+                {
+                    (joined, true) => anyhow::Ok(as_known(joined)),
+                    (joined, false) => Ok(joined),
+                }
+            });
+            let joined = joined
+                .transpose()?
+                .map(|joined| joined.slice(traded.clone()));
+            self.filter_sides(joined.as_ref(), traded.len(), filter_least, findings)
+        });
+        Ok(Signals {
+            symbol: symbol.clone(),
+            sides: candidate_score
+                .iter()
+                .map(|&score| self.side(score))
+                .collect(),
+            filter: filter.transpose()?,
+            fold: fold.map(|fold| fold.slice(traded)),
+            index,
+            listing,
+            score,
+            candidate_score,
+        })
+    }
+
+    /// Refuses the parameters that can have no effect on such a forecast.
+    fn check_forecast(&self, forecast: &Forecast, findings: &mut Findings) -> Result<()> {
+        let input = &self.input;
+        ensure!(
+            self.min_confidence.is_none() || self.filter.is_some() || is_graded(forecast),
+            "`min_confidence` has no effect: it needs a classifier's probabilities, and `{input}` has none"
+        );
+        if is_rule(forecast) {
+            let effect = format!("has no effect on `{input}`, whose scores are only 1, 0 and -1");
+            ensure!(self.weights != Weights::Score, "`weights: score` {effect}");
+            ensure!(self.threshold == 0.0, "`threshold` {effect}");
+        }
+        let scores = forecast.score.iter().filter(|score| !score.is_nan());
+        let is_unjudged = self.shares_account() || self.threshold != 0.0 || is_rule(forecast);
+        if is_unjudged
+            || scores.clone().any(|&score| score < 0.0)
+            || scores.clone().count() < MANY_SCORES
+        {
+            return Ok(());
+        }
+        let has = |range: Range<f64>| scores.clone().any(|score| range.contains(score));
+        let above_one = 1.0 + f64::EPSILON;
+        if !is_graded(forecast)
+            && has(f64::MIN_POSITIVE..0.5)
+            && has(0.5..1.0)
+            && !has(above_one..f64::MAX)
+        {
+            bail!(
+                "every score of `{input}` lies between 0 and 1, so this would be buy and hold; \
+                 for a probability or a rank, set `threshold: 0.5`"
+            );
+        }
+        findings.count(
+            usize::from(scores.clone().all(|&score| score > 0.0)),
+            "for {n} symbols every score is above `threshold`, so they are just bought and held",
+        );
+        Ok(())
+    }
+
+    fn side(&self, score: f64) -> i8 {
+        let shorts = i8::from(self.positions == Positions::LongShort);
+        let buys = score >= self.threshold && (score != 0.0 || self.threshold != 0.0);
+        i8::from(buys) - shorts * i8::from(score < self.threshold)
+    }
+}
+
+/// Whether it only ever says long, short or flat. Unlike a model, a rule has no baseline.
+fn is_rule(forecast: &Forecast) -> bool {
+    let is_whole = |values: &Buffer<f64>| !values.iter().any(|value| value.fract().abs() > 0.0);
+    let has_flat =
+        matches!(&forecast.role, Role::Class(classes) if classes.iter().any(|c| c.side == 0));
+    has_flat
+        && forecast.baseline.is_none()
+        && forecast.probabilities.iter().all(is_whole)
+        && is_whole(&forecast.score)
+}
+
+/// Whether it has probabilities that can be more or less sure.
+pub(super) fn is_graded(forecast: &Forecast) -> bool {
+    !forecast.probabilities.is_empty() && !is_rule(forecast)
+}
+
+pub(super) fn is_confident(forecast: &Forecast, row: usize, least: Option<f64>) -> bool {
+    least.is_none_or(|least| forecast.probabilities.iter().any(|p| p[row] >= least))
+}
+
+/// The side of the predicted class, or the sign of the predicted value.
+pub(super) fn predicted_side(forecast: &Forecast, row: usize) -> Option<i8> {
+    let predicted = Some(forecast.prediction[row]).filter(|value| !value.is_nan())?;
+    Some(match &forecast.role {
+        Role::Class(classes) => classes.get(predicted as usize)?.side,
+        _ => forecast.score[row].partial_cmp(&0.0)? as i8,
+    })
+}
+
+fn is_flat(forecast: &Forecast, row: usize) -> bool {
+    matches!(forecast.role, Role::Class(_)) && predicted_side(forecast, row) == Some(0)
+}
+
+fn kept(values: &[f64], keep: impl Fn(usize) -> bool) -> Buffer<f64> {
+    let value = |(row, &value): (usize, &f64)| if keep(row) { value } else { f64::NAN };
+    values.iter().enumerate().map(value).collect()
+}
+
+/// The rows of `bars` from the first stamp of `other` to its last.
+fn rows_spanned(bars: &Index, other: &Index) -> Range<usize> {
+    let before = |time: &Time| Some(time) < other.time.first();
+    let by_end = |time: &Time| Some(time) <= other.time.last();
+    bars.time.partition_point(before)..bars.time.partition_point(by_end)
+}
+
+/// For each of `rows`, the latest of them that has become known by the time that bar ends. A bar
+/// is taken to last as long as the shortest interval so far, which no later bar can change.
+fn arrivals(bars: &Index, rows: Range<usize>) -> Vec<Option<usize>> {
+    let mut length = None;
+    let latest = (0..rows.end).map(|row| {
+        if row > 0 {
+            let interval = bars.time[row] - bars.time[row - 1];
+            length = Some(interval.min(length.unwrap_or(interval)));
+        }
+        let first = if bars.clock == Clock::Date { DAY } else { 0 };
+        let known = bars.known_by(bars.time[row] + length.unwrap_or(first));
+        known.min(row + 1).checked_sub(rows.start + 1)
+    });
+    Vec::from_iter(latest).split_off(rows.start)
+}
