@@ -46,11 +46,14 @@ pub use nodes::Registry;
 #[doc(inline)]
 pub use report::export::Format;
 #[doc(inline)]
-pub use report::{Comparison, Verdict};
+pub use report::{
+    Baseline, Choice, ComparedRun, Comparison, LeaderboardRow, Luck, Period, Replayed, Standing,
+    Tests, Trials, Verdict,
+};
 #[doc(inline)]
 pub use spec::{Configuration, Pipeline, SpecError};
 #[doc(inline)]
-pub use store::records::{Listing, Prediction, Record, Summary};
+pub use store::records::{Listing, Prediction, Record, Summary, Tried};
 pub use tasks::TaskEvent;
 
 /// What a kind of node or a learner of your own is written with. Add it to a [`Registry`].

@@ -11,7 +11,7 @@ use super::{Options, Progress};
 use crate::nodes::Environment;
 use crate::spec::{Step, StepKey};
 use crate::store::Hash;
-use crate::table::{LeftOut, Omission, Time};
+use crate::table::{Landmarks, LeftOut, Omission, Time};
 use crate::tasks::{Fingerprint, Group, Handle, Memo, Origin, Permits, Task, TaskResult, Tasks};
 
 /// For each symbol, the hash and the count of its rows.
@@ -49,6 +49,8 @@ pub struct Runtime {
     pub rewrite_after: Option<Time>,
     /// By source.
     pub bars: RefCell<HashMap<StepKey, BarsRead>>,
+    /// By source and symbol.
+    pub landmarks: RefCell<HashMap<StepKey, BTreeMap<String, Landmarks>>>,
     /// By the hash of a spine and a split.
     pub folds: RefCell<HashMap<Hash, Folds>>,
     /// The nodes that a plan could not look into, because something above them must run first.
@@ -83,6 +85,7 @@ impl Runtime {
             with_figures: RefCell::default(),
             rewrite_after: None,
             bars: RefCell::default(),
+            landmarks: RefCell::default(),
             folds: RefCell::default(),
             deferred: RefCell::default(),
             done: Cell::new(0.0),

@@ -27,20 +27,20 @@ pub fn run(outcome: &Outcome, report: Option<&Path>) -> Value {
 
 /// The output of `compare --json`.
 pub fn comparison(comparison: &Comparison) -> Value {
-    let rows = comparison
-        .entries
-        .iter()
-        .map(|entry| row(comparison, entry));
+    let configurations = comparison.rows.iter().map(|row| described(comparison, row));
     json!({
         "sentence": comparison.sentence,
         "verdict": comparison.verdict,
         "notes": comparison.notes,
-        "trials": comparison.trials,
+        "trials": comparison.trials.count,
+        "trials_on_other_symbols": comparison.trials.elsewhere,
+        "effective_trials": comparison.trials.independent,
+        "symbol_choice": comparison.trials.choice,
         "overfitting_probability": comparison.overfitting,
         "period": comparison.period,
         "ranked_by": comparison.ranked_by,
         "parameters": comparison.parameters,
-        "configurations": Value::from_iter(rows),
+        "configurations": Value::from_iter(configurations),
     })
 }
 
@@ -55,6 +55,7 @@ pub fn record(record: &Record) -> Value {
     let mut json = json!(record.summary);
     json["variants"] = record.outcome.configurations.iter().map(pinned).collect();
     json["warnings"] = json!(record.outcome.warnings);
+    json["left_out"] = json!(record.outcome.left_out);
     json["failures"] = json!(record.outcome.failures);
     json
 }
@@ -73,23 +74,27 @@ fn variant(configuration: &ConfigurationOutcome) -> Value {
     })
 }
 
-fn row(comparison: &Comparison, entry: &LeaderboardRow) -> Value {
+fn described(comparison: &Comparison, row: &LeaderboardRow) -> Value {
     let keys = comparison.parameters.iter();
-    let parameters: IndexMap<_, _> = keys.map(|key| (key, entry.parameter(key))).collect();
-    let source = &comparison.sources[entry.source];
+    let parameters: IndexMap<_, _> = keys.map(|key| (key, row.parameter(key))).collect();
+    let run = &comparison.runs[row.run];
     json!({
-        "source": source.label,
-        "record": source.record,
-        "name": entry.configuration.name,
-        "set": entry.configuration.set,
-        "id": entry.configuration.id,
-        "model": entry.model,
-        "backtest": entry.backtest,
-        "leaky": entry.standing == Standing::Leaky,
-        "unverified": entry.standing == Standing::Unverified,
+        "source": run.label,
+        "record": run.record,
+        "name": row.configuration.name,
+        "set": row.configuration.set,
+        "id": row.configuration.id,
+        "model": row.model,
+        "backtest": row.backtest,
+        "leaky": row.standing == Standing::Leaky,
+        "unverified": row.standing == Standing::Unverified,
+        "verdict": row.verdict(),
+        "among_survivors": row.is_among_survivors(),
+        "price_levels": row.price_levels,
         "parameters": parameters,
-        "metrics": entry.metrics,
-        "buy_and_hold": entry.held,
-        "luck": entry.luck,
+        "metrics": row.metrics,
+        "benchmark": row.curve.as_ref().map(|_| row.benchmark_name()),
+        "buy_and_hold": row.held,
+        "luck": row.luck,
     })
 }

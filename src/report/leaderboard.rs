@@ -15,14 +15,17 @@ enum Reading {
     Metric(&'static str),
     Held(&'static str),
     SharpeInterval,
-    DeflatedSharpe,
+    DeflatedAlpha,
+    ReplayedSharpe,
+    Verdict,
 }
 
-const COLUMNS: [(&str, bool, Reading); 15] = [
+const COLUMNS: [(&str, bool, Reading); 18] = [
     ("sharpe", true, Reading::Metric("sharpe")),
     ("held sharpe", true, Reading::Held("sharpe")),
     ("95% interval", false, Reading::SharpeInterval),
-    ("deflated", true, Reading::DeflatedSharpe),
+    ("replay sharpe", true, Reading::ReplayedSharpe),
+    ("deflated alpha", true, Reading::DeflatedAlpha),
     ("return", true, Reading::Metric("total_return")),
     ("held return", false, Reading::Held("total_return")),
     ("cagr", false, Reading::Metric("cagr")),
@@ -34,20 +37,24 @@ const COLUMNS: [(&str, bool, Reading); 15] = [
     ("rmse", true, Reading::Metric("rmse")),
     ("baseline", true, Reading::Metric("baseline_rmse")),
     ("rank ic", false, Reading::Metric("rank_ic")),
+    ("tradable ic", false, Reading::Metric("tradable_ic")),
+    ("verdict", false, Reading::Verdict),
 ];
 
 pub struct Leaderboard<'a> {
     pub columns: Vec<Column>,
-    /// An entry whose buy and hold is everyone's, so that it takes one row instead of columns.
+    /// A row whose buy and hold is everyone's, so that it takes one row instead of columns.
     pub holder: Option<&'a LeaderboardRow<'a>>,
 }
 
 impl<'a> Leaderboard<'a> {
     pub fn new(comparison: &'a Comparison) -> Self {
-        let entries = &comparison.entries;
-        let mut traded = entries.iter().filter(|entry| entry.curve.is_some());
-        let shown = |entry: &LeaderboardRow| {
-            ["total_return", "sharpe"].map(|m| text::metric(m, entry.held(m)))
+        let rows = &comparison.rows;
+        let mut traded = rows.iter().filter(|row| row.curve.is_some());
+        let has_backtest = traded.clone().next().is_some();
+        let shown = |row: &LeaderboardRow| {
+            let held = ["total_return", "sharpe"].map(|m| text::metric(m, row.held(m)));
+            (row.benchmark_name(), held)
         };
         let holder = traded
             .next()
@@ -59,11 +66,14 @@ impl<'a> Leaderboard<'a> {
         });
         let is_useful = |column: &Column| {
             let is_in_row = holder.is_some() && matches!(column.reading, Reading::Held(_));
-            !is_in_row && entries.iter().any(|entry| !column.value(entry).is_nan())
+            !is_in_row && rows.iter().any(|row| !column.value(row).is_nan())
         };
         let mut columns: Vec<_> = columns.into_iter().filter(is_useful).collect();
         for column in &mut columns {
-            column.is_essential |= column.metric() == comparison.ranked_by;
+            column.is_essential |=
+                column.metric().is_some() && column.metric() == comparison.ranked_by;
+            // With no backtest, it is what the verdict rests on.
+            column.is_essential |= column.metric() == Some("tradable_ic") && !has_backtest;
         }
         Self { columns, holder }
     }
@@ -78,23 +88,25 @@ impl Column {
     }
 
     /// What the column sorts by.
-    pub fn value(&self, entry: &LeaderboardRow) -> f64 {
-        match (self.reading, &entry.luck) {
-            (Reading::Metric(name), _) => entry.metric(name),
-            (Reading::Held(name), _) => entry.held(name),
-            (Reading::SharpeInterval, Some(luck)) => luck.sharpe_interval[0],
-            (Reading::DeflatedSharpe, Some(luck)) => luck.deflated_sharpe,
+    pub fn value(&self, row: &LeaderboardRow) -> f64 {
+        match (self.reading, &row.luck) {
+            (Reading::Metric(name), _) => row.metric(name),
+            (Reading::Held(name), _) => row.held(name),
+            (Reading::SharpeInterval, Some(luck)) => luck.tests.sharpe_interval[0],
+            (Reading::DeflatedAlpha, Some(luck)) => luck.tests.deflated_alpha,
+            (Reading::ReplayedSharpe, _) => row.replay().map_or(f64::NAN, |replay| replay.sharpe),
+            (Reading::Verdict, _) => -f64::from(row.verdict() as u8),
             (_, None) => f64::NAN,
         }
     }
 
-    pub fn text(&self, entry: &LeaderboardRow) -> String {
-        match (self.reading, &entry.luck) {
-            (Reading::Metric(name) | Reading::Held(name), _) => {
-                text::metric(name, self.value(entry))
-            }
-            (Reading::SharpeInterval, Some(luck)) => text::interval(luck.sharpe_interval),
-            _ => text::chance(self.value(entry)),
+    pub fn text(&self, row: &LeaderboardRow) -> String {
+        match (self.reading, &row.luck) {
+            (Reading::Metric(name) | Reading::Held(name), _) => text::metric(name, self.value(row)),
+            (Reading::SharpeInterval, Some(luck)) => text::interval(luck.tests.sharpe_interval),
+            (Reading::ReplayedSharpe, _) => text::metric("sharpe", self.value(row)),
+            (Reading::Verdict, _) => text::name(&row.verdict()).replace('_', " "),
+            _ => text::chance(self.value(row)),
         }
     }
 

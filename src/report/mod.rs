@@ -11,4 +11,7 @@ pub mod spreadsheet;
 pub mod terminal;
 pub mod text;
 
-pub use comparison::{Comparison, Source, Verdict};
+pub use comparison::{
+    Baseline, Choice, ComparedRun, Comparison, LeaderboardRow, Luck, Period, Replayed, Standing,
+    Tests, Trials, Verdict,
+};

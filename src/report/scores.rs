@@ -2,7 +2,7 @@
 
 use super::comparison::LeaderboardRow;
 use super::text;
-use crate::table::NodeOutcome;
+use crate::table::{NodeOutcome, split_horizon};
 
 /// Each metric whose baseline is another metric.
 pub const BASELINES: [(&str, &str); 4] = [
@@ -13,55 +13,83 @@ pub const BASELINES: [(&str, &str); 4] = [
 ];
 
 /// What a model that knows nothing scores.
-const CHANCE: [(&str, f64); 3] = [("auc", 0.5), ("ic", 0.0), ("rank_ic", 0.0)];
+const CHANCE: [(&str, f64); 6] = [
+    ("auc", 0.5),
+    ("ic", 0.0),
+    ("rank_ic", 0.0),
+    ("tradable_ic", 0.0),
+    ("accuracy_lead", 0.0),
+    ("rmse_lead", 0.0),
+];
 
 pub struct Scorecard<'a> {
     /// What the baselines are.
-    pub against: &'static str,
-    /// Metric, value and baseline.
-    pub compared: Vec<(&'a str, String, String)>,
+    pub against: String,
+    pub compared: Vec<Compared<'a>>,
     pub others: Vec<(&'a str, String)>,
 }
 
+pub struct Compared<'a> {
+    pub metric: &'a str,
+    pub value: String,
+    /// Empty if it has none.
+    pub interval: String,
+    pub baseline: String,
+}
+
 impl<'a> Scorecard<'a> {
-    pub fn new(entry: &LeaderboardRow, name: &str, node: &'a NodeOutcome) -> Self {
-        let is_traded = entry.backtest == Some(name);
+    pub fn new(row: &LeaderboardRow, name: &str, node: &'a NodeOutcome) -> Self {
+        let is_traded = row.backtest == Some(name);
         let metrics = &node.scores.overall;
-        let against = if is_traded {
-            "buy and hold"
-        } else {
-            "baseline"
-        };
-        let mut card = Self {
-            against,
-            compared: Vec::new(),
-            others: Vec::new(),
-        };
+        let (mut compared, mut others) = (Vec::new(), Vec::new());
         for (metric, &value) in metrics {
-            let (plain, horizon) = text::split_horizon(metric);
-            if BASELINES.iter().any(|(_, baseline)| *baseline == plain) {
+            let (plain, horizon) = split_horizon(metric);
+            let is_bound = text::BOUNDS.iter().any(|bound| plain.ends_with(bound));
+            if is_bound || BASELINES.iter().any(|(_, baseline)| *baseline == plain) {
                 continue;
             }
+            let sibling = |name: &str| metrics.get(&format!("{name}{horizon}")).copied();
             let (value, baseline) = match is_traded {
-                true => (entry.metric(metric), entry.held.get(metric).copied()),
+                true => (row.metric(metric), row.held.get(metric).copied()),
                 false => {
                     let stated = BASELINES.iter().find(|(of, _)| *of == plain);
-                    let stated = stated.and_then(|(_, baseline)| {
-                        metrics.get(&format!("{baseline}{horizon}")).copied()
-                    });
+                    let stated = stated.and_then(|(_, baseline)| sibling(baseline));
                     let chance = CHANCE.iter().find(|(of, _)| *of == plain);
                     (value, stated.or(chance.map(|&(_, chance)| chance)))
                 }
             };
+            let interval = match text::BOUNDS.map(|bound| sibling(&format!("{plain}{bound}"))) {
+                [Some(low), Some(high)] => text::metric_interval(metric, [low, high]),
+                _ => String::new(),
+            };
             let value = text::metric(metric, value);
             match baseline {
-                Some(baseline) => {
-                    card.compared
-                        .push((metric, value, text::metric(metric, baseline)))
-                }
-                None => card.others.push((metric, value)),
+                Some(baseline) => compared.push(Compared {
+                    metric,
+                    value,
+                    interval,
+                    baseline: text::metric(metric, baseline),
+                }),
+                None => others.push((metric.as_str(), value)),
             }
         }
-        card
+        let against = match is_traded {
+            _ if compared.is_empty() => String::new(),
+            true => row.benchmark_name(),
+            false => "baseline".to_owned(),
+        };
+        Self {
+            against,
+            compared,
+            others,
+        }
+    }
+
+    /// The heading of the intervals, if there are any.
+    pub fn interval_heading(&self) -> Option<&'static str> {
+        let mut intervals = self.compared.iter().map(|line| &line.interval);
+        intervals
+            .any(|interval| !interval.is_empty())
+            .then_some("95% interval")
     }
 }

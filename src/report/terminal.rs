@@ -18,7 +18,7 @@ const VALUE_WIDTH: usize = 28;
 /// Warnings and failures are left to the caller, for stderr.
 pub fn comparison(comparison: &Comparison, most: usize) -> String {
     let mut blocks = vec![prose(&comparison.sentence)];
-    match &comparison.entries[..] {
+    match &comparison.rows[..] {
         [] => {}
         [only] => blocks.extend(scores(only)),
         _ => blocks.push(leaderboard(comparison, most)),
@@ -31,30 +31,34 @@ pub fn comparison(comparison: &Comparison, most: usize) -> String {
     blocks.join("\n")
 }
 
-fn scores(entry: &LeaderboardRow) -> Vec<String> {
+fn scores(row: &LeaderboardRow) -> Vec<String> {
     let mut blocks = Vec::new();
-    for (name, node) in entry.scored_nodes() {
-        let card = Scorecard::new(entry, name, node);
-        let title = marked(name, Standing::of(entry.configuration, node.unverified));
-        let against = if card.compared.is_empty() {
-            ""
-        } else {
-            card.against
+    for (name, node) in row.scored_nodes() {
+        let card = Scorecard::new(row, name, node);
+        let title = marked(name, Standing::of(row.configuration, node.unverified));
+        let intervals = card.interval_heading();
+        let line = |[metric, value, interval, baseline]: [&str; 4]| {
+            let mut cells = vec![format!("{metric:16}"), format!("{value:>8}")];
+            cells.extend(intervals.map(|_| interval.to_owned()));
+            cells.push(format!("{baseline:>12}"));
+            cells
         };
-        let mut rows = vec![vec![title, String::new(), against.to_owned()]];
-        let row = |(metric, value, baseline)| {
-            vec![
-                format!("  {metric:14}"),
-                format!("{value:>8}"),
-                format!("{baseline:>12}"),
-            ]
-        };
-        rows.extend(card.compared.into_iter().map(row));
+        let heading = [&title, "", intervals.unwrap_or_default(), &card.against];
+        let mut lines = vec![line(heading)];
+        for score in &card.compared {
+            let metric = format!("  {}", score.metric);
+            lines.push(line([
+                &metric,
+                &score.value,
+                &score.interval,
+                &score.baseline,
+            ]));
+        }
         let others = card
             .others
             .iter()
             .map(|(metric, value)| format!("{metric} {value}"));
-        blocks.push(columns(rows, 1) + &flow(others, "   ", "  "));
+        blocks.push(columns(lines, 1) + &flow(others, "   ", "  "));
     }
     blocks
 }
@@ -65,55 +69,54 @@ fn leaderboard(comparison: &Comparison, most: usize) -> String {
         holder,
     } = Leaderboard::new(comparison);
     figures.retain(|column| column.is_essential);
-    let entries = &comparison.entries[..most.min(comparison.entries.len())];
+    let rows = &comparison.rows[..most.min(comparison.rows.len())];
     let table = |keys: &[&str]| {
         let headings = keys
             .iter()
             .copied()
             .chain(figures.iter().map(|column| column.heading));
         let (upper, lower): (Vec<_>, Vec<_>) = [""].into_iter().chain(headings).map(halves).unzip();
-        let mut rows = vec![upper, lower];
-        rows.retain(|row| row.iter().any(|cell| !cell.is_empty()));
-        for (entry, rank) in entries.iter().zip(1..) {
-            let name = format!("{rank:>2} {}", text::shortened(&entry.name, NAME_WIDTH));
-            let mut row = vec![marked(name.trim_end(), entry.standing)];
-            row.extend(keys.iter().map(|key| text::parameter(entry.parameter(key))));
-            row.extend(figures.iter().map(|column| column.text(entry)));
-            rows.push(row);
+        let mut lines = vec![upper, lower];
+        lines.retain(|cells| cells.iter().any(|cell| !cell.is_empty()));
+        for (row, rank) in rows.iter().zip(1..) {
+            let name = format!("{rank:>2} {}", text::shortened(&row.name, NAME_WIDTH));
+            let mut cells = vec![marked(name.trim_end(), row.standing)];
+            cells.extend(keys.iter().map(|key| text::parameter(row.parameter(key))));
+            cells.extend(figures.iter().map(|column| column.text(row)));
+            lines.push(cells);
         }
         if let Some(holder) = holder {
-            let mut row = vec![String::new(); 1 + keys.len()];
-            row[0] = "   buy and hold".to_owned();
-            row.extend(figures.iter().map(|column| column.held_text(holder)));
-            rows.push(row);
+            let mut cells = vec![String::new(); 1 + keys.len()];
+            cells[0] = format!("   {}", holder.benchmark_name());
+            cells.extend(figures.iter().map(|column| column.held_text(holder)));
+            lines.push(cells);
         }
-        columns(rows, 1 + keys.len())
+        columns(lines, 1 + keys.len())
     };
     let mut board = table(&comparison.parameters);
     if board.lines().any(|line| line.chars().count() > TABLE_WIDTH) {
         // What is unusual about each row follows it instead.
         board.clear();
         let bare = table(&[]);
-        let headings = bare.lines().count() - entries.len() - usize::from(holder.is_some());
+        let headings = bare.lines().count() - rows.len() - usize::from(holder.is_some());
         let width = bare
             .lines()
             .map(|line| line.chars().count())
             .max()
             .unwrap_or(0);
-        let variants: HashMap<_, _> = comparison.entries.iter().map(|e| (&e.name, e)).collect();
+        let variants: HashMap<_, _> = comparison.rows.iter().map(|row| (&row.name, row)).collect();
         let variants = Vec::from_iter(variants.into_values());
         let room = TABLE_WIDTH.saturating_sub(width + 2).max(VALUE_WIDTH);
         for (position, line) in bare.lines().enumerate() {
-            let entry = position
+            let row = position
                 .checked_sub(headings)
-                .and_then(|row| entries.get(row));
-            let own =
-                entry.map(|entry| peculiarities(entry, &comparison.parameters, &variants, room));
+                .and_then(|rank| rows.get(rank));
+            let own = row.map(|row| peculiarities(row, &comparison.parameters, &variants, room));
             board += format!("{line:width$}  {}", own.unwrap_or_default()).trim_end();
             board.push('\n');
         }
     }
-    match comparison.entries.len() - entries.len() {
+    match comparison.rows.len() - rows.len() {
         0 => board,
         more => format!("{board}   and {more} more, which `quantdag compare` lists\n"),
     }
@@ -121,7 +124,7 @@ fn leaderboard(comparison: &Comparison, most: usize) -> String {
 
 /// All of its sweep's values, then as many as fit in `room` of those that most variants lack.
 fn peculiarities(
-    entry: &LeaderboardRow,
+    row: &LeaderboardRow,
     keys: &[&str],
     variants: &[&LeaderboardRow],
     room: usize,
@@ -132,20 +135,20 @@ fn peculiarities(
             text::shortened(&text::parameter(value), VALUE_WIDTH)
         )
     };
-    let set = &entry.configuration.set;
+    let set = &row.configuration.set;
     let swept = set
         .iter()
         .map(|(key, value)| setting(&halves(key).1, value));
     let mut shown = Vec::from_iter(swept).join(" ");
     let is_unusual = |key: &&&str| {
-        let value = entry.parameter(key);
+        let value = row.parameter(key);
         let sharing = variants
             .iter()
             .filter(|other| other.parameter(key) == value);
         !value.is_null() && !set.contains_key(**key) && 2 * sharing.count() <= variants.len()
     };
     for key in keys.iter().filter(is_unusual) {
-        let next = setting(key, entry.parameter(key));
+        let next = setting(key, row.parameter(key));
         if shown.is_empty() {
             shown = text::shortened(&next, room);
         } else if shown.chars().count() + next.chars().count() + 2 < room {
@@ -166,25 +169,34 @@ fn halves(heading: &str) -> (String, String) {
 
 fn luck(comparison: &Comparison) -> Option<String> {
     let best = comparison
-        .entries
+        .rows
         .first()
         .filter(|best| best.standing == Standing::Sound)?;
-    let luck = best
-        .luck
-        .as_ref()
-        .filter(|luck| !luck.deflated_sharpe.is_nan())?;
+    let luck = best.luck.as_ref();
+    let tests = &luck.filter(|luck| !luck.deflated_sharpe.is_nan())?.tests;
+    let alphas = tests.deflated_alphas.iter();
+    let alphas =
+        alphas.map(|(of, &alpha)| format!("{} against {}", text::chance(alpha), of.name()));
     let mut facts = format!(
-        "With 95% confidence, the {}Sharpe ratio is {}, and its lead over buy and hold {}. Deflated Sharpe ratio: {} against holding cash, and {} with buy and hold hedged out; skill needs 95% in both.",
-        if comparison.entries.len() > 1 {
+        "With 95% confidence, the {}Sharpe ratio is {}. Deflated alpha, which must reach 95%: {}.",
+        if comparison.rows.len() > 1 {
             "best "
         } else {
             ""
         },
-        text::interval(luck.sharpe_interval),
-        text::interval(luck.difference_interval),
-        text::chance(luck.deflated_sharpe),
-        text::chance(luck.deflated_alpha),
+        text::interval(tests.sharpe_interval),
+        text::join(alphas),
     );
+    if let Some(replay) = best.replay() {
+        let sharpe = text::fixed(replay.sharpe, 2);
+        facts += &format!(" In the harsher replay the Sharpe ratio is {sharpe}");
+        facts.extend(replay.tests.as_ref().map(|tests| {
+            let interval = text::interval(tests.sharpe_interval);
+            let alpha = text::chance(tests.deflated_alpha);
+            format!(" ({interval}) and deflated alpha {alpha}")
+        }));
+        facts.push('.');
+    }
     if let Some(overfitting) = comparison.overfitting {
         facts += &format!(
             " Probability of overfitting: {}.",
@@ -222,11 +234,11 @@ fn flow(items: impl Iterator<Item = String>, gap: &str, indent: &str) -> String 
 }
 
 /// Aligned columns: the first `texts` to the left, the others to the right.
-pub fn columns(rows: Vec<Vec<String>>, texts: usize) -> String {
+pub fn columns(lines: Vec<Vec<String>>, texts: usize) -> String {
     let mut table = Table::new();
     table.load_style(presets::NOTHING);
-    for row in rows {
-        table.add_row(row.iter().map(|cell| printable(cell)));
+    for cells in lines {
+        table.add_row(cells.iter().map(|cell| printable(cell)));
     }
     for (position, column) in table.column_iter_mut().enumerate() {
         column.set_padding((0, 2));

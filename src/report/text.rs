@@ -2,6 +2,8 @@
 
 use serde_json::Value;
 
+use crate::table::{Harshness, LeftOut, Omission, split_horizon};
+
 /// Stands for a value that is undefined or does not apply.
 pub const ABSENT: &str = "–";
 
@@ -9,6 +11,7 @@ pub const ABSENT: &str = "–";
 pub const SHARES: &[&str] = &[
     "accuracy",
     "baseline_accuracy",
+    "accuracy_lead",
     "balanced_accuracy",
     "precision",
     "recall",
@@ -23,19 +26,11 @@ pub const SHARES: &[&str] = &[
     "costs",
 ];
 
+/// What follows a metric's name in the names of its interval's ends.
+pub const BOUNDS: [&str; 2] = ["_low", "_high"];
+
 pub fn is_share(metric: &str) -> bool {
     SHARES.contains(&metric)
-}
-
-/// A metric's own name, and the suffix of its horizon if there are several: `accuracy` and `_5`.
-pub fn split_horizon(metric: &str) -> (&str, &str) {
-    let starts_suffix = |&at: &usize| metric[at + 1..].starts_with(|c: char| c.is_ascii_digit());
-    metric.split_at(
-        metric
-            .rfind('_')
-            .filter(starts_suffix)
-            .unwrap_or(metric.len()),
-    )
 }
 
 pub fn metric(name: &str, value: f64) -> String {
@@ -44,7 +39,7 @@ pub fn metric(name: &str, value: f64) -> String {
         _ if !value.is_finite() => number(value),
         _ if is_share(name) => percent(value),
         "sharpe" | "benchmark_sharpe" | "sortino" | "calmar" => fixed(value, 2),
-        "auc" | "f1" | "log_loss" | "ic" | "rank_ic" | "r2" => fixed(value, 3),
+        "auc" | "f1" | "log_loss" | "ic" | "rank_ic" | "tradable_ic" | "r2" => fixed(value, 3),
         _ => number(value),
     }
 }
@@ -99,11 +94,16 @@ pub fn parameter(value: &Value) -> String {
         Value::Number(number) if number.is_f64() => number.as_f64().unwrap_or_default().to_string(),
         Value::Array(items) => format!("[{}]", join(items.iter().map(parameter))),
         Value::Object(map) => {
-            let entry = |(key, value)| format!("{key}: {}", parameter(value));
-            format!("{{{}}}", join(map.iter().map(entry)))
+            let pair = |(key, value)| format!("{key}: {}", parameter(value));
+            format!("{{{}}}", join(map.iter().map(pair)))
         }
         other => other.to_string(),
     }
+}
+
+/// What JSON calls a variant, such as `no_skill`.
+pub fn name(variant: &impl serde::Serialize) -> String {
+    parameter(&serde_json::json!(variant))
 }
 
 pub fn join(items: impl IntoIterator<Item = String>) -> String {
@@ -123,11 +123,39 @@ pub fn shortened(text: &str, most: usize) -> String {
     }
 }
 
-pub fn interval([low, high]: [f64; 2]) -> String {
+/// Of a Sharpe ratio.
+pub fn interval(bounds: [f64; 2]) -> String {
+    metric_interval("sharpe", bounds)
+}
+
+pub fn metric_interval(name: &str, [low, high]: [f64; 2]) -> String {
     match low.is_nan() || high.is_nan() {
         true => ABSENT.to_owned(),
-        false => format!("{} to {}", fixed(low, 2), fixed(high, 2)),
+        false => format!("{} to {}", metric(name, low), metric(name, high)),
     }
+}
+
+/// A term of the harsher replay, to follow "with".
+pub fn harshness(term: Harshness) -> &'static str {
+    match term {
+        Harshness::NextBar => "fills on the next bar",
+        Harshness::Spread => "the measured spread paid",
+        Harshness::StopsAtClose => "stops filled at their bar's close",
+        Harshness::SuspectBars => "nothing gained on bad ticks or likely splits",
+        Harshness::Financing => "net exposure financed",
+    }
+}
+
+/// What is left out of the results, and why.
+pub fn left_out(left_out: &LeftOut) -> String {
+    let reason = match &left_out.reason {
+        Omission::Unreadable(cause) => format!("it cannot be read: {cause}"),
+        Omission::NoRows => "it has no rows".to_owned(),
+        Omission::TooShort(bars) => format!("too short for one fold, with {}", count(*bars, "bar")),
+        Omission::Fold(number) => format!("fold {number} had nothing to learn from"),
+    };
+    let name = left_out.name.as_deref().unwrap_or("all symbols");
+    format!("{name} (`{}`): {reason}", left_out.node)
 }
 
 /// Without the control characters that would break a line or steer a terminal.

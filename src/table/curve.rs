@@ -59,7 +59,7 @@ pub struct Replay {
 }
 
 /// One way in which a [`Replay`] is harsher.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Harshness {
     /// Orders fill on the bar after their decision.

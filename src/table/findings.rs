@@ -16,6 +16,8 @@ pub struct Findings {
     pub notes: Vec<Note>,
     pub scores: Scores,
     pub diagnostics: Diagnostics,
+    /// Of the symbol that a source has assembled.
+    pub landmarks: super::Landmarks,
     pub details: Details,
 }
 

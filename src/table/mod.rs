@@ -30,7 +30,10 @@ pub use findings::{Details, Diagnostics, Findings, Metrics, Note, RowRun, Scores
 pub use frame::Frame;
 pub use index::{Index, SHORTEST_LIFE};
 pub use left_out::{LeftOut, Omission};
-pub use outcome::{Activity, ConfigurationOutcome, FoldOutcome, NodeOutcome, Outcome};
+pub use outcome::{
+    Activity, ConfigurationOutcome, FoldOutcome, Landmarks, NodeOutcome, NodeRole, Outcome,
+    split_horizon,
+};
 pub use panel::Panel;
 pub use quality::{Quality, is_price};
 pub use result_table::{Cell, ResultTable};

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use indexmap::IndexMap;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{Curve, Failure, Figure, LeftOut, Scores};
@@ -36,6 +36,8 @@ pub struct ConfigurationOutcome {
     pub resolved: IndexMap<String, Value>,
     /// The content hash of each symbol's bars.
     pub data: BTreeMap<String, String>,
+    /// The symbols that it scores, each with what recognises its prices under another name.
+    pub series: Arc<BTreeMap<String, Landmarks>>,
     /// The split is shuffled, so the scores mean nothing.
     pub leaky: bool,
     /// The nodes that it ran, inputs first.
@@ -43,9 +45,55 @@ pub struct ConfigurationOutcome {
     pub folds: Arc<Vec<FoldOutcome>>,
 }
 
+/// Hashes of stretches of a price series. Series that overlap share some.
+pub type Landmarks = Vec<u64>;
+
+impl ConfigurationOutcome {
+    /// The model and the backtest of each result that it offers: one for each backtest, and one for
+    /// each model that nothing trades or combines. There is always one, so that a failure shows.
+    pub fn subjects(&self) -> Vec<(Option<&str>, Option<&str>)> {
+        let is_used = |name| {
+            let mut users = self.nodes.values();
+            users.any(|user| user.role != NodeRole::Other && user.inputs.contains(name))
+        };
+        let is_model = |name: &&String| {
+            let node = self.nodes.get(*name);
+            node.is_some_and(|node| node.role == NodeRole::Model)
+        };
+        let mut subjects = Vec::new();
+        for (name, node) in &self.nodes {
+            match node.role {
+                NodeRole::Backtest => {
+                    let model = node.inputs.first().filter(is_model);
+                    subjects.push((model.map(String::as_str), Some(name.as_str())));
+                }
+                NodeRole::Model if !is_used(name) => subjects.push((Some(name.as_str()), None)),
+                _ => {}
+            }
+        }
+        if subjects.is_empty() {
+            subjects.push((None, None));
+        }
+        subjects
+    }
+}
+
+/// What a node is to a report, whatever its kind.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum NodeRole {
+    /// Its predictions are scored against labels.
+    Model,
+    /// It trades predictions.
+    Backtest,
+    #[default]
+    Other,
+}
+
 #[derive(Clone, Debug, Default)]
 pub struct NodeOutcome {
     pub kind: String,
+    pub role: NodeRole,
     pub inputs: Vec<String>,
     /// It depends on a `command` that has not passed `audit`.
     pub unverified: bool,
@@ -83,4 +131,15 @@ pub struct Activity {
     pub fits: usize,
     /// Spent computing, summed over threads.
     pub seconds: f64,
+}
+
+/// A metric's own name, and the suffix of its horizon if there are several: `accuracy` and `_5`.
+pub fn split_horizon(metric: &str) -> (&str, &str) {
+    let starts_suffix = |&at: &usize| metric[at + 1..].starts_with(|c: char| c.is_ascii_digit());
+    metric.split_at(
+        metric
+            .rfind('_')
+            .filter(starts_suffix)
+            .unwrap_or(metric.len()),
+    )
 }

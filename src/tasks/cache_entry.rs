@@ -8,7 +8,7 @@ use super::handle::Value;
 use super::{Output, Role};
 use crate::store::Hash;
 use crate::store::results::Results;
-use crate::table::{Details, Diagnostics, Findings, Note, Scores};
+use crate::table::{Details, Diagnostics, Findings, Landmarks, Note, Scores};
 
 /// What the cache keeps under a task's key: all that a run with nothing to do needs.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -21,6 +21,7 @@ pub struct CacheEntry {
     pub notes: Vec<Note>,
     pub scores: Scores,
     pub diagnostics: Diagnostics,
+    pub landmarks: Landmarks,
     /// The figures and the curve.
     pub details: Option<Hash>,
     /// Apart from those, since they are bulky and only `show` reads them.
@@ -40,12 +41,14 @@ pub(super) fn keep(
         notes,
         scores,
         diagnostics,
+        landmarks,
         mut details,
     } = findings;
     let mut entry = CacheEntry {
         notes,
         scores,
         diagnostics,
+        landmarks,
         ..CacheEntry::default()
     };
     if let Some(Value {

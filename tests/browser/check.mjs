@@ -20,6 +20,7 @@ const FLAGS = [
 const binary = path.resolve(process.argv[2] ?? "target/release/quantdag");
 const folder = fs.mkdtempSync(path.join(os.tmpdir(), "quantdag-browser-"));
 const report = pathToFileURL(path.join(folder, "index.html")).href;
+const reports = new Set([report]);
 const problems = [];
 let browser, page;
 
@@ -77,7 +78,7 @@ before(async () => {
   page = await browser.newPage({ offline: true, viewport: { width: 1280, height: 800 } });
   page.on("console", (message) => problems.push(`console: ${message.text()}`));
   page.on("pageerror", (error) => problems.push(error.stack));
-  page.on("request", (request) => request.url() === report || problems.push(`request: ${request.url()}`));
+  page.on("request", (request) => reports.has(request.url()) || problems.push(`request: ${request.url()}`));
   page.on("dialog", (dialog) => problems.push(`alert: ${dialog.message()}`) && dialog.dismiss());
   await page.goto(report);
 });
@@ -165,4 +166,45 @@ test("the page follows the dark theme, and the button overrides it", async () =>
   assert.notEqual(await background(), light[0]);
   await page.locator("#theme").click();
   assert.equal(await background(), light[0]);
+});
+
+// Runs a small pipeline on made-up bars in a folder of its own, and opens its report.
+async function open(name, nodes) {
+  const own = path.join(folder, name);
+  fs.mkdirSync(own);
+  fs.writeFileSync(path.join(own, "p.yaml"), JSON.stringify({ nodes }));
+  execFileSync(binary, ["run", "p.yaml", "--out", "."], { cwd: own, stdio: "pipe" });
+  const address = pathToFileURL(path.join(own, "index.html")).href;
+  reports.add(address);
+  await page.goto(address);
+  return page.locator(".verdict > p").textContent();
+}
+
+const trending = { kind: "fetch", source: "synthetic", signal: 0.3 };
+const follow = { kind: "rule", input: "prices", long: "close > lag(close)", short: "close <= lag(close)" };
+const trade = { kind: "backtest", input: "follow", positions: "long_short", cost_bps: 0 };
+const tone = () => page.locator(".verdict strong").evaluate((words) => getComputedStyle(words).color);
+const overflows = () => page.locator("#scores .card").evaluateAll((cards) => cards.some((card) => card.scrollWidth > card.clientWidth));
+
+test("skill and a fragile result look different, and show the replay", async () => {
+  assert.match(await open("skill", { prices: trending, follow, trade }), /^Evidence of skill/);
+  const good = await tone();
+  const sentence = await open("fragile", { prices: { ...trending, signal: 0, volatility: 0.6 }, follow, trade: { ...trade, stop_loss: 0.001 } });
+  assert.match(sentence, /^Fragile.*stops filled/);
+  assert.notEqual(await tone(), good);
+  assert.match(await page.locator(".tiles").textContent(), /Harsher replay/);
+  assert.match(await page.locator("#scores").textContent(), /equal weights.*stops filled/);
+  assert.equal(await overflows(), false);
+});
+
+test("a model alone shows its intervals", async () => {
+  const sentence = await open("model", {
+    prices: trending,
+    ta: { kind: "indicators", input: "prices", columns: { gain: "pct_change(close)" } },
+    target: { kind: "label", input: "prices" },
+    model: { kind: "classifier", input: "ta", labels: "target", model: "naive_bayes" },
+  });
+  assert.match(sentence, /^Inconclusive.*tradable IC of \S+ \(\S+ to \S+\)/);
+  assert.match(await page.locator("#scores").textContent(), /95% interval/);
+  assert.equal(await overflows(), false);
 });

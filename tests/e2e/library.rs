@@ -160,7 +160,7 @@ fn a_run_has_the_record_verdict_and_trials_of_the_command_line() {
         assert_eq!(printed["record"], run.record().unwrap().unwrap());
         assert_eq!(printed["evidence"]["verdict"], json!(comparison.verdict));
         assert_eq!(printed["evidence"]["sentence"], comparison.sentence);
-        assert_eq!(printed["evidence"]["trials"], json!(comparison.trials));
+        assert_eq!(printed["evidence"]["trials"], comparison.trials.count);
     }
     assert_eq!(engine.records().unwrap().runs.len(), 2);
     let third = ["--set", "model.max_depth=3"];

@@ -25,3 +25,4 @@ mod report;
 mod slurm;
 pub mod support;
 mod trees;
+mod verdict;

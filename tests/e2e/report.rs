@@ -251,13 +251,13 @@ fn a_damaged_or_newer_record_hides_no_other() {
     newer
         .start_file("summary.json", zip::write::SimpleFileOptions::default())
         .unwrap();
-    serde_json::to_writer(&mut newer, &json!({"format": 2})).unwrap();
+    serde_json::to_writer(&mut newer, &json!({"format": 3})).unwrap();
     newer.finish().unwrap();
 
     let listed = project.call(&["runs"]);
     assert!(listed.code == Some(0) && listed.stdout.contains(good.as_str().unwrap()));
     assert!(
-        listed.stderr.contains("damaged") && listed.stderr.contains("format 2"),
+        listed.stderr.contains("damaged") && listed.stderr.contains("format 3"),
         "{}",
         listed.stderr
     );

@@ -8,7 +8,7 @@ use super::Engine;
 use crate::engine::{Error, Result};
 use crate::nodes::params::suggest;
 use crate::report::export::{self, Format};
-use crate::report::{Comparison, Source};
+use crate::report::{ComparedRun, Comparison};
 use crate::spec::{Pipeline, SpecError};
 use crate::store::records::{Listing, Record, files};
 use crate::table::Outcome;
@@ -22,7 +22,7 @@ pub enum Subject {
 
 /// One or more runs, with the trials that their luck is judged against.
 pub struct Compared {
-    pub runs: Vec<Source>,
+    pub runs: Vec<ComparedRun>,
     /// Why a run could not be recorded. Its results are whole all the same.
     pub record_error: Option<Error>,
     workers: Arc<rayon::ThreadPool>,
@@ -72,11 +72,11 @@ impl Engine {
         for (label, subject) in subjects {
             runs.push(match subject {
                 Subject::Record(record) => {
-                    Source::new(label, record.outcome, Some(record.summary.id))
+                    ComparedRun::new(label, record.outcome, Some(record.summary.id))
                 }
                 Subject::Pipeline(pipeline) => {
                     let (outcome, is_scored) = self.compute(&call, &pipeline)?;
-                    let mut run = Source::new(label, outcome, None);
+                    let mut run = ComparedRun::new(label, outcome, None);
                     if is_scored || run.outcome.failures.is_empty() {
                         match self.runs.save(&run.outcome) {
                             Ok(id) => run.record = Some(id),
@@ -84,7 +84,7 @@ impl Engine {
                                 record_error = Some(error.context("the run is not recorded").into())
                             }
                         }
-                        self.note_trials(&mut run);
+                        self.note_trials(&mut run.outcome);
                     }
                     run
                 }

@@ -4,26 +4,28 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::Arc;
 use std::time::Instant;
 
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 
 use super::audit::passed_audit;
 use super::run::CONFIGURATIONS_WITH_FIGURES;
 use crate::engine::collector::{Collector, StepFindings};
 use crate::engine::runtime::Runtime;
 use crate::engine::schedule::split_of;
+use crate::nodes::Edge;
 use crate::spec::{self, Pipeline, Step, StepKey};
 use crate::store::Hash;
-use crate::table::{ConfigurationOutcome, Figure, FoldOutcome, NodeOutcome, Outcome};
+use crate::table::{
+    ConfigurationOutcome, Figure, FoldOutcome, Landmarks, NodeOutcome, NodeRole, Outcome,
+};
 
 /// Once a run has listed this many folds, later configurations list none.
 const MOST_FOLDS: usize = 50_000;
 
-pub async fn gather(
+/// What has been found for each configuration so far.
+pub async fn arrange(
     runtime: &Runtime,
-    pipeline: &Pipeline,
     configurations: &[&spec::Configuration],
-    start: Instant,
-) -> Outcome {
+) -> Vec<ConfigurationOutcome> {
     let mut unverified = HashSet::new();
     let goals = configurations
         .iter()
@@ -43,13 +45,23 @@ pub async fn gather(
         unverified,
         figures: HashMap::new(),
         folds: HashMap::new(),
+        series: HashMap::new(),
         listed_folds: 0,
     };
     let arrange = |(position, configuration): (usize, &&spec::Configuration)| {
         gatherer.configuration(configuration, position < CONFIGURATIONS_WITH_FIGURES)
     };
-    let arranged = configurations.iter().enumerate().map(arrange).collect();
+    configurations.iter().enumerate().map(arrange).collect()
+}
 
+pub async fn gather(
+    runtime: &Runtime,
+    pipeline: &Pipeline,
+    configurations: &[&spec::Configuration],
+    start: Instant,
+) -> Outcome {
+    let arranged = arrange(runtime, configurations).await;
+    let collector = runtime.collector.borrow();
     let mut warnings = collector.warnings();
     if configurations
         .iter()
@@ -91,6 +103,7 @@ struct Gatherer<'a> {
     unverified: HashSet<StepKey>,
     figures: HashMap<StepKey, Arc<Vec<Figure>>>,
     folds: HashMap<Hash, Arc<Vec<FoldOutcome>>>,
+    series: HashMap<Vec<StepKey>, Arc<BTreeMap<String, Landmarks>>>,
     listed_folds: usize,
 }
 
@@ -129,10 +142,31 @@ impl Gatherer<'_> {
             id: configuration.id.to_string(),
             resolved: configuration.resolved(),
             data,
+            series: self.series(&needed, &nodes),
             leaky: is_leaky(configuration),
             nodes,
             folds: self.folds(&needed),
         }
+    }
+
+    /// Those that its models and backtests are scored on. A benchmark or a joined series is shared
+    /// by too many unrelated pipelines to tie their trials together.
+    fn series(
+        &mut self,
+        needed: &[&Arc<Step>],
+        nodes: &IndexMap<String, NodeOutcome>,
+    ) -> Arc<BTreeMap<String, Landmarks>> {
+        let scored = needed
+            .iter()
+            .filter(|step| nodes[step.name()].role != NodeRole::Other);
+        let sources = IndexSet::<_>::from_iter(scored.map(|step| step.source().key));
+        let read = |sources: &Vec<StepKey>| {
+            let landmarks = self.runtime.landmarks.borrow();
+            let read = sources.iter().filter_map(|source| landmarks.get(source));
+            Arc::new(read.flat_map(BTreeMap::clone).collect())
+        };
+        let known = self.series.entry(Vec::from_iter(sources));
+        known.or_insert_with_key(read).clone()
     }
 
     fn node(&mut self, step: &Arc<Step>, with_figures: bool) -> NodeOutcome {
@@ -146,6 +180,11 @@ impl Gatherer<'_> {
             kind: step.declared.kind.to_owned(),
             inputs: step.declared.input_names().cloned().collect(),
             unverified: self.unverified.contains(&step.key),
+            role: match step.output {
+                Edge::Backtest => NodeRole::Backtest,
+                _ if scoring.is_some() => NodeRole::Model,
+                _ => NodeRole::Other,
+            },
             ..NodeOutcome::default()
         };
         for scores in all_found

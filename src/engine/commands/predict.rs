@@ -155,7 +155,9 @@ impl Engine {
                     });
                 }
             }
-            Ok((latest, runtime.collector.borrow().warnings()))
+            let mut warnings = runtime.collector.borrow().warnings();
+            warnings.extend(self.note_seen(&runtime, &predictors).await);
+            Ok((latest, warnings))
         })
     }
 }

@@ -125,7 +125,7 @@ pub(super) fn targets(configurations: &[&Configuration]) -> Vec<Arc<Step>> {
     configurations.iter().flat_map(|c| c.targets()).collect()
 }
 
-async fn evaluate_all(runtime: &Runtime, targets: &[Arc<Step>]) {
+pub(super) async fn evaluate_all(runtime: &Runtime, targets: &[Arc<Step>]) {
     let outputs = Schedule::whole(runtime).run(targets).await;
     outputs.fail_where_all_was_skipped(runtime, targets);
     let evaluators = Step::distinct(targets).filter(|step| step.is_evaluator());

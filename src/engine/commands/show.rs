@@ -83,7 +83,7 @@ fn has_extension(path: &Path, extension: &str) -> bool {
 }
 
 impl Engine {
-    /// Runs what the node needs.
+    /// Runs what the node needs. Showing a backtest or a model counts as a trial.
     pub fn show(
         &self,
         configuration: &Configuration,
@@ -105,12 +105,14 @@ impl Engine {
                     Table::Rows(outputs.panel(&runtime, step).await?)
                 }
             })
-        });
-        let warnings = runtime.collector.borrow().warnings();
-        Ok(Shown {
-            table: table?,
-            warnings,
-        })
+        })?;
+        let mut warnings = runtime.collector.borrow().warnings();
+        // One fold's rows hold no score, and counting them would fit every other fold.
+        if selection.fold.is_none() || selection.table.is_some() {
+            let seen = [(configuration, step)];
+            warnings.extend(call.wait(async { Ok(self.note_seen(&runtime, &seen).await) })?);
+        }
+        Ok(Shown { table, warnings })
     }
 }
 

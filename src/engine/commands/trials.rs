@@ -1,31 +1,63 @@
 //! Counts the configurations that have been tried, so that luck is judged against all of them.
 
-use super::Engine;
-use crate::report::Source;
+use std::sync::Arc;
+
+use super::run::evaluate_all;
+use super::{Engine, outcome};
+use crate::engine::runtime::Runtime;
+use crate::nodes::Edge;
+use crate::report::ComparedRun;
+use crate::spec::{self, Configuration, Step};
+use crate::table::Outcome;
 
 impl Engine {
-    /// Adds a run's configurations to the count.
-    pub(super) fn note_trials(&self, run: &mut Source) {
-        let noted = self.runs.note_trials(&run.outcome);
-        warn_if_uncounted(run, noted);
+    /// Adds a run's results to the count.
+    pub(super) fn note_trials(&self, outcome: &mut Outcome) {
+        let noted = self.install(|| self.runs.note_trials(outcome));
+        warn_if_uncounted(&mut outcome.warnings, noted);
     }
 
     /// Fills in what has been tried on the run's data.
-    pub(super) fn recall_trials(&self, run: &mut Source) {
-        let recalled = self
-            .runs
-            .trials(&run.outcome)
-            .map(|tried| run.tried = tried);
-        warn_if_uncounted(run, recalled);
+    pub(super) fn recall_trials(&self, run: &mut ComparedRun) {
+        let recalled = self.runs.trials(&run.outcome);
+        let recalled = recalled.map(|tried| run.tried = tried);
+        warn_if_uncounted(&mut run.outcome.warnings, recalled);
+    }
+
+    /// Counts the configurations whose backtests or models were `seen` without a run, and returns
+    /// any warning. They are scored as a run would score them, so that near copies are known as
+    /// such and a later run adds nothing.
+    pub(super) async fn note_seen(
+        &self,
+        runtime: &Runtime,
+        seen: &[(&Configuration, &Arc<Step>)],
+    ) -> Vec<String> {
+        let (mut configurations, mut evaluators) = (Vec::new(), Vec::new());
+        for &(configuration, step) in seen {
+            let evaluator = match step.output {
+                Edge::Backtest => Some(step.clone()),
+                _ => spec::scoring(step),
+            };
+            configurations.extend(evaluator.as_ref().map(|_| configuration));
+            evaluators.extend(evaluator);
+        }
+        configurations.dedup_by(|a, b| std::ptr::eq(*a, *b));
+        evaluate_all(runtime, &evaluators).await;
+        let mut outcome = Outcome {
+            configurations: outcome::arrange(runtime, &configurations).await,
+            ..Outcome::default()
+        };
+        self.note_trials(&mut outcome);
+        outcome.warnings
     }
 }
 
-fn warn_if_uncounted(run: &mut Source, counted: anyhow::Result<()>) {
+fn warn_if_uncounted(warnings: &mut Vec<String>, counted: anyhow::Result<()>) {
     if let Err(error) = counted {
         let warning =
             format!("the count of trials may be too low, and luck understated: {error:#}");
-        if !run.outcome.warnings.contains(&warning) {
-            run.outcome.warnings.push(warning);
+        if !warnings.contains(&warning) {
+            warnings.push(warning);
         }
     }
 }

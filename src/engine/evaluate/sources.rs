@@ -13,6 +13,7 @@ use crate::learn::TooFewRows;
 use crate::nodes::{Part, Source, Work};
 use crate::spec::{Declared, Step};
 use crate::store::Hash;
+use crate::store::records::landmarks;
 use crate::table::{Failure, Findings, Omission, Panel};
 use crate::tasks::{
     Fingerprint, Group, Halt, Handle, Origin, Output, Pending, Role, Task, TaskResult, all,
@@ -194,7 +195,7 @@ pub(super) async fn assemble(
         let frame = (!pieces.is_empty())
             .then(|| source(&node).assemble(pieces, context))
             .transpose()?;
-
+        context.findings.landmarks = frame.as_ref().map(landmarks).unwrap_or_default();
         Ok(Output::Panel(Panel::from(
             frame
                 .filter(|frame| !frame.is_empty())
@@ -217,6 +218,8 @@ pub(super) async fn assemble(
         .entry(step.key)
         .or_default()
         .insert(symbol.clone(), (handle.hash(), handle.entry().rows));
+    let marked = (symbol.to_string(), handle.entry().landmarks.clone());
+    (runtime.landmarks.borrow_mut().entry(step.key).or_default()).extend([marked]);
 
     let Some(cut) = runtime.rewrite_after else {
         return Ok(handle);

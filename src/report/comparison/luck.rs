@@ -1,72 +1,188 @@
-//! The statistics that weigh a backtest against luck.
+//! The tests that weigh a backtest against luck, as it ran and in its harsher replay.
 
+use indexmap::IndexMap;
 use serde::Serialize;
 
+use super::period::against_benchmark;
 use super::{LeaderboardRow, Standing};
-use crate::table::Curve;
+use crate::numeric::stats::correlation;
+use crate::table::{Curve, Harshness};
 use crate::trading::luck::{
-    FEWEST_RETURNS, deflated_sharpe, expected_best_sharpe, overfitting_probability,
-    sharpe_intervals,
+    CONFIDENCE, FEWEST_RETURNS, Hedged, SharpeIntervals, beyond_luck, deflated_sharpe,
+    expected_best_sharpe, overfitting_probability, sharpe_intervals,
 };
-use crate::trading::performance::{Year, relative_metrics, returns};
+use crate::trading::performance::{Year, change, returns, sharpe, total_return};
 
-/// Smaller hedged returns are rounding errors, which a ratio would blow up.
-const NEGLIGIBLE_RETURN: f64 = 1e-12;
+/// A strategy that follows its benchmark more closely than this is a way of holding it.
+const MOST_HEDGED_CORRELATION: f64 = 0.5;
 
+/// What a backtest shows once luck is allowed for.
 #[derive(Clone, Debug, Serialize)]
 pub struct Luck {
+    /// Of the backtest as it ran.
+    #[serde(flatten)]
+    pub tests: Tests,
+    /// For the Sharpe ratio less the benchmark's, with 95% confidence.
+    pub difference_interval: [f64; 2],
+    /// The confidence that its Sharpe ratio is above the one expected of the luckiest trial.
+    pub deflated_sharpe: f64,
+    /// Its returns have little to do with the benchmark's.
+    pub hedged: bool,
+    /// Absent in a record of format 1.
+    pub replay: Option<Replayed>,
+}
+
+/// The tests for skill of one equity curve.
+#[derive(Clone, Debug, Serialize)]
+pub struct Tests {
+    /// It ends with more than it began with.
+    pub profitable: bool,
     /// With 95% confidence.
     pub sharpe_interval: [f64; 2],
-    /// The same for the Sharpe ratio less buy and hold's.
-    pub difference_interval: [f64; 2],
-    /// The confidence that it beats the luckiest of all trials.
-    pub deflated_sharpe: f64,
-    /// The same for what is left after hedging out buy and hold.
+    /// The least of `deflated_alphas`.
     pub deflated_alpha: f64,
+    /// The confidence that what is left after hedging out each baseline is not luck.
+    pub deflated_alphas: IndexMap<Baseline, f64>,
+}
+
+/// A way to earn something with no skill.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Baseline {
+    /// Buying the backtest's own symbols once.
+    BuyAndHold,
+    /// Restoring equal parts of them on the backtest's schedule.
+    EqualWeights,
+    /// Holding the bars that the backtest names as its `benchmark`.
+    Benchmark,
+}
+
+/// What is left of a backtest on harsher terms.
+#[derive(Clone, Debug, Serialize)]
+pub struct Replayed {
+    pub sharpe: f64,
+    pub total_return: f64,
+    /// The mean yearly return that each term took, largest first.
+    pub losses: IndexMap<Harshness, f64>,
+    /// Made only if the backtest itself passed.
+    #[serde(flatten)]
+    pub tests: Option<Tests>,
 }
 
 impl Luck {
-    pub fn of(curve: &Curve, trials: usize) -> Option<Self> {
-        let (own, market) = (returns(&curve.equity), returns(&curve.benchmark));
+    /// `trials` is the number of independent ones.
+    pub(super) fn of(curve: &Curve, trials: f64) -> Option<Self> {
+        let (own, year) = (returns(&curve.equity), Year::of(curve));
         if own.len() < FEWEST_RETURNS {
             return None;
         }
-        let year = Year::of(curve);
-        let intervals = sharpe_intervals(&own, &market, year, 0);
-        // The trials are taken as independent. Their observed spread would make the hurdle depend
-        // on which are on show: near-copies would lower it, and one hopeless trial would raise it.
-        let hurdle = expected_best_sharpe(trials, own.len(), year);
-
-        let beta = relative_metrics(&curve.equity, &curve.benchmark, year)["beta"];
-        let beta = if beta.is_nan() { 0.0 } else { beta };
-        let cash = year.risk_free_per_bar();
-        let hedge = |(own, market): (&f64, &f64)| match (own - cash) - beta * (market - cash) {
-            left if left.abs() < NEGLIGIBLE_RETURN => 0.0,
-            left => left,
+        let paired = against_benchmark(curve);
+        let compared = intervals(&paired, &paired.equity);
+        let alone = match paired.time.len() == curve.time.len() {
+            true => compared,
+            false => intervals(curve, &curve.equity),
         };
-        let alpha: Vec<f64> = own.iter().zip(&market).map(hedge).collect();
+        let tests = Tests::new(curve, &curve.equity, alone, 0.0, trials);
+        let replay = curve.evidence.replay.as_ref().map(|replay| Replayed {
+            sharpe: sharpe(&returns(&replay.equity), year),
+            total_return: total_return(&replay.equity),
+            losses: replay.losses.iter().copied().collect(),
+            tests: tests.pass().then(|| {
+                let alone = intervals(curve, &replay.equity);
+                Tests::new(curve, &replay.equity, alone, replay.financing_rate, trials)
+            }),
+        });
+        let hurdle = expected_best_sharpe(trials.round() as usize, own.len(), year);
+        let likeness = correlation(&returns(&paired.equity), &returns(&paired.benchmark));
         Some(Self {
-            sharpe_interval: [intervals.sharpe.low, intervals.sharpe.high],
-            difference_interval: [intervals.difference.low, intervals.difference.high],
+            tests,
+            difference_interval: [compared.difference.low, compared.difference.high],
             deflated_sharpe: deflated_sharpe(&own, hurdle, year),
-            deflated_alpha: deflated_sharpe(
-                &alpha,
-                hurdle,
-                Year {
-                    risk_free: 0.0,
-                    ..year
-                },
-            ),
+            hedged: likeness < MOST_HEDGED_CORRELATION || likeness.is_nan(),
+            replay,
         })
     }
 }
 
-/// Over the sound entries, whose curves must be on the same bars.
-pub fn overfitting(entries: &[LeaderboardRow]) -> Option<f64> {
-    let sound = entries
-        .iter()
-        .filter(|entry| entry.standing == Standing::Sound);
-    let curves: Vec<_> = sound.filter_map(|entry| entry.curve.as_ref()).collect();
+fn intervals(curve: &Curve, equity: &[f64]) -> SharpeIntervals {
+    let (own, market) = (returns(equity), returns(&curve.benchmark));
+    sharpe_intervals(&own, &market, Year::of(curve), 0)
+}
+
+impl Tests {
+    /// `equity` has paid the yearly rate of `financing` on its exposure, so a hedge earns it back.
+    fn new(
+        curve: &Curve,
+        equity: &[f64],
+        intervals: SharpeIntervals,
+        financing: f64,
+        trials: f64,
+    ) -> Self {
+        let named = curve.evidence.named_benchmark.as_ref();
+        let held = named.map_or(&curve.benchmark, |named| &named.buy_and_hold);
+        let baselines = [
+            (Baseline::BuyAndHold, Some(held)),
+            (
+                Baseline::EqualWeights,
+                curve.evidence.equal_weights.as_ref(),
+            ),
+            (Baseline::Benchmark, named.map(|_| &curve.benchmark)),
+        ];
+        let mut deflated_alphas = IndexMap::new();
+        for (baseline, market) in baselines {
+            let Some(market) = market else { continue };
+            let partial = named.filter(|_| baseline == Baseline::Benchmark);
+            let is_shared = |&bar: &usize| partial.is_none_or(|named| named.shared[bar] != 0);
+            let bars = Vec::from_iter((0..equity.len()).filter(is_shared));
+            let above = |values: &[f64], yearly: f64| {
+                let cash = yearly / curve.periods_per_year;
+                let excess = |pair: &[usize]| {
+                    change(values[pair[0]], values[pair[1]]) - cash * (pair[1] - pair[0]) as f64
+                };
+                Vec::from_iter(bars.windows(2).map(excess))
+            };
+            let own = above(equity, curve.risk_free);
+            let hedged = Hedged::new(&own, &above(market, curve.risk_free + financing));
+            deflated_alphas.insert(baseline, beyond_luck(hedged.score(), trials));
+        }
+        let mut tests = Self {
+            profitable: total_return(equity) > 0.0,
+            sharpe_interval: [intervals.sharpe.low, intervals.sharpe.high],
+            deflated_alpha: f64::NAN,
+            deflated_alphas,
+        };
+        tests.deflated_alpha = tests.deflated_alphas[&tests.hardest()];
+        tests
+    }
+
+    /// Whether it has a profit, an interval above zero and alpha against every baseline.
+    pub fn pass(&self) -> bool {
+        self.profitable && self.sharpe_interval[0] > 0.0 && self.deflated_alpha >= CONFIDENCE
+    }
+
+    /// The baseline against which its alpha is least sure, or cannot be measured.
+    pub fn hardest(&self) -> Baseline {
+        let alphas = self.deflated_alphas.iter();
+        let least = alphas.min_by(|a, b| a.1.max(-1.0).total_cmp(&b.1.max(-1.0)));
+        least.map_or(Baseline::BuyAndHold, |(baseline, _)| *baseline)
+    }
+}
+
+impl Baseline {
+    /// What a sentence calls it.
+    pub fn name(self) -> &'static str {
+        match self {
+            Baseline::BuyAndHold => "buy and hold",
+            Baseline::EqualWeights => "equal weights",
+            Baseline::Benchmark => "the benchmark",
+        }
+    }
+}
+
+/// Over the sound rows, whose curves must be on the same bars.
+pub fn overfitting(rows: &[LeaderboardRow]) -> Option<f64> {
+    let sound = rows.iter().filter(|row| row.standing == Standing::Sound);
+    let curves: Vec<_> = sound.filter_map(|row| row.curve.as_ref()).collect();
     if curves.len() < 2 {
         return None;
     }

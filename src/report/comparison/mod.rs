@@ -1,41 +1,44 @@
 //! Ranks the configurations of one or more runs on equal terms, and weighs the best against luck.
 
 mod luck;
+mod notes;
 mod parameters;
 mod period;
 mod row;
+mod sentence;
 mod verdict;
-
-use std::collections::{BTreeSet, HashMap};
 
 use rayon::prelude::*;
 
-pub use luck::Luck;
+pub use luck::{Baseline, Luck, Replayed, Tests};
 pub use period::Period;
 pub use row::{LeaderboardRow, Standing};
 pub use verdict::Verdict;
 
-use super::text;
+pub use crate::store::records::{Choice, Trials};
+
+use crate::store::records::Tried;
 use crate::table::Outcome;
 
 /// The metrics that can rank a leaderboard, by preference. More is better in each.
 pub const HEADLINES: [&str; 4] = ["sharpe", "accuracy", "rank_ic", "r2"];
 
 /// One run: of a pipeline file just now, or from a record.
-pub struct Source {
+pub struct ComparedRun {
     /// What the user called it.
     pub label: String,
+    /// What it found.
     pub outcome: Outcome,
     /// The id of its record.
     pub record: Option<String>,
-    /// The ids of the configurations that its pipeline has tried on this data in any run.
-    pub tried: BTreeSet<String>,
+    /// What has been tried on its data, in any run.
+    pub tried: Tried,
 }
 
-impl Source {
+impl ComparedRun {
     /// With no earlier trials.
     pub fn new(label: String, outcome: Outcome, record: Option<String>) -> Self {
-        let tried = BTreeSet::new();
+        let tried = Tried::default();
         Self {
             label,
             outcome,
@@ -45,19 +48,23 @@ impl Source {
     }
 }
 
+/// The leaderboard of one or more runs, with the verdict on its first row.
 pub struct Comparison<'a> {
-    pub sources: &'a [Source],
+    /// The runs, in the order given.
+    pub runs: &'a [ComparedRun],
     /// Best first; leaky and unverified ones last.
-    pub entries: Vec<LeaderboardRow<'a>>,
+    pub rows: Vec<LeaderboardRow<'a>>,
+    /// The metric that orders the rows.
     pub ranked_by: Option<&'static str>,
     /// The keys of the parameters that differ.
     pub parameters: Vec<&'a str>,
     /// The bars that all backtests share.
     pub period: Option<Period>,
-    /// How many configurations the best was picked from.
-    pub trials: usize,
+    /// How many results the best was picked from.
+    pub trials: Trials,
     /// The probability of backtest overfitting.
     pub overfitting: Option<f64>,
+    /// That of the first row.
     pub verdict: Verdict,
     /// What the evidence supports.
     pub sentence: String,
@@ -66,28 +73,32 @@ pub struct Comparison<'a> {
 }
 
 impl<'a> Comparison<'a> {
-    pub fn new(sources: &'a [Source]) -> Self {
-        let mut entries = row::all(sources);
+    /// Ranks and judges the runs. The work is spread over the current rayon pool.
+    pub fn new(runs: &'a [ComparedRun]) -> Self {
+        let mut rows = row::all(runs);
         let mut notes = Vec::new();
-        let period = period::align(&mut entries, &mut notes);
-        let trials = trials(sources, &entries);
-        entries.par_iter_mut().for_each(|entry| {
-            entry.luck = entry
+        let period = period::align(&mut rows, &mut notes);
+        let trials = Tried::total(runs.iter().map(|run| (&run.outcome, &run.tried)));
+        rows.par_iter_mut().for_each(|row| {
+            row.luck = row
                 .curve
                 .as_ref()
-                .and_then(|curve| Luck::of(curve, trials));
+                .and_then(|curve| Luck::of(curve, trials.independent));
+            row.reason = verdict::Reason::of(row, trials.independent);
         });
-        let is_known = |metric: &&str| entries.iter().any(|e| !e.metric(metric).is_nan());
+        let is_known = |metric: &&str| rows.iter().any(|row| !row.metric(metric).is_nan());
         let ranked_by = HEADLINES.into_iter().find(is_known);
-        rank(&mut entries);
-        let overfitting = period.as_ref().and_then(|_| luck::overfitting(&entries));
-        notes.extend(caveats(sources, &entries, trials));
-        let (verdict, sentence) = verdict::judge(&entries, trials);
-        let parameters =
-            parameters::differing(sources.iter().flat_map(|s| &s.outcome.configurations));
+        rank(&mut rows);
+        let overfitting = period.as_ref().and_then(|_| luck::overfitting(&rows));
+        notes.extend(notes::all(runs, &rows, &trials));
+        let verdict = rows
+            .first()
+            .map_or(Verdict::Untested, LeaderboardRow::verdict);
+        let sentence = sentence::of(&rows, &trials);
+        let parameters = parameters::differing(runs.iter().flat_map(|s| &s.outcome.configurations));
         Self {
-            sources,
-            entries,
+            runs,
+            rows,
             ranked_by,
             parameters,
             period,
@@ -99,75 +110,19 @@ impl<'a> Comparison<'a> {
         }
     }
 
+    /// The runs' labels, as in `before vs after`.
     pub fn title(&self) -> String {
-        let labels = self.sources.iter().map(|source| &*source.label);
+        let labels = self.runs.iter().map(|run| &*run.label);
         Vec::from_iter(labels).join(" vs ")
     }
 }
 
-fn rank(entries: &mut [LeaderboardRow]) {
-    let values =
-        |entry: &LeaderboardRow| HEADLINES.map(|metric| entry.metric(metric).max(f64::MIN));
-    entries.sort_by(|a, b| {
+fn rank(rows: &mut [LeaderboardRow]) {
+    let values = |row: &LeaderboardRow| HEADLINES.map(|metric| row.metric(metric).max(f64::MIN));
+    rows.sort_by(|a, b| {
         let by_value = values(b)
             .partial_cmp(&values(a))
             .expect("`max` removed NaN");
         a.standing.cmp(&b.standing).then(by_value)
     });
 }
-
-/// Every distinct configuration ever tried. One that has several backtests, or that a run holds
-/// on several sets of data, offers that many results to pick from.
-fn trials(sources: &[Source], entries: &[LeaderboardRow]) -> usize {
-    let mut in_run = HashMap::new();
-    for entry in entries {
-        *in_run
-            .entry((&entry.configuration.id, entry.source))
-            .or_insert(0) += 1;
-    }
-    let mut results: HashMap<_, usize> = sources
-        .iter()
-        .flat_map(|s| &s.tried)
-        .map(|id| (id, 1))
-        .collect();
-    for ((id, _), count) in in_run {
-        let most = results.entry(id).or_default();
-        *most = count.max(*most);
-    }
-    results.values().sum()
-}
-
-fn caveats(sources: &[Source], entries: &[LeaderboardRow], trials: usize) -> Vec<String> {
-    let mut notes = Vec::new();
-    if entries
-        .windows(2)
-        .any(|pair| pair[0].configuration.data != pair[1].configuration.data)
-    {
-        notes.push("The configurations did not all read the same data.".to_owned());
-    }
-    if trials > entries.len() && entries.iter().any(|entry| entry.luck.is_some()) {
-        notes.push(format!("Luck is judged against all {trials} configurations tried on this data, including those of other runs."));
-    }
-    let doubtful = entries
-        .iter()
-        .filter(|e| e.standing != Standing::Sound)
-        .count();
-    if (1..entries.len()).contains(&doubtful) {
-        let results = text::count(doubtful, "leaky or unverified result");
-        notes.push(format!("Ranked last and not judged: {results}."));
-    }
-    let failures: usize = sources
-        .iter()
-        .map(|source| source.outcome.failures.len())
-        .sum();
-    if failures > 0 {
-        notes.push(format!(
-            "{} failed, so results are incomplete.",
-            text::count(failures, "task")
-        ));
-    }
-    notes
-}
-
-#[cfg(test)]
-mod tests;

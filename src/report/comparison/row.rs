@@ -3,30 +3,43 @@
 
 use serde_json::Value;
 
-use super::{Luck, Source};
+use super::verdict::Reason;
+use super::{Baseline, ComparedRun, Luck, Replayed, Verdict};
 use crate::report::text;
-use crate::table::{ConfigurationOutcome, Curve, Metrics, NodeOutcome};
+use crate::table::{ConfigurationOutcome, Curve, Metrics, NodeOutcome, NodeRole, split_horizon};
 
+/// One backtest of a configuration, or one model that nothing trades or combines.
 pub struct LeaderboardRow<'a> {
-    /// Positions of its run, and of itself before ranking.
-    pub source: usize,
+    /// The position of its run.
+    pub run: usize,
+    /// Its own position before ranking.
     pub position: usize,
     /// Its run, variant and node, as far as they are needed. It may be empty.
     pub name: String,
     /// The name with the sweep's values.
     pub label: String,
+    /// All that its configuration found.
     pub configuration: &'a ConfigurationOutcome,
+    /// The name of its model's node.
     pub model: Option<&'a str>,
+    /// The name of its backtest's node.
     pub backtest: Option<&'a str>,
+    /// Whether its scores can be judged at all.
     pub standing: Standing,
+    /// The columns through which its score compares price levels across symbols.
+    pub price_levels: &'a [String],
     /// The model's, then the backtest's.
     pub metrics: Metrics,
     /// What buy and hold scores in the metrics of a curve.
     pub held: Metrics,
+    /// On the bars that all rows share.
     pub curve: Option<Curve>,
+    /// Absent without a backtest of 32 returns.
     pub luck: Option<Luck>,
+    pub(super) reason: Reason,
 }
 
+/// Whether scores may have seen the future.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Standing {
     Sound,
@@ -58,33 +71,64 @@ impl<'a> LeaderboardRow<'a> {
         self.metrics.get(name).copied().unwrap_or(f64::NAN)
     }
 
+    /// The same for buy and hold, or for the benchmark that its backtest names.
     pub fn held(&self, name: &str) -> f64 {
         self.held.get(name).copied().unwrap_or(f64::NAN)
     }
 
+    /// The 95% interval of a model's metric; NaN if it has none.
+    pub fn interval(&self, name: &str) -> [f64; 2] {
+        text::BOUNDS.map(|bound| self.metric(&format!("{name}{bound}")))
+    }
+
+    /// What the evidence supports about this row, among all trials.
+    pub fn verdict(&self) -> Verdict {
+        self.reason.verdict()
+    }
+
+    /// What is left of its backtest on harsher terms.
+    pub fn replay(&self) -> Option<&Replayed> {
+        self.luck.as_ref()?.replay.as_ref()
+    }
+
+    /// It trades many symbols, and all of them live to the end.
+    pub fn is_among_survivors(&self) -> bool {
+        self.curve.iter().any(|curve| curve.evidence.survivors)
+    }
+
+    /// What [`Self::held`] is of: `buy and hold`, or as in `holding SPY`.
+    pub fn benchmark_name(&self) -> String {
+        let named = self.curve.iter().flat_map(|c| &c.evidence.named_benchmark);
+        match named.map(|named| named.symbol.as_deref()).next() {
+            Some(symbol) => format!("holding {}", symbol.unwrap_or(Baseline::Benchmark.name())),
+            None => Baseline::BuyAndHold.name().to_owned(),
+        }
+    }
+
+    /// The value of a parameter, such as `model.max_depth`; null if it has none.
     pub fn parameter(&self, key: &str) -> &'a Value {
         self.configuration.resolved.get(key).unwrap_or(&Value::Null)
     }
 
-    /// The nodes that have scores, but for the backtests of other entries.
+    /// The nodes that have scores, but for the backtests of other rows.
     pub fn scored_nodes(&self) -> impl DoubleEndedIterator<Item = (&'a String, &'a NodeOutcome)> {
         self.configuration.nodes.iter().filter(|(name, node)| {
-            let is_foreign = is_backtest(node) && self.backtest != Some(name);
+            let is_foreign = node.role == NodeRole::Backtest && self.backtest != Some(name);
             !is_foreign && !node.scores.overall.is_empty()
         })
     }
 }
 
-pub fn all(sources: &[Source]) -> Vec<LeaderboardRow<'_>> {
-    let mut entries = Vec::new();
-    for (number, source) in sources.iter().enumerate() {
-        let configurations = &source.outcome.configurations;
+pub fn all(runs: &[ComparedRun]) -> Vec<LeaderboardRow<'_>> {
+    let mut rows = Vec::new();
+    for (number, run) in runs.iter().enumerate() {
+        let configurations = &run.outcome.configurations;
         let has_variants = configurations.iter().any(|c| c.name != "default");
         for configuration in configurations {
-            let subjects = subjects(configuration);
+            let subjects = configuration.subjects();
             for &(model, backtest) in &subjects {
                 let parts = [
-                    (sources.len() > 1).then_some(&*source.label),
+                    (runs.len() > 1).then_some(&*run.label),
                     has_variants.then_some(&*configuration.name),
                     backtest.or(model).filter(|_| subjects.len() > 1),
                 ];
@@ -95,49 +139,37 @@ pub fn all(sources: &[Source]) -> Vec<LeaderboardRow<'_>> {
                         .flatten()
                         .map(|node| &configuration.nodes[node])
                 };
-                entries.push(LeaderboardRow {
-                    source: number,
-                    position: entries.len(),
-                    label: label(&name, configuration).unwrap_or_else(|| source.label.clone()),
+                let curve = nodes().find_map(|node| node.curve.as_ref());
+                let traded = curve.and_then(|curve| curve.evidence.traded_suffix.as_deref());
+                let metrics = nodes().flat_map(|node| node.scores.overall.clone());
+                let mut levels = nodes().rev().map(|node| &node.price_levels[..]);
+                rows.push(LeaderboardRow {
+                    run: number,
+                    position: rows.len(),
+                    label: label(&name, configuration).unwrap_or_else(|| run.label.clone()),
                     name,
                     configuration,
                     model,
                     backtest,
                     standing: Standing::of(configuration, nodes().any(|node| node.unverified)),
-                    metrics: with_one_horizon(
-                        nodes()
-                            .flat_map(|node| node.scores.overall.clone())
-                            .collect(),
-                        configuration,
-                        backtest,
-                    ),
+                    price_levels: levels.find(|all| !all.is_empty()).unwrap_or_default(),
+                    metrics: with_one_horizon(metrics.collect(), traded),
                     held: Metrics::new(),
-                    curve: nodes()
-                        .find_map(|node| node.curve.clone())
-                        .filter(|curve| curve.time.len() > 1),
+                    curve: curve.filter(|curve| curve.time.len() > 1).cloned(),
                     luck: None,
+                    reason: Reason::Unmeasured,
                 });
             }
         }
     }
-    entries
+    rows
 }
 
-/// Of several horizons, the one that is traded, or else the first, also gets the plain names.
-fn with_one_horizon(
-    mut metrics: Metrics,
-    configuration: &ConfigurationOutcome,
-    backtest: Option<&str>,
-) -> Metrics {
-    let target = backtest.and_then(|node| configuration.resolved.get(&format!("{node}.target")));
-    let traded = target.map(|target| format!("_{}", text::parameter(target)));
-    let horizons = metrics.keys().map(|metric| text::split_horizon(metric).1);
+/// Of several horizons, the one that is `traded`, or else the first, also gets the plain names.
+fn with_one_horizon(mut metrics: Metrics, traded: Option<&str>) -> Metrics {
+    let horizons = metrics.keys().map(|metric| split_horizon(metric).1);
     let mut horizons = horizons.filter(|horizon| !horizon.is_empty());
-    let is_traded = |horizon: &&str| {
-        traded
-            .as_ref()
-            .is_some_and(|traded| traded.ends_with(horizon))
-    };
+    let is_traded = |horizon: &&str| traded == Some(horizon);
     if let Some(horizon) = horizons.clone().find(is_traded).or(horizons.next()) {
         let plain = |(metric, &value): (&String, &f64)| {
             Some((metric.strip_suffix(horizon)?.to_owned(), value))
@@ -155,45 +187,4 @@ fn label(name: &str, configuration: &ConfigurationOutcome) -> Option<String> {
             .chain(configuration.set.iter().map(setting)),
     );
     (!label.is_empty()).then_some(label)
-}
-
-/// The model and the backtest of each entry. There is always one, so that a failure shows.
-fn subjects(configuration: &ConfigurationOutcome) -> Vec<(Option<&str>, Option<&str>)> {
-    let nodes = &configuration.nodes;
-    let is_used = |name| {
-        let mut users = nodes
-            .values()
-            .filter(|node| is_model(node) || is_backtest(node));
-        users.any(|user| user.inputs.contains(name))
-    };
-    let mut subjects = Vec::new();
-    for (name, node) in nodes {
-        if is_backtest(node) {
-            let model = node
-                .inputs
-                .first()
-                .filter(|input| nodes.get(*input).is_some_and(is_model));
-            subjects.push((model.map(String::as_str), Some(name.as_str())));
-        } else if is_model(node) && !is_used(name) {
-            subjects.push((Some(name.as_str()), None));
-        }
-    }
-    if subjects.is_empty() {
-        subjects.push((None, None));
-    }
-    subjects
-}
-
-fn is_backtest(node: &NodeOutcome) -> bool {
-    node.kind == "backtest"
-}
-
-fn is_model(node: &NodeOutcome) -> bool {
-    let mut metrics = node.scores.overall.keys();
-    metrics.any(|metric| {
-        matches!(
-            text::split_horizon(metric).0,
-            "accuracy" | "rmse" | "rank_ic"
-        )
-    })
 }

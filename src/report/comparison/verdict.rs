@@ -1,24 +1,27 @@
-//! The one sentence that says what the evidence supports.
+//! What the evidence supports about one row of a leaderboard, and why.
 
 use serde::Serialize;
 
-use super::{LeaderboardRow, Luck, Standing};
-use crate::report::text::{fixed, interval, metric};
+use super::{Baseline, LeaderboardRow, Luck, Standing, Tests};
+use crate::trading::luck::{CONFIDENCE, beyond_luck, upper_quantile};
 
-/// What a deflated ratio must reach to count.
-const CONFIDENCE: f64 = 0.95;
-
+/// What the evidence supports. `docs/verdict.md` gives the tests.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Verdict {
-    /// Beats luck, its exposure to the market, and buy and hold.
+    /// A profit beyond luck and beyond exposure to the market, which survives a harsher replay.
     Skill,
-    /// Beats the first two, but not clearly buy and hold.
+    /// More than luck, but it rests on something that could not have been traded or known.
+    Fragile,
+    /// More than luck, but not shown to be worth trading.
     Inconclusive,
+    /// Luck, or exposure to the market, can explain it.
     NoSkill,
+    /// The split lets models see the future.
     Leaky,
+    /// It depends on a program that has not passed `audit`.
     Unverified,
-    /// There is no backtest, or too short a one.
+    /// There are too few results to judge.
     Untested,
 }
 
@@ -27,6 +30,7 @@ impl Verdict {
     pub fn opening(self) -> &'static str {
         match self {
             Verdict::Skill => "Evidence of skill",
+            Verdict::Fragile => "Fragile",
             Verdict::Inconclusive => "Inconclusive",
             Verdict::NoSkill => "No evidence of skill",
             Verdict::Leaky => "Leaky",
@@ -36,102 +40,105 @@ impl Verdict {
     }
 }
 
-/// Judges the first of the ranked `entries`.
-pub fn judge(entries: &[LeaderboardRow], trials: usize) -> (Verdict, String) {
-    let (verdict, reason) = match entries.first() {
-        None => (Verdict::Untested, "nothing ran".to_owned()),
-        Some(best) => reason(best, entries.len(), trials),
-    };
-    (verdict, format!("{}: {reason}.", verdict.opening()))
+/// The first test that a row fails.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Reason {
+    Leaky,
+    Unverified,
+    TooFewBars,
+    /// There is no backtest, and no interval for a model.
+    Unmeasured,
+    Idle,
+    Loss,
+    Luck,
+    Exposure(Baseline),
+    /// The named benchmark has too few of its dates.
+    NoSharedBars,
+    Replay,
+    PriceLevels,
+    /// It was recorded before backtests had a replay.
+    NoReplay,
+    /// It mostly holds the market, and has the lower Sharpe ratio.
+    Trails,
+    /// A model predicts a move that is over before an order could fill.
+    Untradable,
+    /// A model beats luck, but nothing trades it.
+    Untraded,
+    Passed,
 }
 
-fn reason(best: &LeaderboardRow, shown: usize, trials: usize) -> (Verdict, String) {
-    let subject = match shown {
-        1 if best.backtest.is_some() => "the strategy".to_owned(),
-        1 => "the model".to_owned(),
-        _ => format!("the best of {shown} ({})", best.label),
-    };
-    match (best.standing, &best.luck, &best.curve) {
-        (Standing::Leaky, ..) => {
-            let reason = "the shuffled split lets models see the future, so these scores say nothing about trading";
-            (Verdict::Leaky, reason.to_owned())
+impl Reason {
+    pub fn of(row: &LeaderboardRow, trials: f64) -> Self {
+        match (row.standing, &row.luck, &row.curve) {
+            (Standing::Leaky, ..) => Reason::Leaky,
+            (Standing::Unverified, ..) => Reason::Unverified,
+            (_, Some(luck), _) => Self::of_backtest(row, luck),
+            (_, None, Some(_)) => Reason::TooFewBars,
+            (_, None, None) => Self::of_model(row, trials),
         }
-        (Standing::Unverified, ..) => {
-            let reason = "these scores depend on a command that may read the future, and count for nothing until `quantdag audit` passes";
-            (Verdict::Unverified, reason.to_owned())
-        }
-        (_, Some(luck), _) => weigh(best, luck, &subject, trials),
-        (_, None, Some(curve)) => {
-            let reason = format!(
-                "{} bars are too few to tell it from skill",
-                curve.time.len()
-            );
-            (Verdict::Untested, reason)
-        }
-        (_, None, None) => (Verdict::Untested, without_backtest(best, &subject)),
     }
-}
 
-fn weigh(best: &LeaderboardRow, luck: &Luck, subject: &str, trials: usize) -> (Verdict, String) {
-    let sharpe = best.metric("sharpe");
-    if sharpe.is_nan() {
-        return (
-            Verdict::NoSkill,
-            format!("the equity of {subject} never moved"),
-        );
+    fn of_backtest(row: &LeaderboardRow, luck: &Luck) -> Self {
+        let replayed = luck.replay.as_ref().and_then(|r| r.tests.as_ref());
+        if !luck.tests.pass() {
+            Self::of_failure(row, &luck.tests)
+        } else if replayed.is_some_and(|tests| !tests.pass()) {
+            Reason::Replay
+        } else if !row.price_levels.is_empty() {
+            Reason::PriceLevels
+        } else if replayed.is_none() {
+            Reason::NoReplay
+        } else if !luck.hedged && row.metric("sharpe") < row.held("sharpe") {
+            Reason::Trails
+        } else {
+            Reason::Passed
+        }
     }
-    let (own, held) = (fixed(sharpe, 2), fixed(best.held("sharpe"), 2));
-    let facts = format!("{subject} has a Sharpe ratio of {own} against {held} for buy and hold");
-    let luck_alone = match trials {
-        1 => "luck".to_owned(),
-        _ => format!("luck over {trials} tries"),
-    };
-    let is_lucky = luck.deflated_sharpe < CONFIDENCE || luck.deflated_sharpe.is_nan();
-    let has_alpha = luck.deflated_alpha >= CONFIDENCE;
-    let trails = sharpe < best.held("sharpe");
-    if sharpe <= 0.0 || trails && (is_lucky || !has_alpha) {
-        (Verdict::NoSkill, facts)
-    } else if is_lucky {
-        (
-            Verdict::NoSkill,
-            format!("{facts}, which {luck_alone} can explain"),
-        )
-    } else if !has_alpha {
-        (
-            Verdict::NoSkill,
-            format!("{facts}, which exposure to the market and {luck_alone} can explain"),
-        )
-    } else if luck.difference_interval[0] > 0.0 {
-        (
-            Verdict::Skill,
-            format!("{facts}, more than exposure to the market and {luck_alone} can explain"),
-        )
-    } else {
-        let range = interval(luck.difference_interval);
-        let reason = format!(
-            "{facts}, more than {luck_alone} can explain but not clearly better than holding (a difference of {range})"
-        );
-        (Verdict::Inconclusive, reason)
-    }
-}
 
-fn without_backtest(best: &LeaderboardRow, subject: &str) -> String {
-    let lack = match best.backtest {
-        Some(_) => "no backtest gave a result",
-        None => "there is no backtest",
-    };
-    let subject = if subject == "the strategy" {
-        "the model"
-    } else {
-        subject
-    };
-    let scored = ["accuracy", "rmse"]
-        .into_iter()
-        .find(|name| !best.metric(name).is_nan());
-    let Some(name) = scored else {
-        return lack.to_owned();
-    };
-    let own = metric(name, best.metric(name));
-    let baseline = metric(name, best.metric(&format!("baseline_{name}")));
-    format!("{subject} has an {name} of {own} against a baseline of {baseline}, but {lack}")
+    fn of_failure(row: &LeaderboardRow, tests: &Tests) -> Self {
+        if row.metric("sharpe").is_nan() {
+            Reason::Idle
+        } else if !tests.profitable {
+            Reason::Loss
+        } else if tests.sharpe_interval[0] <= 0.0 {
+            Reason::Luck
+        } else if tests.deflated_alpha.is_nan() && tests.hardest() == Baseline::Benchmark {
+            Reason::NoSharedBars
+        } else {
+            Reason::Exposure(tests.hardest())
+        }
+    }
+
+    fn of_model(row: &LeaderboardRow, trials: f64) -> Self {
+        let is_beyond_luck = |metric: &str| {
+            let value = row.metric(metric);
+            let error =
+                (value - row.interval(metric)[0]) / upper_quantile((1.0 - CONFIDENCE) / 2.0);
+            beyond_luck(value / error, trials) >= CONFIDENCE
+        };
+        if row.interval("tradable_ic")[0].is_nan() {
+            Reason::Unmeasured
+        } else if is_beyond_luck("tradable_ic") {
+            match row.price_levels.is_empty() {
+                true => Reason::Untraded,
+                false => Reason::PriceLevels,
+            }
+        } else if is_beyond_luck("ic") && row.metric("tradable_ic") < row.metric("ic") / 2.0 {
+            Reason::Untradable
+        } else {
+            Reason::Luck
+        }
+    }
+
+    pub fn verdict(self) -> Verdict {
+        match self {
+            Reason::Leaky => Verdict::Leaky,
+            Reason::Unverified => Verdict::Unverified,
+            Reason::TooFewBars | Reason::Unmeasured | Reason::NoSharedBars => Verdict::Untested,
+            Reason::Idle | Reason::Loss | Reason::Luck | Reason::Exposure(_) => Verdict::NoSkill,
+            Reason::Replay | Reason::PriceLevels | Reason::Untradable => Verdict::Fragile,
+            Reason::NoReplay | Reason::Trails | Reason::Untraded => Verdict::Inconclusive,
+            Reason::Passed => Verdict::Skill,
+        }
+    }
 }

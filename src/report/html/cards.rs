@@ -10,19 +10,26 @@ use crate::report::scores::Scorecard;
 use crate::report::text::{self, chance, interval};
 use crate::table::{ConfigurationOutcome, NodeOutcome};
 
-pub fn scores(entry: &LeaderboardRow, name: &str, node: &NodeOutcome) -> Markup {
-    let card = Scorecard::new(entry, name, node);
-    let mark = mark(Standing::of(entry.configuration, node.unverified));
+pub fn scores(row: &LeaderboardRow, name: &str, node: &NodeOutcome) -> Markup {
+    let card = Scorecard::new(row, name, node);
+    let mark = mark(Standing::of(row.configuration, node.unverified));
+    let intervals = card.interval_heading();
     html! {
         .card {
             table.scores {
                 thead { tr {
                     th.text colspan="2" { h3 { (name) " " small { (node.kind) } (mark) } }
-                    th { @if !card.compared.is_empty() { (card.against) } }
+                    @if let Some(heading) = intervals { th { (heading) } }
+                    th { (card.against) }
                 } }
                 tbody {
-                    @for (metric, value, baseline) in card.compared { tr { td.text { (metric) } td { (value) } td { (baseline) } } }
-                    @for (metric, value) in card.others { tr { td.text { (metric) } td { (value) } td {} } }
+                    @for score in &card.compared { tr {
+                        td.text { (score.metric) }
+                        td { (score.value) }
+                        @if intervals.is_some() { td.muted { (score.interval) } }
+                        td { (score.baseline) }
+                    } }
+                    @for (metric, value) in card.others { tr { td.text { (metric) } td { (value) } td colspan=[intervals.map(|_| 2)] {} } }
                 }
             }
         }
@@ -48,22 +55,54 @@ pub fn parameters(configuration: &ConfigurationOutcome) -> Vec<Markup> {
     groups.into_iter().map(list).collect()
 }
 
-pub fn luck(entry: &LeaderboardRow) -> Option<Markup> {
-    let luck = entry.luck.as_ref()?;
-    let rows = [
-        ("Sharpe ratio, 95% interval", interval(luck.sharpe_interval)),
+/// The tests for skill, and what the harsher replay took.
+pub fn luck(row: &LeaderboardRow) -> Option<Markup> {
+    let luck = row.luck.as_ref()?;
+    let (tests, replay) = (&luck.tests, luck.replay.as_ref());
+    let retested = replay.and_then(|replay| replay.tests.as_ref());
+    let figure = |name: &str, title: &str, replayed: Option<f64>| {
+        let replayed = replayed.map(|value| text::metric(name, value));
         (
-            "its lead over buy and hold",
-            interval(luck.difference_interval),
+            title.to_owned(),
+            text::metric(name, row.metric(name)),
+            replayed,
+        )
+    };
+    let mut lines = vec![
+        figure("total_return", "return", replay.map(|r| r.total_return)),
+        figure("sharpe", "Sharpe ratio", replay.map(|r| r.sharpe)),
+        (
+            "its 95% interval".to_owned(),
+            interval(tests.sharpe_interval),
+            retested.map(|tests| interval(tests.sharpe_interval)),
         ),
-        ("deflated Sharpe ratio", chance(luck.deflated_sharpe)),
-        ("deflated alpha", chance(luck.deflated_alpha)),
     ];
+    for (baseline, &alpha) in &tests.deflated_alphas {
+        lines.push((
+            format!("deflated alpha against {}", baseline.name()),
+            chance(alpha),
+            retested.map(|tests| chance(tests.deflated_alphas[baseline])),
+        ));
+    }
+    let lead = format!("lead over {}", row.benchmark_name());
+    lines.push((lead, interval(luck.difference_interval), None));
+    let deflated = "deflated Sharpe ratio".to_owned();
+    lines.push((deflated, chance(luck.deflated_sharpe), None));
     Some(html! {
         .card {
             table.scores {
-                thead { tr { th.text colspan="2" { h3 { "Luck" (mark(entry.standing)) } } } }
-                tbody { @for (name, value) in rows { tr { td.text { (name) } td { (value) } } } }
+                thead { tr {
+                    th.text colspan="2" { h3 { "Luck " small { (row.verdict().opening()) } } }
+                    th { @if replay.is_some() { "replay" } }
+                } }
+                tbody {
+                    @for (name, own, replayed) in lines {
+                        tr { td.text { (name) } td { (own) } td { (replayed.unwrap_or_default()) } }
+                    }
+                    @for (&term, &loss) in replay.iter().flat_map(|replay| &replay.losses) {
+                        tr { td.text colspan="2" { "with " (text::harshness(term)) } td { (text::percent(-loss)) " a year" } }
+                    }
+                }
             }
         }
     })

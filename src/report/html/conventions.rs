@@ -6,28 +6,36 @@ use maud::{Markup, html};
 
 use crate::nodes::{models, results};
 use crate::report::comparison::LeaderboardRow;
-use crate::report::text;
+use crate::table::split_horizon;
 
-const LUCK: [(&str, &str); 6] = [
+const LUCK: [(&str, &str); 8] = [
     (
         "skill",
-        "Claimed only if the deflated Sharpe ratio and the deflated alpha both reach 95%, and the interval for the difference from buy and hold lies above 0.",
+        "Claimed only with a profit, a Sharpe ratio whose interval lies above 0, and deflated alphas of 95% or more, both as the backtest ran and in the harsher replay.",
+    ),
+    (
+        "fragile",
+        "The backtest passes, but its replay does not, or its score compares price levels across symbols.",
+    ),
+    (
+        "harsher replay",
+        "The same decisions with fills on the next bar, the measured spread paid, stops filled at the close of the bar that touched them, nothing gained on bad ticks or likely splits, and net exposure financed at 3% unless the backtest states a risk-free rate.",
     ),
     (
         "95% interval",
         "From a block bootstrap of the returns. The strategy and buy and hold are drawn on the same bars.",
     ),
     (
-        "deflated Sharpe ratio",
-        "The confidence that the Sharpe ratio is above what the best of that many independent trials would reach by luck, allowing for skew and fat tails (Bailey and López de Prado).",
+        "deflated alpha",
+        "The confidence that what is left after hedging out a baseline is more than the luckiest trial would show. The baselines are buy and hold, equal weights on the same schedule, and any named benchmark. Merely being in a rising market scores nothing here.",
     ),
     (
-        "deflated alpha",
-        "The same, for the returns that are left after hedging out buy and hold. Merely being in a rising market scores nothing here.",
+        "deflated Sharpe ratio",
+        "The confidence that the Sharpe ratio is above the one expected of the luckiest trial (Bailey and López de Prado). It does not enter the verdict.",
     ),
     (
         "trials",
-        "Every distinct configuration that this pipeline has run on any of these symbols with this cache.",
+        "Every distinct result on any of these price series with this cache, and the choice among symbols that were already scored. Trials whose returns are alike count as fewer.",
     ),
     (
         "chance of overfitting",
@@ -35,21 +43,25 @@ const LUCK: [(&str, &str); 6] = [
     ),
 ];
 
-pub fn list(entries: &[LeaderboardRow]) -> Markup {
-    let nodes = entries.iter().flat_map(LeaderboardRow::scored_nodes);
+pub fn list(rows: &[LeaderboardRow]) -> Markup {
+    let nodes = rows.iter().flat_map(LeaderboardRow::scored_nodes);
     let used: HashSet<&str> = nodes
         .flat_map(|(_, node)| node.scores.overall.keys())
-        .map(|metric| text::split_horizon(metric).0)
+        .map(|metric| split_horizon(metric).0)
         .collect();
     let explained = |metrics: &'static [(&str, bool, &str)]| {
         let metrics = metrics.iter().filter(|(name, ..)| used.contains(name));
         Vec::from_iter(metrics.map(|&(name, _, meaning)| (name, meaning)))
     };
-    let has_luck = entries.iter().any(|entry| entry.luck.is_some());
+    let has_luck = rows.iter().any(|row| row.luck.is_some());
+    let mut predictions = explained(models::METRICS);
+    if used.contains("tradable_ic_low") {
+        predictions.push(("95% interval", models::INTERVALS));
+    }
     let groups = [
         ("Luck", if has_luck { LUCK.to_vec() } else { Vec::new() }),
         ("Trading", explained(results::METRICS)),
-        ("Predictions, on test rows only", explained(models::METRICS)),
+        ("Predictions, on test rows only", predictions),
     ];
     html! {
         @for (title, terms) in groups.iter().filter(|(_, terms)| !terms.is_empty()) {

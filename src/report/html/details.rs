@@ -45,7 +45,7 @@ pub struct Data<'a> {
     baselines: &'static [(&'static str, &'static str)],
     headlines: &'static [&'static str],
     ranked_by: Option<&'static str>,
-    entries: Vec<Described<'a>>,
+    rows: Vec<Described<'a>>,
     curves: Vec<Drawn>,
     folds: Vec<Value>,
     pub figures: Vec<&'a Arc<Vec<Figure>>>,
@@ -82,7 +82,7 @@ struct Gallery<'a> {
 }
 
 impl<'a> Details<'a> {
-    pub fn new(comparison: &'a Comparison, entries: &'a [LeaderboardRow]) -> Self {
+    pub fn new(comparison: &'a Comparison, rows: &'a [LeaderboardRow]) -> Self {
         let data = Data {
             shares: text::SHARES,
             baselines: &BASELINES,
@@ -95,68 +95,67 @@ impl<'a> Details<'a> {
             data,
             ..Default::default()
         };
-        let has_figures = |entry: &&LeaderboardRow| {
-            entry
-                .configuration
+        let has_figures = |row: &&LeaderboardRow| {
+            row.configuration
                 .nodes
                 .values()
                 .any(|node| !node.figures.is_empty())
         };
-        let lenders: Vec<_> = comparison.entries.iter().filter(has_figures).collect();
-        let rationed = (BUCKET_BUDGET / entries.len().max(1)).clamp(COARSE_BUCKETS, FINE_BUCKETS);
-        for (rank, entry) in entries.iter().enumerate() {
+        let lenders: Vec<_> = comparison.rows.iter().filter(has_figures).collect();
+        let rationed = (BUCKET_BUDGET / rows.len().max(1)).clamp(COARSE_BUCKETS, FINE_BUCKETS);
+        for (rank, row) in rows.iter().enumerate() {
             let buckets = if rank < LEADERS {
                 FINE_BUCKETS
             } else {
                 rationed
             };
-            let activity = &comparison.sources[entry.source].outcome.activity;
-            let scores = entry
+            let activity = &comparison.runs[row.run].outcome.activity;
+            let scores = row
                 .scored_nodes()
                 .rev()
-                .map(|(name, node)| cards::scores(entry, name, node));
+                .map(|(name, node)| cards::scores(row, name, node));
             let parts = [
                 (
                     "scores",
-                    details.intern(scores.chain(cards::luck(entry)).collect()),
+                    details.intern(scores.chain(cards::luck(row)).collect()),
                 ),
                 (
                     "graph",
-                    details.intern(vec![diagram::draw(entry.configuration, activity)]),
+                    details.intern(vec![diagram::draw(row.configuration, activity)]),
                 ),
                 (
                     "parameters",
-                    details.intern(cards::parameters(entry.configuration)),
+                    details.intern(cards::parameters(row.configuration)),
                 ),
             ];
             let described = Described {
-                label: &entry.label,
+                label: &row.label,
                 parts: parts.into(),
-                curve: entry
+                curve: row
                     .curve
                     .as_ref()
                     .map(|curve| details.curve(curve, &curve.equity, buckets)),
-                benchmark: entry
+                benchmark: row
                     .curve
                     .as_ref()
                     .map(|curve| details.benchmark(curve, buckets)),
-                breakdowns: details.breakdowns(entry),
-                folds: details.folds(&entry.configuration.folds),
-                figures: details.galleries(entry, &lenders),
+                breakdowns: details.breakdowns(row),
+                folds: details.folds(&row.configuration.folds),
+                figures: details.galleries(row, &lenders),
             };
-            details.data.entries.push(described);
+            details.data.rows.push(described);
         }
         details
     }
 
-    /// The best entry's parts for one element, so that its scores show without scripts.
+    /// The best row's parts for one element, so that its scores show without scripts.
     pub fn first(&self, slot: &str) -> Markup {
         let parts = self
             .data
-            .entries
+            .rows
             .iter()
             .take(1)
-            .flat_map(|entry| &entry.parts[slot]);
+            .flat_map(|row| &row.parts[slot]);
         html! { @for &part in parts { (PreEscaped(&self.parts[part])) } }
     }
 
@@ -188,12 +187,12 @@ impl<'a> Details<'a> {
         drawn
     }
 
-    fn breakdowns(&mut self, entry: &'a LeaderboardRow) -> Option<Vec<Breakdown<'a>>> {
+    fn breakdowns(&mut self, row: &'a LeaderboardRow) -> Option<Vec<Breakdown<'a>>> {
         if self.breakdown_numbers > BREAKDOWN_BUDGET {
             return None;
         }
         let mut all = Vec::new();
-        for (name, node) in entry.scored_nodes().rev() {
+        for (name, node) in row.scored_nodes().rev() {
             let folds = node
                 .scores
                 .folds
@@ -228,17 +227,16 @@ impl<'a> Details<'a> {
 
     fn galleries(
         &mut self,
-        entry: &'a LeaderboardRow,
+        row: &'a LeaderboardRow,
         lenders: &[&'a LeaderboardRow],
     ) -> Vec<Gallery<'a>> {
         let mut galleries = Vec::new();
-        for node in entry.configuration.nodes.keys() {
+        for node in row.configuration.nodes.keys() {
             let drawn = |owner: &'a LeaderboardRow| {
                 let figures = &owner.configuration.nodes.get(node)?.figures;
-                (owner.source == entry.source && !figures.is_empty()).then_some((owner, figures))
+                (owner.run == row.run && !figures.is_empty()).then_some((owner, figures))
             };
-            let Some((owner, own)) =
-                drawn(entry).or_else(|| lenders.iter().copied().find_map(drawn))
+            let Some((owner, own)) = drawn(row).or_else(|| lenders.iter().copied().find_map(drawn))
             else {
                 continue;
             };
@@ -250,7 +248,7 @@ impl<'a> Details<'a> {
                     held.push(own);
                     held.len() - 1
                 });
-            let from = (owner.position != entry.position).then_some(&*owner.label);
+            let from = (owner.position != row.position).then_some(&*owner.label);
             galleries.push(Gallery {
                 node,
                 from,

@@ -19,7 +19,7 @@ use details::Details;
 pub const MARK: &str = r#"<meta name="generator" content="quantdag">"#;
 
 /// A page shows this many of the best configurations. CSV and JSON hold them all.
-const MOST_ENTRIES: usize = 2000;
+const MOST_ROWS: usize = 2000;
 
 /// The page loads nothing, whatever a name in it may say.
 const POLICY: &str =
@@ -43,10 +43,10 @@ const SCRIPT: &str = concat!(
 );
 
 pub fn page(comparison: &Comparison) -> String {
-    let entries = &comparison.entries[..comparison.entries.len().min(MOST_ENTRIES)];
-    let details = Details::new(comparison, entries);
-    let has_board = entries.len() > 1;
-    let has_curves = entries.iter().any(|entry| entry.curve.is_some());
+    let rows = &comparison.rows[..comparison.rows.len().min(MOST_ROWS)];
+    let details = Details::new(comparison, rows);
+    let has_board = rows.len() > 1;
+    let has_curves = rows.iter().any(|row| row.curve.is_some());
     let sections = [
         ("leaderboard", "Leaderboard", has_board),
         ("equity", "Equity", has_curves),
@@ -57,7 +57,7 @@ pub fn page(comparison: &Comparison) -> String {
         ("conventions", "Conventions", true),
     ];
     let body = |id| match id {
-        "leaderboard" => overview::leaderboard(comparison, entries),
+        "leaderboard" => overview::leaderboard(comparison, rows),
         "equity" => html! {
             .card #curves {
                 .bar {
@@ -82,7 +82,7 @@ pub fn page(comparison: &Comparison) -> String {
                 .columns #parameters { (details.first("parameters")) }
             }
         },
-        _ => conventions::list(entries),
+        _ => conventions::list(rows),
     };
     let sections = sections.iter().filter(|(.., is_shown)| *is_shown);
     let page = html! {
@@ -110,8 +110,8 @@ pub fn page(comparison: &Comparison) -> String {
                                 h2 { (title) }
                                 @if id == "results" && has_board {
                                     select #choice aria-label="Configuration" {
-                                        @for (position, entry) in entries.iter().enumerate() {
-                                            option value=(position) { (position + 1) ". " (entry.label) }
+                                        @for (position, row) in rows.iter().enumerate() {
+                                            option value=(position) { (position + 1) ". " (row.label) }
                                         }
                                     }
                                 }

@@ -13,28 +13,29 @@ const OPEN_LIST: usize = 4;
 
 pub fn header(comparison: &Comparison) -> Markup {
     let opening = comparison.verdict.opening();
-    let verdict = serde_json::json!(comparison.verdict);
-    let outcomes = || comparison.sources.iter().map(|source| &source.outcome);
+    let verdict = text::name(&comparison.verdict);
+    let outcomes = || comparison.runs.iter().map(|run| &run.outcome);
     html! {
         header {
             h1 { (comparison.title()) }
             p.muted { (facts(comparison).join(" · ")) }
-            div class={ "card verdict " (verdict.as_str().unwrap_or_default()) } {
+            div class={ "card verdict " (verdict) } {
                 p { strong { (opening) } (with_code(&comparison.sentence[opening.len()..])) }
                 @if !comparison.notes.is_empty() {
-                    ul.muted { @for note in &comparison.notes { li { (note) } } }
+                    ul.muted { @for note in &comparison.notes { li { (with_code(note)) } } }
                 }
             }
-            @if let Some(best) = comparison.entries.first() { (tiles(comparison, best)) }
+            @if let Some(best) = comparison.rows.first() { (tiles(comparison, best)) }
             (messages("failure", outcomes().flat_map(|outcome| &outcome.failures)))
             (messages("warning", outcomes().flat_map(|outcome| &outcome.warnings)))
+            (messages("omission", outcomes().flat_map(|outcome| &outcome.left_out).map(text::left_out)))
         }
     }
 }
 
 fn facts(comparison: &Comparison) -> Vec<String> {
-    let sources = comparison.sources.iter();
-    let configurations = || sources.clone().flat_map(|s| &s.outcome.configurations);
+    let runs = comparison.runs.iter();
+    let configurations = || runs.clone().flat_map(|s| &s.outcome.configurations);
     let symbols: BTreeSet<_> = configurations().flat_map(|c| c.data.keys()).collect();
     let mut facts = vec![count(configurations().count(), "configuration")];
     facts.push(match symbols.len() {
@@ -47,7 +48,7 @@ fn facts(comparison: &Comparison) -> Vec<String> {
             period.from, period.to, period.bars
         ));
     }
-    facts.extend(sources.filter_map(|source| Some(format!("run {}", source.record.as_ref()?))));
+    facts.extend(runs.filter_map(|run| Some(format!("run {}", run.record.as_ref()?))));
     facts
 }
 
@@ -59,7 +60,11 @@ fn tiles(comparison: &Comparison, best: &LeaderboardRow) -> Markup {
         ("Worst drawdown", "max_drawdown"),
     ];
     for (title, name) in traded {
-        let held = format!("buy and hold {}", metric(name, best.held(name)));
+        let held = format!(
+            "{} {}",
+            best.benchmark_name(),
+            metric(name, best.held(name))
+        );
         tiles.push((title, metric(name, best.metric(name)), held));
     }
     for (title, name) in [("Accuracy", "accuracy"), ("RMSE", "rmse")] {
@@ -75,12 +80,22 @@ fn tiles(comparison: &Comparison, best: &LeaderboardRow) -> Markup {
         .as_ref()
         .filter(|_| best.standing == Standing::Sound)
     {
-        let trials = format!("after {}", count(comparison.trials, "trial"));
-        tiles.push((
-            "Deflated Sharpe ratio",
-            chance(luck.deflated_sharpe),
-            trials,
-        ));
+        let trials = format!(
+            "after {}",
+            count(
+                comparison.trials.count + comparison.trials.elsewhere,
+                "trial"
+            )
+        );
+        tiles.push(("Deflated alpha", chance(luck.tests.deflated_alpha), trials));
+        tiles.extend(luck.replay.as_ref().map(|replay| {
+            let context = "Sharpe ratio left".to_owned();
+            ("Harsher replay", metric("sharpe", replay.sharpe), context)
+        }));
+    } else {
+        let name = "tradable_ic";
+        let interval = text::metric_interval(name, best.interval(name));
+        tiles.push(("Tradable IC", metric(name, best.metric(name)), interval));
     }
     if let Some(overfitting) = comparison.overfitting {
         tiles.push((
@@ -124,12 +139,12 @@ pub fn mark(standing: Standing) -> Markup {
     html! { @if let Some(mark) = standing.mark() { span class={ "mark " (mark) } { (mark) } } }
 }
 
-pub fn leaderboard(comparison: &Comparison, entries: &[LeaderboardRow]) -> Markup {
+pub fn leaderboard(comparison: &Comparison, rows: &[LeaderboardRow]) -> Markup {
     let Leaderboard { columns, holder } = Leaderboard::new(comparison);
     let keys = &comparison.parameters;
-    let has_names = entries
+    let has_names = rows
         .iter()
-        .any(|e| !e.name.is_empty() || e.standing != Standing::Sound);
+        .any(|row| !row.name.is_empty() || row.standing != Standing::Sound);
     // An empty key sorts last.
     let key = |value: f64| {
         if value.is_nan() {
@@ -150,28 +165,28 @@ pub fn leaderboard(comparison: &Comparison, entries: &[LeaderboardRow]) -> Marku
                 }
                 @for column in &columns { th { button { (column.heading) } } }
             } }
-            tbody { @for (entry, rank) in entries.iter().zip(1..) { tr {
-                td { @if entry.curve.is_some() { input type="checkbox" aria-label="Draw"; } }
+            tbody { @for (row, rank) in rows.iter().zip(1..) { tr {
+                td { @if row.curve.is_some() { input type="checkbox" aria-label="Draw"; } }
                 td.text data-key=(rank) { (rank) }
-                @if has_names { td.text title=(entry.name) { (text::shortened(&entry.name, 36)) (mark(entry.standing)) } }
-                @for value in keys.iter().map(|key| entry.parameter(key)) {
+                @if has_names { td.text title=(row.name) { (text::shortened(&row.name, 36)) (mark(row.standing)) } }
+                @for value in keys.iter().map(|key| row.parameter(key)) {
                     @let number = value.as_f64().or(value.is_null().then_some(f64::NAN));
                     td.text data-key=[number.map(key)] { (text::parameter(value)) }
                 }
-                @for column in &columns { td data-key=(key(column.value(entry))) { (column.text(entry)) } }
+                @for column in &columns { td data-key=(key(column.value(row))) { (column.text(row)) } }
             } } }
             @if let Some(holder) = holder {
                 tfoot { tr {
                     td {}
-                    td.text colspan=(1 + usize::from(has_names) + keys.len()) { "buy and hold" }
+                    td.text colspan=(1 + usize::from(has_names) + keys.len()) { (holder.benchmark_name()) }
                     @for column in &columns { td { (column.held_text(holder)) } }
                 } }
             }
         } } }
         p.muted {
             "Only parameters that differ are shown. Click a heading to sort, or a row to see its scores below."
-            @if entries.len() < comparison.entries.len() {
-                " These are the first " (entries.len()) "; " code { "compare --to FILE.csv" } " lists all."
+            @if rows.len() < comparison.rows.len() {
+                " These are the first " (rows.len()) "; " code { "compare --to FILE.csv" } " lists all."
             }
         }
     }

@@ -15,20 +15,20 @@ pub fn figures(comparison: &Comparison) -> Vec<Figure> {
     let Some(metric) = comparison.ranked_by else {
         return Vec::new();
     };
-    let mut entries = Vec::from_iter(&comparison.entries);
-    entries.retain(|entry| !entry.metric(metric).is_nan());
-    entries.sort_by_key(|entry| entry.position);
+    let mut rows = Vec::from_iter(&comparison.rows);
+    rows.retain(|row| !row.metric(metric).is_nan());
+    rows.sort_by_key(|row| row.position);
     let mut variants: IndexMap<&str, Vec<&LeaderboardRow>> = IndexMap::new();
-    for entry in entries {
-        variants.entry(&entry.name).or_default().push(entry);
+    for row in rows {
+        variants.entry(&row.name).or_default().push(row);
     }
 
     let mut figures = Vec::new();
     let mut one_way: IndexMap<&str, Vec<&LeaderboardRow>> = IndexMap::new();
-    for (name, entries) in &variants {
-        let keys = swept(entries);
+    for (name, rows) in &variants {
+        let keys = swept(rows);
         if let [key] = keys[..] {
-            one_way.entry(key).or_default().extend(entries);
+            one_way.entry(key).or_default().extend(rows);
         }
         let of = if name.is_empty() {
             String::new()
@@ -44,12 +44,12 @@ pub fn figures(comparison: &Comparison) -> Vec<Figure> {
             let title = format!("{of}{mean}{metric} by {y} and {x}");
             figures.push(Figure {
                 title,
-                plot: heatmap(entries, metric, x, Some(y)),
+                plot: heatmap(rows, metric, x, Some(y)),
             });
         }
     }
-    for (key, entries) in one_way {
-        let plot = match heatmap(&entries, metric, key, None) {
+    for (key, rows) in one_way {
+        let plot = match heatmap(&rows, metric, key, None) {
             Plot::Heatmap {
                 columns,
                 mut values,
@@ -69,43 +69,46 @@ pub fn figures(comparison: &Comparison) -> Vec<Figure> {
     figures
 }
 
-fn swept<'a>(entries: &[&LeaderboardRow<'a>]) -> Vec<&'a str> {
-    let first = &entries[0].configuration.set;
+fn swept<'a>(rows: &[&LeaderboardRow<'a>]) -> Vec<&'a str> {
+    let first = &rows[0].configuration.set;
     let varies = |key: &&String| {
-        entries
-            .iter()
-            .any(|e| e.configuration.set.get(*key) != first.get(*key))
+        rows.iter()
+            .any(|row| row.configuration.set.get(*key) != first.get(*key))
     };
     first.keys().filter(varies).map(String::as_str).collect()
 }
 
 /// Without a key for `y`, the rows are the variants.
-fn heatmap(entries: &[&LeaderboardRow], metric: &str, x: &str, y: Option<&str>) -> Plot {
-    let (mut columns, mut rows) = (IndexSet::new(), IndexSet::new());
+fn heatmap(rows: &[&LeaderboardRow], metric: &str, x: &str, y: Option<&str>) -> Plot {
+    let (mut columns, mut labels) = (IndexSet::new(), IndexSet::new());
     let mut cells: IndexMap<_, Vec<f64>> = IndexMap::new();
-    for entry in entries {
-        let value = |key| text::parameter(entry.configuration.set.get(key).unwrap_or(&Value::Null));
-        let row = rows
-            .insert_full(y.map_or_else(|| entry.name.clone(), value))
+    for row in rows {
+        let value = |key| text::parameter(row.configuration.set.get(key).unwrap_or(&Value::Null));
+        let line = labels
+            .insert_full(y.map_or_else(|| row.name.clone(), value))
             .0;
         let column = columns.insert_full(value(x)).0;
         cells
-            .entry((row, column))
+            .entry((line, column))
             .or_default()
-            .push(entry.metric(metric));
+            .push(row.metric(metric));
     }
-    let cell = |row, column| {
+    let cell = |line, column| {
         cells
-            .get(&(row, column))
+            .get(&(line, column))
             .map_or(f64::NAN, |values| mean(values))
     };
     Plot::Heatmap {
         x: x.to_owned(),
         y: y.unwrap_or_default().to_owned(),
-        values: (0..rows.len())
-            .map(|row| (0..columns.len()).map(|column| cell(row, column)).collect())
+        values: (0..labels.len())
+            .map(|line| {
+                (0..columns.len())
+                    .map(|column| cell(line, column))
+                    .collect()
+            })
             .collect(),
         columns: columns.into_iter().collect(),
-        rows: rows.into_iter().collect(),
+        rows: labels.into_iter().collect(),
     }
 }

@@ -11,10 +11,13 @@ use serde::{Deserialize, Serialize};
 use zip::write::SimpleFileOptions;
 use zip::{CompressionMethod, ZipArchive, ZipWriter};
 
-use super::results::{Arrays, Results};
-use super::{FORMAT, check_format, now};
+use super::curves::Arrays;
+use super::results::Results;
+use super::{check_format, now};
 use crate::table::Outcome;
 
+/// Format 2 added roles, price levels, omissions, the evidence of curves and the landmarks of series.
+const FORMAT: u64 = 2;
 const SUMMARY: &str = "summary.json";
 const RESULTS: &str = "results.json";
 const ARRAYS: &str = "arrays/";
@@ -126,6 +129,7 @@ impl Archive {
             serde_json::from_slice::<Versioned>(&text)
                 .context(DAMAGED)?
                 .format,
+            FORMAT,
         )?;
         let summary = serde_json::from_slice(&text).context(DAMAGED)?;
         Ok(Self { summary, zip })

@@ -1,6 +1,7 @@
 //! Safe file names, and files that appear whole or not at all.
 
 use std::fs;
+use std::io::ErrorKind;
 use std::path::Path;
 
 use anyhow::{Context, Result};
@@ -17,6 +18,18 @@ pub fn file_name(name: &str) -> String {
     }
     let hash = blake3::hash(name.as_bytes()).to_hex();
     format!("{plain}_{}", &hash[..8])
+}
+
+/// The names of what is in a folder, in order; none if it is absent.
+pub fn names_in(folder: &Path) -> Result<Vec<String>> {
+    let entries = match fs::read_dir(folder) {
+        Err(error) if error.kind() == ErrorKind::NotFound => return Ok(Vec::new()),
+        entries => entries.with_context(|| format!("cannot read {}", folder.display()))?,
+    };
+    let names = entries.flatten().map(|entry| entry.file_name());
+    let mut names = Vec::from_iter(names.filter_map(|name| name.into_string().ok()));
+    names.sort();
+    Ok(names)
 }
 
 /// An empty file in `folder`, to be filled and then renamed. It vanishes if it is dropped.

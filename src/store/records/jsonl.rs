@@ -9,11 +9,12 @@ use anyhow::{Context, Result, bail};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use super::{FORMAT, check_format};
+use super::check_format;
 
 pub struct JsonLines {
     pub path: PathBuf,
     pub kind: &'static str,
+    pub format: u64,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -62,7 +63,7 @@ impl JsonLines {
                     &mut text,
                     &Header {
                         quantdag,
-                        format: FORMAT,
+                        format: self.format,
                     },
                 )?;
             }
@@ -90,7 +91,7 @@ impl JsonLines {
         }
         let mut lines = text.trim_ascii_end().split(|&byte| byte == b'\n');
         match serde_json::from_slice::<Header>(lines.next().unwrap_or_default()) {
-            Ok(header) if header.quantdag == self.kind => check_format(header.format)?,
+            Ok(header) if header.quantdag == self.kind => check_format(header.format, self.format)?,
             _ => bail!(
                 "it does not start as quantdag's log of {}; move it away",
                 self.kind
@@ -125,6 +126,7 @@ mod tests {
         JsonLines {
             path,
             kind: "tests",
+            format: 1,
         }
     }
 

@@ -2,6 +2,7 @@
 //! and the prediction log. Each file states its format, and none is ever replaced or deleted.
 
 mod archive;
+mod curves;
 pub mod files;
 mod jsonl;
 mod predictions;
@@ -14,14 +15,13 @@ use anyhow::{Result, ensure};
 pub use archive::Summary;
 pub use predictions::{Prediction, PredictionLog};
 pub use runs::{Listing, Record, Runs};
+pub use trials::{Choice, Trials, Tried, landmarks};
 
-/// The version of the layout of every file here.
-const FORMAT: u64 = 1;
-
-fn check_format(format: u64) -> Result<()> {
+/// `newest` is the format in which this version writes that kind of file.
+fn check_format(format: u64, newest: u64) -> Result<()> {
     ensure!(
-        format <= FORMAT,
-        "it has format {format}, and this quantdag reads up to format {FORMAT}; upgrade quantdag"
+        format <= newest,
+        "it has format {format}, and this quantdag reads up to format {newest}; upgrade quantdag"
     );
     Ok(())
 }

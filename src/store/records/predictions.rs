@@ -44,6 +44,7 @@ impl PredictionLog {
         Self(JsonLines {
             path,
             kind: "predictions",
+            format: 1,
         })
     }
 

@@ -1,29 +1,33 @@
 //! The layout of a record's `results.json`. It has types of its own, so that a change to
-//! [`Outcome`] cannot change the format unnoticed.
+//! [`Outcome`] cannot change the format unnoticed. What format 1 lacks has a default.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use indexmap::{IndexMap, IndexSet};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::curves::{Arrays, StoredCurve};
 use crate::table::{
-    Buffer, Clock, ConfigurationOutcome, Curve, Element, Failure, Metrics, NodeOutcome, Outcome,
-    Scores,
+    ConfigurationOutcome, Failure, Landmarks, LeftOut, Metrics, NodeOutcome, NodeRole, Outcome,
+    Scores, split_horizon,
 };
-
-/// The bytes of each array of a curve, by their hash. Most curves share their times and benchmark.
-pub type Arrays<'a> = BTreeMap<String, &'a [u8]>;
 
 #[derive(Serialize, Deserialize)]
 pub struct Results {
     pipeline: String,
     /// Each distinct set of hashes of bars by symbol.
     data: Vec<BTreeMap<String, String>>,
+    /// Each distinct set of scored symbols.
+    #[serde(default)]
+    series: Vec<Arc<BTreeMap<String, Landmarks>>>,
     configurations: Vec<StoredConfiguration>,
     warnings: Vec<String>,
     failures: Vec<String>,
+    #[serde(default)]
+    left_out: Vec<LeftOut>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -34,6 +38,8 @@ struct StoredConfiguration {
     resolved: IndexMap<String, Value>,
     /// A position in [`Results::data`].
     data: usize,
+    /// A position in [`Results::series`].
+    series: Option<usize>,
     leaky: bool,
     nodes: IndexMap<String, StoredNode>,
 }
@@ -41,22 +47,15 @@ struct StoredConfiguration {
 #[derive(Serialize, Deserialize)]
 struct StoredNode {
     kind: String,
+    role: Option<NodeRole>,
     inputs: Vec<String>,
     unverified: bool,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    price_levels: Vec<String>,
     overall: StoredMetrics,
     symbols: BTreeMap<String, StoredMetrics>,
     folds: BTreeMap<usize, StoredMetrics>,
     curve: Option<StoredCurve>,
-}
-
-#[derive(Serialize, Deserialize)]
-struct StoredCurve {
-    clock: Clock,
-    time: String,
-    equity: String,
-    benchmark: String,
-    periods_per_year: Number,
-    risk_free: Number,
 }
 
 type StoredMetrics = IndexMap<String, Number>;
@@ -64,20 +63,20 @@ type StoredMetrics = IndexMap<String, Number>;
 /// JSON has no NaN or infinity, so they are the texts `NaN`, `inf` and `-inf`.
 #[derive(Serialize, Deserialize)]
 #[serde(untagged)]
-enum Number {
+pub enum Number {
     Finite(f64),
     Other(String),
 }
 
 impl Number {
-    fn new(value: f64) -> Self {
+    pub fn new(value: f64) -> Self {
         match value.is_finite() {
             true => Number::Finite(value),
             false => Number::Other(value.to_string()),
         }
     }
 
-    fn value(&self) -> f64 {
+    pub fn value(&self) -> f64 {
         match self {
             Number::Finite(value) => *value,
             Number::Other(text) => text.parse().unwrap_or(f64::NAN),
@@ -88,15 +87,17 @@ impl Number {
 impl Results {
     pub fn new(outcome: &Outcome) -> (Self, Arrays<'_>) {
         let (mut data, mut arrays) = (IndexSet::new(), Arrays::new());
-        let mut configurations = Vec::new();
+        let (mut configurations, mut series) = (Vec::new(), IndexMap::new());
         for configuration in &outcome.configurations {
             let nodes = configuration.nodes.iter();
+            let own = &configuration.series;
             configurations.push(StoredConfiguration {
                 name: configuration.name.clone(),
                 set: configuration.set.clone(),
                 id: configuration.id.clone(),
                 resolved: configuration.resolved.clone(),
                 data: data.insert_full(&configuration.data).0,
+                series: Some(series.insert_full(Arc::as_ptr(own), own).0),
                 leaky: configuration.leaky,
                 nodes: nodes
                     .map(|(name, node)| (name.clone(), StoredNode::new(node, &mut arrays)))
@@ -106,7 +107,9 @@ impl Results {
         let results = Self {
             pipeline: outcome.pipeline.clone(),
             data: data.into_iter().cloned().collect(),
+            series: series.into_values().cloned().collect(),
             configurations,
+            left_out: outcome.left_out.clone(),
             warnings: outcome.warnings.clone(),
             failures: outcome.failures.iter().map(Failure::to_string).collect(),
         };
@@ -116,13 +119,20 @@ impl Results {
     pub fn array_names(&self) -> BTreeSet<&str> {
         let nodes = self.configurations.iter().flat_map(|c| c.nodes.values());
         let curves = nodes.filter_map(|node| node.curve.as_ref());
-        curves
-            .flat_map(|c| [&*c.time, &c.equity, &c.benchmark])
-            .collect()
+        curves.flat_map(StoredCurve::array_names).collect()
     }
 
     pub fn into_outcome(self, arrays: &Arrays) -> Result<Outcome> {
+        // Format 1 knows a series only by its symbol.
+        let named = |data: &BTreeMap<String, String>| {
+            Arc::new(data.keys().map(|name| (name.clone(), Vec::new())).collect())
+        };
+        let series = match self.series.is_empty() {
+            true => self.data.iter().map(named).collect(),
+            false => self.series,
+        };
         let configuration = |stored: StoredConfiguration| {
+            let own = series.get(stored.series.unwrap_or(stored.data));
             let node = |(name, node): (String, StoredNode)| Ok((name, node.restore(arrays)?));
             Ok(ConfigurationOutcome {
                 name: stored.name,
@@ -134,6 +144,7 @@ impl Results {
                     .get(stored.data)
                     .context("its data hashes are missing")?
                     .clone(),
+                series: own.context("its series are missing")?.clone(),
                 leaky: stored.leaky,
                 nodes: stored.nodes.into_iter().map(node).collect::<Result<_>>()?,
                 ..Default::default()
@@ -146,6 +157,7 @@ impl Results {
                 .map(configuration)
                 .collect::<Result<_>>()?,
             pipeline: self.pipeline,
+            left_out: self.left_out,
             warnings: self.warnings,
             failures: self
                 .failures
@@ -172,6 +184,8 @@ impl StoredNode {
         } = &node.scores;
         Self {
             kind: node.kind.clone(),
+            role: Some(node.role),
+            price_levels: node.price_levels.clone(),
             inputs: node.inputs.clone(),
             unverified: node.unverified,
             overall: store(overall),
@@ -208,7 +222,11 @@ impl StoredNode {
                 .collect(),
         };
         Ok(NodeOutcome {
+            role: self
+                .role
+                .unwrap_or_else(|| role_in_format_1(&self.kind, &scores)),
             kind: self.kind,
+            price_levels: self.price_levels,
             inputs: self.inputs,
             unverified: self.unverified,
             scores,
@@ -218,40 +236,14 @@ impl StoredNode {
     }
 }
 
-impl StoredCurve {
-    fn new<'a>(curve: &'a Curve, arrays: &mut Arrays<'a>) -> Self {
-        let mut keep = |bytes: &'a [u8]| {
-            let name = blake3::hash(bytes).to_hex()[..32].to_owned();
-            arrays.insert(name.clone(), bytes);
-            name
-        };
-        Self {
-            clock: curve.clock,
-            time: keep(bytemuck::cast_slice(&curve.time)),
-            equity: keep(bytemuck::cast_slice(&curve.equity)),
-            benchmark: keep(bytemuck::cast_slice(&curve.benchmark)),
-            periods_per_year: Number::new(curve.periods_per_year),
-            risk_free: Number::new(curve.risk_free),
-        }
+/// Format 1 stored no role. It had one kind of backtest, and only models had these metrics.
+fn role_in_format_1(kind: &str, scores: &Scores) -> NodeRole {
+    let mut metrics = scores.overall.keys().map(|metric| split_horizon(metric).0);
+    if kind == "backtest" {
+        NodeRole::Backtest
+    } else if metrics.any(|metric| matches!(metric, "accuracy" | "rmse" | "rank_ic")) {
+        NodeRole::Model
+    } else {
+        NodeRole::Other
     }
-
-    fn restore(self, arrays: &Arrays) -> Result<Curve> {
-        let curve = Curve {
-            clock: self.clock,
-            time: array(arrays, &self.time)?,
-            equity: array(arrays, &self.equity)?,
-            benchmark: array(arrays, &self.benchmark)?,
-            periods_per_year: self.periods_per_year.value(),
-            risk_free: self.risk_free.value(),
-            evidence: Default::default(),
-        };
-        let is_whole = [&curve.equity, &curve.benchmark].map(|a| a.len()) == [curve.time.len(); 2];
-        ensure!(is_whole, "the arrays of a curve differ in length");
-        Ok(curve)
-    }
-}
-
-fn array<T: Element>(arrays: &Arrays, name: &str) -> Result<Buffer<T>> {
-    let bytes = arrays.get(name).context("an array of a curve is missing")?;
-    Ok(bytemuck::pod_collect_to_vec(bytes).into())
 }

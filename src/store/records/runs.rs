@@ -1,9 +1,7 @@
 //! The folder of run records. A record is named by the hash of its results, so a repeated run adds
 //! nothing.
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::fs;
-use std::io::ErrorKind;
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
@@ -11,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::archive::{Archive, Draft, Summary};
 use super::jsonl::JsonLines;
-use super::{files, now, trials};
+use super::{Tried, files, now, trials};
 use crate::table::Outcome;
 
 const ID_DIGITS: usize = 12;
@@ -93,13 +91,13 @@ impl Runs {
         Ok(before.filter(|before| before != id))
     }
 
-    /// Adds a run's configurations to those that its pipeline has tried.
+    /// Adds a run's results to those that have been tried on its data.
     pub fn note_trials(&self, outcome: &Outcome) -> Result<()> {
         trials::note(&self.folder, outcome)
     }
 
-    /// The ids of all configurations noted for this pipeline on any of these symbols.
-    pub fn trials(&self, outcome: &Outcome) -> Result<BTreeSet<String>> {
+    /// All that has been noted, by any pipeline, on the data of this run.
+    pub fn trials(&self, outcome: &Outcome) -> Result<Tried> {
         trials::tried(&self.folder, outcome)
     }
 
@@ -150,17 +148,12 @@ impl Runs {
     }
 
     fn ids(&self) -> Result<Vec<String>> {
-        let entries = match fs::read_dir(&self.folder) {
-            Err(error) if error.kind() == ErrorKind::NotFound => return Ok(Vec::new()),
-            entries => entries.with_context(|| format!("cannot read {}", self.folder.display()))?,
-        };
-        let id = |entry: fs::DirEntry| {
-            let id = entry.file_name().to_str()?.strip_suffix(".zip")?.to_owned();
+        let id = |name: String| {
+            let id = name.strip_suffix(".zip")?.to_owned();
             (id.len() == ID_DIGITS && id.bytes().all(|b| b.is_ascii_hexdigit())).then_some(id)
         };
-        let mut ids: Vec<_> = entries.flatten().filter_map(id).collect();
-        ids.sort();
-        Ok(ids)
+        let names = files::names_in(&self.folder)?;
+        Ok(names.into_iter().filter_map(id).collect())
     }
 
     /// The id that each tag was last given to.
@@ -171,7 +164,11 @@ impl Runs {
 
     fn tag_log(&self) -> JsonLines {
         let path = self.folder.join("tags.jsonl");
-        JsonLines { path, kind: "tags" }
+        JsonLines {
+            path,
+            kind: "tags",
+            format: 1,
+        }
     }
 
     fn path(&self, id: &str) -> PathBuf {
@@ -181,6 +178,9 @@ impl Runs {
 
 #[cfg(test)]
 mod tests {
+    use std::collections::BTreeSet;
+    use std::fs;
+
     use super::*;
     use crate::table::{Clock, ConfigurationOutcome, Curve, NodeOutcome};
 
@@ -277,23 +277,5 @@ mod tests {
         assert_eq!(runs.tag("../best", &second).unwrap(), Some(first));
         assert_eq!(runs.find("../best").unwrap().unwrap().summary.id, second);
         assert_eq!(runs.list().unwrap().runs.len(), 2);
-    }
-
-    #[test]
-    fn trials_add_up_over_data_that_shares_a_symbol() {
-        let (runs, _cache) = runs();
-        for (id, symbols) in [
-            ("a", &["X"][..]),
-            ("a", &["X"]),
-            ("b", &["X", "Y"]),
-            ("c", &["Z"]),
-        ] {
-            runs.note_trials(&outcome(id, symbols)).unwrap();
-        }
-        let tried = |symbols| Vec::from_iter(runs.trials(&outcome("", symbols)).unwrap());
-        assert_eq!(tried(&["X"]), ["a", "b"]);
-        assert_eq!(tried(&["Z"]), ["c"]);
-        let log = fs::read_to_string(runs.folder.join("trials/p.jsonl")).unwrap();
-        assert_eq!(log.lines().count(), 4);
     }
 }

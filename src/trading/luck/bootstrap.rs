@@ -6,7 +6,7 @@
 
 use rand::Rng as _;
 
-use super::FEWEST_RETURNS;
+use super::{CONFIDENCE, FEWEST_RETURNS, block_length};
 use crate::numeric::rng;
 use crate::numeric::stats::quantile;
 use crate::trading::performance::{Year, sharpe};
@@ -15,7 +15,7 @@ const RESAMPLES: usize = 1000;
 /// Long series get longer blocks, not more of them.
 const MOST_BLOCKS: usize = 256;
 /// The chance left out on each side.
-const TAIL: f64 = 0.025;
+const TAIL: f64 = (1.0 - CONFIDENCE) / 2.0;
 
 /// An estimate with its 95% interval.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -44,7 +44,7 @@ pub fn sharpe_intervals(
     let (mut own, mut differences) = (Vec::new(), Vec::new());
     let bars = returns.len();
     if bars >= FEWEST_RETURNS {
-        let length = ((bars as f64).cbrt().round() as usize).max(bars / MOST_BLOCKS);
+        let length = block_length(bars).max(bars / MOST_BLOCKS);
         let (blocks, count) = (block_sums(returns, benchmark, length), bars / length);
         let drawn = (count * length) as f64;
         let sharpe = |sum: f64, squares: f64| {

@@ -8,9 +8,10 @@
 //! DSR = Φ((SR − SR₀) √(T − 1) ÷ √(1 − γ₃ SR + (γ₄ − 1)/4 · SR²))
 //! ```
 
-use std::f64::consts::{E, SQRT_2, TAU};
+use std::f64::consts::E;
 
 use super::FEWEST_RETURNS;
+use super::normal::{upper_quantile, upper_tail};
 use crate::numeric::stats::{deviation, mean, sum_by};
 use crate::trading::performance::{Year, sharpe};
 
@@ -35,34 +36,31 @@ fn expected_maximum(count: usize) -> f64 {
 }
 
 /// The confidence, from 0 to 1, that the true Sharpe ratio of `returns` is above `hurdle`, which
-/// is [`expected_best_sharpe`]. Above 0.95 is the usual mark of skill.
+/// is [`expected_best_sharpe`].
 pub fn deflated_sharpe(returns: &[f64], hurdle: f64, year: Year) -> f64 {
     if returns.len() < FEWEST_RETURNS {
         return f64::NAN;
     }
+    let root = year.periods.sqrt();
+    let observed = sharpe(returns, year) / root;
+    let variance = sharpe_variance(returns, observed);
+    confidence(observed, hurdle / root, returns.len() as f64, variance)
+}
+
+/// The variance of a bar's Sharpe ratio `sharpe`, as a multiple of 1 ÷ (T − 1).
+pub(super) fn sharpe_variance(returns: &[f64], sharpe: f64) -> f64 {
     let (bars, mean, scale) = (returns.len() as f64, mean(returns), deviation(returns, 0));
     let skewness = sum_by(returns, |r| (r - mean).powi(3)) / bars / scale.powi(3);
     let kurtosis = sum_by(returns, |r| (r - mean).powi(4)) / bars / scale.powi(4);
-    let root = year.periods.sqrt();
-    let observed = sharpe(returns, year) / root;
-    confidence(observed, hurdle / root, bars, skewness, kurtosis)
+    variance_given(sharpe, skewness, kurtosis)
 }
 
-fn confidence(sharpe: f64, hurdle: f64, bars: f64, skewness: f64, kurtosis: f64) -> f64 {
-    let variance = 1.0 - skewness * sharpe + (kurtosis - 1.0) / 4.0 * sharpe * sharpe;
+fn variance_given(sharpe: f64, skewness: f64, kurtosis: f64) -> f64 {
+    1.0 - skewness * sharpe + (kurtosis - 1.0) / 4.0 * sharpe * sharpe
+}
+
+fn confidence(sharpe: f64, hurdle: f64, bars: f64, variance: f64) -> f64 {
     upper_tail((hurdle - sharpe) * ((bars - 1.0) / variance).sqrt())
-}
-
-/// The chance that a standard normal value exceeds `z`.
-fn upper_tail(z: f64) -> f64 {
-    libm::erfc(z / SQRT_2) / 2.0
-}
-
-/// The inverse of [`upper_tail`] up to one half. The tail is convex there, so Newton's method
-/// climbs from 0 without overshooting.
-fn upper_quantile(tail: f64) -> f64 {
-    let density = |z: f64| (-z * z / 2.0).exp() / TAU.sqrt();
-    (0..60).fold(0.0, |z, _| z + (upper_tail(z) - tail) / density(z))
 }
 
 #[cfg(test)]
@@ -75,17 +73,12 @@ mod tests {
         let daily = |yearly: f64| yearly / 250.0_f64.sqrt();
         let hurdle = |trials| daily(0.5_f64.sqrt() * expected_maximum(trials));
         let deflated = |trials, skewness, kurtosis| {
-            confidence(daily(2.5), hurdle(trials), 1250.0, skewness, kurtosis)
+            let variance = variance_given(daily(2.5), skewness, kurtosis);
+            confidence(daily(2.5), hurdle(trials), 1250.0, variance)
         };
         assert!((hurdle(100) - 0.1132).abs() < 5e-5);
         assert!((deflated(100, -3.0, 10.0) - 0.9004).abs() < 5e-5);
         assert!((deflated(46, -3.0, 10.0) - 0.9505).abs() < 5e-5);
         assert!((deflated(88, 0.0, 3.0) - 0.9505).abs() < 5e-5);
-    }
-
-    #[test]
-    fn quantiles_invert_the_tail() {
-        assert!((upper_quantile(0.025) - 1.959_963_984_540_054).abs() < 1e-12);
-        assert!((upper_tail(upper_quantile(1e-12)) / 1e-12 - 1.0).abs() < 1e-9);
     }
 }

@@ -1,6 +1,7 @@
 //! The statistics of luck say what they claim to, over many seeds.
 
 use quantdag::numeric::rng;
+use quantdag::table::time::DAY;
 use quantdag::trading::luck::*;
 use quantdag::trading::performance::{Year, sharpe};
 use rand_distr::{Distribution, StandardNormal};
@@ -108,4 +109,61 @@ fn too_little_to_judge_is_undefined() {
     }
     assert!(overfitting_probability(&[&market], YEAR).is_nan());
     assert_eq!(overfitting_probability(&[&market, &market], YEAR), 0.5);
+}
+
+/// The independent trials that `count` are worth, when any two have this correlation.
+fn independent(seed: u64, count: u64, correlation: f64) -> f64 {
+    let time = Vec::from_iter((0..2000).map(|day| day * DAY));
+    let shared = returns(seed << 32, 2000, 0.0, 0.0);
+    let trial = |n: u64| {
+        let own = returns(seed << 32 | n, 2000, 0.0, 0.0);
+        let mix = |(a, b)| correlation.sqrt() * a + (1.0 - correlation).sqrt() * b;
+        Draws::of(&time, &Vec::from_iter(shared.iter().zip(own).map(mix)))
+    };
+    let all = (1..=count).fold(Draws::default(), |all, n| all.with(&trial(n)));
+    // The true count would cap the estimate, and hide one that is too high.
+    all.independent(usize::MAX)
+}
+
+/// The references are ln 0.95 ÷ ln(2Φ(c) − 1), with c solved by SciPy's `quad` and `brentq` from
+/// ∫ φ(u) [Φ((c − √ρ u) ÷ √(1 − ρ)) − Φ((−c − √ρ u) ÷ √(1 − ρ))]ⁿ du = 0.95.
+#[test]
+fn trials_count_by_their_correlation() {
+    for (count, correlation, exact) in [
+        (20, 0.99, 1.56),
+        (20, 0.9, 3.87),
+        (20, 0.5, 13.96),
+        (20, 0.0, 20.00),
+        (200, 0.5, 90.92),
+    ] {
+        let estimates = (0..8).map(|seed| independent(seed, count, correlation));
+        let mean = estimates.sum::<f64>() / 8.0;
+        assert!((mean / exact - 1.0).abs() < 0.12, "{mean} for {exact}");
+    }
+}
+
+#[test]
+fn luck_passes_for_alpha_once_in_forty_times_even_in_streaks() {
+    for autocorrelation in [0.0, 0.3] {
+        let passes = |&seed: &u64| {
+            let market = returns(!seed, 1000, 0.002, 0.0);
+            let own = returns(seed, 1000, 0.0, autocorrelation);
+            let own = Vec::from_iter(own.iter().zip(&market).map(|(a, b)| a + 0.7 * b));
+            beyond_luck(Hedged::new(&own, &market).score(), 1.0) >= CONFIDENCE
+        };
+        let passed = (0..2000).filter(passes).count();
+        assert!((25..=75).contains(&passed), "{passed}");
+    }
+}
+
+#[test]
+fn a_choice_of_symbols_counts_by_how_good_they_were() {
+    assert_eq!(tries_in_choice(&[0], 100, 1), 100.0);
+    assert_eq!(tries_in_choice(&[99], 100, 1), 100.0);
+    assert!(tries_in_choice(&[50], 101, 1) < 1.001);
+    // Dropping the worst of 100 gives a lead of 2.5 ÷ √99 = 0.25, and 2Φ(−2.21) = 0.05 ÷ 1.9.
+    let dropped = tries_in_choice(&Vec::from_iter(0..99), 100, 99);
+    assert!((dropped - 1.9).abs() < 0.05, "{dropped}");
+    assert!(tries_in_choice(&Vec::from_iter(0..10), 100, 10) > 1e9);
+    assert!(tries_in_choice(&Vec::from_iter(0..2500), 5000, 2500).is_finite());
 }

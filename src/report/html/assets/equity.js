@@ -19,27 +19,27 @@ function looksAlike(one, other) {
   return own.length === others.length && curvePoints(one)[0][0] === curvePoints(other)[0][0] && own.every(agrees);
 }
 
-function equityLines(entries) {
-  const all = entries.map((entry) => entry.benchmark);
+function equityLines(rows) {
+  const all = rows.map((row) => row.benchmark);
   const benchmarks = all.filter((curve, position) => all.findIndex((other) => looksAlike(curve, other)) === position);
   const held = (curve) => {
-    const owner = entries.find((entry) => entry.benchmark === curve);
+    const owner = rows.find((row) => row.benchmark === curve);
     const name = benchmarks.length > 1 ? `buy and hold (${owner.label})` : "buy and hold";
     return { name, points: curvePoints(curve), color: theme.muted, isBenchmark: true };
   };
-  const own = (entry) => ({ name: entry.label, points: curvePoints(entry.curve), color: seriesColor(entry.color) });
-  return [...entries.map(own), ...benchmarks.map(held)];
+  const own = (row) => ({ name: row.label, points: curvePoints(row.curve), color: seriesColor(row.color) });
+  return [...rows.map(own), ...benchmarks.map(held)];
 }
 
-function spansManyDoublings(entries) {
-  const [least, greatest] = extent(equityLines(entries).flatMap(({ points }) => points.map(([, equity]) => equity || null)));
+function spansManyDoublings(rows) {
+  const [least, greatest] = extent(equityLines(rows).flatMap(({ points }) => points.map(([, equity]) => equity || null)));
   return greatest / least > 12;
 }
 
-function equityOption(entries, isLogarithmic) {
-  const drawn = equityLines(entries);
+function equityOption(rows, isLogarithmic) {
+  const drawn = equityLines(rows);
   byId("key").replaceChildren(...drawn.map(({ name, color }) => element("span", "", swatch(color), name)));
-  const clock = data.curves[entries[0]?.curve]?.clock;
+  const clock = data.curves[rows[0]?.curve]?.clock;
   // A power of two on a plain axis gives round ticks on ranges too narrow for powers of ten.
   const height = (equity) => (!isLogarithmic ? equity : equity > 0 ? Math.log2(equity) : null);
   const tick = (value) => `${+(isLogarithmic ? 2 ** value : value).toPrecision(isLogarithmic ? 3 : 6)}×`;
@@ -47,14 +47,14 @@ function equityOption(entries, isLogarithmic) {
     type: "line", name, color, xAxisIndex: panel, yAxisIndex: panel, symbol: "none", silent: true, z: isBenchmark ? 1 : 2,
     data: points.map(([time, equity, drawdown]) => [time, panel ? drawdown : height(equity)]),
     lineStyle: { width: panel ? 1 : 1.6 },
-    areaStyle: panel && (isBenchmark || entries.length === 1) ? { opacity: 0.12 } : undefined,
+    areaStyle: panel && (isBenchmark || rows.length === 1) ? { opacity: 0.12 } : undefined,
   });
   const describe = ([{ axisValue: time }]) => {
-    const row = ({ name, points, color }) => {
+    const tipRow = ({ name, points, color }) => {
       const [, equity, drawdown] = points.findLast(([at]) => at <= time) ?? [];
       return [name, equity == null ? "–" : `${formatNumber(equity)}× · ${formatPercent(drawdown)}`, color];
     };
-    return tip(formatTime(time, clock), drawn.map(row));
+    return tip(formatTime(time, clock), drawn.map(tipRow));
   };
   const panel = { left: 68, right: 12, outerBoundsMode: "none" };
   return {

@@ -11,19 +11,19 @@ function applyTheme() {
 }
 
 function overlay(position, isShown) {
-  const entry = data.entries[position];
-  if (entry.curve == null || overlaid.has(entry) === isShown) return;
+  const row = data.rows[position];
+  if (row.curve == null || overlaid.has(row) === isShown) return;
   if (isShown) {
     const taken = new Set([...overlaid].map(({ color }) => color));
-    for (entry.color = 0; taken.has(entry.color); ) entry.color += 1;
-    overlaid.add(entry);
+    for (row.color = 0; taken.has(row.color); ) row.color += 1;
+    overlaid.add(row);
   } else {
-    overlaid.delete(entry);
+    overlaid.delete(row);
   }
   const box = boardRows[position]?.querySelector("input");
   if (box) {
     box.checked = isShown;
-    box.style.accentColor = `var(--series-${entry.color % SERIES_COLORS})`;
+    box.style.accentColor = `var(--series-${row.color % SERIES_COLORS})`;
   }
   redraw(equityBox);
 }
@@ -38,18 +38,18 @@ function figureGroup({ node, from, figures }) {
 }
 
 function select(position) {
-  const entry = data.entries[position];
-  boardRows.forEach((row, other) => row.classList.toggle("selected", other === position));
+  const row = data.rows[position];
+  boardRows.forEach((line, other) => line.classList.toggle("selected", other === position));
   if (byId("choice")) byId("choice").value = position;
-  for (const [slot, parts] of Object.entries(entry.parts)) {
+  for (const [slot, parts] of Object.entries(row.parts)) {
     byId(slot).replaceChildren(...parts.map((part) => byId(`part-${part}`).content.cloneNode(true)));
   }
   const months = (curve) => data.curves[curve].years;
-  const monthly = entry.curve == null ? [] : [card("Monthly returns", monthlyTable(months(entry.curve), months(entry.benchmark)))];
+  const monthly = row.curve == null ? [] : [card("Monthly returns", monthlyTable(months(row.curve), months(row.benchmark)))];
   byId("monthly").replaceChildren(...monthly);
   const tooMany = "To keep this file small, only the leading configurations have scores by fold and symbol. The JSON output of a run has them all.";
-  byId("breakdowns").replaceChildren(...(entry.breakdowns?.map(breakdown) ?? [element("p", "muted", tooMany)]));
-  const folds = data.folds[entry.folds];
+  byId("breakdowns").replaceChildren(...(row.breakdowns?.map(breakdown) ?? [element("p", "muted", tooMany)]));
+  const folds = data.folds[row.folds];
   const foldTable = () => dataTable(folds.columns, folds.rows);
   byId("folds").replaceChildren(...(folds ? [element("div", "card", foldOut("Folds and their usable rows", foldTable))] : []));
   byId("node-figures")?.replaceChildren(...entry.figures.map(figureGroup));
@@ -58,8 +58,8 @@ function select(position) {
 }
 
 function connectBoard(board) {
-  const key = (row, column) => {
-    const { dataset, textContent } = row.cells[column];
+  const key = (line, column) => {
+    const { dataset, textContent } = line.cells[column];
     return dataset.key == null ? textContent : dataset.key === "" ? null : Number(dataset.key);
   };
   sortOnClick(board, boardRows, key, (sorted) => board.tBodies[0].append(...sorted));
@@ -83,7 +83,7 @@ byId("theme").addEventListener("click", () => {
 addEventListener("beforeprint", () => [...charts.keys()].forEach(draw));
 
 if (byId("board")) connectBoard(byId("board"));
-data.entries.slice(0, FIRST_OVERLAID).forEach((_, position) => overlay(position, true));
+data.rows.slice(0, FIRST_OVERLAID).forEach((_, position) => overlay(position, true));
 if (byId("curves")) {
   const logarithmic = byId("logarithmic");
   logarithmic.checked = spansManyDoublings([...overlaid]);
@@ -91,4 +91,4 @@ if (byId("curves")) {
   equityBox = byId("curves").appendChild(chart(() => equityOption([...overlaid], logarithmic.checked), "tall"));
 }
 byId("sweep-figures")?.append(...data.sweeps.map((described) => figure(described, data.rankedBy)));
-if (data.entries.length > 0) select(0);
+if (data.rows.length > 0) select(0);
