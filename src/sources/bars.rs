@@ -5,8 +5,6 @@ use crate::table::{Buffer, Column, Findings, Frame};
 pub const COLUMNS: [&str; 5] = ["open", "high", "low", "close", "volume"];
 /// The internal column of rows as read that [`finish`] uses up.
 pub const ADJUSTED_CLOSE: &str = "adj_close";
-/// The internal column of rows as read that holds the volume adjusted for splits.
-pub const ADJUSTED_VOLUME: &str = "adj_volume";
 
 /// Rounding in a file may put a close this far outside its range.
 const RANGE_SLACK: f64 = 1e-4;

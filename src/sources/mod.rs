@@ -4,7 +4,8 @@
 //!
 //! 1. [`cells`] reads one cell as a number or a time; [`window`], [`timing`], [`bars`],
 //!    [`resample`], [`synthetic`], [`sample`] and [`export`] know nothing of reading files.
-//! 2. [`options`] is what a user says about a file; [`merge`] puts rows in order.
+//! 2. [`options`] is what a user says about a file, and [`partitions`] what its folders say;
+//!    [`merge`] puts rows in order.
 //! 3. [`formats`] turns a file into blocks of cells.
 //! 4. `layout` finds which column holds what.
 //! 5. [`read`] turns a file into a frame for each symbol; [`universe`] reads spells of membership.
@@ -19,6 +20,7 @@ pub mod formats;
 mod layout;
 pub mod merge;
 pub mod options;
+pub mod partitions;
 pub mod providers;
 pub mod read;
 pub mod resample;

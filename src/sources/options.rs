@@ -37,6 +37,8 @@ pub struct Options {
     pub encoding: Option<String>,
     /// The decimal mark. By default the numbers decide.
     pub decimal: Option<Decimal>,
+    /// Further codes for a missing value, such as `[ND, -999]`.
+    pub missing: Option<Missing>,
     /// The character between cells, or `tab`. By default the file decides.
     pub separator: Option<String>,
     /// The sheet of a workbook. By default the first that holds a dated table.
@@ -65,6 +67,23 @@ pub struct ColumnNames {
     pub volume: Option<String>,
     /// The closes adjusted for splits and dividends.
     pub adj_close: Option<String>,
+}
+
+/// One code or a list of them, which may be empty.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(untagged)]
+pub enum Missing {
+    One(String),
+    List(Vec<String>),
+}
+
+impl Missing {
+    pub fn codes(&self) -> Vec<String> {
+        match self {
+            Missing::One(code) => vec![code.clone()],
+            Missing::List(codes) => codes.clone(),
+        }
+    }
 }
 
 impl ColumnNames {

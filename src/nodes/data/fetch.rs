@@ -26,7 +26,8 @@ const MOST_SYNTHETIC_BARS: usize = 200_000_000;
 /// enough where nothing needs more.
 #[derive(Serialize, Deserialize, JsonSchema)]
 pub struct Fetch {
-    /// A file, a glob, or a list of them: CSV (also gzipped or zipped), Parquet, xlsx or JSON.
+    /// A file, a glob, or a list of them: CSV (also gzipped or zipped), Parquet, Feather, xlsx
+    /// or JSON. A folder stands for the Parquet or Feather data set in it.
     path: Option<Many<Relative>>,
     /// Where the bars come from, if not from `path`.
     source: Option<Origin>,
@@ -130,6 +131,7 @@ impl Fetch {
             ("timezone", options.timezone.is_some()),
             ("encoding", options.encoding.is_some()),
             ("decimal", options.decimal.is_some()),
+            ("missing", options.missing.is_some()),
             ("separator", options.separator.is_some()),
             ("sheet", options.sheet.is_some()),
             ("symbol", options.symbol.is_some()),

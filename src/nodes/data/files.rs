@@ -9,6 +9,7 @@ use crate::nodes::params::{Many, Relative, suggest};
 use crate::nodes::{Invalid, Part};
 use crate::sources::formats::excerpt;
 use crate::sources::merge;
+use crate::sources::partitions;
 use crate::sources::read::Options;
 use crate::sources::timing::Timing;
 use crate::sources::window::{Bound, Window};
@@ -20,11 +21,15 @@ pub fn matching(written: &Relative) -> Result<Vec<PathBuf>> {
     if literal.is_file() {
         return Ok(vec![literal]);
     }
-    ensure!(
-        !literal.is_dir(),
-        "`{text}` is a folder; name its files, as in `{}/*.csv`",
-        text.trim_end_matches('/')
-    );
+    if literal.is_dir() {
+        let files = partitions::files(&literal)?;
+        ensure!(
+            !files.is_empty(),
+            "`{text}` is a folder; name its files, as in `{}/*.csv`",
+            text.trim_end_matches('/')
+        );
+        return Ok(files);
+    }
     // Only what the user wrote is a pattern.
     let folder = glob::Pattern::escape(&written.folder.to_string_lossy());
     let pattern = Path::new(&folder).join(text);
@@ -35,6 +40,13 @@ pub fn matching(written: &Relative) -> Result<Vec<PathBuf>> {
     let found = glob::glob_with(&pattern.to_string_lossy(), options);
     let found = found.with_context(|| format!("`{text}` is not a valid glob"))?;
     let mut files = found.collect::<Result<Vec<_>, _>>()?;
+    for folder in files
+        .clone()
+        .iter()
+        .filter(|path| partitions::is_partition(path))
+    {
+        files.extend(partitions::files(folder)?);
+    }
     // Excel keeps a lock file beside an open workbook.
     files.retain(|file| file.is_file() && !file_name(file).starts_with("~$"));
     ensure!(!files.is_empty(), "no file matches `{}`", literal.display());
@@ -51,7 +63,7 @@ pub fn parts(paths: &[Relative]) -> Result<Vec<Part>> {
         files.extend(matching(path)?);
     }
     let part = |file: PathBuf| Part {
-        name: file_name(&file),
+        name: partitions::name(&file),
         is_optional: paths.iter().all(|named| named.path() != file),
         file: Some(file),
     };

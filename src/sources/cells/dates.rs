@@ -4,6 +4,7 @@ use jiff::civil::Date;
 use jiff::tz::Offset;
 
 use super::cell::Cell;
+use super::number::{Decimal, number};
 use super::spelling::{self, Spelled};
 use super::stamp::Stamp;
 use crate::table::Time;
@@ -19,6 +20,8 @@ pub enum Dates {
     Spelled { day_first: bool },
     /// `2024`, `202403`, `20240308`, `202403080930` or `20240308093000`.
     Packed,
+    /// `1990.08`, with October as `1990.1`.
+    DecimalMonths,
     /// A spreadsheet's count of days.
     Serial,
     /// Counted from 1970 in units of so many nanoseconds. With none, each value's size tells.
@@ -54,6 +57,7 @@ impl Dates {
             }
             (Dates::Spelled { .. }, _) => None,
             (Dates::Packed, _) => packed(count(cell).filter(|count| count.1 == 0.0)?.0),
+            (Dates::DecimalMonths, _) => packed(decimal_month(cell)?),
             (Dates::Serial, _) => {
                 let (days, share) = count(cell)?;
                 let seconds = ((days as f64 - SERIAL_OF_1970 + share) * 86_400.0).round();
@@ -118,6 +122,18 @@ pub(super) fn packed(digits: i64) -> Option<Stamp> {
     Stamp::new(midnight + packed_time(clock)?, None)
 }
 
+/// `199008` of `1990.08`.
+pub(super) fn decimal_month(cell: Cell) -> Option<i64> {
+    if matches!(cell, Cell::Text(text) if !matches!(text.get(4), Some(b'.' | b','))) {
+        return None;
+    }
+    let hundredths = 100.0 * number(cell, Decimal::Point).or(number(cell, Decimal::Comma))?;
+    // Single precision is this far off.
+    let digits = Some(hundredths.round() as i64)
+        .filter(|&whole| (hundredths - whole as f64).abs() < 0.02)?;
+    ((160_000..220_000).contains(&digits) && (1..=12).contains(&(digits % 100))).then_some(digits)
+}
+
 fn packed_time(hhmmss: i64) -> Option<Time> {
     let (hour, minute, second) = (hhmmss / 10_000, hhmmss / 100 % 100, hhmmss % 100);
     let valid = hhmmss >= 0 && hour < 24 && minute < 60 && second < 60;
@@ -164,6 +180,14 @@ fn by_pattern(pattern: &str, text: &str) -> Option<Stamp> {
 pub fn looks_like_stamp(cell: Cell) -> bool {
     let reads = |day_first| Dates::Spelled { day_first }.read(cell).is_some();
     count(cell).is_none() && (reads(true) || reads(false))
+}
+
+/// Whether a number may be a year or a month: `1990`, `199008` or `1990.08`.
+pub fn looks_like_period(cell: Cell) -> bool {
+    Dates::Packed
+        .read(cell)
+        .or(Dates::DecimalMonths.read(cell))
+        .is_some()
 }
 
 pub fn looks_like_time_of_day(cell: Cell) -> bool {

@@ -75,6 +75,8 @@ pub struct DateInference {
     day_first: usize,
     month_first: usize,
     ambiguous: Ambiguity,
+    /// Cells such as `1990.08`, and those of them that are not `1990.1`, which may be a quarter.
+    decimal_months: [usize; 2],
     short_years: ShortYears,
     counts: Counts,
 }
@@ -103,6 +105,10 @@ struct ShortYears {
 impl DateInference {
     pub fn see(&mut self, cell: Cell, line: usize) {
         let here = || (line, cell.quoted());
+        if let Some(month) = dates::decimal_month(cell) {
+            self.decimal_months[0] += 1;
+            self.decimal_months[1] += usize::from(month % 100 != 10);
+        }
         if let Some((whole, fraction)) = dates::count(cell) {
             let counts = &mut self.counts;
             let instant = dates::epoch(whole, fraction, dates::epoch_unit(whole));
@@ -138,6 +144,11 @@ impl DateInference {
         }
     }
 
+    pub fn are_decimal_months(&self) -> bool {
+        let [all, certain] = self.decimal_months;
+        certain > 0 && 2 * all > self.counts.all + self.plain
+    }
+
     pub fn is_settled(&self) -> bool {
         let ordered = self.day_first.max(self.month_first);
         let unordered = if self.ambiguous.is_none() {
@@ -145,12 +156,19 @@ impl DateInference {
         } else {
             0
         };
-        let counted = self.counts.packed.max(self.counts.recent);
+        let counted = self
+            .counts
+            .packed
+            .max(self.counts.recent)
+            .max(self.decimal_months[0]);
         let is_counted = counted >= ENOUGH_CELLS && counted == self.counts.all;
         (ordered.max(unordered) >= ENOUGH_CELLS && self.short_years.last.is_none()) || is_counted
     }
 
     pub fn decide(self, unit: &str) -> Result<Dates> {
+        if self.are_decimal_months() {
+            return Ok(Dates::DecimalMonths);
+        }
         let spelled = self.plain + self.day_first + self.month_first;
         if self.counts.all > spelled {
             return self.counts.decide(unit);

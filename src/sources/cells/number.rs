@@ -96,7 +96,9 @@ fn formatted(text: &[u8], decimal: Decimal) -> Option<f64> {
     let text = str::from_utf8(text).ok()?.trim();
     if !text.bytes().any(|byte| byte.is_ascii_digit()) {
         let is = |word: &&str| text.eq_ignore_ascii_case(word);
-        return MISSING.iter().any(is).then_some(f64::NAN);
+        // SAS and Stata tell kinds of missing values apart as `.A` or `.a`.
+        let is_lettered = matches!(text.as_bytes(), [b'.', letter] if letter.is_ascii_alphabetic());
+        return (is_lettered || MISSING.iter().any(is)).then_some(f64::NAN);
     }
     let (negative, digits, power) = strip_format(text)?;
     let (digits, exponent) = digits.split_once(['e', 'E']).unwrap_or((digits, "0"));

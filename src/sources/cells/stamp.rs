@@ -4,10 +4,10 @@ use std::fmt;
 
 use anyhow::{Result, anyhow};
 use jiff::Timestamp;
-use jiff::tz::{Offset, TimeZone};
+use jiff::tz::{AmbiguousOffset, Offset, TimeZone};
 
 use super::spelling;
-use crate::table::time::{DAY, SECOND};
+use crate::table::time::{self, DAY, SECOND};
 use crate::table::{Clock, Time};
 
 /// The years 1000 to 8999, about.
@@ -22,6 +22,10 @@ pub struct Stamp {
 }
 
 impl Stamp {
+    /// The text of a cell whose time is outside the calendar.
+    pub const TOO_EARLY: &str = "before the year 1000";
+    pub const TOO_LATE: &str = "after the year 8999";
+
     pub fn new(wall: Time, offset: Option<i32>) -> Option<Self> {
         CALENDAR.contains(&wall).then_some(Self { wall, offset })
     }
@@ -33,6 +37,28 @@ impl Stamp {
 
     pub fn is_midnight(self) -> bool {
         self.wall % DAY == 0
+    }
+
+    /// The stamp on the clocks of `zone`. Where the clocks go back, a wall time is the
+    /// first of the two unless that is not after `previous`.
+    pub fn in_zone(self, zone: &TimeZone, previous: Time) -> Stamp {
+        if self.offset.is_some() {
+            return self.seen_in(zone);
+        }
+        let at = |offset: Offset| Stamp {
+            offset: Some(offset.seconds()),
+            ..self
+        };
+        match zone
+            .to_ambiguous_timestamp(time::to_civil(self.wall))
+            .offset()
+        {
+            AmbiguousOffset::Unambiguous { offset } => at(offset),
+            AmbiguousOffset::Fold { before, after } if at(before).time() <= previous => at(after),
+            AmbiguousOffset::Fold { before, .. } | AmbiguousOffset::Gap { before, .. } => {
+                at(before)
+            }
+        }
     }
 
     /// The same instant on the clocks of `zone`.

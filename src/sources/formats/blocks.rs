@@ -3,7 +3,9 @@
 use std::sync::Arc;
 
 use anyhow::Result;
+use arrow_buffer::ScalarBuffer;
 
+use super::arrow_column::ArrowColumn;
 use crate::sources::cells::{Cell, Value};
 
 /// A row that is only lent to its reader.
@@ -22,6 +24,10 @@ pub(super) enum Cells<'a> {
         spans: &'a [[usize; 2]],
     },
     Values(&'a [Value]),
+    Arrow {
+        columns: &'a [Box<dyn ArrowColumn>],
+        row: usize,
+    },
 }
 
 impl<'a> Row<'a> {
@@ -29,6 +35,7 @@ impl<'a> Row<'a> {
         match self.cells {
             Cells::Text { spans, .. } => spans.len(),
             Cells::Values(values) => values.len(),
+            Cells::Arrow { columns, .. } => columns.len(),
         }
     }
 
@@ -41,6 +48,7 @@ impl<'a> Row<'a> {
                 span.map(|&[start, end]| Cell::from_text(&bytes[start..end]))
             }
             Cells::Values(values) => values.get(column).map(Value::cell),
+            Cells::Arrow { columns, row } => columns.get(column).map(|column| column.get(row)),
         };
         cell.unwrap_or(Cell::Empty)
     }
@@ -127,6 +135,11 @@ pub trait Table {
         false
     }
 
+    /// A column in chunks, if it is in memory already and holds only finite numbers or NaN.
+    fn numbers(&self, _column: usize) -> Option<Vec<ScalarBuffer<f64>>> {
+        None
+    }
+
     /// About how many blocks there are, if that is known.
     fn expected_blocks(&self) -> Option<usize> {
         None
@@ -173,5 +186,12 @@ impl Table for Records {
 
     fn unit(&self) -> &'static str {
         self.unit
+    }
+}
+
+/// A table that could not be opened, and says why when it is read.
+impl Table for anyhow::Error {
+    fn blocks(&mut self, _: Visit<Box<dyn Block>>) -> Result<()> {
+        anyhow::bail!("{self:#}")
     }
 }

@@ -1,11 +1,16 @@
 //! Files to tables of cells. The format is told from the content, never from the name.
 
+mod arrow_column;
+mod batches;
 mod blocks;
 mod delimited;
+mod feather;
 mod json;
 mod parquet;
+mod periods;
 pub mod reply;
 mod stream;
+mod unsupported;
 mod workbook;
 pub mod yahoo_chart;
 
@@ -17,22 +22,29 @@ use std::io::Read;
 use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
+use arrow_array::RecordBatch;
 use zip::ZipArchive;
 
-use self::parquet::Parquet;
 use super::options::Options;
+use super::partitions;
+use batches::Batches;
 use delimited::{Delimited, line_ends};
 use stream::Bytes;
 use workbook::Workbook;
 
 const LARGEST_JSON: usize = 1 << 30;
 const TEXT_ENDINGS: [&str; 6] = ["csv", "tsv", "txt", "json", "jsonl", "ndjson"];
-const OTHER_ENDINGS: [&str; 7] = ["gz", "zip", "parquet", "pq", "xlsx", "xlsm", "dat"];
+const OTHER_ENDINGS: [&str; 11] = [
+    "gz", "zip", "parquet", "pq", "feather", "arrow", "arrows", "ipc", "xlsx", "xlsm", "dat",
+];
 
 #[derive(Clone, Copy)]
 pub enum Input<'a> {
     File(&'a Path),
+    /// Text, which may be gzipped.
     Memory(&'a [u8]),
+    /// A table that is in memory already. The batches share one schema.
+    Batches(&'a [RecordBatch]),
 }
 
 /// Where in its file a table is.
@@ -52,18 +64,21 @@ pub fn tables(input: Input, options: &Options, each: Each) -> Result<()> {
     let path = match input {
         Input::File(path) => path,
         Input::Memory(bytes) => return text(Bytes::Memory(bytes), Place::Whole, options, each),
+        Input::Batches(batches) => return each(Place::Whole, &mut Batches::in_memory(batches)?),
     };
     let mut magic = Vec::new();
-    File::open(path)?.take(4).read_to_end(&mut magic)?;
-    match &magic[..] {
-        b"PAR1" => each(Place::Whole, &mut Parquet::open(File::open(path)?)?),
-        b"PK\x03\x04" | b"PK\x05\x06" => archive(path, options, each),
-        b"\xd0\xcf\x11\xe0" => bail!("it is an xls or encrypted workbook; save it as xlsx or CSV"),
-        b"\x28\xb5\x2f\xfd" | b"\xfd7zX" | b"7z\xbc\xaf" | b"Rar!" | [b'B', b'Z', b'h', _] => {
-            bail!("it is packed with something other than gzip or zip; unpack it first")
-        }
-        _ => text(Bytes::File(path), Place::Whole, options, each),
-    }
+    File::open(path)?.take(8).read_to_end(&mut magic)?;
+    let batches = match magic[..] {
+        [b'P', b'A', b'R', b'1', ..] => self::parquet::open(path)?,
+        [b'A', b'R', b'R', b'O', b'W', b'1', 0, ..] => feather::open(path, feather::Form::File)?,
+        [0xff, 0xff, 0xff, 0xff, ..] => feather::open(path, feather::Form::Stream)?,
+        [b'P', b'K', 3, 4, ..] | [b'P', b'K', 5, 6, ..] => return archive(path, options, each),
+        _ => return text(Bytes::File(path), Place::Whole, options, each),
+    };
+    each(
+        Place::Whole,
+        &mut batches.with_dates_of(partitions::folders(path)),
+    )
 }
 
 /// A file's name without the endings that tell its format: `BRK.B` of `BRK.B.csv.gz`.
@@ -81,6 +96,13 @@ pub fn stem(mut name: &str) -> &str {
 fn text(mut bytes: Bytes, place: Place, options: &Options, each: Each) -> Result<()> {
     let encoding = options.encoding()?;
     let mut start = Vec::new();
+    // A fault in unpacking is met again below, where its line is known.
+    _ = bytes
+        .unpacked()?
+        .take(unsupported::START as u64)
+        .read_to_end(&mut start);
+    unsupported::check(&start)?;
+    start.clear();
     let mut source = bytes.text(encoding)?;
     let mut fill = |start: &mut Vec<u8>, length| {
         let more = source.fill(start, length);
@@ -143,6 +165,7 @@ fn archive(path: &Path, options: &Options, each: Each) -> Result<()> {
         }
         return sheets(Workbook::open(path)?, options, each);
     }
+    unsupported::check_members(|name| archive.index_for_name(name).is_some())?;
     let mut members = Vec::new();
     for (member, name) in archive.file_names().enumerate() {
         let name = name?;
@@ -164,7 +187,9 @@ fn archive(path: &Path, options: &Options, each: Each) -> Result<()> {
         ),
         _ => members.iter().try_for_each(|(member, name)| {
             let bytes = Bytes::Member(&mut archive, *member);
-            text(bytes, Place::Member(name), options, each).with_context(|| name.clone())
+            let read = text(bytes, Place::Member(name), options, each);
+            let read = read.or_else(|mut fault| each(Place::Member(name), &mut fault));
+            read.with_context(|| name.clone())
         }),
     }
 }

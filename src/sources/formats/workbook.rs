@@ -4,8 +4,8 @@ use std::fs::File;
 use std::io::BufReader;
 use std::path::Path;
 
-use anyhow::{Result, ensure};
-use calamine::{DataRef, ExcelDateTime, Reader, Xlsx};
+use anyhow::{Context, Result, ensure};
+use calamine::{DataRef, Dimensions, ExcelDateTime, Reader, Xlsx};
 
 use super::blocks::{Record, Records};
 use crate::sources::cells::{Stamp, Value};
@@ -48,8 +48,44 @@ impl Workbook {
             values.resize(values.len().max(column + 1), Value::Empty);
             values[column] = value;
         }
+        drop(cells);
+        // Finding the merged cells takes a second pass over the sheet.
+        let widest = records
+            .iter()
+            .map(|record| record.values.len())
+            .max()
+            .unwrap_or(0);
+        if records.iter().any(|record| record.row().filled() < widest) {
+            for merged in self.0.merge_cells_by_sheet_name(name)? {
+                let filled = fill_down(&mut records, merged);
+                spare = spare
+                    .checked_sub(filled)
+                    .with_context(|| format!("sheet `{name}` is nearly all merged cells"))?;
+            }
+        }
         Ok(Records::new(records, "row"))
     }
+}
+
+/// Gives each row of a merged cell its value, and returns about how many cells that took. Across a
+/// row it is left as it is, since a merged title must not pass for a row of names.
+fn fill_down(records: &mut [Record], merged: Dimensions) -> usize {
+    let (top, column) = (merged.start.0 as usize + 1, merged.start.1 as usize);
+    let first = records.partition_point(|record| record.line < top);
+    let mut rows = records[first..]
+        .iter_mut()
+        .take_while(|record| record.line <= merged.end.0 as usize + 1);
+    let source = rows.next().filter(|record| record.line == top);
+    let Some(value) = source.and_then(|record| record.values.get(column)) else {
+        return 0;
+    };
+    let fill = |record: &mut Record| {
+        let width = record.values.len();
+        record.values.resize(width.max(column + 1), Value::Empty);
+        record.values[column] = value.clone();
+        1 + record.values.len() - width
+    };
+    rows.map(fill).sum()
 }
 
 fn value(data: &DataRef) -> Value {

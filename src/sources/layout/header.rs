@@ -3,7 +3,9 @@
 use anyhow::{Result, bail};
 
 use super::names::{self, Meaning};
-use crate::sources::cells::{Dates, Decimal, looks_like_number, looks_like_stamp, number};
+use crate::sources::cells::{
+    Dates, Decimal, looks_like_number, looks_like_period, looks_like_stamp, number,
+};
 use crate::sources::formats::{Cell, Record, Row};
 use crate::sources::options::Options;
 
@@ -16,6 +18,9 @@ pub struct Header<'a> {
     /// Empty for a column without one.
     pub names: Vec<String>,
     pub is_named: bool,
+    /// The rows above the names, each as one text.
+    pub titles: Vec<String>,
+    above: &'a [Record],
     /// Each column's symbol, where a second row gives them.
     pub tickers: Option<Vec<String>>,
     /// The first rows of data, at least one.
@@ -28,13 +33,16 @@ impl<'a> Header<'a> {
         let mut header = Self {
             names: Vec::new(),
             is_named: false,
+            titles: Vec::new(),
+            above: &[],
             tickers: None,
             data: head,
             dates: options.dates()?,
         };
         let is_data = |record: &Record| {
             let mut cells = record.row().cells();
-            let is_dated = cells.clone().any(|cell| header.may_be_time(cell));
+            let is_dated = cells.clone().any(|cell| header.may_be_time(cell))
+                || looks_like_period(record.row().get(0));
             is_dated && record.row().filled() > 1 && cells.any(looks_like_number)
         };
         let first_data = head.iter().position(is_data);
@@ -64,6 +72,18 @@ impl<'a> Header<'a> {
 
     pub fn first(&self) -> Row<'a> {
         self.data[0].row()
+    }
+
+    /// A column's name with the words that stand above it, as in a heading of several rows.
+    pub fn stacked_name(&self, column: usize) -> String {
+        let above = self
+            .above
+            .iter()
+            .map(|record| record.row().get(column).to_string());
+        let words = above
+            .chain([self.names[column].clone()])
+            .filter(|word| !word.is_empty());
+        words.collect::<Vec<_>>().join(" ")
     }
 
     pub fn is_date(&self, cell: Cell) -> bool {
@@ -104,6 +124,12 @@ impl<'a> Header<'a> {
 
     fn name_from(&mut self, head: &'a [Record], row: usize) -> Result<()> {
         (self.names, self.is_named) = (texts(head[row].row()), true);
+        self.above = &head[..row];
+        self.titles = self
+            .above
+            .iter()
+            .map(|record| title(record.row()))
+            .collect();
         let is_labelled = |record: &&Record| {
             let label = names::key(&record.row().get(0).to_string());
             ["ticker", "tickers", "symbol", "symbols"].contains(&label.as_str())
@@ -148,6 +174,11 @@ impl<'a> Header<'a> {
         }
         Ok(())
     }
+}
+
+/// A row of words as one text.
+pub fn title(row: Row) -> String {
+    texts(row).join(" ").trim().to_owned()
 }
 
 fn texts(row: Row) -> Vec<String> {

@@ -1,33 +1,56 @@
 //! Decides, from a table's first rows, which column holds what.
 
+mod codes;
 mod header;
 pub mod names;
 mod prices;
+pub mod second_table;
+mod symbols;
+mod values;
 
-use anyhow::{Context, Result, bail, ensure};
+pub use symbols::of_file as symbol_of_file;
 
-use super::cells::{is_missing, looks_like_number, looks_like_time_of_day};
-use super::formats::{Record, excerpt};
+use std::ops::Range;
+
+use anyhow::{Context, Result};
+
+use super::cells::{is_missing, looks_like_number, looks_like_period, looks_like_time_of_day};
+use super::formats::{Table, excerpt};
 use super::options::{Options, Wanted};
 use crate::table::Findings;
+use codes::Codes;
 use header::Header;
 use names::Meaning;
+use symbols::SymbolColumn;
 
 /// How many rows decide the layout.
 pub const HEAD: usize = 200;
 
 pub struct Layout {
-    /// The rows before this one are titles and names.
-    pub first_line: usize,
+    /// The rows of data. Titles and names come before them, and a second table may follow.
+    pub lines: Range<usize>,
+    titles: Vec<String>,
     pub names: Vec<String>,
     pub time: usize,
     pub time_of_day: Option<usize>,
-    pub symbol: Option<usize>,
+    pub symbol: Option<SymbolColumn>,
+    /// The symbol of a table that names none.
+    file_symbol: String,
+    pub codes: Codes,
     pub known_at: Option<usize>,
-    /// The names of the values that are read.
-    pub fields: Vec<String>,
+    /// The values that are read.
+    pub fields: Vec<Field>,
     /// One, unless symbols stand side by side.
     pub groups: Vec<Group>,
+}
+
+pub enum Field {
+    Shown(String),
+    AdjustedClose,
+    /// The only volume of a file that has both quoted and adjusted closes.
+    AdjustedVolume,
+    /// What the close is divided by, to adjust it for splits.
+    SplitFactor,
 }
 
 pub struct Group {
@@ -37,13 +60,16 @@ pub struct Group {
 }
 
 impl Layout {
+    /// `name` is the file's.
     pub fn find(
-        head: &[Record],
+        table: &mut dyn Table,
+        name: &str,
         options: &Options,
         wanted: Wanted,
         notes: &mut Findings,
     ) -> Result<Self> {
-        let mut columns = Columns::new(Header::find(head, options)?);
+        let head = table.head(HEAD)?;
+        let mut columns = Columns::new(Header::find(&head, options)?, options);
         let given = &options.columns;
         let known_at = match wanted {
             Wanted::Table { known_at, .. } => known_at.map(|name| columns.claim(name)),
@@ -64,18 +90,26 @@ impl Layout {
                     )
                 })?,
         };
-        let symbol = match &given.symbol {
-            Some(name) => Some(columns.claim(name)?),
-            None => columns.symbol(),
-        };
+        let (symbol, file_symbol) = symbols::find(&mut columns, name, options)?;
         let (fields, groups) = match wanted {
             Wanted::Bars { extra } => {
                 prices::find(&mut columns, given, extra, symbol.is_some(), notes)?
             }
-            Wanted::Table { keep, .. } => columns.values(keep, notes)?,
+            Wanted::Table { keep, .. } => {
+                if symbol.is_none() && options.missing.is_none() {
+                    let is_packed = looks_like_number(columns.header.first().get(time));
+                    columns
+                        .codes
+                        .assume_french(is_packed && columns.name(time).is_empty());
+                }
+                values::find(&mut columns, table, keep, notes)?
+            }
         };
         Ok(Self {
-            first_line: columns.header.first().line,
+            lines: columns.header.first().line..usize::MAX,
+            titles: columns.header.titles,
+            file_symbol,
+            codes: columns.codes,
             names: columns.header.names,
             time,
             time_of_day,
@@ -84,6 +118,11 @@ impl Layout {
             fields,
             groups,
         })
+    }
+
+    /// A group's symbol, where no column gives it.
+    pub fn symbol_of<'a>(&'a self, group: &'a Group) -> &'a str {
+        group.symbol.as_ref().unwrap_or(&self.file_symbol)
     }
 
     /// A column as a message names it.
@@ -104,11 +143,13 @@ struct Columns<'a> {
     header: Header<'a>,
     meanings: Vec<Option<(Meaning, usize)>>,
     taken: Vec<bool>,
+    codes: Codes,
 }
 
 impl<'a> Columns<'a> {
-    fn new(header: Header<'a>) -> Self {
+    fn new(header: Header<'a>, options: &Options) -> Self {
         Self {
+            codes: Codes::of(&header, options),
             meanings: names::meanings(&header.names),
             taken: vec![false; header.names.len()],
             header,
@@ -140,6 +181,7 @@ impl<'a> Columns<'a> {
         let numbered = name.parse::<usize>().ok().and_then(|n| n.checked_sub(1));
         let found = (names.iter().position(|other| other == name))
             .or_else(|| names.iter().position(alike))
+            .or_else(|| (0..names.len()).find(|&column| alike(&self.header.stacked_name(column))))
             .or(numbered.filter(|&column| column < names.len()));
         let found = self.take(found);
         found.with_context(|| format!("there is no column `{name}`; there are {}", self.listed()))
@@ -156,14 +198,16 @@ impl<'a> Columns<'a> {
         ranked
     }
 
-    /// Whether a column holds numbers, or at least no words.
+    /// Whether a column holds no more words than numbers. A name such as `3M` reads as a number.
     fn is_numeric(&self, column: usize) -> bool {
-        let mut cells = self
-            .header
-            .data
-            .iter()
-            .map(|record| record.row().get(column));
-        cells.clone().any(looks_like_number) || cells.all(is_missing)
+        let rows = self.header.data.iter().map(|record| record.row());
+        let rows = rows.filter(|row| row.cells().any(looks_like_number));
+        let cells = rows.map(|row| row.get(column));
+        let cells = cells.filter(|&cell| !is_missing(cell) && !self.codes.is_missing(cell));
+        cells
+            .map(|cell| if looks_like_number(cell) { 1 } else { -1 })
+            .sum::<i32>()
+            >= 0
     }
 
     fn time_of_day(&mut self) -> Option<usize> {
@@ -180,63 +224,19 @@ impl<'a> Columns<'a> {
         let mut time_of_day = self.time_of_day();
         let named: Vec<_> = self.ranked(Meaning::Time).iter().map(|r| r.1).collect();
         let may_be_time = |&column: &usize| self.header.may_be_time(first.get(column));
+        let is_period = |&column: &usize| column == 0 && looks_like_period(first.get(column));
         let is_date = |&column: &usize| self.header.is_date(first.get(column));
         let is_unnamed = |&column: &usize| self.name(column).is_empty();
         let time = (named.iter().copied().find(may_be_time))
             .or_else(|| self.free().find(is_date))
             .or(named.first().copied())
-            .or_else(|| self.free().take(2).filter(is_unnamed).find(may_be_time));
+            .or_else(|| self.free().take(2).filter(is_unnamed).find(may_be_time))
+            .or_else(|| self.free().filter(is_unnamed).find(is_period));
         let time = self.take(time).or_else(|| time_of_day.take())?;
         let next = first.get(time + 1);
         if !self.header.is_named && !looks_like_number(next) && looks_like_time_of_day(next) {
             time_of_day = self.take(Some(time + 1));
         }
         Some((time, time_of_day))
-    }
-
-    fn symbol(&mut self) -> Option<usize> {
-        let found = match self.header.is_named {
-            _ if self.header.tickers.is_some() => None,
-            true => self.ranked(Meaning::Symbol).first().map(|ranked| ranked.1),
-            false => self.free().take(1).find(|&column| !self.is_numeric(column)),
-        };
-        self.take(found)
-    }
-
-    /// The columns of a table of dated numbers.
-    fn values(
-        &mut self,
-        keep: &[String],
-        notes: &mut Findings,
-    ) -> Result<(Vec<String>, Vec<Group>)> {
-        let mut kept = Vec::new();
-        for name in keep {
-            kept.push((name.clone(), Some(self.claim(name)?)));
-        }
-        if keep.is_empty() {
-            let named = |&column: &usize| !self.header.is_named || !self.name(column).is_empty();
-            for column in self.free().filter(named) {
-                let name = match self.name(column) {
-                    "" => format!("column_{}", column + 1),
-                    name => name.to_owned(),
-                };
-                if self.is_numeric(column) {
-                    kept.push((name, Some(column)));
-                } else {
-                    let label = label(&self.header.names, column);
-                    notes.warn(format!(
-                        "column {label} is left out, as it holds no numbers"
-                    ));
-                }
-            }
-        }
-        let (fields, columns): (Vec<_>, _) = kept.into_iter().unzip();
-        ensure!(!fields.is_empty(), "no column holds numbers");
-        let mut seen = std::collections::HashSet::new();
-        if let Some(name) = fields.iter().find(|name| !seen.insert(*name)) {
-            bail!("two columns are named `{name}`; rename one, or choose with `keep`");
-        }
-        let symbol = None;
-        Ok((fields, vec![Group { symbol, columns }]))
     }
 }

@@ -10,53 +10,71 @@ pub enum Meaning {
     Close,
     Volume,
     AdjustedClose,
+    AdjustedVolume,
+    SplitFactor,
 }
 
 /// Each meaning's names as [`key`] leaves them, the preferred first.
-const NAMES: [(Meaning, &str); 8] = [
+const NAMES: [(Meaning, &str); 10] = [
     (
         Meaning::Time,
         "timestamp unix unixtimestamp unixtime epoch opentime datetime starttime timeopen \
          gmttime localtime tradetime tsevent windowstart time ts t date tradedate tradingdate \
-         tradingday dtyyyymmdd observationdate asofdate pricedate datadate dt day week month \
-         period datum fecha data tarih tanggal дата 日期 交易日期 时间 日付 날짜 일자 year",
+         tradingday dtyyyymmdd observationdate asofdate pricedate datadate date1 traddt \
+         dlycaldt mthcaldt caldt dt day week month yyyymm period datum fecha data tarih tanggal дата 日期 交易日期 时间 日付 날짜 일자 year",
     ),
     (
         Meaning::Symbol,
-        "symbol ticker tscode tickersymbol stockcode sym tic code instrument pair 股票代码 \
-         证券代码 代码 asset stock security permno secid name",
+        "symbol permno ticker tscode tickersymbol tckrsymb stockcode sym tic code sccode scripcode \
+         instrument pair 股票代码 证券代码 代码 asset stock security lpermno gvkey secid name",
     ),
     (
         Meaning::Open,
         "open opening pxopen apertura abertura eröffnung eröffnungskurs erster ouverture ouv \
-         otwarcie açılış откр открытие 开盘 开盘价 今开 開盤價 始値 시가",
+         otwarcie açılış откр открытие 开盘 开盘价 今开 開盤價 始値 시가 opnpric openprc dlyopen \
+         prcod",
     ),
     (
         Meaning::High,
         "high highest max pxhigh máximo maximo máxima massimo hoch tageshoch haut plushaut \
-         najwyzszy yüksek макс максимум 最高 最高价 最高價 高値 고가",
+         najwyzszy yüksek макс максимум 最高 最高价 最高價 高値 고가 hghpric dlyhigh askhi \
+         prchd prchm",
     ),
     (
         Meaning::Low,
         "low lowest min pxlow mínimo minimo mínima tief tagestief bas plusbas najnizszy düşük \
-         мин минимум 最低 最低价 最低價 安値 저가",
+         мин минимум 最低 最低价 最低價 安値 저가 lwpric dlylow bidlo prcld prclm",
     ),
     (
         Meaning::Close,
         "close closing closelast pxlast cierre fechamento schluss schlusskurs clôture cloture \
-         chiusura zamkniecie kapanış закрытие 收盘 收盘价 收盤價 終値 종가 last ltp último ultimo \
+         chiusura zamkniecie kapanış закрытие 收盘 收盘价 收盤價 終値 종가 clspric prc \
+         dlyprc mthprc dlyclose prccd prccm last ltp último ultimo \
          zuletzt dernier şimdi settle settlement price precio preço kurs cours цена nav value",
     ),
     (
         Meaning::Volume,
         "volume tickvol tickvolume vol pxvolume totalvolume totaltradedquantity sharestraded \
-         volumen volumi wolumen hacim объём объем 成交量 成交股數 出来高 거래량",
+         volumen volumi wolumen hacim объём объем 成交量 成交股數 出来高 거래량 ttltrdqnty tottrdqty \
+         ttltradgvol noofshares noofshrs dlyvol mthvol cshtrd cshtrm",
     ),
     (
         Meaning::AdjustedClose,
         "adjclose adjustedclose closeadj closeadjusted adjusted cierreajustado 調整後終値",
     ),
+    (
+        Meaning::AdjustedVolume,
+        "adjvolume adjustedvolume volumeadj volumeadjusted adjvol",
+    ),
+    (
+        Meaning::SplitFactor,
+        "cfacpr dlycumfacpr mthcumfacpr ajexdi ajexm",
+    ),
 ];
+/// Numbers that name a company, a class or a fiscal period, and measure nothing.
+const IDENTIFIERS: &str = "id permno permco lpermno lpermco gvkey iid liid cusip ncusip cik isin \
+    sedol figi secid sccode scripcode fininstrmid sic sich siccd hsiccd naics exchg exchcd shrcd \
+    fyear fyearq fqtr fyr";
 const TIMES_OF_DAY: [&str; 8] = [
     "time",
     "timestamp",
@@ -119,6 +137,23 @@ pub fn meanings(names: &[String]) -> Vec<Option<(Meaning, usize)>> {
     names.iter().map(of).collect()
 }
 
+pub fn is_identifier(name: &str) -> bool {
+    let key = key(name);
+    IDENTIFIERS.split(' ').any(|identifier| identifier == key)
+}
+
+pub fn may_be_date(name: &str) -> bool {
+    let key = key(name);
+    key.contains("date") || key.ends_with("dt") || key == "rdq"
+}
+
+pub fn may_be_volume(name: &str) -> bool {
+    let key = key(name);
+    let has = |words: &[&str]| words.iter().any(|word| key.contains(word));
+    has(&["vol", "qty", "qnty", "quantity", "shares", "shrs"])
+        && !has(&["volat", "impl", "out", "%"])
+}
+
 pub fn may_be_time_of_day(name: &str) -> bool {
     TIMES_OF_DAY.contains(&key(name).as_str())
 }
@@ -145,6 +180,7 @@ pub fn symbol_and_meaning(name: &str) -> Option<(String, Meaning)> {
 
 impl Meaning {
     pub fn is_price(self) -> bool {
-        !matches!(self, Meaning::Time | Meaning::Symbol | Meaning::Volume)
+        use Meaning::*;
+        matches!(self, Open | High | Low | Close | AdjustedClose)
     }
 }

@@ -5,26 +5,31 @@ use anyhow::{Result, bail, ensure};
 use indexmap::IndexMap;
 
 use super::names::{self, Meaning};
-use super::{Columns, Group, label};
-use crate::sources::bars::{ADJUSTED_CLOSE, COLUMNS};
+use super::{Columns, Field, Group, label};
+use crate::sources::bars::COLUMNS;
 use crate::sources::cells::{Decimal, number};
 use crate::sources::options::ColumnNames;
 use crate::table::Findings;
 
-/// In the order of [`COLUMNS`], then the adjusted close.
-const MEANINGS: [Meaning; 6] = [
+/// In the order of [`COLUMNS`], then what adjusts them.
+const MEANINGS: [Meaning; 8] = [
     Meaning::Open,
     Meaning::High,
     Meaning::Low,
     Meaning::Close,
     Meaning::Volume,
     Meaning::AdjustedClose,
+    Meaning::AdjustedVolume,
+    Meaning::SplitFactor,
 ];
 const CLOSE: usize = 3;
+const VOLUME: usize = 4;
 const ADJUSTED: usize = 5;
+const ADJUSTED_VOLUME: usize = 6;
+const FACTOR: usize = 7;
 
 /// Where each of [`MEANINGS`] is.
-type Places = [Option<usize>; 6];
+type Places = [Option<usize>; MEANINGS.len()];
 type BySymbol = Vec<(Option<String>, Places)>;
 
 pub(super) fn find(
@@ -33,7 +38,7 @@ pub(super) fn find(
     extra: &[String],
     has_symbols: bool,
     notes: &mut Findings,
-) -> Result<(Vec<String>, Vec<Group>)> {
+) -> Result<(Vec<Field>, Vec<Group>)> {
     let mut places = Places::default();
     for (place, name) in places.iter_mut().zip(given.prices()) {
         *place = name.as_ref().map(|name| columns.claim(name)).transpose()?;
@@ -46,9 +51,18 @@ pub(super) fn find(
         _ => vec![(None, by_order(columns)?)],
     };
     for (_, places) in &mut symbols {
+        if places[ADJUSTED].is_some() {
+            places[FACTOR] = None;
+        }
+        // With one set of prices, the volume that goes with it is the volume.
         if places[CLOSE].is_none() {
             places.swap(CLOSE, ADJUSTED);
+            places[VOLUME] = places[ADJUSTED_VOLUME].take().or(places[VOLUME]);
+        } else if places[ADJUSTED].is_none() {
+            places[VOLUME] = places[VOLUME].or(places[ADJUSTED_VOLUME].take());
         }
+        let has_volume = places[VOLUME].is_some();
+        places[ADJUSTED_VOLUME].take_if(|_| has_volume);
     }
     ensure!(
         symbols.iter().any(|(_, places)| places[CLOSE].is_some()),
@@ -63,14 +77,36 @@ pub(super) fn find(
     let extra_places = extra_places.collect::<Result<Vec<_>>>()?;
     let is_found = |&field: &usize| symbols.iter().any(|(_, places)| places[field].is_some());
     let found: Vec<usize> = (0..MEANINGS.len()).filter(is_found).collect();
-    let name = |&field: &usize| COLUMNS.get(field).unwrap_or(&ADJUSTED_CLOSE).to_string();
+    if !found.contains(&VOLUME) && !found.contains(&ADJUSTED_VOLUME) && symbols.len() == 1 {
+        report_unused_volume(columns, notes);
+    }
+    let name = |&field: &usize| match field {
+        ADJUSTED => Field::AdjustedClose,
+        ADJUSTED_VOLUME => Field::AdjustedVolume,
+        FACTOR => Field::SplitFactor,
+        _ => Field::Shown(COLUMNS[field].to_owned()),
+    };
     let group = |(symbol, places): (Option<String>, Places)| {
         let columns = found.iter().map(|&field| places[field]);
         let columns = columns.chain(extra_places.iter().copied()).collect();
         Group { symbol, columns }
     };
-    let fields = found.iter().map(name).chain(extra.iter().cloned());
+    let fields = found
+        .iter()
+        .map(name)
+        .chain(extra.iter().cloned().map(Field::Shown));
     Ok((fields.collect(), symbols.into_iter().map(group).collect()))
+}
+
+fn report_unused_volume(columns: &Columns, notes: &mut Findings) {
+    let is_likely =
+        |&column: &usize| names::may_be_volume(columns.name(column)) && columns.is_numeric(column);
+    if let Some(column) = columns.free().find(is_likely) {
+        let (label, name) = (label(&columns.header.names, column), columns.name(column));
+        notes.warn(format!(
+            "column {label} may be the volume, and is not read; if it is, set `columns: {{volume: {name:?}}}`"
+        ));
+    }
 }
 
 fn by_name(
@@ -121,7 +157,6 @@ fn by_name(
     if has_close || recognised.clone().count() > 1 || recognised.clone().any(is_field) {
         return Ok(vec![(None, places)]);
     }
-    let closes = |column: usize| std::array::from_fn(|field| (field == CLOSE).then_some(column));
     Ok(match numeric[..] {
         [only] => vec![(None, closes(only))],
         _ if has_symbols => Vec::new(),
@@ -140,6 +175,10 @@ fn by_name(
             numeric.iter().map(symbol).collect()
         }
     })
+}
+
+fn closes(column: usize) -> Places {
+    std::array::from_fn(|field| (field == CLOSE).then_some(column))
 }
 
 fn under_tickers(columns: &Columns, tickers: &[String]) -> BySymbol {
@@ -168,7 +207,7 @@ fn by_order(columns: &Columns) -> Result<Places> {
     let numeric: Vec<_> = columns.free().filter(|&c| columns.is_numeric(c)).collect();
     let place = |position: usize| numeric.get(position).copied();
     if let [only] = numeric[..] {
-        return Ok([None, None, None, Some(only), None, None]);
+        return Ok(closes(only));
     }
     let is_bar = |record: &&crate::sources::formats::Record| {
         let [open, high, low, close] = [0, 1, 2, 3].map(|position| {
@@ -184,5 +223,7 @@ fn by_order(columns: &Columns) -> Result<Places> {
         "the columns have no names and are not open, high, low, close; number them from 1, as in \
          `columns: {{time: 1, close: 3}}`"
     );
-    Ok([place(0), place(1), place(2), place(3), place(4), None])
+    Ok(std::array::from_fn(|field| {
+        place(field).filter(|_| field <= VOLUME)
+    }))
 }

@@ -5,6 +5,7 @@ use indexmap::IndexMap;
 use rayon::prelude::*;
 
 use super::parse::{Parsed, Parser};
+use super::remarks::Remarks;
 use super::series::Series;
 use crate::sources::cells;
 use crate::sources::formats::{Block, Cell, Table};
@@ -14,31 +15,22 @@ const BATCH: usize = 32;
 
 pub struct BySymbol<'a> {
     parser: &'a Parser<'a>,
-    /// The symbol of rows that name none.
-    default_symbol: &'a str,
     /// Each symbol as written, with its place in `series`.
     places: IndexMap<Vec<u8>, usize>,
     /// The entry of `places` that is tried first: symbols tend to recur in the same order.
     guess: usize,
     pub series: IndexMap<String, Series>,
-    pub skipped: usize,
-    pub first_skipped: Option<usize>,
+    pub remarks: Remarks,
 }
 
 impl<'a> BySymbol<'a> {
-    pub fn from(
-        table: &mut dyn Table,
-        parser: &'a Parser,
-        default_symbol: &'a str,
-    ) -> Result<Self> {
+    pub fn from(table: &mut dyn Table, parser: &'a Parser) -> Result<Self> {
         let mut sorted = Self {
             parser,
-            default_symbol,
             places: IndexMap::new(),
             guess: 0,
             series: IndexMap::new(),
-            skipped: 0,
-            first_skipped: None,
+            remarks: Remarks::default(),
         };
         let (mut blocks, mut parsed) = (Vec::new(), Vec::new());
         let (batches, mut done) = (table.expected_blocks().unwrap_or(0) / BATCH + 1, 0);
@@ -74,19 +66,22 @@ impl<'a> BySymbol<'a> {
     }
 
     fn distribute(&mut self, parsed: &Parsed) {
-        self.skipped += parsed.skipped.len();
-        self.first_skipped = self.first_skipped.or(parsed.skipped.first().copied());
-        let layout = self.parser.layout;
-        let fields = layout.fields.len();
-        let stride = fields * layout.groups.len();
+        self.remarks.add(&parsed.remarks);
+        let (parser, layout) = (self.parser, self.parser.layout);
+        let fields = parser.fields();
+        let stride = fields * parser.symbols.len();
         let (mut symbol_start, mut row_start) = (0, 0);
         for &(symbol_end, row_end) in &parsed.runs {
             let (symbol, rows) = (
                 &parsed.symbols[symbol_start..symbol_end],
                 row_start..row_end,
             );
-            for (position, group) in layout.groups.iter().enumerate() {
-                let series = self.series_of(group.symbol.as_ref().map_or(symbol, |s| s.as_bytes()));
+            for (position, own) in parser.symbols.iter().enumerate() {
+                let series = self.series_of(if symbol.is_empty() {
+                    own.as_bytes()
+                } else {
+                    symbol
+                });
                 let first = position * fields;
                 if layout.groups.len() == 1 {
                     series.extend(parsed, rows.clone(), first, stride);
@@ -113,12 +108,12 @@ impl<'a> BySymbol<'a> {
             .map(|_| self.guess)
             .or_else(|| self.places.get_index_of(written));
         let found = found.unwrap_or_else(|| {
-            let entry = self.series.entry(match written {
-                [] => self.default_symbol.to_owned(),
-                _ => cells::symbol(Cell::Text(written)),
+            let entry = self.series.entry(match self.parser.layout.symbol {
+                Some(_) => cells::symbol(Cell::Text(written)),
+                None => String::from_utf8_lossy(written).into_owned(),
             });
             let place = entry.index();
-            entry.or_insert_with(|| Series::new(self.parser.layout.fields.len()));
+            entry.or_insert_with(|| Series::new(self.parser.fields()));
             self.places.insert_full(written.to_vec(), place).0
         });
         self.guess = found + 1;

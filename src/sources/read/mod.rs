@@ -5,28 +5,35 @@
 //! to [`timing`](super::timing), which sees all of a symbol's files.
 
 mod by_symbol;
+mod conventions;
 mod parse;
+mod remarks;
 mod selection;
 mod series;
+mod shared;
 #[cfg(test)]
 mod tests;
 
+pub use super::layout::symbol_of_file;
 pub use super::options::{ColumnNames, Options, Wanted};
 pub use selection::Selection;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Error, Result, ensure};
 use rayon::prelude::*;
 
+use super::cells::{self, Cell};
 use super::formats::{self, Input, Place, Table};
-use super::layout::{HEAD, Layout};
+use super::layout::{Layout, second_table};
 use super::merge;
 use crate::table::{Findings, Frame};
 use by_symbol::BySymbol;
 use parse::Parser;
+use selection::Filter;
 
-/// `name` is what messages call the file; its stem is the symbol of rows that name none.
+/// `name` is what messages call the file, and gives the symbol of rows that name none. A chosen
+/// symbol with no rows in the window has an empty frame.
 pub fn file(
     input: Input,
     name: &str,
@@ -35,43 +42,27 @@ pub fn file(
     selection: Selection,
     findings: &mut Findings,
 ) -> Result<Vec<Frame>> {
+    let filter = Filter::new(selection, options.zone()?);
     let mut pieces = BTreeMap::<String, Vec<(String, Frame)>>::new();
-    let mut sheet_fault = None;
-    let mut each = |place: Place, table: &mut dyn Table| {
-        let mut notes = Findings::default();
-        let layout = Layout::find(&table.head(HEAD)?, options, wanted, &mut notes);
-        let (layout, name) = match (place, layout) {
-            (Place::Sheet(sheet), Err(fault)) => {
-                sheet_fault.get_or_insert(fault.context(format!("sheet `{sheet}`")));
-                return Ok(());
-            }
-            (Place::Sheet(sheet), Ok(_)) if !pieces.is_empty() => {
-                findings.warn(format!(
-                    "{name}: sheet `{sheet}` is not read; choose with `sheet`"
-                ));
-                return Ok(());
-            }
-            (Place::Member(member), layout) => (layout?, member),
-            (_, layout) => (layout?, name),
-        };
-        let symbol = options.symbol.as_deref().unwrap_or(formats::stem(name));
-        for frame in frames(table, &layout, symbol, options, wanted, &mut notes)? {
-            if !selection.has_symbol(&frame.symbol) {
-                continue;
-            }
+    let mut read = |name: &str, table: &mut dyn Table, layout: Layout, notes: &mut Findings| {
+        for frame in first_table(table, layout, options, &filter, notes)? {
             let of_symbol = pieces.entry(frame.symbol.clone()).or_default();
             of_symbol.push((name.to_owned(), frame));
         }
-        for note in notes.notes {
-            findings.count(note.count, format!("{name}: {}", note.text));
-        }
         Ok(())
     };
-    formats::tables(input, options, &mut each).with_context(|| name.to_owned())?;
-    if pieces.is_empty() {
-        let fault = sheet_fault.unwrap_or_else(|| anyhow!("it has no rows of data"));
-        return Err(fault.context(name.to_owned()));
+    let mut unread = each_table(input, name, options, wanted, findings, &mut read)?;
+    unread.retain(|(member, _)| filter.has_symbol(symbol_of_file(member).as_bytes()));
+    for (member, fault) in unread {
+        if pieces.is_empty() {
+            return Err(fault.context(member).context(name.to_owned()));
+        }
+        findings.warn(format!("{name}: {member} is left out: {fault:#}"));
     }
+    ensure!(
+        !pieces.is_empty() || selection.symbols.is_some(),
+        "{name}: it has no rows of data"
+    );
     let merged = pieces
         .into_values()
         .map(|pieces| merge::pieces(pieces, findings));
@@ -80,31 +71,175 @@ pub fn file(
         .with_context(|| name.to_owned())
 }
 
+/// The symbols in a file, with none of its values judged. Only a file with a column of symbols
+/// is read to its end.
+pub fn symbols(input: Input, name: &str, options: &Options, wanted: Wanted) -> Result<Vec<String>> {
+    let mut found = BTreeSet::new();
+    let mut list = |_: &str, table: &mut dyn Table, layout: Layout, _: &mut Findings| {
+        let Some(column) = &layout.symbol else {
+            found.extend(
+                layout
+                    .groups
+                    .iter()
+                    .map(|group| layout.symbol_of(group).to_owned()),
+            );
+            return Ok(());
+        };
+        let (mut written, mut scratch) = (HashSet::<Vec<u8>>::new(), Vec::new());
+        table.rows(&mut |row| {
+            let symbol = column.read(row, &mut scratch);
+            let is_new =
+                layout.lines.contains(&row.line) && !symbol.is_empty() && !written.contains(symbol);
+            if is_new
+                && row
+                    .get(layout.time)
+                    .to_string()
+                    .contains(|c: char| c.is_ascii_digit())
+            {
+                written.insert(symbol.to_vec());
+            }
+            Ok(true)
+        })?;
+        found.extend(
+            written
+                .iter()
+                .map(|symbol| cells::symbol(Cell::Text(symbol))),
+        );
+        Ok(())
+    };
+    let unread = each_table(
+        input,
+        name,
+        options,
+        wanted,
+        &mut Findings::default(),
+        &mut list,
+    )?;
+    found.extend(unread.iter().map(|(member, _)| symbol_of_file(member)));
+    Ok(found.into_iter().collect())
+}
+
+type Visit<'a> = &'a mut dyn FnMut(&str, &mut dyn Table, Layout, &mut Findings) -> Result<()>;
+
+/// Visits the tables that are read: the file's own, a workbook's first, or all of an archive's.
+/// Returns the members of an archive that could not be read.
+fn each_table(
+    input: Input,
+    name: &str,
+    options: &Options,
+    wanted: Wanted,
+    findings: &mut Findings,
+    visit: Visit,
+) -> Result<Vec<(String, Error)>> {
+    let (mut unread, mut sheet_fault, mut has_read) = (Vec::new(), None, false);
+    let mut each = |place: Place, table: &mut dyn Table| {
+        let mut notes = Findings::default();
+        let name = match place {
+            Place::Member(member) => member,
+            _ => name,
+        };
+        match (
+            place,
+            Layout::find(table, name, options, wanted, &mut notes),
+        ) {
+            (Place::Sheet(sheet), Err(fault)) => {
+                sheet_fault.get_or_insert(fault.context(format!("sheet `{sheet}`")));
+                return Ok(());
+            }
+            (Place::Sheet(sheet), Ok(_)) if has_read => {
+                notes = Findings::default();
+                notes.warn(format!("sheet `{sheet}` is not read; choose with `sheet`"));
+            }
+            (Place::Member(_), layout) => {
+                if let Err(fault) = layout.and_then(|layout| visit(name, table, layout, &mut notes))
+                {
+                    unread.push((name.to_owned(), fault));
+                    return Ok(());
+                }
+            }
+            (_, layout) => visit(name, table, layout?, &mut notes)?,
+        }
+        has_read = true;
+        for note in notes.notes {
+            findings.count(note.count, format!("{name}: {}", note.text));
+        }
+        Ok(())
+    };
+    formats::tables(input, options, &mut each).with_context(|| name.to_owned())?;
+    match sheet_fault.filter(|_| !has_read) {
+        Some(fault) => Err(fault.context(name.to_owned())),
+        None => Ok(unread),
+    }
+}
+
+/// A second table is looked for only when the rows do not all read as one.
+fn first_table(
+    table: &mut dyn Table,
+    mut layout: Layout,
+    options: &Options,
+    filter: &Filter,
+    notes: &mut Findings,
+) -> Result<Vec<Frame>> {
+    if layout.symbol.is_none()
+        && !layout
+            .groups
+            .iter()
+            .any(|group| filter.has_symbol(layout.symbol_of(group).as_bytes()))
+    {
+        *notes = Findings::default();
+        return Ok(Vec::new());
+    }
+    let mut read = frames(table, &layout, options, filter);
+    if !table.has_typed_columns()
+        && !read.as_ref().is_ok_and(|read| !read.has_words)
+        && let Ok(Some(line)) = second_table::start(table, &layout)
+    {
+        layout.lines.end = line;
+        let unit = table.unit();
+        notes.warn(format!(
+            "a second table starts at {unit} {line} and is left out; to read it, save it as a file of its own"
+        ));
+        read = frames(table, &layout, options, filter);
+    }
+    let read = read?;
+    notes.notes.extend(read.notes.notes);
+    Ok(read.frames)
+}
+
+struct Frames {
+    frames: Vec<Frame>,
+    notes: Findings,
+    /// Whether rows of words lay among the data.
+    has_words: bool,
+}
+
 fn frames(
     table: &mut dyn Table,
     layout: &Layout,
-    symbol: &str,
     options: &Options,
-    wanted: Wanted,
-    notes: &mut Findings,
-) -> Result<Vec<Frame>> {
-    let parser = Parser::new(table, layout, options)?;
-    let sorted = BySymbol::from(table, &parser, symbol)?;
-    if let Some(first) = sorted.first_skipped {
-        let place = format!("{} {first}", parser.unit);
-        let text = format!("rows of totals or words are left out: {{n}}, the first at {place}");
-        notes.count(sorted.skipped, text);
-    }
-    let (zone, is_bars) = (options.zone()?, matches!(wanted, Wanted::Bars { .. }));
-    let series = sorted.series.into_iter().filter(|(_, s)| !s.is_empty());
+    filter: &Filter,
+) -> Result<Frames> {
+    let parser = Parser::new(table, layout, options, filter)?;
+    let BySymbol {
+        series,
+        mut remarks,
+        ..
+    } = BySymbol::from(table, &parser)?;
+    let zone = options.zone()?;
     let finished: Vec<_> = Vec::from_iter(series)
         .into_par_iter()
-        .map(|(symbol, series)| series.finish(symbol, &parser, zone.as_ref(), is_bars))
+        .map(|(symbol, series)| series.finish(symbol, &parser, zone.as_ref()))
         .collect();
-    let (frames, repeats): (_, Vec<merge::Repeats>) =
-        finished.into_iter().collect::<Result<_>>()?;
-    repeats
-        .into_iter()
-        .for_each(|repeats| repeats.report(notes));
-    Ok(frames)
+    let finished = finished.into_iter().collect::<Result<Vec<_>>>()?;
+    remarks.assumed_missing = finished.iter().map(|series| series.assumed_missing).sum();
+    let mut notes = Findings::default();
+    remarks.report(parser.unit, &mut notes);
+    finished
+        .iter()
+        .for_each(|series| series.repeats.report(&mut notes));
+    Ok(Frames {
+        frames: finished.into_iter().map(|series| series.frame).collect(),
+        notes,
+        has_words: remarks.words.count > 0,
+    })
 }

@@ -1,13 +1,15 @@
 //! Reads a block's cells as times and numbers. It is the one path that every format takes.
 
-use anyhow::{Context, Error, Result, anyhow, bail};
+use anyhow::{Error, Result, anyhow, bail};
 
-use super::Options;
-use crate::sources::cells::{
-    self, DateInference, Dates, Decimal, NumberInference, Stamp, TimeOfDayInference, TimesOfDay,
-};
-use crate::sources::formats::{Block, Cell, Row, Table};
-use crate::sources::layout::{HEAD, Layout, names};
+use super::conventions::Conventions;
+use super::remarks::Remarks;
+use super::selection::Filter;
+use super::shared::SharedColumn;
+use crate::sources::cells::{self, Cell, Decimal, Stamp};
+use crate::sources::formats::{Block, Row, Table};
+use crate::sources::layout::{Layout, names};
+use crate::sources::options::Options;
 
 const SUMMARIES: [&str; 10] = [
     "total",
@@ -25,11 +27,14 @@ const SUMMARIES: [&str; 10] = [
 pub struct Parser<'a> {
     pub layout: &'a Layout,
     pub unit: &'static str,
-    dates: Dates,
-    /// Tried in order.
-    known_dates: [Dates; 2],
-    times_of_day: TimesOfDay,
-    decimal: Decimal,
+    /// The symbol of each chosen group of columns, for rows that name none.
+    pub symbols: Vec<&'a str>,
+    /// For each field, its values if they need no parsing.
+    pub shared: Vec<Option<SharedColumn>>,
+    /// For each chosen group in turn, the column of each field that is parsed.
+    columns: Vec<Option<usize>>,
+    filter: &'a Filter<'a>,
+    conventions: Conventions,
     /// The cells that a row must have: up to the last column with a name.
     least_width: usize,
 }
@@ -43,86 +48,63 @@ pub struct Parsed {
     pub lines: Vec<u32>,
     pub stamps: Vec<Stamp>,
     pub known: Vec<Stamp>,
-    /// Row by row: every field of every group.
+    /// Row by row: every parsed field of every chosen group.
     pub values: Vec<f64>,
-    /// The lines that hold no data: totals, footnotes and repeated names.
-    pub skipped: Vec<usize>,
+    pub remarks: Remarks,
 }
 
 impl<'a> Parser<'a> {
-    /// Settles the conventions that `options` leaves open.
-    pub fn new(table: &mut dyn Table, layout: &'a Layout, options: &Options) -> Result<Self> {
-        let stated = options.dates()?;
-        let (mut dates, mut known) = (DateInference::default(), DateInference::default());
-        let (mut numbers, mut times) = (NumberInference::default(), TimeOfDayInference::default());
-        let (has_typed_columns, mut has_text) = (table.has_typed_columns(), false);
-        let (unit, separator) = (table.unit(), table.separator());
-        table.rows(&mut |row| {
-            if row.line < layout.first_line {
-                return Ok(true);
-            }
-            dates.see(row.get(layout.time), row.line);
-            layout
-                .known_at
-                .inspect(|&at| known.see(row.get(at), row.line));
-            layout.time_of_day.inspect(|&at| times.see(row.get(at)));
-            if !numbers.is_settled() {
-                for &column in layout
-                    .groups
-                    .iter()
-                    .flat_map(|g| g.columns.iter().flatten())
-                {
-                    has_text |= matches!(row.get(column), Cell::Text(_));
-                    numbers.see(row.get(column), row.line);
-                }
-            }
-            let all_typed = has_typed_columns && !has_text && row.line > HEAD;
-            let settled = (stated.is_some() || dates.is_settled())
-                && (options.decimal.is_some() || numbers.is_settled() || all_typed)
-                && (layout.known_at.is_none() || known.is_settled())
-                && (layout.time_of_day.is_none() || times.is_settled());
-            Ok(!settled)
-        })?;
-        let in_column = |column| move || format!("column {}", layout.label(column));
-        let dates = match stated.clone() {
-            Some(dates) => dates,
-            None => dates.decide(unit).with_context(in_column(layout.time))?,
+    pub fn new(
+        table: &mut dyn Table,
+        layout: &'a Layout,
+        options: &Options,
+        filter: &'a Filter,
+    ) -> Result<Self> {
+        let is_chosen = |group: &&_| {
+            layout.symbol.is_some() || filter.has_symbol(layout.symbol_of(group).as_bytes())
         };
-        let known_dates = match known.decide(unit) {
-            Ok(own) if stated.is_some() => [dates.clone(), own],
-            Ok(own) => [own.clone(), own],
-            // What its own column leaves open, the other column of dates may settle.
-            Err(_) if stated.is_some() || dates == (Dates::Spelled { day_first: true }) => {
-                [dates.clone(), dates.clone()]
-            }
-            Err(fault) => return Err(fault.context("`known_at`")),
+        let groups = layout.groups.iter().filter(is_chosen);
+        let share = |column: &Option<usize>| {
+            let column = column.filter(|_| layout.groups.len() == 1)?;
+            table.numbers(column).map(SharedColumn::new)
         };
+        let shared: Vec<_> = layout.groups[0].columns.iter().map(share).collect();
+        let columns = groups
+            .clone()
+            .flat_map(|group| group.columns.iter().zip(&shared));
         let named = layout.names.iter().rposition(|name| !name.is_empty());
         Ok(Self {
             layout,
-            unit,
-            dates,
-            known_dates,
-            times_of_day: times.decide(),
-            decimal: options
-                .decimal
-                .map_or_else(|| numbers.decide(separator, unit), Ok)?,
+            unit: table.unit(),
+            symbols: groups.map(|group| layout.symbol_of(group)).collect(),
+            columns: columns
+                .filter(|(_, shared)| shared.is_none())
+                .map(|(&column, _)| column)
+                .collect(),
+            shared,
+            filter,
+            conventions: Conventions::of(table, layout, options)?,
             least_width: named.map_or(layout.names.len(), |last| last + 1),
         })
     }
 
+    /// How many values are parsed for each symbol in a row.
+    pub fn fields(&self) -> usize {
+        self.columns.len() / self.symbols.len()
+    }
+
     pub fn parse(&self, block: &dyn Block) -> Result<Parsed> {
         let rows = block.rows_at_most().min(8192);
-        let stride = self.layout.fields.len() * self.layout.groups.len();
         let mut parsed = Parsed {
             lines: Vec::with_capacity(rows),
             stamps: Vec::with_capacity(rows),
-            values: Vec::with_capacity(rows * stride.min(64)),
+            values: Vec::with_capacity(rows * self.columns.len().min(64)),
             ..Parsed::default()
         };
+        let mut scratch = Vec::new();
         block.rows(&mut |row| {
-            if row.line >= self.layout.first_line {
-                self.row(row, &mut parsed)?;
+            if self.layout.lines.contains(&row.line) {
+                self.row(row, &mut scratch, &mut parsed)?;
             }
             Ok(true)
         })?;
@@ -130,43 +112,80 @@ impl<'a> Parser<'a> {
     }
 
     #[inline]
-    fn row(&self, row: Row, parsed: &mut Parsed) -> Result<()> {
-        let layout = self.layout;
-        let Some(mut stamp) = self.dates.read(row.get(layout.time)) else {
+    fn row(&self, row: Row, scratch: &mut Vec<u8>, parsed: &mut Parsed) -> Result<()> {
+        let (layout, conventions) = (self.layout, &self.conventions);
+        let symbol = layout
+            .symbol
+            .as_ref()
+            .map(|column| column.read(row, scratch));
+        if symbol.is_some_and(|symbol| !symbol.is_empty() && !self.filter.has_symbol(symbol)) {
+            // Such a row may still be the start of a second table.
+            if !row.cells().any(cells::looks_like_number) {
+                _ = self.undated(row, parsed);
+            }
+            return Ok(());
+        }
+        let Some(mut stamp) = conventions.dates.read(row.get(layout.time)) else {
             return self.undated(row, parsed);
         };
+        if let Some(column) = layout.time_of_day {
+            match conventions.times_of_day.set(stamp, row.get(column)) {
+                Some(timed) => stamp = timed,
+                None if !self.filter.has_time(stamp) => {}
+                None => return Err(self.fault(row, column, "a time of day")),
+            }
+        }
+        if self.filter.has_time(stamp) {
+            if let (Some([]), Some(symbols)) = (symbol, &layout.symbol) {
+                return Err(self.fault(row, symbols.column, "a symbol"));
+            }
+            self.values(row, stamp, parsed)?;
+        }
+        if symbol != Some(b"") {
+            parsed.end_row(symbol.unwrap_or_default());
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn values(&self, row: Row, stamp: Stamp, parsed: &mut Parsed) -> Result<()> {
+        let (layout, conventions) = (self.layout, &self.conventions);
         if row.width() != layout.names.len() && row.is_delimited() {
             self.check_width(row)?;
         }
-        if let Some(column) = layout.time_of_day {
-            let timed = self.times_of_day.set(stamp, row.get(column));
-            stamp = timed.ok_or_else(|| self.fault(row, column, "a time of day"))?;
-        }
         if let Some(column) = layout.known_at {
             let cell = row.get(column);
-            let known = self.known_dates.iter().find_map(|dates| dates.read(cell));
-            parsed
-                .known
-                .push(known.ok_or_else(|| self.fault(row, column, "a date"))?);
-        }
-        for group in &layout.groups {
-            for &column in &group.columns {
-                parsed.values.push(match column {
-                    Some(column) => cells::number(row.get(column), self.decimal)
-                        .ok_or_else(|| self.not_a_number(row, column))?,
-                    None => f64::NAN,
-                });
+            match conventions
+                .known_dates
+                .iter()
+                .find_map(|dates| dates.read(cell))
+            {
+                Some(known) => parsed.known.push(known),
+                None if cells::is_missing(cell) => {
+                    parsed.remarks.unpublished.add(1, row.line);
+                    return Ok(());
+                }
+                None => return Err(self.fault(row, column, "a date")),
             }
+        }
+        for &column in &self.columns {
+            parsed.values.push(match column {
+                Some(column) => match cells::number(row.get(column), conventions.decimal) {
+                    Some(number) => number,
+                    None => self.missing(row, column)?,
+                },
+                None => f64::NAN,
+            });
+        }
+        if layout
+            .symbol
+            .as_ref()
+            .is_some_and(|symbols| symbols.other_kinds(row).next().is_some())
+        {
+            parsed.remarks.other_kinds.add(1, row.line);
         }
         parsed.stamps.push(stamp);
         parsed.lines.push(row.line as u32);
-        match layout.symbol.map(|column| (column, row.get(column))) {
-            None if !parsed.runs.is_empty() => parsed.runs[0].1 += 1,
-            None => parsed.end_row(b""),
-            Some((_, Cell::Text(symbol))) => parsed.end_row(symbol),
-            Some((column, Cell::Empty)) => return Err(self.fault(row, column, "a symbol")),
-            Some((_, other)) => parsed.end_row(other.to_string().as_bytes()),
-        }
         Ok(())
     }
 
@@ -182,7 +201,7 @@ impl<'a> Parser<'a> {
             && !row.cells().any(cells::looks_like_number)
             && !row.cells().any(cells::looks_like_stamp);
         if is_prose || is_summary(row.get(self.layout.time)) || is_summary(row.get(0)) {
-            parsed.skipped.push(row.line);
+            parsed.remarks.words.add(1, row.line);
             return Ok(());
         }
         let fault = self.fault(row, self.layout.time, "a date");
@@ -206,10 +225,19 @@ impl<'a> Parser<'a> {
         Ok(())
     }
 
+    /// A cell that is no number is an error, unless it is a code for a missing one.
     #[cold]
-    fn not_a_number(&self, row: Row, column: usize) -> Error {
-        let what = match (cells::looks_like_number(row.get(column)), self.decimal) {
-            (false, _) => "a number; correct it, or empty the cell if the value is missing",
+    fn missing(&self, row: Row, column: usize) -> Result<f64> {
+        if self.layout.codes.is_missing(row.get(column)) {
+            return Ok(f64::NAN);
+        }
+        let what = match (
+            cells::looks_like_number(row.get(column)),
+            self.conventions.decimal,
+        ) {
+            (false, _) => {
+                "a number; correct it, or list it in `missing` if it stands for a missing value"
+            }
             (true, Decimal::Point) => {
                 "a number with a decimal point, as the others are; see `decimal`"
             }
@@ -217,7 +245,7 @@ impl<'a> Parser<'a> {
                 "a number with a decimal comma, as the others are; see `decimal`"
             }
         };
-        self.fault(row, column, what)
+        Err(self.fault(row, column, what))
     }
 
     #[cold]

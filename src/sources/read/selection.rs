@@ -1,5 +1,10 @@
 //! The rows that were asked for. The others are neither judged nor kept.
 
+use std::collections::HashSet;
+
+use jiff::tz::TimeZone;
+
+use crate::sources::cells::{self, Cell, Stamp};
 use crate::sources::window::Window;
 
 #[derive(Clone, Copy, Default)]
@@ -9,9 +14,48 @@ pub struct Selection<'a> {
     pub window: Window,
 }
 
-impl Selection<'_> {
-    pub fn has_symbol(self, symbol: &str) -> bool {
-        self.symbols
-            .is_none_or(|all| all.iter().any(|s| s == symbol))
+/// A selection, made ready to test rows.
+pub struct Filter<'a> {
+    symbols: Option<HashSet<&'a [u8]>>,
+    window: Option<Window>,
+    zone: Option<TimeZone>,
+}
+
+impl<'a> Filter<'a> {
+    pub fn new(selection: Selection<'a>, zone: Option<TimeZone>) -> Self {
+        let window = selection.window;
+        Self {
+            symbols: selection
+                .symbols
+                .map(|all| all.iter().map(String::as_bytes).collect()),
+            window: window.start.or(window.end).map(|_| window),
+            zone,
+        }
+    }
+
+    #[inline]
+    pub fn has_symbol(&self, written: &[u8]) -> bool {
+        self.symbols.as_ref().is_none_or(|symbols| match written {
+            [b'\'' | b'=', ..] => {
+                symbols.contains(cells::symbol(Cell::Text(written)).as_bytes())
+                    || symbols.contains(written)
+            }
+            _ => symbols.contains(written),
+        })
+    }
+
+    /// Only a symbol's other rows tell whether a midnight is a date, which no zone moves. So one
+    /// is kept if either reading is inside, and the window is cut exactly once they are together.
+    #[inline]
+    pub fn has_time(&self, stamp: Stamp) -> bool {
+        let Some(window) = self.window else {
+            return true;
+        };
+        let local = match &self.zone {
+            Some(zone) => stamp.in_zone(zone, crate::table::Time::MIN),
+            None => stamp,
+        };
+        window.holds(local.wall, local.offset.map(|_| local.time()))
+            || stamp.is_midnight() && window.holds(stamp.wall, None)
     }
 }

@@ -3,11 +3,12 @@
 use std::ops::Range;
 
 use anyhow::{Result, bail};
-use jiff::tz::{AmbiguousOffset, TimeZone};
+use jiff::tz::TimeZone;
 
 use super::parse::{Parsed, Parser};
 use crate::sources::bars::ADJUSTED_CLOSE;
 use crate::sources::cells::Stamp;
+use crate::sources::layout::Field;
 use crate::sources::merge;
 use crate::table::time::{self, DAY, SECOND};
 use crate::table::{Buffer, Clock, Column, Frame, Index, Time};
@@ -24,6 +25,13 @@ pub struct Series {
     columns: Vec<Vec<f64>>,
 }
 
+pub struct Finished {
+    pub frame: Frame,
+    /// The repeated rows that it lost.
+    pub repeats: merge::Repeats,
+    pub assumed_missing: usize,
+}
+
 impl Series {
     pub fn new(fields: usize) -> Self {
         Self {
@@ -33,10 +41,6 @@ impl Series {
             known: Vec::new(),
             columns: vec![Vec::new(); fields],
         }
-    }
-
-    pub fn is_empty(&self) -> bool {
-        self.times.is_empty()
     }
 
     /// Makes room for `times` as many rows again.
@@ -68,15 +72,13 @@ impl Series {
         }
     }
 
-    /// The frame, and the repeated rows that it lost. Rows are known at their stamp,
-    /// unless a column says when.
+    /// Rows are known at their stamp, unless a column says when.
     pub fn finish(
         mut self,
         symbol: String,
         parser: &Parser,
         zone: Option<&TimeZone>,
-        is_bars: bool,
-    ) -> Result<(Frame, merge::Repeats)> {
+    ) -> Result<Finished> {
         if zone.is_some() || !self.offsets.is_empty() {
             self.offsets.resize(self.times.len(), NO_OFFSET);
         }
@@ -87,13 +89,9 @@ impl Series {
             self.move_to(zone);
         }
         let index = self.index(parser.unit, zone)?;
-        let named = parser.layout.fields.iter().zip(self.columns);
-        let columns = named.map(|(name, values)| match is_bars && name == ADJUSTED_CLOSE {
-            true => Column::internal(name, values),
-            false => Column::new(name, values),
-        });
-        let frame = Frame::new(symbol, index, columns.collect());
-        merge::in_order(&frame).or_else(|clash| {
+        let (columns, assumed_missing) = self.columns(parser);
+        let frame = Frame::new(symbol, index, columns);
+        let (frame, repeats) = merge::in_order(&frame).or_else(|clash| {
             let mut lines = clash.map(|row| self.lines[row]);
             lines.sort();
             let stamp = merge::stamp(&frame.index, clash[0]);
@@ -109,7 +107,51 @@ impl Series {
                 lines[1],
                 frame.symbol
             )
+        })?;
+        Ok(Finished {
+            frame,
+            repeats,
+            assumed_missing,
         })
+    }
+
+    /// Also counts the values that were assumed to be codes for a missing one.
+    fn columns(&mut self, parser: &Parser) -> (Vec<Column>, usize) {
+        let layout = parser.layout;
+        let mut parsed = std::mem::take(&mut self.columns).into_iter();
+        let (mut columns, mut assumed_missing) = (Vec::<Column>::new(), 0);
+        let sources = parser.shared.iter().zip(&layout.groups[0].columns);
+        for (field, (shared, source)) in layout.fields.iter().zip(sources) {
+            let values = match shared {
+                Some(shared) => shared.take(&self.lines),
+                None => parsed.next().unwrap_or_default().into(),
+            };
+            let source = source.and_then(|column| layout.names.get(column));
+            let (values, assumed) = layout.codes.decode(source.map_or("", |name| name), values);
+            assumed_missing += assumed;
+            let earlier = |name: &str| {
+                let column = columns.iter().find(|column| column.name == name);
+                column.into_iter().flat_map(|column| column.values.iter())
+            };
+            let with_closes = values.iter().zip(earlier("close"));
+            let column = match field {
+                Field::Shown(name) => Column::new(name, values),
+                Field::AdjustedClose => Column::internal(ADJUSTED_CLOSE, values),
+                // Back to the shares that were traded, as `adjust` scales those.
+                Field::AdjustedVolume => {
+                    let all = with_closes.zip(earlier(ADJUSTED_CLOSE));
+                    let traded =
+                        all.map(|((volume, close), adjusted)| finite(volume * adjusted / close));
+                    Column::new("volume", Vec::from_iter(traded))
+                }
+                Field::SplitFactor => {
+                    let adjusted = with_closes.map(|(factor, close)| finite(close / factor));
+                    Column::internal(ADJUSTED_CLOSE, Vec::from_iter(adjusted))
+                }
+            };
+            columns.push(column);
+        }
+        (columns, assumed_missing)
     }
 
     fn reverse(&mut self) {
@@ -130,7 +172,7 @@ impl Series {
                 offset: (*offset != NO_OFFSET).then_some(*offset),
             };
             if !are_dates || stamp.offset.is_none() {
-                let moved = in_zone(stamp, zone, previous);
+                let moved = stamp.in_zone(zone, previous);
                 (*wall, *offset, previous) = (moved.wall, moved.offset.unwrap_or(0), moved.time());
             }
         }
@@ -163,7 +205,7 @@ impl Series {
             match (zoned, stamp.offset, zone) {
                 (None, ..) => wall,
                 (_, Some(_), _) => stamp.time(),
-                (_, None, Some(zone)) => in_zone(stamp, zone, Time::MAX).time(),
+                (_, None, Some(zone)) => stamp.in_zone(zone, Time::MAX).time(),
                 _ => wall - Time::from(offsets.get(row).copied().unwrap_or(0)) * SECOND,
             }
         };
@@ -184,21 +226,6 @@ impl Series {
     }
 }
 
-/// Where the clocks go back, a wall time is the first of the two unless that is not after `previous`.
-fn in_zone(stamp: Stamp, zone: &TimeZone, previous: Time) -> Stamp {
-    if stamp.offset.is_some() {
-        return stamp.seen_in(zone);
-    }
-    let at = |offset: jiff::tz::Offset| Stamp {
-        offset: Some(offset.seconds()),
-        ..stamp
-    };
-    match zone
-        .to_ambiguous_timestamp(time::to_civil(stamp.wall))
-        .offset()
-    {
-        AmbiguousOffset::Unambiguous { offset } => at(offset),
-        AmbiguousOffset::Fold { before, after } if at(before).time() <= previous => at(after),
-        AmbiguousOffset::Fold { before, .. } | AmbiguousOffset::Gap { before, .. } => at(before),
-    }
+fn finite(value: f64) -> f64 {
+    if value.is_finite() { value } else { f64::NAN }
 }

@@ -1,0 +1,80 @@
+//! How a table writes its dates and numbers: as the user says, or as its first rows show.
+
+use anyhow::{Context, Result};
+
+use crate::sources::cells::{
+    Cell, DateInference, Dates, Decimal, NumberInference, TimeOfDayInference, TimesOfDay,
+};
+use crate::sources::formats::Table;
+use crate::sources::layout::{HEAD, Layout};
+use crate::sources::options::Options;
+
+pub struct Conventions {
+    pub dates: Dates,
+    /// Tried in order.
+    pub known_dates: [Dates; 2],
+    pub times_of_day: TimesOfDay,
+    pub decimal: Decimal,
+}
+
+impl Conventions {
+    /// Every row has a say, chosen or not, so that a row reads the same under any selection.
+    pub fn of(table: &mut dyn Table, layout: &Layout, options: &Options) -> Result<Self> {
+        let stated = options.dates()?;
+        // As a number, October is `1990.1`, which this pattern would take for January.
+        let may_be_decimal_months = stated == Dates::named("%Y.%m");
+        let (mut dates, mut known) = (DateInference::default(), DateInference::default());
+        let (mut numbers, mut times) = (NumberInference::default(), TimeOfDayInference::default());
+        let (has_typed_columns, mut has_text) = (table.has_typed_columns(), false);
+        let (unit, separator) = (table.unit(), table.separator());
+        table.rows(&mut |row| {
+            if !layout.lines.contains(&row.line) {
+                return Ok(row.line < layout.lines.end);
+            }
+            dates.see(row.get(layout.time), row.line);
+            layout
+                .known_at
+                .inspect(|&at| known.see(row.get(at), row.line));
+            layout.time_of_day.inspect(|&at| times.see(row.get(at)));
+            if !numbers.is_settled() {
+                for &column in layout
+                    .groups
+                    .iter()
+                    .flat_map(|g| g.columns.iter().flatten())
+                {
+                    has_text |= matches!(row.get(column), Cell::Text(_));
+                    numbers.see(row.get(column), row.line);
+                }
+            }
+            let all_typed = has_typed_columns && !has_text && row.line > HEAD;
+            let settled = (stated.is_some() && !may_be_decimal_months || dates.is_settled())
+                && (options.decimal.is_some() || numbers.is_settled() || all_typed)
+                && (layout.known_at.is_none() || known.is_settled())
+                && (layout.time_of_day.is_none() || times.is_settled());
+            Ok(!settled)
+        })?;
+        let in_column = |column| move || format!("column {}", layout.label(column));
+        let dates = match stated.clone() {
+            Some(_) if may_be_decimal_months && dates.are_decimal_months() => Dates::DecimalMonths,
+            Some(dates) => dates,
+            None => dates.decide(unit).with_context(in_column(layout.time))?,
+        };
+        let known_dates = match known.decide(unit) {
+            Ok(own) if stated.is_some() => [dates.clone(), own],
+            Ok(own) => [own.clone(), own],
+            // What its own column leaves open, the other column of dates may settle.
+            Err(_) if stated.is_some() || dates == (Dates::Spelled { day_first: true }) => {
+                [dates.clone(), dates.clone()]
+            }
+            Err(fault) => return Err(fault.context("`known_at`")),
+        };
+        Ok(Self {
+            dates,
+            known_dates,
+            times_of_day: times.decide(),
+            decimal: options
+                .decimal
+                .map_or_else(|| numbers.decide(separator, unit), Ok)?,
+        })
+    }
+}

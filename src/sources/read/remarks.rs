@@ -1,0 +1,66 @@
+//! Counts the rows that were not read as they stand, and tells the user.
+
+use crate::table::Findings;
+
+#[derive(Default)]
+pub struct Remarks {
+    /// Totals, footnotes and repeated names.
+    pub words: Lines,
+    pub unpublished: Lines,
+    pub other_kinds: Lines,
+    pub assumed_missing: usize,
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct Lines {
+    pub count: usize,
+    first: usize,
+}
+
+impl Lines {
+    pub fn add(&mut self, count: usize, first: usize) {
+        if self.count == 0 {
+            self.first = first;
+        }
+        self.count += count;
+    }
+}
+
+impl Remarks {
+    pub fn add(&mut self, later: &Remarks) {
+        let own = [
+            &mut self.words,
+            &mut self.unpublished,
+            &mut self.other_kinds,
+        ];
+        for (own, later) in own
+            .into_iter()
+            .zip([later.words, later.unpublished, later.other_kinds])
+        {
+            own.add(later.count, later.first);
+        }
+    }
+
+    pub fn report(&self, unit: &str, notes: &mut Findings) {
+        for (lines, what) in [
+            (self.words, "rows of totals or words are left out"),
+            (
+                self.unpublished,
+                "rows with no `known_at` date are left out",
+            ),
+            (
+                self.other_kinds,
+                "rows of another series or format are symbols of their own, such as `ABC.N1`",
+            ),
+        ] {
+            notes.count(
+                lines.count,
+                format!("{what}: {{n}}, the first at {unit} {}", lines.first),
+            );
+        }
+        notes.count(
+            self.assumed_missing,
+            "values of -99.99 or -999 are taken as missing: {n}; list the codes in `missing`, or set `missing: []` if there are none",
+        );
+    }
+}
