@@ -120,11 +120,23 @@ pub trait Source: Sync {
     /// Lists what there is to read, downloading it if need be. Called on every run, so it is quick.
     fn parts(&self, environment: &Environment, findings: &mut Findings) -> Result<Vec<Part>>;
 
-    /// The rows of one part, one frame for each symbol in it.
-    fn read(&self, part: &Part, context: &mut Context) -> Result<Vec<Frame>>;
+    /// Whether only some symbols are wanted. Each part's are then listed first, so that the rest
+    /// are neither judged nor stored, and a change of symbols reads only the parts that it concerns.
+    fn selects(&self) -> bool;
+
+    /// The symbols in one part.
+    fn symbols(&self, part: &Part) -> Result<Vec<String>>;
+
+    /// The rows of one part, one frame for each symbol in it, or for each of `symbols`.
+    fn read(
+        &self,
+        part: &Part,
+        symbols: Option<&[String]>,
+        context: &mut Context,
+    ) -> Result<Vec<Frame>>;
 
     /// Which of the symbols found to keep.
-    fn choose(&self, found: Vec<String>) -> Result<Vec<String>>;
+    fn choose(&self, found: Vec<String>, findings: &mut Findings) -> Result<Vec<String>>;
 
     /// One symbol's output from its pieces, each with the name of its part. It may be empty.
     fn assemble(&self, pieces: Vec<(String, Frame)>, context: &mut Context) -> Result<Frame>;
@@ -132,7 +144,7 @@ pub trait Source: Sync {
 
 #[derive(Clone, Debug)]
 pub struct Part {
-    /// A file's name without its folder, or a symbol. It is part of the key and of the seed.
+    /// A file's name with its partition folders, or a symbol. It is part of the key and of the seed.
     pub name: String,
     /// Hashed on every run. Absent for data that is built in or generated.
     pub file: Option<PathBuf>,

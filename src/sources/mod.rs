@@ -5,7 +5,7 @@
 //! 1. [`cells`] reads one cell as a number or a time; [`window`], [`timing`], [`bars`],
 //!    [`resample`], [`synthetic`], [`sample`] and [`export`] know nothing of reading files.
 //! 2. [`options`] is what a user says about a file, and [`partitions`] what its folders say;
-//!    [`merge`] puts rows in order.
+//!    [`merge`] puts rows in order, and [`currency`] repairs Yahoo's closes.
 //! 3. [`formats`] turns a file into blocks of cells.
 //! 4. `layout` finds which column holds what.
 //! 5. [`read`] turns a file into a frame for each symbol; [`universe`] reads spells of membership.
@@ -15,6 +15,7 @@
 
 pub mod bars;
 pub mod cells;
+pub mod currency;
 pub mod export;
 pub mod formats;
 mod layout;

@@ -1,106 +1,261 @@
 //! Which bars of a symbol lie in its spells of membership, from a file of `symbol, from, to`.
 
+use std::collections::{BTreeMap, HashSet};
+use std::ops::Range;
 use std::path::Path;
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::SystemTime;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 
-use super::cells::{self, DateInference};
-use super::formats::{self, Input, Row, Table};
+use super::cells::{self, Cell, DateInference, Dates, Stamp};
+use super::formats::{self, Input, Place, Row, Table};
 use super::layout::{HEAD, names};
 use super::options::Options;
 use crate::table::time::{self, DAY};
 use crate::table::{Buffer, Findings, Frame, Time};
 
-const FROM: [&str; 6] = [
-    "from",
-    "start",
-    "startdate",
-    "fromdate",
-    "added",
-    "dateadded",
-];
-const TO: [&str; 7] = [
-    "to",
-    "end",
-    "enddate",
-    "todate",
-    "thru",
-    "removed",
-    "dateremoved",
+const FROM: &str = "from start startdate fromdate added dateadded mbrstartdt";
+const TO: &str = "to end enddate todate thru removed dateremoved ending mbrenddt";
+/// What stands for no last day, beside an empty cell. The number is 9999-12-31 in a spreadsheet.
+const OPEN_ENDS: [&str; 6] = [
+    "present",
+    "current",
+    "open",
+    "e",
+    "2958465",
+    Stamp::TOO_LATE,
 ];
 
-/// 1 for each row that is in the universe. Both dates are included, and an empty one is open.
-pub fn members(path: &Path, frame: &Frame, findings: &mut Findings) -> Result<Buffer<u8>> {
-    let name = path.file_name().unwrap_or_default().display().to_string();
-    let mut spells = None;
-    formats::tables(Input::File(path), &Options::default(), &mut |_, table| {
-        if spells.is_none() {
-            spells = Some(spells_of(table, &frame.symbol)?);
-        }
-        Ok(())
-    })
-    .with_context(|| name.clone())?;
-    let spells = spells.unwrap_or_default();
-    if spells.is_empty() {
-        let symbol = &frame.symbol;
-        findings.warn(format!(
-            "{symbol} is not in {name}, so it is never trained on or bought; upper and lower case must match"
-        ));
-    }
-    let is_member = |row| {
-        let day = frame.index.local(row);
-        u8::from(spells.iter().any(|spell| spell.contains(&day)))
-    };
-    Ok((0..frame.len()).map(is_member).collect())
+#[derive(Default)]
+pub struct Universe {
+    name: String,
+    /// A fault counts only for a symbol that is read.
+    spells: BTreeMap<String, Vec<Result<Range<Time>>>>,
+    notes: Findings,
 }
 
-fn spells_of(table: &mut dyn Table, symbol: &str) -> Result<Vec<std::ops::Range<Time>>> {
-    let header = |row: Row| {
+/// Keeps a universe for all the symbols of a run, so that its file is read once.
+#[derive(Default)]
+pub struct Cache(Mutex<Option<(Version, Arc<Universe>)>>);
+
+/// A file's length, and when it was written.
+type Version = (u64, SystemTime);
+
+impl Cache {
+    /// Reads the file afresh, as each run does once.
+    pub fn reload(&self, path: &Path) -> Result<Arc<Universe>> {
+        *self.0.lock().unwrap_or_else(PoisonError::into_inner) = None;
+        self.get(path)
+    }
+
+    pub fn get(&self, path: &Path) -> Result<Arc<Universe>> {
+        let about = path
+            .metadata()
+            .with_context(|| format!("cannot open {}", path.display()))?;
+        let version = (about.len(), about.modified()?);
+        let mut kept = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        match &*kept {
+            Some((read, universe)) if *read == version => Ok(universe.clone()),
+            _ => Ok(kept
+                .insert((version, Arc::new(Universe::read(path)?)))
+                .1
+                .clone()),
+        }
+    }
+}
+
+impl Universe {
+    /// The first table that has the columns.
+    fn read(path: &Path) -> Result<Self> {
+        let name = path.file_name().unwrap_or_default().display().to_string();
+        let (mut universe, mut is_found) = (
+            Self {
+                name: name.clone(),
+                ..Self::default()
+            },
+            false,
+        );
+        let mut each = |place: Place, table: &mut dyn Table| {
+            let head = table.head(HEAD.min(20))?;
+            match (
+                head.iter().find_map(|record| Header::of(record.row())),
+                place,
+            ) {
+                (Some(_), Place::Sheet(part) | Place::Member(part)) if is_found => {
+                    universe.notes.warn(format!(
+                        "{name}: `{part}` is not read; put all the spells in one table"
+                    ));
+                }
+                (Some(header), _) => {
+                    universe.add(table, &header)?;
+                    is_found = true;
+                }
+                (None, _) => {}
+            }
+            Ok(())
+        };
+        formats::tables(Input::File(path), &Options::default(), &mut each)
+            .with_context(|| name.clone())?;
+        ensure!(
+            is_found,
+            "{name}: a universe needs the columns `symbol`, `from` and `to`"
+        );
+        Ok(universe)
+    }
+
+    fn add(&mut self, table: &mut dyn Table, header: &Header) -> Result<()> {
+        let (unit, mut inference) = (table.unit(), DateInference::default());
+        table.rows(&mut |row| {
+            let ends = header.ends.map(|end| row.get(end));
+            for cell in ends
+                .into_iter()
+                .filter(|&cell| row.line > header.line && !is_open(cell))
+            {
+                inference.see(cell, row.line);
+            }
+            Ok(!inference.is_settled())
+        })?;
+        let dates = inference
+            .decide(unit)
+            .context("write the dates as 2024-03-08")?;
+        let mut nameless = Vec::new();
+        table.rows(&mut |row| {
+            if row.line > header.line && row.filled() > 0 {
+                match cells::symbol(row.get(header.symbols)) {
+                    symbol if symbol.is_empty() => nameless.push(row.line),
+                    _ if names::key(&row.get(header.ends[0]).to_string()) == header.from => {}
+                    symbol => {
+                        let spell = spell(row, header.ends, &dates)
+                            .with_context(|| format!("{unit} {}", row.line));
+                        self.spells.entry(symbol).or_default().push(spell);
+                    }
+                }
+            }
+            Ok(true)
+        })?;
+        if let Some(first) = nameless.first() {
+            let text = format!(
+                "{}: rows with no symbol are left out: {{n}}, the first at {unit} {first}",
+                self.name
+            );
+            self.notes.count(nameless.len(), text);
+        }
+        Ok(())
+    }
+
+    /// Warns of the rows that apply to none of the symbols `found`. A symbol that is not asked for
+    /// is passed over, unless it differs from one that is only in its case.
+    pub fn report(
+        &self,
+        found: &[String],
+        is_asked: impl Fn(&str) -> bool,
+        findings: &mut Findings,
+    ) {
+        findings.notes.extend(self.notes.notes.iter().cloned());
+        let asked = found.iter().filter(|symbol| is_asked(symbol));
+        let in_capitals: HashSet<String> = asked.map(|symbol| symbol.to_uppercase()).collect();
+        let found: HashSet<&String> = found.iter().collect();
+        let name = &self.name;
+        for (symbol, spells) in self
+            .spells
+            .iter()
+            .filter(|(symbol, _)| !found.contains(symbol))
+        {
+            let why = match in_capitals.contains(&symbol.to_uppercase()) {
+                true => {
+                    "differ from a symbol only in upper and lower case, and are not used: {n}; correct them"
+                }
+                false if is_asked(symbol) => {
+                    "have no prices, so the universe lacks those members: {n}"
+                }
+                false => continue,
+            };
+            findings.about(symbol, spells.len(), format!("rows of {name} {why}"));
+        }
+    }
+
+    /// 1 for each row that is in the universe.
+    pub fn members(&self, frame: &Frame, findings: &mut Findings) -> Result<Buffer<u8>> {
+        let name = &self.name;
+        let spells = self.spells.get(&frame.symbol).into_iter().flatten();
+        let spells =
+            spells.map(|spell| spell.as_ref().map_err(|fault| anyhow!("{name}: {fault:#}")));
+        let spells = spells.collect::<Result<Vec<_>>>()?;
+        if spells.is_empty() && !frame.is_empty() {
+            findings.warn(format!(
+                "not in {name}, so never trained on or bought; upper and lower case must match"
+            ));
+        }
+        let is_member = |row| {
+            let day = frame.index.local(row);
+            u8::from(spells.iter().any(|spell| spell.contains(&day)))
+        };
+        Ok((0..frame.len()).map(is_member).collect())
+    }
+}
+
+struct Header {
+    line: usize,
+    symbols: usize,
+    ends: [usize; 2],
+    /// The name of the first of `ends`, by which a repeated header is known.
+    from: String,
+}
+
+impl Header {
+    fn of(row: Row) -> Option<Self> {
         let texts: Vec<String> = row.cells().map(|cell| cell.to_string()).collect();
-        let find = |keys: &[&str]| texts.iter().position(|t| keys.contains(&&*names::key(t)));
+        let find = |keys: &str| {
+            texts
+                .iter()
+                .position(|text| keys.split(' ').any(|key| key == names::key(text)))
+        };
         let ranks = names::meanings(&texts).into_iter().enumerate();
         let symbols = ranks.filter_map(|(column, found)| match found? {
             (names::Meaning::Symbol, rank) => Some((rank, column)),
             _ => None,
         });
-        Some((row.line, symbols.min()?.1, [find(&FROM)?, find(&TO)?]))
+        let ends = [find(FROM)?, find(TO)?];
+        Some(Self {
+            line: row.line,
+            symbols: symbols.min()?.1,
+            ends,
+            from: names::key(&texts[ends[0]]),
+        })
+    }
+}
+
+/// Both dates are included.
+fn spell(row: Row, ends: [usize; 2], dates: &Dates) -> Result<Range<Time>> {
+    let day = |column: usize, is_open: fn(Cell) -> bool| match row.get(column) {
+        cell if cells::is_missing(cell) || is_open(cell) => Ok(None),
+        cell => match dates.read(cell) {
+            Some(stamp) => Ok(Some(time::start_of_day(stamp.wall))),
+            None => bail!("{} is not a date", cell.quoted()),
+        },
     };
-    let head = table.head(HEAD.min(20))?;
-    let Some((header, symbols, ends)) = head.iter().find_map(|record| header(record.row())) else {
-        bail!("a universe needs the columns `symbol`, `from` and `to`");
-    };
-    let (unit, mut inference, mut own) = (table.unit(), DateInference::default(), Vec::new());
-    table.rows(&mut |row| {
-        if row.line > header {
-            if !inference.is_settled() {
-                ends.iter()
-                    .for_each(|&end| inference.see(row.get(end), row.line));
-            }
-            if cells::symbol(row.get(symbols)) == symbol {
-                own.push(row.to_record());
-            }
-        }
-        Ok(true)
-    })?;
-    let dates = inference
-        .decide(unit)
-        .context("write the dates as 2024-03-08")?;
-    let spell = |row: Row| {
-        let day = |column: usize| match row.get(column) {
-            cell if cells::is_missing(cell) => Ok(None),
-            cell => match dates.read(cell) {
-                Some(stamp) => Ok(Some(time::start_of_day(stamp.wall))),
-                None => Err(anyhow!(
-                    "{unit} {}: {} is not a date",
-                    row.line,
-                    cell.quoted()
-                )),
-            },
-        };
-        let from = day(ends[0])?.unwrap_or(Time::MIN);
-        let until = day(ends[1])?.map_or(Time::MAX, |last| last + DAY);
-        ensure!(from < until, "{unit} {}: `to` is before `from`", row.line);
-        Ok(from..until)
-    };
-    own.iter().map(|record| spell(record.row())).collect()
+    let from = day(ends[0], is_open_start)?.unwrap_or(Time::MIN);
+    let until = day(ends[1], is_open_end)?.map_or(Time::MAX, |last| last + DAY);
+    ensure!(from < until, "`to` is before `from`");
+    Ok(from..until)
+}
+
+fn is_open(cell: Cell) -> bool {
+    is_open_start(cell) || is_open_end(cell)
+}
+
+fn is_open_start(cell: Cell) -> bool {
+    has_year(cell, "0001") || cell == Cell::Text(Stamp::TOO_EARLY.as_bytes())
+}
+
+fn is_open_end(cell: Cell) -> bool {
+    has_year(cell, "9999") || OPEN_ENDS.contains(&cell.to_string().to_lowercase().as_str())
+}
+
+/// Databases mark an open end with the first or last year that they can hold.
+fn has_year(cell: Cell, year: &str) -> bool {
+    let text = cell.to_string();
+    let mut numbers = text.split(|letter: char| !letter.is_ascii_digit()).take(3);
+    numbers.any(|digits| digits == year || digits.len() == 8 && digits.starts_with(year))
 }

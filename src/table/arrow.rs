@@ -6,32 +6,60 @@ use anyhow::Result;
 use arrow_array::cast::AsArray;
 use arrow_array::types::{Float32Type, Float64Type, Int32Type};
 use arrow_array::{
-    Array, ArrayRef, ArrowPrimitiveType, Date32Array, DictionaryArray, Int32Array, PrimitiveArray,
-    RecordBatch, StringArray, TimestampMicrosecondArray,
+    Array, ArrayRef, ArrowPrimitiveType, DictionaryArray, Int32Array, PrimitiveArray, RecordBatch,
+    StringArray,
 };
 use arrow_buffer::{BooleanBuffer, NullBuffer};
 
-use super::time::DAY;
-use super::{Buffer, Clock, Column, Element, Frame, Index, Panel, Values};
+use super::time_type::TimeType;
+use super::{Buffer, Cell, Column, Element, Frame, Panel, ResultTable, Values};
 
 impl Panel {
     /// One batch for each symbol: `time`, `symbol`, then the columns that users see. A missing
     /// value is null, and a column of classes is a dictionary of their names.
     pub fn to_arrow(&self) -> Result<Vec<RecordBatch>> {
-        self.frames.iter().map(Frame::to_arrow).collect()
+        let time_type = time_type(&self.frames);
+        self.frames
+            .iter()
+            .map(|frame| frame.batch(&time_type))
+            .collect()
     }
 }
 
 impl Frame {
     pub fn to_arrow(&self) -> Result<RecordBatch> {
+        self.batch(&time_type(std::slice::from_ref(self)))
+    }
+
+    fn batch(&self, time_type: &TimeType) -> Result<RecordBatch> {
+        let times = time_type.array(
+            self.index.time.clone().into(),
+            self.index.offsets.as_deref(),
+            None,
+        );
         let symbol = dictionary(vec![0; self.len()].into(), [&*self.symbol]);
-        let leading = [("time", times(&self.index)), ("symbol", symbol)];
+        let leading = [("time", times), ("symbol", symbol)];
         let own = self
             .shown()
             .map(|column| (&*column.name, column.to_arrow()));
         let nullable = |(name, array)| (name, array, true);
         Ok(RecordBatch::try_from_iter_with_nullable(
             leading.into_iter().chain(own).map(nullable),
+        )?)
+    }
+}
+
+impl ResultTable {
+    pub fn to_arrow(&self) -> Result<RecordBatch> {
+        let column = |(place, name)| {
+            (
+                name,
+                cells(self.rows.iter().map(|row: &Vec<Cell>| &row[place])),
+                true,
+            )
+        };
+        Ok(RecordBatch::try_from_iter_with_nullable(
+            self.columns.iter().enumerate().map(column),
         )?)
     }
 }
@@ -67,16 +95,60 @@ impl Values {
     }
 }
 
-fn times(index: &Index) -> ArrayRef {
-    match index.clock {
-        Clock::Date => Arc::new(Date32Array::from_iter_values(
-            index.time.iter().map(|time| time.div_euclid(DAY) as i32),
-        )),
-        clock => {
-            let instants = TimestampMicrosecondArray::new(index.time.clone().into(), None);
-            Arc::new(instants.with_timezone_opt((clock == Clock::Zoned).then_some("UTC")))
-        }
+fn time_type(frames: &[Frame]) -> TimeType {
+    let indexes = frames.iter().map(|frame| &frame.index);
+    let times = indexes
+        .clone()
+        .flat_map(|index| (0..index.len()).map(|row| (index.time[row], index.offset(row))));
+    TimeType::of(indexes.map(|index| index.clock), times)
+}
+
+/// Numbers or times, with empty cells among them. Any other mixture is text.
+fn cells<'a>(cells: impl Iterator<Item = &'a Cell> + Clone) -> ArrayRef {
+    let is_empty = |cell: &Cell| matches!(cell, Cell::Number(number) if number.is_nan());
+    let number = |cell: &Cell| match *cell {
+        Cell::Number(number) => Some(number),
+        _ => None,
+    };
+    if let Some(values) = cells.clone().map(number).collect::<Option<Buffer<f64>>>() {
+        return numbers::<Float64Type>(&values, f64::is_nan);
     }
+    let times = cells.clone().map(|cell| match *cell {
+        Cell::Time {
+            time,
+            clock,
+            offset,
+        } => Some((clock, (time, offset))),
+        _ => None,
+    });
+    let is_blank =
+        |cell: &Cell| is_empty(cell) || matches!(cell, Cell::Text(text) if text.is_empty());
+    if times.clone().any(|time| time.is_some())
+        && cells
+            .clone()
+            .zip(times.clone())
+            .all(|(cell, time)| time.is_some() || is_blank(cell))
+    {
+        let present = times.clone().flatten();
+        let time_type = TimeType::of(
+            present.clone().map(|time| time.0),
+            present.map(|time| time.1),
+        );
+        let nulls = times.clone().map(|time| time.is_some()).collect();
+        let (times, offsets): (Vec<_>, Vec<_>) =
+            times.map(|time| time.map_or((0, 0), |time| time.1)).unzip();
+        return time_type.array(times.into(), Some(&offsets), Some(nulls));
+    }
+    let text = |cell: &Cell| match cell {
+        Cell::Number(number) => (!number.is_nan()).then(|| number.to_string()),
+        Cell::Text(text) => Some(text.clone()),
+        Cell::Time {
+            time,
+            clock,
+            offset,
+        } => Some(clock.format(*time, *offset)),
+    };
+    Arc::new(StringArray::from_iter(cells.map(text)))
 }
 
 fn dictionary<'a>(keys: Int32Array, names: impl IntoIterator<Item = &'a str>) -> ArrayRef {
@@ -112,7 +184,7 @@ fn nulls_as_nan<T: ArrowPrimitiveType<Native: Element>>(
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::table::{Class, Role};
+    use crate::table::{Class, Index, Role};
 
     #[test]
     fn numbers_go_there_and_back_without_a_copy() {

@@ -19,6 +19,7 @@ pub mod spacing;
 mod span;
 mod targets;
 pub mod time;
+mod time_type;
 mod values;
 
 pub use buffer::{Buffer, Element};

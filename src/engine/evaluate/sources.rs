@@ -1,6 +1,6 @@
 //! Reads a source: each part by its content, then each symbol from its pieces.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::rc::Rc;
 use std::sync::Arc;
 
@@ -11,10 +11,11 @@ use crate::engine::runtime::{Catalog, Piece, Runtime};
 use crate::engine::splits::rewrite_after;
 use crate::learn::TooFewRows;
 use crate::nodes::{Part, Source, Work};
+use crate::sources::read::symbol_of_file;
 use crate::spec::{Declared, Step};
 use crate::store::Hash;
 use crate::store::records::landmarks;
-use crate::table::{Failure, Findings, Omission, Panel};
+use crate::table::{Failure, Findings, Frame, Omission, Panel};
 use crate::tasks::{
     Fingerprint, Group, Halt, Handle, Origin, Output, Pending, Role, Task, TaskResult, all,
     concurrently,
@@ -23,6 +24,16 @@ use crate::tasks::{
 /// With more parts than this, each is read back from the store when its symbol's turn comes.
 const MOST_PARTS_IN_MEMORY: usize = 32;
 const SYMBOLS_WITH_FIGURES: usize = 3;
+
+/// A part, and which of its symbols are read; None is all.
+type Chosen = (Part, Option<Vec<String>>);
+
+#[derive(Clone, serde::Serialize)]
+enum Reading {
+    /// A frame with no rows for each symbol.
+    Symbols,
+    Rows(Option<Vec<String>>),
+}
 
 fn source(node: &Declared) -> &dyn Source {
     match node.node.work() {
@@ -47,16 +58,15 @@ async fn read_all(runtime: &Runtime, step: &Arc<Step>) -> TaskResult<Rc<Catalog>
         Ok((source(&node).parts(&environment, &mut findings)?, findings))
     };
     let (parts, findings) = runtime.tasks.spawn(list).await.map_err(fail)?;
-    runtime
-        .collector
-        .borrow_mut()
-        .of_mut(step)
-        .notes
-        .add(&Group::All, &findings.notes);
+    note(runtime, step, &findings);
 
+    let (parts, chosen) = match source(&step.declared).selects() {
+        true => select(runtime, step, parts).await?,
+        false => (parts.into_iter().map(|part| (part, None)).collect(), None),
+    };
     let keep = parts.len() <= MOST_PARTS_IN_MEMORY;
-    let read_part = async |part: &Part| {
-        read(runtime, step, part)
+    let read_part = async |(part, symbols): &Chosen| {
+        read(runtime, step, part, Reading::Rows(symbols.clone()))
             .await
             .map(|read| if keep { read } else { read.unpinned() })
     };
@@ -77,8 +87,14 @@ async fn read_all(runtime: &Runtime, step: &Arc<Step>) -> TaskResult<Rc<Catalog>
                 .push(piece);
         }
     }
-    let found = pieces.keys().map(|symbol| symbol.to_string()).collect();
-    let chosen = source(&step.declared).choose(found).map_err(fail)?;
+    let chosen = match chosen {
+        Some(chosen) => chosen,
+        None => choose(
+            runtime,
+            step,
+            pieces.keys().map(|symbol| symbol.to_string()).collect(),
+        )?,
+    };
     let chosen: BTreeMap<_, _> = chosen
         .iter()
         .filter_map(|symbol| pieces.remove_entry(symbol.as_str()))
@@ -93,17 +109,81 @@ async fn read_all(runtime: &Runtime, step: &Arc<Step>) -> TaskResult<Rc<Catalog>
     Ok(Rc::new(Catalog(chosen)))
 }
 
+fn note(runtime: &Runtime, step: &Step, findings: &Findings) {
+    let mut collector = runtime.collector.borrow_mut();
+    collector
+        .of_mut(step)
+        .notes
+        .add(&Group::All, &findings.notes);
+}
+
+fn choose(runtime: &Runtime, step: &Step, found: Vec<String>) -> TaskResult<Vec<String>> {
+    let mut findings = Findings::default();
+    let chosen = source(&step.declared).choose(found, &mut findings);
+    note(runtime, step, &findings);
+    chosen.map_err(|error| {
+        runtime
+            .tasks
+            .fail(&Origin::new(step.name(), &Group::All), error)
+    })
+}
+
+/// The parts that hold chosen symbols, and those symbols.
+async fn select(
+    runtime: &Runtime,
+    step: &Arc<Step>,
+    parts: Vec<Part>,
+) -> TaskResult<(Vec<Chosen>, Option<Vec<String>>)> {
+    let list = async |part: &Part| match read(runtime, step, part, Reading::Symbols).await {
+        Ok(read) => Ok(Some(Vec::from_iter(
+            read.entry()
+                .symbols
+                .iter()
+                .map(|(symbol, _)| symbol.clone()),
+        ))),
+        Err(Halt::Failed(_)) => Ok(None),
+        Err(halt) => Err(halt),
+    };
+    let lists = all(concurrently(runtime.width(), parts.iter().map(list)).await)?;
+    if lists.iter().all(Option::is_none) {
+        return Ok((parts.into_iter().map(|part| (part, None)).collect(), None));
+    }
+    // An unreadable file is taken to hold the symbol that it is named for, if the others all do.
+    let named = |part: &Part| vec![symbol_of_file(&part.name)];
+    let are_named = parts
+        .iter()
+        .zip(&lists)
+        .all(|(part, list)| list.as_ref().is_none_or(|list| *list == named(part)));
+    let found = parts
+        .iter()
+        .zip(&lists)
+        .flat_map(|(part, list)| list.clone().unwrap_or_else(|| named(part)));
+    let chosen = choose(runtime, step, Vec::from_iter(BTreeSet::from_iter(found)))?;
+    let is_chosen: HashSet<&String> = chosen.iter().collect();
+    let narrow = |(part, list): (Part, Option<Vec<String>>)| {
+        if list.is_none() && !are_named {
+            return Some((part, None));
+        }
+        let mut symbols = list.unwrap_or_else(|| named(&part));
+        let held = symbols.len();
+        symbols.retain(|symbol| is_chosen.contains(symbol));
+        (!symbols.is_empty()).then(|| (part, (symbols.len() < held).then_some(symbols)))
+    };
+    let parts = parts.into_iter().zip(lists).filter_map(narrow).collect();
+    Ok((parts, Some(chosen)))
+}
+
 /// The parts that could be read. One file among many never stops the rest, but a file that is named
 /// on its own does, and so does a source with no readable part.
 fn leave_out_unreadable<'a>(
     runtime: &Runtime,
     step: &Step,
-    parts: &'a [Part],
+    parts: &'a [Chosen],
     reads: Vec<TaskResult<Handle>>,
 ) -> TaskResult<Vec<(&'a Part, Handle)>> {
     let has_others = reads.iter().any(Result::is_ok);
     let mut kept = Vec::new();
-    for (part, read) in parts.iter().zip(reads) {
+    for ((part, _), read) in parts.iter().zip(reads) {
         match &read {
             Err(Halt::Failed(failure))
                 if failure.task.is_some() && part.is_optional && has_others =>
@@ -126,7 +206,12 @@ fn leave_out_unreadable<'a>(
     all(kept)
 }
 
-async fn read(runtime: &Runtime, step: &Arc<Step>, part: &Part) -> TaskResult<Handle> {
+async fn read(
+    runtime: &Runtime,
+    step: &Arc<Step>,
+    part: &Part,
+    reading: Reading,
+) -> TaskResult<Handle> {
     let origin = Origin::new(step.name(), &Group::All);
     // Whether a failure counts is for `leave_out_unreadable` to say.
     let tentative = Origin {
@@ -139,10 +224,24 @@ async fn read(runtime: &Runtime, step: &Arc<Step>, part: &Part) -> TaskResult<Ha
         .spawn(|| Fingerprint::of(file))
         .await
         .map_err(|error| runtime.tasks.fail(&tentative, error))?;
-    let operation = ("read", step.declared.key, &part.name, content.hash);
+    let operation = (
+        "read",
+        step.declared.key,
+        &part.name,
+        content.hash,
+        reading.clone(),
+    );
     let (node, own, files) = (step.declared.clone(), part.clone(), content.clone());
     let task = Task::new(tentative, operation, Vec::new(), move |_, context| {
-        let frames = source(&node).read(&own, context);
+        let frames = match &reading {
+            Reading::Rows(symbols) => source(&node).read(&own, symbols.as_deref(), context),
+            Reading::Symbols => {
+                let empty = |symbol: &String| Frame::daily(symbol, &[]);
+                source(&node)
+                    .symbols(&own)
+                    .map(|symbols| symbols.iter().map(empty).collect())
+            }
+        };
         files.ensure_unchanged()?;
         Ok(Output::Panel(frames?.into_iter().collect()))
     });

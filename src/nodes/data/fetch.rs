@@ -15,9 +15,9 @@ use crate::sources::read::{self, Options, Selection, Wanted};
 use crate::sources::synthetic::Market;
 use crate::sources::timing::Timing;
 use crate::sources::window::Window;
-use crate::sources::{bars, sample, universe};
+use crate::sources::{bars, currency, sample, universe};
 use crate::table::time::DAY;
-use crate::table::{Findings, Frame, Span};
+use crate::table::{Clock, Findings, Frame, Span};
 
 const MOST_SYNTHETIC_SYMBOLS: usize = 10_000;
 const MOST_SYNTHETIC_BARS: usize = 200_000_000;
@@ -42,6 +42,8 @@ pub struct Fetch {
     /// A file with the columns `symbol`, `from` and `to`. Outside those spells a symbol is not
     /// trained on, ranked or bought.
     universe: Option<Relative>,
+    #[serde(skip)]
+    spells: universe::Cache,
     /// Scale all four prices by adjusted close ÷ close, where the source has it. The first bar
     /// kept has its quoted prices.
     #[serde(default = "yes")]
@@ -64,6 +66,12 @@ pub struct Fetch {
     /// For `synthetic`: the deviation of returns over a year (0.2 by default).
     #[schemars(range(min = 0.0, max = 2.0))]
     volatility: Option<f64>,
+}
+
+fn input(part: &Part) -> Input<'_> {
+    part.file
+        .as_deref()
+        .map_or(Input::Memory(sample::BYTES), Input::File)
 }
 
 fn yes() -> bool {
@@ -100,6 +108,28 @@ impl Fetch {
 
     fn window(&self) -> Result<Window> {
         files::window(&self.start, &self.end).map_err(|invalid| anyhow!(invalid.message))
+    }
+
+    fn wanted(&self) -> Wanted<'_> {
+        Wanted::Bars {
+            extra: self.extra.as_deref().unwrap_or_default(),
+        }
+    }
+
+    fn download<'a>(
+        &self,
+        provider: Provider,
+        symbol: &'a str,
+        environment: &Environment,
+    ) -> Result<Download<'a>> {
+        Ok(Download {
+            provider,
+            symbol,
+            interval: self.interval(),
+            window: self.window()?,
+            refresh: environment.refresh,
+            offline: environment.offline,
+        })
     }
 
     fn market(&self) -> Market {
@@ -271,61 +301,64 @@ impl Source for Fetch {
         symbols.sort();
         symbols.dedup();
         let part = |name: String| {
-            let download = Download {
-                provider,
-                symbol: &name,
-                interval: self.interval(),
-                window: self.window()?,
-                refresh: environment.refresh,
-                offline: environment.offline,
-            };
+            let download = self.download(provider, &name, environment)?;
             let file = Some(download.ensure(&environment.downloads, findings)?);
             Ok(Part {
                 name,
                 file,
-                is_optional: false,
+                is_optional: true,
             })
         };
         symbols.into_iter().map(part).collect()
     }
 
-    fn read(&self, part: &Part, context: &mut Context) -> Result<Vec<Frame>> {
-        let input = match &part.file {
-            Some(file) if self.provider().is_some() => {
-                return Ok(vec![Download::read(
-                    file,
-                    &part.name,
-                    &mut context.findings,
-                )?]);
-            }
-            Some(file) => Input::File(file),
-            None if self.is_synthetic() => {
-                let mut rng = crate::numeric::rng(context.seed, 0);
-                return Ok(vec![self.market().generate(&part.name, &mut rng)]);
-            }
-            None => Input::Memory(sample::BYTES),
-        };
-        let extra = self.extra.as_deref().unwrap_or_default();
-        let (wanted, findings) = (Wanted::Bars { extra }, &mut context.findings);
+    fn selects(&self) -> bool {
+        self.symbols.is_some() && matches!(self.source, None | Some(Origin::Sample))
+    }
+
+    fn symbols(&self, part: &Part) -> Result<Vec<String>> {
+        read::symbols(input(part), &part.name, &self.options, self.wanted())
+    }
+
+    fn read(
+        &self,
+        part: &Part,
+        symbols: Option<&[String]>,
+        context: &mut Context,
+    ) -> Result<Vec<Frame>> {
+        let findings = &mut context.findings;
+        if let Some((provider, file)) = self.provider().zip(part.file.as_ref()) {
+            let download = self.download(provider, &part.name, &Environment::default())?;
+            return Ok(vec![download.read(file, self.adjust, findings)?]);
+        }
+        if self.is_synthetic() {
+            let mut rng = crate::numeric::rng(context.seed, 0);
+            return Ok(vec![self.market().generate(&part.name, &mut rng)]);
+        }
         let selection = Selection {
-            symbols: None,
+            symbols,
             window: self.window()?,
         };
         read::file(
-            input,
+            input(part),
             &part.name,
             &self.options,
-            wanted,
+            self.wanted(),
             selection,
             findings,
         )
     }
 
-    fn choose(&self, found: Vec<String>) -> Result<Vec<String>> {
-        files::choose(
-            self.symbols.as_ref().filter(|_| !self.is_synthetic()),
-            found,
-        )
+    fn choose(&self, found: Vec<String>, findings: &mut Findings) -> Result<Vec<String>> {
+        let wanted = self.symbols.as_ref().filter(|_| !self.is_synthetic());
+        if let Some(file) = &self.universe {
+            let is_asked =
+                |symbol: &str| wanted.is_none_or(|all| all.iter().any(|own| own == symbol));
+            self.spells
+                .reload(&file.path())?
+                .report(&found, is_asked, findings);
+        }
+        files::choose(wanted.filter(|_| self.provider().is_none()), found)
     }
 
     fn assemble(&self, pieces: Vec<(String, Frame)>, context: &mut Context) -> Result<Frame> {
@@ -336,8 +369,11 @@ impl Source for Fetch {
         };
         let findings = &mut context.findings;
         let mut frame = files::assemble(pieces, timing, self.window()?, findings)?;
+        if frame.index.clock == Clock::Date {
+            frame = currency::repair_if_faulty(frame, findings);
+        }
         if let Some(file) = &self.universe {
-            frame.index.member = Some(universe::members(&file.path(), &frame, findings)?);
+            frame.index.member = Some(self.spells.get(&file.path())?.members(&frame, findings)?);
         }
         Ok(bars::finish(&frame, self.adjust, findings))
     }

@@ -35,6 +35,21 @@ pub struct Table {
     options: Options,
 }
 
+impl Table {
+    fn wanted(&self) -> Wanted<'_> {
+        Wanted::Table {
+            keep: self.keep.as_deref().unwrap_or_default(),
+            known_at: self.known_at.as_deref(),
+        }
+    }
+}
+
+fn input(part: &Part) -> Result<Input<'_>> {
+    Ok(Input::File(
+        part.file.as_deref().context("a table is a file")?,
+    ))
+}
+
 impl Node for Table {
     fn ports(&self) -> Vec<Port> {
         Vec::new()
@@ -84,28 +99,34 @@ impl Source for Table {
         files::parts(&self.path)
     }
 
-    fn read(&self, part: &Part, context: &mut Context) -> Result<Vec<Frame>> {
-        let wanted = Wanted::Table {
-            keep: self.keep.as_deref().unwrap_or_default(),
-            known_at: self.known_at.as_deref(),
-        };
-        let input = Input::File(part.file.as_deref().context("a table is a file")?);
+    fn selects(&self) -> bool {
+        self.symbols.is_some()
+    }
+
+    fn symbols(&self, part: &Part) -> Result<Vec<String>> {
+        read::symbols(input(part)?, &part.name, &self.options, self.wanted())
+    }
+
+    fn read(
+        &self,
+        part: &Part,
+        symbols: Option<&[String]>,
+        context: &mut Context,
+    ) -> Result<Vec<Frame>> {
         let window =
             files::window(&self.start, &self.end).map_err(|fault| anyhow!(fault.message))?;
+        let (selection, findings) = (Selection { symbols, window }, &mut context.findings);
         read::file(
-            input,
+            input(part)?,
             &part.name,
             &self.options,
-            wanted,
-            Selection {
-                symbols: None,
-                window,
-            },
-            &mut context.findings,
+            self.wanted(),
+            selection,
+            findings,
         )
     }
 
-    fn choose(&self, found: Vec<String>) -> Result<Vec<String>> {
+    fn choose(&self, found: Vec<String>, _: &mut Findings) -> Result<Vec<String>> {
         files::choose(self.symbols.as_ref(), found)
     }
 

@@ -5,7 +5,7 @@ use serde_json::{Value as Json, json};
 
 use super::reply::{Bar, number};
 use crate::sources::cells::{self, Stamp, excerpt};
-use crate::table::time::{self, DAY, MINUTE, SECOND};
+use crate::table::time::{self, DAY, HOUR, MINUTE, SECOND};
 use crate::table::{Span, Time};
 
 const FIELDS: [&str; 5] = ["open", "high", "low", "close", "volume"];
@@ -55,6 +55,12 @@ impl<'a> Chart<'a> {
             .filter(|span: &Span| !span.is_zero())
     }
 
+    pub fn first_trade(&self) -> Option<Time> {
+        self.0["meta"]["firstTradeDate"]
+            .as_i64()?
+            .checked_mul(SECOND)
+    }
+
     /// The bars that had ended by `now`.
     pub fn bars(&self, interval: Span, now: Time) -> Result<Vec<Bar>> {
         let Some(stamps) = self.0["timestamp"].as_array() else {
@@ -96,7 +102,10 @@ impl<'a> Chart<'a> {
                 }
                 continue;
             }
-            let day = time::start_of_day(stamp.wall);
+            // Where the clocks change at midnight, as Brazil's did, a day may start an hour early.
+            let is_early =
+                stamp.wall.rem_euclid(DAY) == 23 * HOUR && *seconds != meta["regularMarketTime"];
+            let day = time::start_of_day(stamp.wall) + if is_early { DAY } else { 0 };
             let is_unfinished = match interval {
                 Span::Fixed(DAY) => running.is_some_and(|opens| {
                     stamp.time() >= opens.time()
@@ -114,9 +123,19 @@ impl<'a> Chart<'a> {
                 },
                 values,
             };
+            // A week may start on any weekday, so its live row need not share its calendar week.
+            let is_live = |last: &Bar| {
+                row + 1 == stamps.len()
+                    && interval == Span::Fixed(7 * DAY)
+                    && !stamp.is_midnight()
+                    && day < last.stamp.wall + 5 * DAY
+            };
             match bars.last_mut() {
                 _ if is_unfinished => {}
-                Some(last) if interval.period(last.stamp.wall) == interval.period(day) => {
+                Some(last)
+                    if interval.period(last.stamp.wall) == interval.period(day)
+                        || is_live(last) =>
+                {
                     last.merge(bar, interval != Span::Fixed(DAY))
                 }
                 _ => bars.push(bar),
@@ -135,7 +154,8 @@ impl Bar {
         }
         if is_its_last_day && !open.is_nan() {
             (values[0], values[1], values[2]) = (open, high.max(values[1]), low.min(values[2]));
-            values[4] += volume;
+            // The longer bar's volume holds that day's already.
+            values[4] = volume.max(values[4]);
         }
         self.values = values;
     }

@@ -1,29 +1,23 @@
-//! The downloads that are kept: one CSV file for each provider, interval and symbol.
-//!
-//! They are the user's data. The first line gives the format and the dates asked for, as in
-//! `# quantdag download format=1 from=2020-01-01`. A file is only ever replaced whole.
+//! Decides when a service is asked, and keeps one file for each provider, interval and symbol.
 
 use std::fs::{self, File};
-use std::io::{BufRead, BufReader, BufWriter, ErrorKind, Read, Write};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 
-use super::{Bar, Provider, Request, escaped, history};
-use crate::sources::bars::{ADJUSTED_CLOSE, COLUMNS};
-use crate::sources::cells::Decimal;
-use crate::sources::formats::Input;
-use crate::sources::read::{self, Options, Selection, Wanted};
-use crate::sources::window::{Bound, Window};
-use crate::sources::{export, merge};
+use super::http::NoBars;
+use super::kept::{self, Dates, bars_of, dates_of, is_adjusted};
+use super::{Provider, Request, escaped, history, longer_bars};
+use crate::sources::currency;
+use crate::sources::window::Window;
 use crate::table::time::{self, DAY, SECOND};
-use crate::table::{Clock, Column, Findings, Frame, Index, Span, Time};
+use crate::table::{Findings, Frame, Span};
 
-const MARK: &str = "# quantdag download ";
-const FORMAT: u32 = 1;
+const DAILY: Span = Span::Fixed(DAY);
 /// How many kept bars a refresh asks for again, where it does not ask for all.
 const OVERLAP: usize = 24;
 
+#[derive(Clone, Copy)]
 pub struct Download<'a> {
     pub provider: Provider,
     pub symbol: &'a str,
@@ -33,59 +27,50 @@ pub struct Download<'a> {
     pub offline: bool,
 }
 
-/// The days that were asked for; None is no limit.
-#[derive(Clone, Copy, PartialEq)]
-struct Dates {
-    from: Option<Time>,
-    until: Option<Time>,
-}
+impl Download<'_> {
+    /// The file under `folder` that holds the bars, fetched or extended if need be. If the service
+    /// has none, it is a file that fails to read, with the reason.
+    pub fn ensure(&self, folder: &Path, findings: &mut Findings) -> Result<PathBuf> {
+        let about = || format!("{} from {}", self.symbol, self.provider.name());
+        self.file(folder, findings).with_context(about)
+    }
 
-impl Dates {
-    fn with(self, other: Dates) -> Dates {
-        Dates {
-            from: self.from.min(other.from),
-            until: self.until.zip(other.until).map(|(a, b)| a.max(b)),
+    /// The rows of a file that [`ensure`](Self::ensure) gave. `adjust` says whether they will be adjusted.
+    pub fn read(&self, path: &Path, adjust: bool, findings: &mut Findings) -> Result<Frame> {
+        let about = || format!("{} from {}", self.symbol, self.provider.name());
+        let mut frame = kept::read(path, self.symbol, findings).with_context(about)?;
+        let is_daily = path
+            .parent()
+            .is_some_and(|folder| folder.ends_with(DAILY.to_string()));
+        if is_daily
+            && self.provider == Provider::Yahoo
+            && self.symbol.to_uppercase().ends_with("=X")
+        {
+            let mut notes = Findings::default();
+            frame = currency::repair(&frame, 0, &mut notes);
+            notes
+                .notes
+                .into_iter()
+                .for_each(|note| findings.about(self.symbol, 1, note.text));
+        }
+        match is_daily && self.is_built_from_days() {
+            true => longer_bars::from_days(&frame, self.interval, adjust),
+            false => Ok(frame),
         }
     }
-}
 
-impl Download<'_> {
-    /// The file under `folder` that holds the bars, fetched or extended if need be.
-    pub fn ensure(&self, folder: &Path, findings: &mut Findings) -> Result<PathBuf> {
+    fn is_built_from_days(&self) -> bool {
+        self.provider == Provider::Yahoo && !matches!(self.interval, Span::Fixed(..=DAY))
+    }
+
+    fn path(&self, folder: &Path) -> PathBuf {
         let folder = folder
             .join(self.provider.name())
             .join(self.interval.to_string());
-        let path = folder.join(format!("{}.csv", escaped(self.symbol)));
-        let about = || format!("{} from {}", self.symbol, self.provider.name());
-        self.update(&folder, &path, findings).with_context(about)?;
-        Ok(path)
+        folder.join(format!("{}.csv", escaped(self.symbol)))
     }
 
-    /// A kept download's rows.
-    pub fn read(path: &Path, symbol: &str, findings: &mut Findings) -> Result<Frame> {
-        let options = Options {
-            decimal: Some(Decimal::Point),
-            separator: Some(",".to_owned()),
-            ..Options::default()
-        };
-        let (name, wanted) = (
-            format!("the download of {symbol}"),
-            Wanted::Bars { extra: &[] },
-        );
-        let frames = read::file(
-            Input::File(path),
-            &name,
-            &options,
-            wanted,
-            Selection::default(),
-            findings,
-        )?;
-        let frame = frames.into_iter().next().context("the download is empty")?;
-        let symbol = symbol.to_owned();
-        Ok(Frame { symbol, ..frame })
-    }
-
-    fn update(&self, folder: &Path, path: &Path, findings: &mut Findings) -> Result<()> {
+    fn file(&self, folder: &Path, findings: &mut Findings) -> Result<PathBuf> {
         // A day more at each end covers every time zone, and a longer bar that `end` cuts.
         let day = time::start_of_day;
         let wanted = Dates {
@@ -95,24 +80,55 @@ impl Download<'_> {
                 .end
                 .map(|end| day(self.interval.shift(end.until, 1)) + DAY),
         };
-        let will_do = |kept: Option<Dates>| {
-            kept.is_some_and(|kept| kept.with(wanted) == kept) && (self.offline || !self.refresh)
+        let path = self.path(folder);
+        if !self.is_built_from_days() {
+            return self.update(&path, wanted, findings);
+        }
+        // Yahoo's own weeks and months, if they were kept, serve until there are days.
+        let daily = Download {
+            interval: DAILY,
+            ..*self
         };
-        if will_do(dates_of(path)?) {
-            return Ok(());
+        let days = daily.path(folder);
+        if daily.usable(&days, wanted)?.is_some() || self.usable(&path, wanted)?.is_none() {
+            let days = daily.update(&days, wanted, findings)?;
+            if !kept::is_refusal(&days) || dates_of(&path)?.is_none() {
+                return Ok(days);
+            }
+        }
+        let text = "these are Yahoo's own weeks or months, which can be faulty; `--refresh` builds them from its days";
+        findings.about(self.symbol, 1, text);
+        Ok(path)
+    }
+
+    /// The kept file that answers for these dates, if the service need not be asked.
+    fn usable(&self, path: &Path, wanted: Dates) -> Result<Option<PathBuf>> {
+        let file = if path.exists() {
+            path.to_owned()
+        } else {
+            path.with_extension(kept::REFUSAL)
+        };
+        let covers = dates_of(&file)?.is_some_and(|kept| kept.with(wanted) == kept);
+        Ok((covers && (self.offline || !self.refresh)).then_some(file))
+    }
+
+    fn update(&self, path: &Path, wanted: Dates, findings: &mut Findings) -> Result<PathBuf> {
+        if let Some(file) = self.usable(path, wanted)? {
+            return Ok(file);
         }
         ensure!(
             !self.offline,
             "these dates are not downloaded yet; `run` downloads them"
         );
+        let folder = path.parent().unwrap_or(path);
         fs::create_dir_all(folder).with_context(|| format!("cannot make {}", folder.display()))?;
         // Without it, two runs could each extend the file and one lose the other's bars.
         let lock = File::create(path.with_extension("lock"))?;
         lock.lock()?;
-        let kept = dates_of(path)?;
-        if will_do(kept) {
-            return Ok(());
+        if let Some(file) = self.usable(path, wanted)? {
+            return Ok(file);
         }
+        let kept = dates_of(path)?;
         // On threads of its own: a shared worker could take up a task that waits for this lock.
         let pool = rayon::ThreadPoolBuilder::new().num_threads(1).build()?;
         let extend = || pool.install(|| self.extend(path, kept, wanted, findings));
@@ -126,9 +142,9 @@ impl Download<'_> {
         kept_dates: Option<Dates>,
         wanted: Dates,
         findings: &mut Findings,
-    ) -> Result<()> {
+    ) -> Result<PathBuf> {
         let kept = match kept_dates {
-            Some(_) => bars_of(&Self::read(path, self.symbol, &mut Findings::default())?),
+            Some(_) => bars_of(&kept::read(path, self.symbol, &mut Findings::default())?),
             None => Vec::new(),
         };
         let dates = kept_dates.map_or(wanted, |kept| kept.with(wanted));
@@ -147,98 +163,36 @@ impl Download<'_> {
             until: dates.until,
             now: jiff::Timestamp::now().as_second() * SECOND,
         };
-        let (bars, revised) = history::extend(kept, self.provider.fetch(&request, findings)?);
-        ensure!(
-            !bars.is_empty(),
-            "the service has no finished bars in these dates"
-        );
-        self.write(path, dates, &bars)
-            .with_context(|| format!("cannot write {}", path.display()))?;
-        if let Some(first) = revised.first() {
-            let (symbol, first) = (self.symbol, first.stamp);
-            let text =
-                format!("{symbol}: history was revised; bars changed: {{n}}, the first on {first}");
-            findings.count(revised.len(), text);
-        }
-        Ok(())
-    }
-
-    fn write(&self, path: &Path, dates: Dates, bars: &[Bar]) -> Result<()> {
-        let is_daily = !matches!(self.interval, Span::Fixed(..DAY));
-        let clock = if is_daily { Clock::Date } else { Clock::Zoned };
-        let mut index = Index::new(clock, bars.iter().map(|bar| bar.stamp.time()).collect(), 0);
-        index.offsets = Some(
-            bars.iter()
-                .map(|bar| bar.stamp.offset.unwrap_or(0))
-                .collect(),
-        );
-        let names = COLUMNS
-            .into_iter()
-            .chain(is_adjusted(bars).then_some(ADJUSTED_CLOSE));
-        let column = |(field, name): (usize, &str)| {
-            Column::new(
-                name,
-                Vec::from_iter(bars.iter().map(|bar| bar.values[field])),
-            )
+        let (fetched, reason) = match self.provider.fetch(&request, findings) {
+            Ok(fetched) => (fetched, None),
+            Err(fault) => (Vec::new(), Some(fault.downcast::<NoBars>()?.0)),
         };
-        let frame = Frame::new(self.symbol, index, names.enumerate().map(column).collect());
-
-        // The lock makes this name ours, and the next download replaces what a killed one left.
-        let aside = path.with_extension("partial");
-        let mut out = BufWriter::new(File::create(&aside)?);
-        write!(out, "{MARK}format={FORMAT}")?;
-        for (key, day) in [("from", dates.from), ("until", dates.until)] {
-            if let Some(day) = day {
-                write!(out, " {key}={}", Clock::Date.format(day, 0))?;
-            }
+        let (bars, revised) = history::extend(kept, fetched);
+        let cannot_write = || format!("cannot write {}", path.display());
+        if bars.is_empty() {
+            let reason = reason
+                .as_deref()
+                .unwrap_or("the service has no finished bars in these dates");
+            let refusal = path.with_extension(kept::REFUSAL);
+            kept::write_refusal(&refusal, dates, reason).with_context(cannot_write)?;
+            return Ok(refusal);
         }
-        writeln!(out)?;
-        export::write_csv(&frame.into(), &mut out)?;
-        out.get_ref().sync_all()?;
-        Ok(fs::rename(aside, path)?)
+        kept::write(path, self.symbol, self.interval, dates, &bars).with_context(cannot_write)?;
+        if reason.is_some() {
+            findings.about(
+                self.symbol,
+                1,
+                "the service no longer has the symbol, so the kept bars are used",
+            );
+        }
+        if let Some(first) = revised.first() {
+            let place = format!("{} from {}", self.symbol, first.stamp);
+            findings.about(
+                &place,
+                revised.len(),
+                "history was revised; bars changed: {n}",
+            );
+        }
+        Ok(path.to_owned())
     }
-}
-
-/// None if there is no such download.
-fn dates_of(path: &Path) -> Result<Option<Dates>> {
-    let (mut line, shown) = (Vec::new(), path.display());
-    let file = match File::open(path) {
-        Err(fault) if fault.kind() == ErrorKind::NotFound => return Ok(None),
-        file => file.with_context(|| format!("cannot open {shown}"))?,
-    };
-    BufReader::new(file.take(1024)).read_until(b'\n', &mut line)?;
-    let line = String::from_utf8_lossy(&line);
-    let value = |key: &str| {
-        let mut pairs = line.strip_prefix(MARK)?.split_whitespace();
-        pairs.find_map(|pair| pair.strip_prefix(key)?.strip_prefix('='))
-    };
-    match value("format").and_then(|format| format.parse::<u32>().ok()) {
-        Some(FORMAT) => {}
-        Some(newer) if newer > FORMAT => bail!(
-            "{shown} has format {newer}, and this quantdag reads format {FORMAT}; use a newer quantdag"
-        ),
-        _ => bail!("{shown} is not a download of quantdag's; move it away to download afresh"),
-    }
-    let day = |key| value(key).map(|date| Bound::parse(date).map(|day| day.from));
-    Ok(Some(Dates {
-        from: day("from").transpose()?,
-        until: day("until").transpose()?,
-    }))
-}
-
-fn is_adjusted(bars: &[Bar]) -> bool {
-    bars.iter().any(|bar| !bar.values[5].is_nan())
-}
-
-fn bars_of(frame: &Frame) -> Vec<Bar> {
-    let column = |field: usize| match COLUMNS.get(field) {
-        Some(name) => frame.get(name),
-        None => frame.internal(ADJUSTED_CLOSE),
-    };
-    let columns: [_; 6] = std::array::from_fn(column);
-    let bar = |row| Bar {
-        stamp: merge::stamp(&frame.index, row),
-        values: columns.map(|column| column.map_or(f64::NAN, |column| column.values[row])),
-    };
-    (0..frame.len()).map(bar).collect()
 }

@@ -4,6 +4,8 @@ mod binance;
 mod downloads;
 mod history;
 mod http;
+mod kept;
+mod longer_bars;
 mod tiingo;
 mod yahoo;
 

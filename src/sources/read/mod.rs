@@ -21,6 +21,7 @@ pub use selection::Selection;
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use anyhow::{Context, Error, Result, ensure};
+use indexmap::IndexMap;
 use rayon::prelude::*;
 
 use super::cells::{self, Cell};
@@ -57,7 +58,11 @@ pub fn file(
         if pieces.is_empty() {
             return Err(fault.context(member).context(name.to_owned()));
         }
-        findings.warn(format!("{name}: {member} is left out: {fault:#}"));
+        findings.about(
+            &format!("{member} in {name}"),
+            1,
+            format!("cannot be read, and is left out: {fault:#}"),
+        );
     }
     ensure!(
         !pieces.is_empty() || selection.symbols.is_some(),
@@ -160,8 +165,18 @@ fn each_table(
             (_, layout) => visit(name, table, layout?, &mut notes)?,
         }
         has_read = true;
+        // The place is kept out of the text, so that many files' warnings merge into one.
+        let mut merged = IndexMap::<String, (String, usize)>::new();
         for note in notes.notes {
-            findings.count(note.count, format!("{name}: {}", note.text));
+            let line = note
+                .symbols
+                .first()
+                .map(|(line, _)| format!(" from {line}"));
+            let place = format!("{name}{}", line.unwrap_or_default());
+            merged.entry(note.text).or_insert((place, 0)).1 += note.count;
+        }
+        for (text, (place, count)) in merged {
+            findings.about(&place, count, text);
         }
         Ok(())
     };
@@ -195,10 +210,8 @@ fn first_table(
         && let Ok(Some(line)) = second_table::start(table, &layout)
     {
         layout.lines.end = line;
-        let unit = table.unit();
-        notes.warn(format!(
-            "a second table starts at {unit} {line} and is left out; to read it, save it as a file of its own"
-        ));
+        let text = "a second table is left out; to read it, save it as a file of its own";
+        notes.about(&format!("{} {line}", table.unit()), 1, text);
         read = frames(table, &layout, options, filter);
     }
     let read = read?;

@@ -53,10 +53,8 @@ impl Remarks {
                 "rows of another series or format are symbols of their own, such as `ABC.N1`",
             ),
         ] {
-            notes.count(
-                lines.count,
-                format!("{what}: {{n}}, the first at {unit} {}", lines.first),
-            );
+            let first = format!("{unit} {}", lines.first);
+            notes.about(&first, lines.count, format!("{what}: {{n}}"));
         }
         notes.count(
             self.assumed_missing,

@@ -29,7 +29,7 @@ impl SharedColumn {
             && row + lines.len() <= chunk.len()
             && lines.windows(2).all(|pair| pair[0] + 1 == pair[1])
         {
-            return chunk.slice(row, lines.len()).to_vec().into();
+            return chunk.slice(row, lines.len()).into();
         }
         lines
             .iter()

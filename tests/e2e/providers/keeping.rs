@@ -39,7 +39,7 @@ fn a_download_is_reused_until_it_is_refreshed() {
     assert!(
         revised
             .stderr
-            .contains("revised; bars changed: 1, the first on 2024-03-05")
+            .contains("(A from 2024-03-05): history was revised; bars changed: 1")
     );
     assert_eq!(
         closes(&revised.stdout)[1..],

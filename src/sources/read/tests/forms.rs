@@ -211,12 +211,18 @@ fn what_is_merged_or_left_out_is_counted() {
     );
     let notes = findings.notes.iter();
     let notes: Vec<_> = notes
-        .map(|n| n.text.replace("{n}", &n.count.to_string()))
+        .map(|n| {
+            format!(
+                "{}: {}",
+                n.symbols[0].0,
+                n.text.replace("{n}", &n.count.to_string())
+            )
+        })
         .collect();
     assert_eq!(
         notes,
         [
-            "A.csv: rows of totals or words are left out: 2, the first at line 4",
+            "A.csv from line 4: rows of totals or words are left out: 2",
             "A.csv: exact duplicate rows are merged: 1"
         ]
     );
