@@ -123,7 +123,7 @@ fn a_symbol_is_bought_only_inside_its_membership() {
             .chain(&positions[..1])
             .all(|&weight| weight != 1.0)
     );
-    assert!(warnings(&project).contains("SYN002 is not in index.csv"));
+    assert!(warnings(&project).contains("(SYN002): not in index.csv"));
     project.write("index.csv", "symbol,from,to\nSYN001,,\nSYN002,,\n");
     assert_eq!(project.show("trade", &[]).numbers("position"), [1.0; 12]);
 }

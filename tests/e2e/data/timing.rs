@@ -133,7 +133,7 @@ fn a_table_joins_after_its_delay_or_its_publication() {
         project.show("other", &[]).columns,
         ["time", "symbol", "rate"]
     );
-    assert!(super::warnings(&project).contains("column `note` is left out"));
+    assert!(super::warnings(&project).contains("are left out: `note`"));
     assert_eq!(seen_on(&project, &[9, 10]), ["0.031", "-0.002"]);
 
     let project = joining(
