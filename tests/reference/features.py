@@ -13,6 +13,7 @@ import pandas as pd
 import pywt
 import talib as ta
 from numpy.lib.stride_tricks import sliding_window_view
+from scipy import stats
 from sklearn import feature_selection, impute, preprocessing
 from talib import abstract
 
@@ -62,6 +63,11 @@ def talib_functions(bars):
 def pandas_formulas(bars):
     c, v = bars.close, bars.volume
     gappy = c.where(v < 5000)
+    steps = np.arange(12)
+
+    def of_line(statistic):
+        return c.rolling(12).apply(lambda y: statistic(stats.linregress(steps, y)), raw=True)
+
     return {
         "lag(close, 3)": c.shift(3),
         "diff(close)": c.diff(),
@@ -76,6 +82,13 @@ def pandas_formulas(bars):
         "skew(volume, 20)": v.rolling(20).skew(),
         "rank(floor(close), 20)": np.floor(c).rolling(20).rank(pct=True),
         "corr(close, volume, 20)": c.rolling(20).corr(v),
+        "cov(close, volume, 20)": c.rolling(20).cov(v),
+        "quantile(close, 20, 0.3)": c.rolling(20).quantile(0.3),
+        "argmax(floor(close), 20)": np.floor(c).rolling(20).apply(np.argmax, raw=True) + 1,
+        "argmin(floor(close), 20)": np.floor(c).rolling(20).apply(np.argmin, raw=True) + 1,
+        "slope(close, 12)": of_line(lambda line: line.slope),
+        "rsquare(close, 12)": of_line(lambda line: line.rvalue**2),
+        "residual(close, 12)": c - of_line(lambda line: line.intercept + 11 * line.slope),
         "sma(if(volume < 5000, close, 0 / 0), 5)": gappy.dropna()
         .rolling(5)
         .mean()

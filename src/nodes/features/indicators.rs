@@ -5,10 +5,11 @@ use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::formulas::{self, Formulas};
+use super::formulas::{self, Compiled, Formulas, NamedFormula};
+use super::sets::Set;
 use crate::nodes::params::Many;
 use crate::nodes::{Context, Edge, Inputs, Invalid, Node, Port, Traits, Transform, Work};
-use crate::table::{Column, Panel};
+use crate::table::{Column, Frame, Panel};
 
 const MOST_FORMULAS: usize = 5000;
 /// Common windows are up to a year of daily rows.
@@ -26,24 +27,30 @@ pub struct Indicators {
     /// with the name of a column of `set` replaces that column.
     #[serde(default)]
     columns: IndexMap<String, String>,
+    /// For an input without a `vwap` column, and for one with it.
+    #[serde(skip)]
+    compiled: [Compiled; 2],
 }
 
-#[derive(Clone, Copy, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-enum Set {
-    /// The five raw columns and 26 common indicators, many of them price levels.
-    Classic31,
-    /// Fourteen oscillators and ratios to the close.
-    Ratio14,
-}
+impl Indicators {
+    fn compiled_for(&self, frame: &Frame) -> Result<&Formulas> {
+        let has_vwap = frame.get("vwap").is_some();
+        self.compiled[usize::from(has_vwap)].get(|| self.formulas(has_vwap))
+    }
 
-impl Set {
-    fn formulas(self) -> impl Iterator<Item = (&'static str, &'static str)> {
-        let file = match self {
-            Set::Classic31 => include_str!("sets/classic31.txt"),
-            Set::Ratio14 => include_str!("sets/ratio14.txt"),
-        };
-        file.lines().filter_map(|line| line.split_once(": "))
+    fn formulas(&self, has_vwap: bool) -> Result<Vec<NamedFormula>> {
+        let mut formulas = Vec::new();
+        if let Some(set) = self.set {
+            for (name, text) in set.formulas(has_vwap) {
+                let mut named = NamedFormula::new(&name, &text)?;
+                (named.precision, named.is_optional) = (set.precision(), set.is_optional(&name));
+                formulas.push(named);
+            }
+        }
+        for (name, text) in &self.columns {
+            formulas.push(NamedFormula::new(name, text)?);
+        }
+        Ok(formulas)
     }
 }
 
@@ -90,23 +97,18 @@ impl Node for Indicators {
 
 impl Transform for Indicators {
     fn apply(&self, inputs: &Inputs, context: &mut Context) -> Result<Panel> {
-        let mut texts: Vec<(&str, &str)> = self.set.into_iter().flat_map(Set::formulas).collect();
-        texts.extend(self.columns.iter().map(|(name, text)| (&**name, &**text)));
-        let formulas = Formulas::new(texts)?;
-        formulas.require_bar_columns(inputs.input(), &mut context.findings)?;
-        let panel = inputs.input().map(|frame| {
-            let columns = formulas.evaluate(frame)?.into_iter();
-            let latest: IndexMap<_, _> = columns.map(|c| (c.name.clone(), c)).collect();
-            Ok(frame.with_columns(latest.into_values().collect()))
-        })?;
+        for frame in &inputs.input().frames {
+            let formulas = self.compiled_for(frame)?;
+            formulas.require_bar_columns(frame, &mut context.findings)?;
+        }
+        let evaluate = |frame: &Frame| self.compiled_for(frame)?.evaluate(frame);
+        let panel = inputs.input().map(|f| Ok(f.with_columns(evaluate(f)?)))?;
         for frame in panel
             .frames
             .iter()
             .filter(|f| !f.is_empty() && f.warmup == f.len())
         {
-            let is_blank = |column: &&Column| {
-                !column.is_optional && column.values.iter().all(|value| value.is_nan())
-            };
+            let is_blank = |c: &&Column| !c.is_optional && c.values.first_present().is_none();
             if let Some(Column { name, .. }) = frame.shown().find(is_blank) {
                 // Which formula is the first to outlast a short listing is no cause of its own.
                 let warning = match frame.len() < SHORT_LISTING {

@@ -9,6 +9,7 @@ mod indicators;
 mod outliers;
 mod scale;
 mod select;
+mod sets;
 
 use super::Kind;
 
@@ -18,6 +19,7 @@ pub const KINDS: &[Kind] = &[
         &[
             "{input: prices, set: classic31}",
             "{input: prices, set: ratio14}",
+            "{input: prices, set: alpha158}",
             "{input: prices, columns: {fast: 'sma(close, 9)', gap: 'close / fast - 1'}}",
         ],
     ),

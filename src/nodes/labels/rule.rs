@@ -4,7 +4,7 @@ use anyhow::Result;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::nodes::features::formulas::{self, Formulas};
+use crate::nodes::features::formulas::{self, Compiled, NamedFormula};
 use crate::nodes::params::Many;
 use crate::nodes::{Context, Edge, Inputs, Invalid, Node, Port, Traits, Transform, Work};
 use crate::table::{Buffer, Class, Forecast, Frame, Panel};
@@ -22,6 +22,8 @@ pub struct Rule {
     long: Option<String>,
     /// When to be short; never unless given.
     short: Option<String>,
+    #[serde(skip)]
+    compiled: Compiled,
 }
 
 impl Rule {
@@ -64,14 +66,18 @@ impl Node for Rule {
 
 impl Transform for Rule {
     fn apply(&self, inputs: &Inputs, context: &mut Context) -> Result<Panel> {
-        // Apart, so that input columns called `long` and `short` keep their meaning in both.
-        let [long, short] = self.texts();
-        let (long, short) = (Formulas::new([long])?, Formulas::new([short])?);
+        let named = |(side, text)| {
+            let mut named = NamedFormula::new(side, text)?;
+            // Input columns called `long` and `short` keep their meaning in both.
+            named.is_readable = false;
+            Ok(named)
+        };
+        let formulas = self
+            .compiled
+            .get(|| self.texts().into_iter().map(named).collect())?;
         let mut predict = |frame: &Frame| {
-            let (long, short) = (
-                long.evaluate(frame)?.remove(0).values,
-                short.evaluate(frame)?.remove(0).values,
-            );
+            let columns = formulas.evaluate(frame)?;
+            let (long, short) = (&columns[0].values, &columns[1].values);
             let side = |(&long, &short): (&f64, &f64)| {
                 let known = !long.is_nan() && !short.is_nan();
                 known.then_some(i8::from(long != 0.0) - i8::from(short != 0.0))

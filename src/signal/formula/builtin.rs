@@ -1,120 +1,174 @@
 //! Operators, and the functions of one row or of one earlier row. True is 1 and false is 0.
 
-use super::functions::{Body, Compute, Function};
-use crate::signal::series::{against_earlier, finite};
+use super::functions::{Body, Function, operator};
+use super::graph::{Compute, Expand, Named};
+use crate::numeric::simd::vectorized;
+use crate::signal::series::finite;
 
 const MISSING: f64 = f64::NAN;
 
-#[inline]
-fn unary(x: &[&[f64]], each: impl Fn(f64) -> f64) -> Vec<f64> {
-    x[0].iter().map(|&a| finite(each(a))).collect()
-}
+pub const COPY: Named<Compute> = Named("copy", |out, x, _| out.copy_from_slice(x[0]));
 
-/// Missing where either input is, even if `each` could do without it.
-#[inline]
-fn binary(x: &[&[f64]], each: impl Fn(f64, f64) -> f64) -> Vec<f64> {
-    let value = |(&a, &b): (&f64, &f64)| {
-        let value = finite(each(a, b));
-        if a.is_nan() | b.is_nan() {
-            MISSING
-        } else {
-            value
+/// `out[row] = value(x[..][row])`, on vectors.
+#[inline(always)]
+pub fn each<const N: usize>(out: &mut [f64], x: &[&[f64]], value: impl Fn([f64; N]) -> f64) {
+    #[inline(always)]
+    fn rows<const N: usize>(out: &mut [f64], x: &[&[f64]], value: impl Fn([f64; N]) -> f64) {
+        // Of one known length, so that the loop checks no bounds.
+        let rows = out.len();
+        let x: [&[f64]; N] = std::array::from_fn(|input| &x[input][..rows]);
+        for row in 0..rows {
+            out[row] = value(std::array::from_fn(|input| x[input][row]));
         }
-    };
-    x[0].iter().zip(x[1]).map(value).collect()
+    }
+    vectorized(
+        #[inline(always)]
+        || rows(out, x, value),
+    );
 }
 
-#[inline]
-fn test(x: &[&[f64]], holds: impl Fn(f64, f64) -> bool) -> Vec<f64> {
-    binary(x, |a, b| f64::from(holds(a, b)))
+#[inline(always)]
+pub fn unary(out: &mut [f64], x: &[&[f64]], value: impl Fn(f64) -> f64) {
+    each(out, x, |[a]| finite(value(a)));
 }
 
-#[inline]
-fn ternary(x: &[&[f64]], each: impl Fn(f64, f64, f64) -> f64) -> Vec<f64> {
-    let rows = x[0].iter().zip(x[1]).zip(x[2]);
-    let value = |((&a, &b), &c): ((&f64, &f64), &f64)| if a.is_nan() { a } else { each(a, b, c) };
-    rows.map(value).collect()
+#[inline(always)]
+fn arithmetic(out: &mut [f64], x: &[&[f64]], value: impl Fn(f64, f64) -> f64) {
+    each(out, x, |[a, b]| finite(value(a, b)));
+}
+
+/// Missing where either input is, even if `value` could do without it.
+#[inline(always)]
+fn of_both(a: f64, b: f64, value: f64) -> f64 {
+    if a.is_nan() | b.is_nan() {
+        MISSING
+    } else {
+        value
+    }
+}
+
+#[inline(always)]
+fn test(out: &mut [f64], x: &[&[f64]], holds: impl Fn(f64, f64) -> bool) {
+    each(out, x, |[a, b]| of_both(a, b, f64::from(holds(a, b))));
+}
+
+/// Of 0 and -0 it gives the first, where `f64::max` may differ between a vector and a loop's tail.
+#[inline(always)]
+pub fn larger(a: f64, b: f64) -> f64 {
+    if b > a { b } else { a }
+}
+
+#[inline(always)]
+pub fn smaller(a: f64, b: f64) -> f64 {
+    if b < a { b } else { a }
+}
+
+fn row(name: &'static str, inputs: &[&'static str], about: &'static str, f: Compute) -> Function {
+    Function::new(name, inputs, about, Body::Row(Named(name, f)))
 }
 
 pub fn operators() -> Vec<Function> {
-    let prefix = |sign, compute: Compute| Function::new(sign, &["a"], "", Body::Rows(compute));
-    let infix = |sign, compute: Compute| Function::new(sign, &["a", "b"], "", Body::Rows(compute));
+    let prefix = |sign, compute: Compute| row(sign, &["a"], "", compute);
+    let infix = |sign, compute: Compute| row(sign, &["a", "b"], "", compute);
     vec![
-        prefix("negate", |x, _| unary(x, |a| 0.0 - a)),
-        prefix("not", |x, _| test(&[x[0], x[0]], |a, _| a == 0.0)),
-        infix("+", |x, _| binary(x, |a, b| a + b)),
-        infix("-", |x, _| binary(x, |a, b| a - b)),
-        infix("*", |x, _| binary(x, |a, b| a * b)),
-        infix("/", |x, _| binary(x, |a, b| a / b)),
-        infix("^", |x, _| binary(x, f64::powf)),
-        infix("<", |x, _| test(x, |a, b| a < b)),
-        infix("<=", |x, _| test(x, |a, b| a <= b)),
-        infix(">", |x, _| test(x, |a, b| a > b)),
-        infix(">=", |x, _| test(x, |a, b| a >= b)),
-        infix("==", |x, _| test(x, |a, b| a == b)),
-        infix("!=", |x, _| test(x, |a, b| a != b)),
-        infix("and", |x, _| test(x, |a, b| (a != 0.0) & (b != 0.0))),
-        infix("or", |x, _| test(x, |a, b| (a != 0.0) | (b != 0.0))),
+        prefix("negate", |out, x, _| unary(out, x, |a| 0.0 - a)),
+        prefix("not", |out, x, _| test(out, &[x[0]; 2], |a, _| a == 0.0)),
+        infix("+", |out, x, _| arithmetic(out, x, |a, b| a + b)),
+        infix("-", |out, x, _| arithmetic(out, x, |a, b| a - b)),
+        infix("*", |out, x, _| arithmetic(out, x, |a, b| a * b)),
+        infix("/", |out, x, _| arithmetic(out, x, |a, b| a / b)),
+        infix("^", |out, x, _| {
+            arithmetic(out, x, |a, b| of_both(a, b, a.powf(b)));
+        }),
+        infix("<", |out, x, _| test(out, x, |a, b| a < b)),
+        infix("<=", |out, x, _| test(out, x, |a, b| a <= b)),
+        infix(">", |out, x, _| test(out, x, |a, b| a > b)),
+        infix(">=", |out, x, _| test(out, x, |a, b| a >= b)),
+        infix("==", |out, x, _| test(out, x, |a, b| a == b)),
+        infix("!=", |out, x, _| test(out, x, |a, b| a != b)),
+        infix("and", |out, x, _| {
+            test(out, x, |a, b| (a != 0.0) & (b != 0.0));
+        }),
+        infix("or", |out, x, _| {
+            test(out, x, |a, b| (a != 0.0) | (b != 0.0));
+        }),
     ]
 }
 
 pub fn functions() -> Vec<Function> {
-    let row = |name, inputs: &[&'static str], about, compute: Compute| {
-        Function::new(name, inputs, about, Body::Rows(compute))
+    let lagged = |name, about, expand: Expand| {
+        Function::new(name, &["x"], about, Body::Expanded(expand)).with_rows(0, Some(1.0))
     };
-    let lagged = |name, about, compute| row(name, &["x"], about, compute).with_rows(0, Some(1.0));
+    let choice = |name, inputs: &[&'static str], about, compute: Compute| {
+        Function::new(name, inputs, about, Body::Choice(Named(name, compute)))
+    };
     vec![
-        lagged("lag", "The value n rows ago", |x, n| {
-            against_earlier(x[0], n[0] as usize, |_, then| then)
+        lagged("lag", "The value n rows ago", |_, x, n| {
+            x[0].lagged(n[0] as usize)
         }),
-        lagged("diff", "x - lag(x, n)", |x, n| {
-            against_earlier(x[0], n[0] as usize, |now, then| now - then)
+        lagged("diff", "x - lag(x, n)", |graph, x, n| {
+            graph.call(operator("-"), &[x[0], x[0].lagged(n[0] as usize)], &[])
         }),
-        lagged("pct_change", "x / lag(x, n) - 1", |x, n| {
-            against_earlier(x[0], n[0] as usize, |now, then| now / then - 1.0)
+        lagged("pct_change", "x / lag(x, n) - 1", |graph, x, n| {
+            let ratio = graph.call(operator("/"), &[x[0], x[0].lagged(n[0] as usize)], &[]);
+            let one = graph.number(1.0);
+            graph.call(operator("-"), &[ratio, one], &[])
         }),
-        row("log", &["x"], "The natural logarithm", |x, _| {
-            unary(x, f64::ln)
+        row("log", &["x"], "The natural logarithm", |out, x, _| {
+            unary(out, x, f64::ln);
         }),
-        row("log1p", &["x"], "log(1 + x)", |x, _| unary(x, f64::ln_1p)),
-        row("abs", &["x"], "The absolute value", |x, _| {
-            unary(x, f64::abs)
+        row("log1p", &["x"], "log(1 + x)", |out, x, _| {
+            unary(out, x, f64::ln_1p);
         }),
-        row("sign", &["x"], "-1, 0 or 1", |x, _| {
-            unary(x, |a| if a == 0.0 { 0.0 } else { a.signum() })
+        row("abs", &["x"], "The absolute value", |out, x, _| {
+            unary(out, x, f64::abs);
         }),
-        row("greatest", &["a", "b"], "The larger of the two", |x, _| {
-            binary(x, f64::max)
+        row("sign", &["x"], "-1, 0 or 1", |out, x, _| {
+            unary(out, x, |a| if a == 0.0 { 0.0 } else { a.signum() });
         }),
-        row("least", &["a", "b"], "The smaller of the two", |x, _| {
-            binary(x, f64::min)
-        }),
+        row(
+            "greatest",
+            &["a", "b"],
+            "The larger of the two",
+            |out, x, _| each(out, x, |[a, b]| of_both(a, b, larger(a, b))),
+        ),
+        row(
+            "least",
+            &["a", "b"],
+            "The smaller of the two",
+            |out, x, _| each(out, x, |[a, b]| of_both(a, b, smaller(a, b))),
+        ),
         row(
             "clip",
             &["x", "low", "high"],
             "x, held between the bounds",
-            |x, _| binary(&[&binary(x, f64::max), x[2]], f64::min),
+            |out, x, _| {
+                each(out, x, |[x, low, high]| {
+                    of_both(low, high, smaller(larger(x, low), high))
+                });
+            },
         ),
-        row(
+        choice(
             "if",
             &["condition", "a", "b"],
             "a where the condition is not 0, else b",
-            |x, _| ternary(x, |condition, a, b| if condition != 0.0 { a } else { b }),
+            |out, x, _| {
+                each(out, x, |[condition, a, b]| {
+                    of_both(condition, condition, if condition != 0.0 { a } else { b })
+                });
+            },
         ),
-        row(
+        choice(
             "is_missing",
             &["x"],
             "1 where x is missing, else 0",
-            |x, _| unary(x, |a| f64::from(a.is_nan())),
+            |out, x, _| each(out, x, |[a]| f64::from(a.is_nan())),
         ),
-        row(
+        choice(
             "fill",
             &["x", "other"],
             "x, or the other where x is missing",
-            |x, _| {
-                let either = |(&a, &b): (&f64, &f64)| if a.is_nan() { b } else { a };
-                x[0].iter().zip(x[1]).map(either).collect()
-            },
+            |out, x, _| each(out, x, |[a, b]| if a.is_nan() { b } else { a }),
         ),
     ]
 }

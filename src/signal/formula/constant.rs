@@ -61,7 +61,7 @@ pub fn settle(
     inputs: &[&[f64]],
     parameters: &[f64],
     window: usize,
-    outputs: &mut [Vec<f64>],
+    outputs: &mut [&mut [f64]],
 ) {
     let Some((exact, forgets)) = exact(function.name) else {
         return;

@@ -3,12 +3,8 @@
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
-use ta_lib::abstract_api::FuncId;
-
+use super::graph::{Compute, Expand, Named, Window};
 use super::{WIDEST, builtin, rolling, talib};
-
-/// From the inputs, all of one length, and the parameters to a result of that length.
-pub(super) type Compute = fn(&[&[f64]], &[f64]) -> Vec<f64>;
 
 pub struct Function {
     pub name: String,
@@ -21,12 +17,14 @@ pub struct Function {
 
 #[derive(Clone, Copy)]
 pub(super) enum Body {
-    /// Sees every row, and deals with missing values itself.
-    Rows(Compute),
+    /// A function of one row, which is missing where any input is.
+    Row(Named<Compute>),
+    /// A function of one row that may have a value where an input has none.
+    Choice(Named<Compute>),
     /// Sees only the rows on which every input has a value.
-    Window(Compute),
-    /// One output of a TA-Lib function. Sees the same rows as a window.
-    TaLib(FuncId, usize),
+    Window(Window),
+    /// Written in terms of other functions.
+    Expanded(Expand),
 }
 
 /// An argument that is one number for all rows.
@@ -89,6 +87,18 @@ impl Function {
         self
     }
 
+    /// Adds the parameter `q`, from 0 to 1.
+    pub(super) fn with_share(mut self) -> Self {
+        self.parameters.push(Parameter {
+            name: "q".to_owned(),
+            default: None,
+            least: 0.0,
+            most: 1.0,
+            whole: false,
+        });
+        self
+    }
+
     /// As in `sma(x, timeperiod=30)`.
     pub fn signature(&self) -> String {
         let parameters = self.parameters.iter().map(|p| match p.default {
@@ -101,7 +111,7 @@ impl Function {
     }
 
     pub fn is_from_talib(&self) -> bool {
-        matches!(self.body, Body::TaLib(..))
+        matches!(self.body, Body::Window(Window::TaLib(..)))
     }
 
     pub(super) fn has_window(&self) -> bool {
@@ -111,7 +121,7 @@ impl Function {
     /// Whether parameters that are each in range also go together.
     pub(super) fn accepts(&self, parameters: &[f64]) -> bool {
         match self.body {
-            Body::TaLib(id, _) => talib::accepts(id, parameters),
+            Body::Window(Window::TaLib(id, _)) => talib::accepts(id, parameters),
             _ => true,
         }
     }

@@ -1,16 +1,22 @@
-//! The formula language: text is checked once, then evaluated a whole column at a time.
+//! The formula language. Text is parsed into steps, the steps of all of a node's formulas are
+//! compiled into one [`Program`], and that runs on each symbol's columns.
 
 mod builtin;
+mod compile;
 mod constant;
-mod evaluate;
 mod functions;
+mod graph;
+mod merged;
+mod order;
 mod parse;
 mod rolling;
+mod run;
 mod talib;
 mod tokens;
 
-pub use evaluate::Evaluator;
+pub use compile::{Definition, Precision};
 pub use functions::{Function, functions};
+pub use run::Program;
 
 /// The most characters in a formula.
 pub const LONGEST: usize = 10_000;

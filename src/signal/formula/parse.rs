@@ -1,6 +1,7 @@
 //! Turns tokens into postfix steps by precedence climbing, and checks every call.
 
 use super::functions::{Body, Function, function, functions, operator};
+use super::graph::Named;
 use super::tokens::Token;
 use super::{DEEPEST, Mistake, Step};
 
@@ -138,10 +139,11 @@ impl Parser<'_> {
             _ => None,
         });
         let step = match (numbers.collect::<Option<Vec<_>>>(), function.body) {
-            (Some(numbers), Body::Rows(compute)) => {
-                let number = compute(&numbers, &[])[0];
+            (Some(numbers), Body::Row(Named(_, compute))) => {
+                let mut number = [0.0];
+                compute(&mut number, &numbers, &[]);
                 self.steps.truncate(first);
-                Step::Number(number)
+                Step::Number(number[0])
             }
             _ => Step::Call(function, Vec::new()),
         };

@@ -1,102 +1,132 @@
-//! Statistics of the last n values, as pandas defines them. The inputs hold no missing value.
+//! The rolling statistics that are not TA-Lib's, as pandas and Qlib define them.
 
 use ta_lib::abstract_api::FuncId;
 
-use super::functions::{Body, Compute, Function};
-use super::{constant, talib};
-use crate::numeric::stats::{deviation, mean, sum_by};
+use super::functions::{Body, Function, operator};
+use super::graph::{Graph, Named, Operand, Window};
+use super::{constant, merged, order, talib};
+use crate::numeric::stats::{self, deviation, sum_by};
 
 pub fn functions() -> Vec<Function> {
-    let rolling = |name, inputs: &[&'static str], least, about, compute: Compute| {
-        Function::new(name, inputs, about, Body::Window(compute)).with_rows(least, None)
-    };
+    let rolling =
+        |name, least, body, about| Function::new(name, &["x"], about, body).with_rows(least, None);
+    let paired =
+        |name, body, about| Function::new(name, &["x", "y"], about, body).with_rows(2, None);
+    let alone = |compute| Body::Window(Window::Alone(compute));
     vec![
         rolling(
             "mean",
-            &["x"],
             1,
+            Body::Expanded(mean),
             "The mean of the last n values",
-            |x, n| single(FuncId::SMA, x, n),
         ),
         rolling(
             "std",
-            &["x"],
             2,
-            "Their sample deviation, which divides by n - 1",
-            sample_deviation,
+            Body::Expanded(sample_deviation),
+            "The sample deviation of the last n values, which divides by n - 1",
         ),
         rolling(
             "zscore",
-            &["x"],
             2,
+            Body::Expanded(zscore),
             "(x - mean(x, n)) / std(x, n)",
-            |x, n| {
-                let spreads = single(FuncId::SMA, x, n)
-                    .into_iter()
-                    .zip(sample_deviation(x, n));
-                let score = |(value, (mean, spread)): (&f64, (f64, f64))| (value - mean) / spread;
-                x[0].iter().zip(spreads).map(score).collect()
-            },
         ),
         rolling(
             "skew",
-            &["x"],
             3,
+            alone(Named("skew", skewness)),
             "The sample skewness of the last n values",
-            |x, n| each_window(x[0], n[0] as usize, skewness),
         ),
         rolling(
             "rank",
-            &["x"],
             1,
+            alone(Named("rank", order::rank)),
             "The rank of x among the last n values, over n; ties share their mean rank",
-            |x, n| each_window(x[0], n[0] as usize, rank_of_last),
         ),
         rolling(
-            "corr",
-            &["x", "y"],
+            "quantile",
+            1,
+            Body::Window(Window::Quantile),
+            "The value a share q of the way from the least of the last n to the greatest, in order; \
+             interpolated between two",
+        )
+        .with_share(),
+        rolling(
+            "argmax",
+            1,
+            merged::ARGMAX,
+            "Where the greatest of the last n values stands: 1 is the oldest and n the current row; \
+             of ties, the oldest",
+        ),
+        rolling(
+            "argmin",
+            1,
+            merged::ARGMIN,
+            "Where the least of the last n values stands, counted as in `argmax`",
+        ),
+        rolling(
+            "slope",
             2,
+            merged::SLOPE,
+            "The change per row of the least-squares line through the last n values",
+        ),
+        rolling(
+            "rsquare",
+            2,
+            merged::RSQUARE,
+            "The share of the last n values' variance that the line of `slope` explains; missing if \
+             they are constant",
+        ),
+        rolling(
+            "residual",
+            2,
+            merged::RESIDUAL,
+            "x less the value that the line of `slope` has on the current row",
+        ),
+        paired(
+            "corr",
+            alone(Named("corr", correlation)),
             "Pearson's correlation of the last n pairs; missing if either is constant",
-            correlation,
+        ),
+        paired(
+            "cov",
+            merged::COV,
+            "The sample covariance of the last n pairs, which divides by n - 1",
         ),
     ]
 }
 
-/// The only output of a TA-Lib function.
-fn single(id: FuncId, inputs: &[&[f64]], parameters: &[f64]) -> Vec<f64> {
-    let outputs = talib::run(id, inputs, parameters);
-    outputs.expect("the window is in TA-Lib's range").remove(0)
+fn mean(graph: &mut Graph, x: &[Operand], n: &[f64]) -> Operand {
+    graph.apply(Body::Window(Window::TaLib(FuncId::SMA, 0)), x, n)
 }
 
-fn sample_deviation(x: &[&[f64]], n: &[f64]) -> Vec<f64> {
-    single(FuncId::STDDEV, x, &[n[0], (n[0] / (n[0] - 1.0)).sqrt()])
+fn sample_deviation(graph: &mut Graph, x: &[Operand], n: &[f64]) -> Operand {
+    let body = Body::Window(Window::TaLib(FuncId::STDDEV, 0));
+    graph.apply(body, x, &[n[0], (n[0] / (n[0] - 1.0)).sqrt()])
+}
+
+fn zscore(graph: &mut Graph, x: &[Operand], n: &[f64]) -> Operand {
+    let (mean, spread) = (mean(graph, x, n), sample_deviation(graph, x, n));
+    let distance = graph.call(operator("-"), &[x[0], mean], &[]);
+    graph.call(operator("/"), &[distance, spread], &[])
 }
 
 /// TA-Lib calls the correlation with a constant 0.
-fn correlation(x: &[&[f64]], n: &[f64]) -> Vec<f64> {
-    let mut correlations = single(FuncId::CORREL, x, n);
+fn correlation(out: &mut [f64], x: &[&[f64]], n: &[f64]) {
+    talib::run(FuncId::CORREL, &mut [out], x, n).expect("the window is in TA-Lib's range");
     for series in x {
         for (rows, _) in constant::runs(&[series], n[0] as usize) {
-            correlations[rows].fill(f64::NAN);
+            out[rows].fill(f64::NAN);
         }
     }
-    correlations
 }
 
-fn each_window(values: &[f64], length: usize, statistic: fn(&[f64]) -> f64) -> Vec<f64> {
-    let mut result = vec![f64::NAN; values.len().min(length - 1)];
-    result.extend(values.windows(length).map(statistic));
-    result
-}
-
-fn skewness(window: &[f64]) -> f64 {
-    let (count, centre) = (window.len() as f64, mean(window));
-    let cubes = sum_by(window, |value| (value - centre).powi(3));
-    count / ((count - 1.0) * (count - 2.0)) * cubes / deviation(window, 1).powi(3)
-}
-
-fn rank_of_last(window: &[f64]) -> f64 {
-    let last = window[window.len() - 1];
-    let halves = |&value: &f64| usize::from(value < last) + usize::from(value <= last);
-    (window.iter().map(halves).sum::<usize>() + 1) as f64 / (2 * window.len()) as f64
+fn skewness(out: &mut [f64], x: &[&[f64]], n: &[f64]) {
+    let (count, length) = (n[0], n[0] as usize);
+    for (out, window) in out.iter_mut().skip(length - 1).zip(x[0].windows(length)) {
+        let centre = stats::mean(window);
+        let cubes = sum_by(window, |value| (value - centre).powi(3));
+        *out = count / ((count - 1.0) * (count - 2.0)) * cubes / deviation(window, 1).powi(3);
+    }
 }

@@ -11,6 +11,7 @@ use ta_lib::{Core, RetCode};
 
 use super::constant;
 use super::functions::{Body, Function, Parameter};
+use super::graph::Window;
 
 /// In the order of TA-Lib's flags, which is that of its arguments.
 const PRICES: [&str; 5] = ["open", "high", "low", "close", "volume"];
@@ -22,7 +23,7 @@ pub fn functions() -> impl Iterator<Item = Function> {
             about: info.hint,
             inputs: info.inputs.iter().flat_map(input_names).collect(),
             parameters: info.opt_inputs.iter().map(parameter).collect(),
-            body: Body::TaLib(info.id, slot),
+            body: Body::Window(Window::TaLib(info.id, slot)),
         };
         info.outputs.iter().enumerate().map(function)
     })
@@ -111,14 +112,18 @@ pub fn accepts(id: FuncId, parameters: &[f64]) -> bool {
     prepare(id, &Core::new(), parameters).is_ok_and(|call| call.lookback().is_ok())
 }
 
-/// Every output, as long as the inputs and missing during warm-up. The inputs have no gaps.
-pub fn run(id: FuncId, inputs: &[&[f64]], parameters: &[f64]) -> Result<Vec<Vec<f64>>, RetCode> {
+/// Writes every output but for its warm-up. They are as long as the inputs, which have no gaps.
+pub fn run(
+    id: FuncId,
+    outputs: &mut [&mut [f64]],
+    inputs: &[&[f64]],
+    parameters: &[f64],
+) -> Result<(), RetCode> {
     let (core, info, rows) = (Core::new(), id.info(), inputs[0].len());
     let mut call = prepare(id, &core, parameters)?;
     let warmup = call.lookback()?;
-    let mut outputs: Vec<_> = info.outputs.iter().map(|_| vec![f64::NAN; rows]).collect();
     if rows <= warmup {
-        return Ok(outputs);
+        return Ok(());
     }
 
     let mut series = inputs.iter().copied();
@@ -150,6 +155,6 @@ pub fn run(id: FuncId, inputs: &[&[f64]], parameters: &[f64]) -> Result<Vec<Vec<
             *real = integer.into();
         }
     }
-    constant::settle(id.info(), inputs, parameters, warmup + 1, &mut outputs);
-    Ok(outputs)
+    constant::settle(id.info(), inputs, parameters, warmup + 1, outputs);
+    Ok(())
 }

@@ -1,7 +1,11 @@
 //! The formula language and the `indicators` node.
 
+use std::collections::BTreeSet;
+
 use quantdag::numeric::rng;
-use quantdag::signal::formula::{DEEPEST, Evaluator, Formula, Function, LONGEST, functions};
+use quantdag::signal::formula::{
+    DEEPEST, Definition, Formula, Function, LONGEST, Precision, Program, functions,
+};
 use quantdag::table::Frame;
 use rand::RngExt;
 use rand::seq::IndexedRandom;
@@ -10,16 +14,25 @@ use super::reference::{
     MISSING, ROWS, assert_digest, assert_values, bars, bits, csv, generated, project, section,
 };
 
-fn evaluate(text: &str, frame: &Frame) -> Vec<f64> {
-    let formula = Formula::parse(text).unwrap_or_else(|mistake| panic!("{text}: {mistake:?}"));
-    let mut evaluator = Evaluator::new(frame.len());
-    frame
-        .shown()
-        .for_each(|column| evaluator.define(&column.name, column.values.double().clone()));
-    evaluator
-        .evaluate(&formula)
-        .unwrap_or_else(|error| panic!("{text}: {error}"))
-        .to_vec()
+/// Compiles the formulas together. Later ones read them as `f0`, `f1` and so on.
+pub fn evaluate_all(texts: &[&str], precision: Precision, frame: &Frame) -> Vec<Vec<f64>> {
+    let parse = |text: &&str| Formula::parse(text).unwrap_or_else(|bad| panic!("{text}: {bad:?}"));
+    let names = (0..).map(|position| format!("f{position}"));
+    let named: Vec<(Formula, String)> = texts.iter().map(parse).zip(names).collect();
+    let program = Program::compile(named.iter().map(|(formula, name)| Definition {
+        name: Some(name),
+        formula,
+        precision,
+        is_result: true,
+    }));
+    let inputs = program.columns().map(|name| frame.values(name).unwrap());
+    let results = program.run(frame.len(), &inputs.collect::<Vec<_>>());
+    let results = results.unwrap_or_else(|error| panic!("{texts:?}: {error}"));
+    results.iter().map(|values| values.to_vec()).collect()
+}
+
+pub fn evaluate(text: &str, frame: &Frame) -> Vec<f64> {
+    evaluate_all(&[text], Precision::Double, frame).remove(0)
 }
 
 /// A call on columns of bars, with as many of `parameters` as the function takes.
@@ -98,8 +111,12 @@ fn every_function_is_causal_and_outlives_a_gap() {
     let mut rng = rng(1, 0);
     for function in functions() {
         let period = rng.random_range(3..20).to_string();
-        let texts = [call(function, &[]), call(function, &[period])];
-        let texts: Vec<_> = texts
+        let texts = [
+            call(function, &[]),
+            call(function, std::slice::from_ref(&period)),
+            call(function, &[period, "0.3".into()]),
+        ];
+        let texts: BTreeSet<_> = texts
             .into_iter()
             .filter(|text| Formula::parse(text).is_ok())
             .collect();
@@ -173,6 +190,7 @@ fn mistakes_have_a_place_and_a_way_on() {
         ("mom(close, 1 - 3)", 11, "cannot look ahead"),
         ("sma(close, 2.5)", 11, "a whole number from 1 to 100000"),
         ("sma(close, 1e9)", 11, "a whole number from 1 to 100000"),
+        ("quantile(close, 20, 80)", 20, "a number from 0 to 1"),
         ("sma(close, open)", 11, "must be a number"),
         ("max(open, close)", 10, "greatest(a, b)"),
         (

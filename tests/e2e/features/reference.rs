@@ -42,6 +42,13 @@ pub fn bars(rows: usize, mut state: u64) -> Frame {
     Frame::daily("A", &named)
 }
 
+/// Sets each value of a column to what `change` makes of its row and itself.
+pub fn edit(frame: &mut Frame, name: &str, mut change: impl FnMut(usize, f64) -> f64) {
+    let column = frame.columns.iter_mut().find(|c| c.name == name).unwrap();
+    let rows = column.values.iter().enumerate();
+    column.values = rows.map(|(row, &value)| change(row, value)).collect();
+}
+
 /// Columns over consecutive days.
 pub fn csv(columns: &[(&str, &[f64])]) -> String {
     let index = Index::days(columns[0].1.len());
@@ -75,7 +82,10 @@ pub fn project(settings: &str, nodes: &str, columns: &[(&str, &[f64])]) -> Proje
 
 /// A project on the reference bars, whose one fold trains on the first three quarters.
 pub fn generated(nodes: &str) -> Project {
-    let bars = bars(ROWS, 1);
+    on_bars(&bars(ROWS, 1), nodes)
+}
+
+pub fn on_bars(bars: &Frame, nodes: &str) -> Project {
     let columns: Vec<_> = bars.shown().map(|c| (&*c.name, &*c.values)).collect();
     project("split: {scheme: holdout, test: 0.25}", nodes, &columns)
 }
@@ -83,6 +93,12 @@ pub fn generated(nodes: &str) -> Project {
 /// Compares the count of missing values, the last value and a weighted sum.
 #[track_caller]
 pub fn assert_digest(values: &[f64], expected: &Value, what: &str) {
+    assert_digest_within(1e-9, values, expected, what);
+}
+
+/// The sum may be off by this share of its terms, and the last value by ten times that.
+#[track_caller]
+pub fn assert_digest_within(share: f64, values: &[f64], expected: &Value, what: &str) {
     let [missing, last, sum]: [f64; 3] = serde_json::from_value(expected.clone()).unwrap();
     let weighted = values
         .iter()
@@ -102,11 +118,11 @@ pub fn assert_digest(values: &[f64], expected: &Value, what: &str) {
         .unwrap_or(0.0);
     let our_sum: f64 = weighted.iter().sum();
     assert!(
-        (our_last - last).abs() <= 1e-8 * last.abs() + 1e-12,
+        (our_last - last).abs() <= 10.0 * share * last.abs() + 1e-12,
         "{what}: last {our_last}, not {last}"
     );
     assert!(
-        (our_sum - sum).abs() <= 1e-9 * scale + 1e-12,
+        (our_sum - sum).abs() <= share * scale + 1e-12,
         "{what}: sum {our_sum}, not {sum}"
     );
 }
