@@ -26,6 +26,7 @@ PATHS = {
     "binary": "the quantdag binary (default: built by cargo)",
     "kernels": "the program of benches/kernels (default: built by cargo)",
     "hessboost": "the program of benches/peers/hessboost (default: built by cargo)",
+    "kunquant_python": "the interpreter that has KunQuant (default: this one)",
     "torch_python": "the interpreter that has PyTorch (default: this one)",
     "vectorbt_python": "the interpreter that has vectorbt (default: this one)",
 }

@@ -71,6 +71,7 @@ fn run(job: &Job) -> Result<()> {
         "pca" => learners::pca(job),
         "dwt" => series::dwt(job),
         "indicators" => series::indicators(job),
+        "alpha158" => series::alpha158(job),
         "backtest" => series::backtest(job),
         other => bail!("there is no kernel `{other}`"),
     }

@@ -3,7 +3,7 @@
 use anyhow::{Context as _, Result, bail};
 use quantdag::nodes::results::Backtest;
 use quantdag::nodes::{Context, Inputs, Work, kinds};
-use quantdag::table::{Buffer, Column, Forecast, Frame, Index, Role};
+use quantdag::table::{Buffer, Column, Forecast, Frame, Index, Panel, Role};
 
 use crate::job::{Job, columns};
 
@@ -16,6 +16,19 @@ pub fn dwt(job: &Job) -> Result<()> {
 
 pub fn indicators(job: &Job) -> Result<()> {
     transform(job, frame(BARS.map(String::from), read_columns(job)?))
+}
+
+/// Every five columns are one symbol's bars. Answers with each symbol's last row.
+pub fn alpha158(job: &Job) -> Result<()> {
+    let columns = read_columns(job)?;
+    let bars = |bars: &[Vec<f64>]| frame(BARS.map(String::from), bars.to_vec());
+    let output = apply(
+        job,
+        "indicators",
+        columns.chunks(BARS.len()).map(bars).collect(),
+    )?;
+    let columns = output.frames.iter().flat_map(Frame::shown);
+    job.answer(columns.map(|column| column.values.slice(job.train - 1..job.train)[0]))
 }
 
 /// The columns are bars, then one of scores for each backtest. Answers with their Sharpe ratios.
@@ -43,15 +56,20 @@ pub fn backtest(job: &Job) -> Result<()> {
 
 /// Answers with every value of the node's output.
 fn transform(job: &Job, input: Frame) -> Result<()> {
-    let kind = kinds().find(|kind| kind.name == job.kernel);
-    let (node, _) = (kind.context("no node has this kind")?.parse)(parameters(job))?;
-    let Work::Transform(transform) = node.work() else {
-        bail!("`{}` is not a transform", job.kernel);
-    };
-    let inputs = Inputs::new(input);
-    let output = job.time(|| transform.apply(&inputs, &mut Context::default()))?;
+    let output = apply(job, &job.kernel, input.into())?;
     let columns = output.frames[0].shown();
     job.answer(columns.flat_map(|column| column.values.iter().copied()))
+}
+
+/// Times a node of this kind.
+fn apply(job: &Job, name: &str, input: Panel) -> Result<Panel> {
+    let kind = kinds().find(|kind| kind.name == name);
+    let (node, _) = (kind.context("no node has this kind")?.parse)(parameters(job))?;
+    let Work::Transform(transform) = node.work() else {
+        bail!("`{name}` is not a transform");
+    };
+    let inputs = Inputs::new(input);
+    job.time(|| transform.apply(&inputs, &mut Context::default()))
 }
 
 fn parameters(job: &Job) -> serde_json::Value {

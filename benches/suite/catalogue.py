@@ -23,6 +23,7 @@ class Case:
     rows: int = SMALL
     columns: int = 30
     fitted: bool = True
+    threads: int = 1
 
     def at(self, rows: int, **settings: Any) -> "Case":
         return replace(self, rows=rows, settings=self.settings | settings)
@@ -86,6 +87,17 @@ INDICATORS = Case(
     columns=5,
     fitted=False,
 )
+ALPHA158 = Case(
+    "alpha158",
+    {"set": "alpha158"},
+    generate.symbols,
+    scores.checksum,
+    ("KunQuant",),
+    rows=4_000,
+    columns=5 * 704,
+    fitted=False,
+    threads=2,
+)
 BACKTEST = Case(
     "backtest",
     {"positions": "long_short", "cost_bps": 5, "periods_per_year": 252},
@@ -116,5 +128,6 @@ CASES = {
     **sizes(DWT),
     "dwt.medium": replace(DWT.at(MEDIUM), columns=8),
     **sizes(INDICATORS),
+    "alpha158": ALPHA158,
     "backtest": BACKTEST,
 }

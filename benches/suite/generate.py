@@ -60,6 +60,11 @@ def trading(rows: int, columns: int) -> Table:
     return np.hstack([bars(rows, seed=1), sides]), np.zeros(rows)
 
 
+def symbols(rows: int, columns: int) -> Table:
+    """Five columns of bars for each symbol."""
+    return np.hstack([bars(rows, seed) for seed in range(columns // 5)]), np.zeros(rows)
+
+
 def bars(count: int, seed: int) -> Array:
     """Open, high, low, close and volume. Each return carries on a little of the one before."""
     random = np.random.default_rng(seed)

@@ -1,4 +1,4 @@
-"""Each kernel on one thread against its fastest peer, on the same data."""
+"""Each kernel against its fastest peer, on the same data and threads."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -21,6 +21,7 @@ PYTHON_PEERS = {
     "LightGBM": ("", ["peers.boosters", "lightgbm"]),
     "PyWavelets": ("", ["peers.series"]),
     "TA-Lib": ("", ["peers.series"]),
+    "KunQuant": ("kunquant", ["peers.factors"]),
     "PyTorch": ("torch", ["peers.networks"]),
     "vectorbt": ("vectorbt", ["peers.portfolios"]),
 }
@@ -54,15 +55,19 @@ def describe(job: Job) -> str:
     size = f"{job.train:,} × {job.x.shape[1]}"
     if job.kernel == "backtest":
         size = f"{job.x.shape[1] - 5:,} backtests of {job.train:,} bars"
+    if job.kernel == "alpha158":
+        size = f"{job.x.shape[1] // 5:,} symbols of {job.train:,} bars"
     return ", ".join([size, *(f"{name} {value}" for name, value in job.settings.items())])
 
 
 def compare(programs: Programs, case: Case) -> Row:
     with contest(programs, case) as (job, measure):
-        ours = measure("quantdag", 1)
-        other, notes = fastest_peer({peer: partial(measure, peer, 1) for peer in case.peers})
+        ours = measure("quantdag", case.threads)
+        peers = {peer: partial(measure, peer, case.threads) for peer in case.peers}
+        other, notes = fastest_peer(peers)
     notes = [case.score.__name__.replace("_", " "), *arithmetic.notes(job, ours.seconds), *notes]
-    return Row(describe(job), ours, other, 2, notes=notes)
+    work = describe(job) + (f", {case.threads} threads" if case.threads > 1 else "")
+    return Row(work, ours, other, 2, notes=notes)
 
 
 def rows(programs: Programs) -> Rows:
