@@ -1,6 +1,7 @@
 //! Turns a symbol's rows as read into bars that can be traded on: checked, then adjusted.
 
-use crate::table::{Buffer, Column, Findings, Frame};
+use crate::signal::series::all_finite;
+use crate::table::{Cell, Column, Findings, Frame, Quality, ResultTable, is_price};
 
 pub const COLUMNS: [&str; 5] = ["open", "high", "low", "close", "volume"];
 /// The internal column of rows as read that [`finish`] uses up.
@@ -8,106 +9,141 @@ pub const ADJUSTED_CLOSE: &str = "adj_close";
 
 /// Rounding in a file may put a close this far outside its range.
 const RANGE_SLACK: f64 = 1e-4;
-/// How near a whole ratio a jump must be to look like a split.
-const SPLIT_SLACK: f64 = 0.04;
 
-/// With `adjust`, the prices are scaled by adjusted close ÷ close, over that ratio at the first bar.
+/// With `adjust`, the prices are scaled by adjusted close ÷ close, over that ratio at the first bar,
+/// and the volume is divided by the same factor.
 pub fn finish(frame: &Frame, adjust: bool, findings: &mut Findings) -> Frame {
     let mut columns: Vec<Column> = frame.shown().cloned().collect();
-    let mut report = |what: &str, is_hit: &dyn Fn(usize) -> bool| {
-        let mut rows = (0..frame.len()).filter(|&row| is_hit(row));
-        if let Some(first) = rows.next() {
-            let (symbol, first) = (&frame.symbol, frame.index.format(first));
-            let text = format!("{symbol}: bars {what}: {{n}}, the first on {first}");
-            findings.count(1 + rows.count(), text);
-        }
-    };
-    for column in columns.iter_mut().filter(|column| is_price(column)) {
-        let values: &[f64] = &column.values;
-        if values.iter().any(|&price| price <= 0.0) {
-            let what = format!(
-                "whose {} is zero or less and counts as missing",
-                column.name
-            );
-            report(&what, &|row| values[row] <= 0.0);
-            let kept = |&price: &f64| if price > 0.0 { price } else { f64::NAN };
-            column.values = values.iter().map(kept).collect();
-        }
-    }
-    let named = |name| {
-        Some(
-            columns
-                .iter()
-                .find(|c| c.name == name)?
-                .values
-                .double()
-                .clone(),
-        )
-    };
-    let Some(close) = named("close") else {
+    let mut faults = Faults::new(frame, findings);
+    let prices = Vec::from_iter(frame.shown().filter(|column| holds_prices(column)));
+    let Some(quoted) = frame.get("close") else {
         return frame.clone();
     };
-    let closes: &[f64] = &close;
-    if closes.iter().any(|close| close.is_nan()) {
-        let quoted = frame
-            .get("close")
-            .map_or(closes, |column| column.values.double());
-        report("with no close", &|row| quoted[row].is_nan());
+    let lowest = |column: &&Column| column.values.iter().any(|&price| price <= 0.0);
+    if prices.iter().any(lowest) || !all_finite(&quoted.values) {
+        let any = |row: usize, holds: fn(f64) -> bool| prices.iter().any(|c| holds(c.values[row]));
+        let lacks = |row| any(row, |price| price == 0.0) || quoted.values[row].is_nan();
+        faults.count(
+            "with no close, or with a price of zero, which counts as missing",
+            lacks,
+        );
+        faults.count("with a negative price, which counts as a price", |row| {
+            any(row, |price| price < 0.0)
+        });
+        for column in columns.iter_mut().filter(|column| holds_prices(column)) {
+            let kept = |&price: &f64| if is_price(price) { price } else { f64::NAN };
+            column.values = column.values.iter().map(kept).collect();
+        }
     }
+    let named = |name| Some(columns.iter().find(|c| c.name == name)?.values.clone());
+    let close = named("close").unwrap_or(quoted.values.clone());
     if let (Some(high), Some(low)) = (named("high"), named("low")) {
         let open = named("open").unwrap_or(close.clone());
-        let (open, high, low): (&[f64], &[f64], &[f64]) = (&open, &high, &low);
-        let is_outside = |row: usize| {
-            open[row].max(closes[row]) > high[row] * (1.0 + RANGE_SLACK)
-                || open[row].min(closes[row]) < low[row] * (1.0 - RANGE_SLACK)
-        };
-        report("whose high is below their low", &|row| high[row] < low[row]);
-        let is_hit = |row| is_outside(row) && high[row] >= low[row];
-        report("that open or close outside their range", &is_hit);
+        let [open, high, low, close]: [&[f64]; 4] = [&open, &high, &low, &close];
+        faults.count(
+            "whose high and low do not enclose their open and close",
+            |row| {
+                open[row].max(close[row]) > high[row] + high[row].abs() * RANGE_SLACK
+                    || open[row].min(close[row]) < low[row] - low[row].abs() * RANGE_SLACK
+                    || high[row] < low[row]
+            },
+        );
     }
-    match frame.internal(ADJUSTED_CLOSE).filter(|_| adjust) {
-        Some(adjusted) => {
-            let factors = factors(&adjusted.values, closes);
-            for column in columns.iter_mut().filter(|column| is_price(column)) {
-                let scaled = column.values.iter().zip(factors.iter());
-                column.values = scaled.map(|(price, factor)| price * factor).collect();
+    if let Some(adjusted) = frame.internal(ADJUSTED_CLOSE).filter(|_| adjust) {
+        let factors = factors(&adjusted.values, &close);
+        for column in &mut columns {
+            let pairs = column.values.iter().zip(&factors);
+            if holds_prices(column) {
+                column.values = pairs.map(|(price, factor)| price * factor).collect();
+            } else if column.name == "volume" {
+                column.values = pairs.map(|(volume, factor)| volume / factor).collect();
             }
-        }
-        None => {
-            let is_hit = |row| row > 0 && looks_like_split(closes[row] / closes[row - 1]);
-            report("with a jump that looks like an unadjusted split", &is_hit);
-        }
-    }
-    for column in columns.iter().filter(|_| !frame.is_empty()) {
-        if column.values.iter().all(|value| value.is_nan()) {
-            findings.warn(format!("{}: `{}` has no values", frame.symbol, column.name));
         }
     }
     columns.push(Column::internal(Frame::QUOTED_CLOSE, close));
-    frame.with_columns(columns)
+    let bars = frame.with_columns(columns);
+    let quality = Quality::of(&bars);
+    faults.count("with a jump that looks like an unadjusted split", |row| {
+        quality[row].jump
+    });
+    faults.count(
+        "with a bad tick, many times beyond the rest of the bar",
+        |row| quality[row].has_bad_tick(),
+    );
+    faults.finish();
+    for column in frame.shown().filter(|_| !frame.is_empty()) {
+        if column.values.iter().all(|value| value.is_nan()) {
+            findings.warn(format!("`{}` has no values", column.name));
+        }
+    }
+    bars
 }
 
-fn is_price(column: &Column) -> bool {
-    COLUMNS[..4].contains(&column.name.as_str())
+/// Warns of each kind of fault, and lists where it first occurs in the table `faults`.
+struct Faults<'a> {
+    frame: &'a Frame,
+    findings: &'a mut Findings,
+    table: ResultTable,
+}
+
+impl<'a> Faults<'a> {
+    fn new(frame: &'a Frame, findings: &'a mut Findings) -> Self {
+        let table = ResultTable::new("faults", ["fault", "bars", "first"]);
+        Self {
+            frame,
+            findings,
+            table,
+        }
+    }
+
+    fn count(&mut self, what: &str, is_hit: impl Fn(usize) -> bool) {
+        let mut rows = (0..self.frame.len()).filter(|&row| is_hit(row));
+        if let Some(first) = rows.next() {
+            let (count, first) = (1 + rows.count(), Cell::time(&self.frame.index, first));
+            self.findings.count(count, format!("bars {what}: {{n}}"));
+            let fault = format!("bars {what}").into();
+            self.table.rows.push(vec![fault, count.into(), first]);
+        }
+    }
+
+    fn finish(self) {
+        if !self.table.rows.is_empty() {
+            self.findings.table(self.table);
+        }
+    }
+}
+
+fn holds_prices(column: &Column) -> bool {
+    COLUMNS[..4].contains(&column.name.as_str()) || column.name == "vwap"
 }
 
 /// A bar that lacks either close keeps the factor of the bar before it.
-fn factors(adjusted: &[f64], closes: &[f64]) -> Buffer<f64> {
+fn factors(adjusted: &[f64], closes: &[f64]) -> Vec<f64> {
     let (mut anchor, mut factor) = (None, 1.0);
-    let next = |(adjusted, close): (&f64, &f64)| {
+    let (mut before, mut has_been_negative) = (None, false);
+    let next = |(&adjusted, &close): (&f64, &f64)| {
         let ratio = adjusted / close;
-        if ratio > 0.0 && ratio.is_finite() {
-            factor = ratio / *anchor.get_or_insert(ratio);
+        if is_price(ratio) {
+            has_been_negative |= ratio < 0.0;
+            match before.replace([adjusted, close]) {
+                Some(before) if has_been_negative => factor *= step(before, [adjusted, close]),
+                _ => factor = ratio / *anchor.get_or_insert(ratio),
+            }
         }
         factor
     };
     adjusted.iter().zip(closes).map(next).collect()
 }
 
-fn looks_like_split(ratio: f64) -> bool {
-    if ratio > 0.6 && ratio < 1.8 {
-        return false;
+/// How the factor changes from one `[adjusted close, close]` to the next, in a series that a vendor
+/// has adjusted below zero: by multiplying, or by subtracting payouts. The reading that needs the
+/// smaller payout is taken. Where a multiplier changes sign, no payout can be told.
+fn step([adjusted, close]: [f64; 2], [next_adjusted, next_close]: [f64; 2]) -> f64 {
+    let multiplied = (next_adjusted / next_close) / (adjusted / close);
+    let subtracted = (close + next_adjusted - adjusted) / next_close;
+    match multiplied > 0.0 {
+        true if subtracted > 0.0 && subtracted.ln().abs() < multiplied.ln().abs() => subtracted,
+        true => multiplied,
+        false => 1.0,
     }
-    let size = ratio.max(1.0 / ratio);
-    size > 4.5 || (size / size.round() - 1.0).abs() < SPLIT_SLACK
 }

@@ -6,20 +6,13 @@ use super::cells::Stamp;
 use super::timing;
 use crate::table::{Clock, Column, Findings, Frame, Index, Time};
 
-/// The rows that repeat an earlier row's time.
+/// The rows that repeat an earlier row exactly.
 #[derive(Clone, Copy, Default)]
-pub struct Repeats {
-    copies: usize,
-    restatements: usize,
-}
+pub struct Repeats(usize);
 
 impl Repeats {
     pub fn report(self, findings: &mut Findings) {
-        findings.count(self.copies, "exact duplicate rows are merged: {n}");
-        findings.count(
-            self.restatements,
-            "rows that restate a period are left out, and the first published stands: {n}",
-        );
+        findings.count(self.0, "exact duplicate rows are merged: {n}");
     }
 }
 
@@ -30,7 +23,8 @@ pub fn stamp(index: &Index, row: usize) -> Stamp {
     }
 }
 
-/// The frame in order and the rows that it lost, or two rows that differ at one time.
+/// The frame in order and the rows that it lost, or two rows that differ at one time. Rows of one
+/// stamp that were published at different times all stay.
 pub fn in_order(frame: &Frame) -> Result<(Frame, Repeats), [usize; 2]> {
     let time: &[Time] = &frame.index.time;
     if time.is_sorted_by(|earlier, later| earlier < later) {
@@ -51,18 +45,10 @@ pub fn in_order(frame: &Frame) -> Result<(Frame, Repeats), [usize; 2]> {
         return Err(clash);
     }
     rows.dedup_by_key(|row| (time[*row], known[*row]));
-    let distinct = rows.len();
-    rows.dedup_by_key(|row| time[*row]);
     let take = |column: &Column| column.with_values(column.values.take(&rows));
     let columns = frame.columns.iter().map(take).collect();
     let ordered = Frame::new(frame.symbol.clone(), frame.index.take(&rows), columns);
-    Ok((
-        ordered,
-        Repeats {
-            copies: time.len() - distinct,
-            restatements: distinct - rows.len(),
-        },
-    ))
+    Ok((ordered, Repeats(time.len() - rows.len())))
 }
 
 /// One symbol's frames from several named files, as one. A column that a file lacks is missing there.
@@ -99,13 +85,13 @@ pub fn pieces(mut pieces: Vec<(String, Frame)>, findings: &mut Findings) -> Resu
             continue;
         }
         let mut values = Vec::with_capacity(index.len());
-        for (name, frame) in &pieces {
+        for frame in frames() {
             match frame.columns.iter().find(|own| own.name == column.name) {
                 Some(own) => values.extend(own.values.iter()),
                 None => {
                     findings.warn(format!(
-                        "{name} lacks `{}`, which other files of {} have",
-                        column.name, frame.symbol
+                        "some of a symbol's files lack `{}`, which is missing on their rows",
+                        column.name
                     ));
                     values.resize(values.len() + frame.len(), f64::NAN)
                 }

@@ -273,21 +273,6 @@ fn no_kind_of_daily_bar_sees_another_markets_close_of_the_same_day_unasked() {
 }
 
 #[test]
-fn a_restated_figure_is_never_seen_in_place_of_the_first() {
-    let project = project(&JOINED.replace(
-        "{kind: fetch, path: index.csv}",
-        "{kind: table, path: index.csv, known_at: filed}",
-    ));
-    project.write(
-        "index.csv",
-        "date,close,filed\n2019-12-31,9,2020-01-06\n2019-12-31,1,2020-01-03\n",
-    );
-    let seen = project.show("both", &[]).numbers("other");
-    assert!(seen[2].is_nan() && seen[3..BARS].iter().all(|value| *value == 1.0));
-    assert!(warns(&project.run(&[]), "the first published stands: 1"));
-}
-
-#[test]
 fn sparse_minute_bars_see_nothing_after_their_own_minute() {
     let project = Project::new(JOINED);
     let file = |minutes: Vec<usize>| {
@@ -311,8 +296,16 @@ fn sparse_minute_bars_see_nothing_after_their_own_minute() {
         ),
     );
     project.write("index.csv", file((0..900).collect()));
-    let both = project.show("both", &[]);
+    let starts = [
+        "--set",
+        "prices.stamped=start",
+        "--set",
+        "index.stamped=start",
+    ];
+    let both = project.show("both", &starts);
     assert_eq!(both.numbers("other"), both.numbers("own"));
+    let before = Vec::from_iter(both.numbers("own").iter().map(|minute| minute - 1.0));
+    assert_eq!(project.show("both", &[]).numbers("other")[1..], before[1..]);
 }
 
 #[test]

@@ -224,11 +224,8 @@ fn every_kind_copes_with_empty_constant_and_missing_input() {
                 "{name}: {:?}",
                 outcome.failures
             );
-            // No constant column can pass a threshold on variance or correlation.
-            let fair = |failure: &quantdag::table::Failure| {
-                failure.cause.contains("enough usable rows")
-                    || name == "constant" && failure.cause.contains("no column passes")
-            };
+            let fair =
+                |failure: &quantdag::table::Failure| failure.cause.contains("enough usable rows");
             let explained = outcome.failures.iter().all(fair);
             assert!(
                 explained || !["uneven", "constant", "gaps"].contains(&name),

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 
+use super::exclude::Exclude;
 use crate::nodes::params::{Many, Relative, suggest};
 use crate::nodes::{Invalid, Part};
 use crate::sources::formats::excerpt;
@@ -13,7 +14,7 @@ use crate::sources::partitions;
 use crate::sources::read::Options;
 use crate::sources::timing::Timing;
 use crate::sources::window::{Bound, Window};
-use crate::table::{Findings, Frame};
+use crate::table::{Findings, Frame, Span};
 
 /// The files that a name or a glob stands for, in order; at least one.
 pub fn matching(written: &Relative) -> Result<Vec<PathBuf>> {
@@ -70,12 +71,18 @@ pub fn parts(paths: &[Relative]) -> Result<Vec<Part>> {
     Ok(files.into_iter().map(part).collect())
 }
 
-pub fn choose(wanted: Option<&Many<String>>, mut found: Vec<String>) -> Result<Vec<String>> {
+pub fn choose(
+    wanted: Option<&Many<String>>,
+    exclude: &Exclude,
+    found: Vec<String>,
+) -> Result<Vec<String>> {
+    let mut found = exclude.symbols(found)?;
     let Some(wanted) = wanted else {
         return Ok(found);
     };
     let present: HashSet<&String> = found.iter().collect();
-    if let Some(absent) = wanted.iter().find(|symbol| !present.contains(symbol)) {
+    let is_absent = |symbol: &&String| !present.contains(symbol) && !exclude.has_symbol(symbol);
+    if let Some(absent) = wanted.iter().find(is_absent) {
         let help = suggest(absent, found.iter().map(String::as_str));
         let help = help.unwrap_or_else(|| format!("there are {}", excerpt(&found.join(", "), 200)));
         bail!("there is no symbol `{absent}`; {help}");
@@ -111,6 +118,16 @@ pub fn check_options(options: &Options) -> Result<(), Invalid> {
     faults.into_iter().find_map(invalid).map_or(Ok(()), Err)
 }
 
+pub fn check_max_age(max_age: Option<Span>) -> Result<(), Invalid> {
+    match max_age.is_some_and(Span::is_zero) {
+        true => Err(Invalid::new(
+            "max_age",
+            "with no age, no row could be joined",
+        )),
+        false => Ok(()),
+    }
+}
+
 /// Names of further columns must differ from each other and from `taken`.
 pub fn check_names(parameter: &str, names: &[String], taken: &[&str]) -> Result<(), Invalid> {
     for (position, name) in names.iter().enumerate() {
@@ -129,8 +146,7 @@ pub fn assemble(
     window: Window,
     findings: &mut Findings,
 ) -> Result<Frame> {
-    let mut frame = merge::pieces(pieces, findings)?;
-    frame.index = timing.apply(&frame.index, &frame.symbol, findings);
+    let frame = timing.apply(&merge::pieces(pieces, findings)?, findings)?;
     let kept = frame.slice(window.rows(&frame.index));
     Ok(kept.with_columns(kept.columns.clone()))
 }

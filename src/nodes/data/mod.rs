@@ -1,5 +1,6 @@
 //! Nodes that bring in bars and dated tables.
 
+mod exclude;
 mod fetch;
 mod files;
 mod resample;

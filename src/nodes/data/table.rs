@@ -4,12 +4,13 @@ use anyhow::{Context as _, Result, anyhow};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::exclude::Exclude;
 use super::files;
 use crate::nodes::params::{Many, Relative};
 use crate::nodes::{Context, Edge, Environment, Invalid, Node, Part, Port, Source, Traits, Work};
 use crate::sources::formats::Input;
 use crate::sources::read::{self, Options, Selection, Wanted};
-use crate::sources::timing::Timing;
+use crate::sources::timing::{Stamped, Timing};
 use crate::table::{Findings, Frame, Span};
 
 /// Features from files of dated numbers, such as fundamentals or macro series, read as `fetch`
@@ -21,12 +22,21 @@ pub struct Table {
     path: Many<Relative>,
     /// The columns to keep. By default, every column of numbers.
     keep: Option<Many<String>>,
-    /// How long after its stamp a row becomes known. By default, when its period ends.
+    /// How long after its stamp a row becomes known. By default a daily row is known when its day
+    /// ends, and a slower one a further period after its own, at most six months.
     delay: Option<Span>,
     /// The column that says when each row became known. A date alone counts from its end.
     known_at: Option<String>,
+    /// Whether a stamp is its period's `start` or its `end`. If that is left open, a row decides at
+    /// its earliest possible end and is seen from its latest.
+    stamped: Option<Stamped>,
+    /// How long a row is carried in a join once it is known. By default three periods or two weeks,
+    /// whichever is longer; a row of an irregular table, until the next.
+    max_age: Option<Span>,
     /// The symbols to keep.
     symbols: Option<Many<String>>,
+    /// Names or globs of symbols or files to leave out.
+    exclude: Option<Many<String>>,
     /// The first date to keep.
     start: Option<String>,
     /// The last date to keep.
@@ -82,13 +92,14 @@ impl Node for Table {
         }
         files::window(&self.start, &self.end)?;
         files::check_options(&self.options)?;
+        files::check_max_age(self.max_age)?;
         let keep = self.keep.as_deref().unwrap_or_default();
         files::check_names("keep", keep, &["time", "symbol"])
     }
 
     fn traits(&self) -> Traits {
         Traits {
-            unkeyed: &["path", "symbols"],
+            unkeyed: &["path", "symbols", "exclude"],
             ..Traits::default()
         }
     }
@@ -96,11 +107,11 @@ impl Node for Table {
 
 impl Source for Table {
     fn parts(&self, _: &Environment, _: &mut Findings) -> Result<Vec<Part>> {
-        files::parts(&self.path)
+        Exclude::new(&self.exclude).parts(files::parts(&self.path)?)
     }
 
     fn selects(&self) -> bool {
-        self.symbols.is_some()
+        self.symbols.is_some() || self.exclude.is_some()
     }
 
     fn symbols(&self, part: &Part) -> Result<Vec<String>> {
@@ -127,14 +138,16 @@ impl Source for Table {
     }
 
     fn choose(&self, found: Vec<String>, _: &mut Findings) -> Result<Vec<String>> {
-        files::choose(self.symbols.as_ref(), found)
+        files::choose(self.symbols.as_ref(), &Exclude::new(&self.exclude), found)
     }
 
     fn assemble(&self, pieces: Vec<(String, Frame)>, context: &mut Context) -> Result<Frame> {
         let timing = Timing {
             interval: None,
             delay: self.delay,
-            may_be_events: true,
+            stamped: self.stamped,
+            max_age: self.max_age,
+            is_table: true,
         };
         let window =
             files::window(&self.start, &self.end).map_err(|fault| anyhow!(fault.message))?;

@@ -8,7 +8,7 @@ use rayon::prelude::*;
 use crate::learn::TooFewRows;
 use crate::nodes::params::{Many, pick_columns};
 use crate::signal::series::all_finite;
-use crate::table::{Column, Frame, Panel};
+use crate::table::{Frame, Panel, Role};
 
 /// With fewer values than this in a column, handing it to another thread costs more than it saves.
 const PARALLEL_ROWS: usize = 30_000;
@@ -53,7 +53,7 @@ pub fn with_values(frame: &Frame, picked: &[usize], values: Vec<Vec<f64>>) -> Fr
     let mut frame = frame.clone();
     for (&column, values) in picked.iter().zip(values) {
         let column = &mut frame.columns[column];
-        *column = Column::new(std::mem::take(&mut column.name), values);
+        *column = column.with_values(values).with_role(Role::Value);
     }
     frame
 }

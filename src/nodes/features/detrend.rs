@@ -8,7 +8,7 @@ use super::columns::{picked, rewrite, with_warmup_at_most};
 use crate::nodes::params::Many;
 use crate::nodes::{Context, Edge, Inputs, Node, Port, Traits, Transform, Work};
 use crate::signal::series::against_earlier;
-use crate::table::{Frame, Panel};
+use crate::table::{Column, Panel};
 
 /// Replaces each value by its change from the row before, so that levels which drift out of the
 /// training range become steady. The first row is missing.
@@ -61,22 +61,15 @@ impl Transform for Detrend {
     fn apply(&self, inputs: &Inputs, context: &mut Context) -> Result<Panel> {
         let input = inputs.input();
         let picked = picked(input, self.columns.as_ref())?;
-        for &column in &picked {
-            let any_frame = |holds: fn(f64) -> bool| {
-                let any_value =
-                    |frame: &Frame| frame.columns[column].values.iter().any(|&v| holds(v));
-                input.frames.iter().any(any_value)
-            };
-            let ill_suited = match self.method {
-                Method::Percent | Method::Log => any_frame(|value| value <= 0.0),
-                Method::Difference => false,
-            };
-            if ill_suited {
-                let name = &input.frames[0].columns[column].name;
-                context.findings.warn(format!(
+        let is_relative = !matches!(self.method, Method::Difference);
+        for frame in input.frames.iter().filter(|_| is_relative) {
+            let columns = picked.iter().map(|&column| &frame.columns[column]);
+            for Column { name, .. } in columns.filter(|c| c.values.iter().any(|&v| v <= 0.0)) {
+                let text = format!(
                     "`{name}` is not always positive, so some of its relative changes are missing or \
                      mislead; use `method: difference`, or leave it out of `columns`"
-                ));
+                );
+                context.findings.about(&frame.symbol, 1, text);
             }
         }
         let change = |_, values: &[f64]| match self.method {

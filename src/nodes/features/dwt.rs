@@ -97,7 +97,10 @@ impl Dwt {
                 .into_iter()
                 .zip(transform.apply(&column.values));
             named
-                .map(|(name, values)| Column::new(name, values))
+                .map(|(name, values)| Column {
+                    is_optional: column.is_optional,
+                    ..Column::new(name, values)
+                })
                 .collect()
         });
         let transformed = frame.with_columns(columns.concat());
@@ -117,10 +120,11 @@ impl Dwt {
                 .iter()
                 .any(|&column| !all_finite(&frame.columns[column].values[frame.warmup..]))
         };
-        if input.frames.iter().any(has_gap) {
-            findings.warn(format!(
+        for frame in input.frames.iter().filter(|frame| has_gap(frame)) {
+            let text = format!(
                 "each gap in the input leaves {window} rows missing; an `impute` node before this one fills gaps"
-            ));
+            );
+            findings.about(&frame.symbol, 1, text);
         }
         if input.rows() > 0
             && input

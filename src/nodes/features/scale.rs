@@ -9,7 +9,7 @@ use crate::nodes::params::Many;
 use crate::nodes::{Context, Edge, Fit, Inputs, Invalid, Node, Port, Traits, Transform, Work};
 use crate::numeric::stats::ranks;
 use crate::signal::scaling::Scaler;
-use crate::table::{Column, Panel, Time};
+use crate::table::{Panel, Role, Time};
 
 /// Puts columns on a common scale, learned from the training rows. Test values are not clipped,
 /// and a column that is constant in training gives 0.
@@ -111,7 +111,7 @@ impl Transform for Scale {
             .filter(|section| section.iter().any(|member| member.0 != section[0].0));
         context.findings.count(
             staggered.count(),
-            "at {n} times the symbols' rows became known one after another, so the early ones are ranked among few; join them to bars first, as in `input: [prices, table]`",
+            "the symbols' rows of one time became known one after another, so the early ones are ranked among few; join them to bars first, as in `input: [prices, table]`",
         );
         let ranked = each_column(picked.len(), panel.rows(), |place| {
             rank_column(panel, picked[place], &sections)
@@ -119,7 +119,8 @@ impl Transform for Scale {
         let mut output = panel.clone();
         for (&column, ranked) in picked.iter().zip(ranked) {
             for (frame, values) in output.frames.iter_mut().zip(ranked) {
-                frame.columns[column] = Column::new(&frame.columns[column].name, values);
+                let column = &mut frame.columns[column];
+                *column = column.with_values(values).with_role(Role::Value);
             }
         }
         Ok(output)

@@ -3,10 +3,10 @@
 use anyhow::{Result, bail};
 
 use crate::table::spacing::{SHORTEST_DAY, shortest_gaps};
-use crate::table::time::{DAY, start_of_day};
+use crate::table::time::DAY;
 use crate::table::{Clock, Index, Time};
 
-/// For each row, the last row of `other` that was known by then.
+/// For each row, the last row of `other` that was known when it decides, unless that has expired.
 ///
 /// `name` is what errors call `other`. With `same_source`, both stem from one source, so their
 /// clocks agree.
@@ -22,38 +22,30 @@ pub fn as_of(
             name
         );
     }
-    // `known` is the latest that a bar can have ended, which is safe for the joined side. This
-    // side needs the earliest.
-    let day_long = |row: usize| own.known[row].max(own.time[row] + DAY);
+    // `delay: 0` on dates: each row is known at the start of its day, though it lasts all day.
     let dated_at_once = other.clock == Clock::Date
         && other.delay_stated
         && other.known.first() == other.time.first();
-    let cutoff = |(row, gap): (usize, Time)| {
-        let (stamp, known) = (own.time[row], own.known[row]);
-        match own.clock == Clock::Date || gap >= SHORTEST_DAY {
-            true if same_source => known,
-            true if own.clock != Clock::Date => stamp,
-            true => {
-                let end = if own.delay_stated {
-                    day_long(row).min(stamp + gap.max(DAY))
-                } else {
-                    known
-                };
-                // Resampled days end at a local midnight.
-                let midnight = start_of_day(end + DAY / 2);
-                if other.delay_stated {
-                    end.min(midnight) - 1
-                } else {
-                    midnight - DAY
+    let seen = |(row, gap): (usize, Time)| {
+        let (stamp, known, decides) = (own.time[row], own.known[row], own.decides(row));
+        let is_intraday = own.clock != Clock::Date && gap < SHORTEST_DAY;
+        let cutoff = match (same_source, is_intraday) {
+            (true, true) => known.min(stamp + gap),
+            (true, false) => known - Time::from(dated_at_once && known > stamp),
+            // A daily bar may see the same day's close, but no earlier bar of that day may.
+            (false, true) if dated_at_once => decides - DAY,
+            // A day that was resampled ends at a local midnight.
+            (false, _) if own.clock == Clock::Date && other.delay_stated => {
+                match own.delay_stated {
+                    true => decides + DAY - 1,
+                    false => known.min(decides + DAY) - 1,
                 }
             }
-            // `delay: 0` gives a daily bar the same day's close, but no earlier bar of that day.
-            false if dated_at_once => known.min(stamp + gap) - DAY,
-            false => known.min(stamp + gap),
-        }
+            (false, _) => decides,
+        };
+        let latest = other.known_by(cutoff).checked_sub(1)?;
+        // An unfinished period is known long after its last bar, which is no older for that.
+        (cutoff.min(decides + DAY) < other.expires(latest)).then_some(latest)
     };
-    let cutoffs = shortest_gaps(&own.time).enumerate().map(cutoff);
-    Ok(cutoffs
-        .map(|cutoff| other.known_by(cutoff).checked_sub(1))
-        .collect())
+    Ok(shortest_gaps(&own.time).enumerate().map(seen).collect())
 }

@@ -22,10 +22,7 @@ fn adjusting_removes_a_split_and_keeps_the_first_quotes() {
     let later = project.show("prices", &["--set", "prices.start=2024-03-08"]);
     assert_eq!(later.numbers("close"), [40.0]);
     let quoted = project.run(&["--set", "prices.adjust=false"])["warnings"].to_string();
-    assert!(
-        quoted.contains("unadjusted split: 1, the first on 2024-03-08"),
-        "{quoted}"
-    );
+    assert!(quoted.contains("unadjusted split: 1"), "{quoted}");
 }
 
 #[test]
@@ -44,16 +41,19 @@ fn bars_that_cannot_be_right_are_named() {
     let project = fetching("path: A.csv");
     project.write(
         "A.csv",
-        "date,open,high,low,close\n2024-03-06,0,11,9,10\n2024-03-07,10,9,11,10\n2024-03-08,10,11,9,-1\n",
+        "date,open,high,low,close\n2024-03-06,0,11,9,10\n2024-03-07,10,9,11,10\n2024-03-08,10,11,9,0\n",
     );
     let bars = project.show("prices", &[]);
     assert_eq!(bars.texts("open"), ["", "10", "10"]);
     assert_eq!(bars.texts("close"), ["10", "10", ""]);
     let said = warnings(&project);
+    assert!(said.contains("zero, which counts as missing: 2"), "{said}");
     assert!(
-        said.contains("open is zero or less and counts as missing: 1, the first on 2024-03-06")
+        said.contains("do not enclose their open and close: 1"),
+        "{said}"
     );
-    assert!(said.contains("high is below their low: 1, the first on 2024-03-07"));
+    let faults = project.show("prices", &["--table", "faults"]);
+    assert_eq!(faults.texts("first"), ["2024-03-06", "2024-03-07"]);
 }
 
 #[test]

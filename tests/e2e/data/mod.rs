@@ -2,6 +2,9 @@
 
 mod bars;
 mod caching;
+mod junk;
+mod stamps;
+mod tables;
 mod timing;
 
 use crate::support::Project;

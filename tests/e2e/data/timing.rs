@@ -82,7 +82,7 @@ fn a_four_hour_bar_appears_with_its_last_hour() {
         ["", "", "", "13", "13", "13", "13", "17", "17", "17"]
     );
     let said = project.fails(1, &["show", "p.yaml", "other", "--set", "other.every=15m"]);
-    assert!(said.contains("longer than 15m"), "{said}");
+    assert!(said.contains("shorter than a bar (1h)"), "{said}");
 }
 
 #[test]

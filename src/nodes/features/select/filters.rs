@@ -1,9 +1,10 @@
 //! The tests that columns face in turn, with a record of how each fared.
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Result, ensure};
 
 use super::narrowed;
 use super::permutation::importances;
+use crate::learn::TooFewRows;
 use crate::nodes::Context;
 use crate::nodes::features::columns::{Training, each_column};
 use crate::numeric::stats::moments;
@@ -36,13 +37,14 @@ impl<'a> Filters<'a> {
         })
     }
 
-    pub fn require_variance(&mut self, least: f64) -> Result<()> {
+    pub fn require_variance(&mut self, least: f64, findings: &mut Findings) -> Result<()> {
         let variances = self
             .training
             .summarise(&self.kept, |values| moments(&values).1);
         self.judge("min_variance", "variance", &variances, |place| {
             variances[place] > least
-        })
+        });
+        self.ensure_some_pass("min_variance", findings)
     }
 
     /// Classes count as -1, 0 or 1 by their side. Of several targets, the closest counts.
@@ -51,6 +53,7 @@ impl<'a> Filters<'a> {
         least: f64,
         labels: &Panel,
         kind: Correlation,
+        findings: &mut Findings,
     ) -> Result<()> {
         let by_frame: Vec<Vec<Target>> = labels.frames.iter().map(Target::all).collect();
         let target = |target: usize| {
@@ -73,7 +76,8 @@ impl<'a> Filters<'a> {
         });
         self.judge("min_correlation", "correlation", &closeness, |place| {
             closeness[place] >= least
-        })
+        });
+        self.ensure_some_pass("min_correlation", findings)
     }
 
     /// Of two columns that are too alike, the earlier stays.
@@ -135,7 +139,19 @@ impl<'a> Filters<'a> {
             .findings
             .figure("Importance in the training window", plot);
         order.truncate(count);
-        self.judge("top", "importance", &totals, |place| order.contains(&place))
+        self.judge("top", "importance", &totals, |place| order.contains(&place));
+        Ok(())
+    }
+
+    /// With no column left, the fold is skipped.
+    fn ensure_some_pass(&self, parameter: &str, findings: &mut Findings) -> Result<()> {
+        if self.kept.is_empty() {
+            findings.warn(format!(
+                "folds skipped because no column passes `{parameter}`: {{n}}"
+            ));
+            return Err(TooFewRows.into());
+        }
+        Ok(())
     }
 
     /// `scores` and `passes` go by place in `kept`.
@@ -145,13 +161,7 @@ impl<'a> Filters<'a> {
         score: &'static str,
         scores: &[f64],
         passes: impl Fn(usize) -> bool,
-    ) -> Result<()> {
-        if !(0..scores.len()).any(&passes) {
-            let best = scores.iter().copied().fold(0.0, f64::max);
-            bail!(
-                "no column passes `{parameter}`: the highest {score} in training is {best:.4}; lower it"
-            );
-        }
+    ) {
         let mut all = vec![f64::NAN; self.reasons.len()];
         for (place, column) in std::mem::take(&mut self.kept).into_iter().enumerate() {
             all[column] = scores[place];
@@ -162,7 +172,6 @@ impl<'a> Filters<'a> {
             }
         }
         self.scores.push((score, all));
-        Ok(())
     }
 
     /// Adds the metric `columns` and the table `selection`.

@@ -9,9 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::columns::{picked, with_warmup_at_most};
 use crate::nodes::params::Many;
-use crate::nodes::{
-    Context, Edge, Fit, Inputs, Invalid, Node, Port, Reads, Traits, Transform, Work,
-};
+use crate::nodes::{Context, Edge, Fit, Inputs, Invalid, Node, Port, Traits, Transform, Work};
 use crate::signal::correlations::Correlation;
 use crate::table::{Frame, Panel};
 use filters::Filters;
@@ -78,10 +76,7 @@ fn narrowed(panel: &Panel, kept: &[usize]) -> Panel {
 
 impl Node for Select {
     fn ports(&self) -> Vec<Port> {
-        let labels = self
-            .labels
-            .iter()
-            .map(|node| Port::new("labels", Reads::Labels, node));
+        let labels = Port::labels(self.labels.as_deref());
         [Port::features(&self.input)]
             .into_iter()
             .chain(labels)
@@ -133,10 +128,11 @@ impl Fit for Select {
         let features = self.named(training.input())?;
         let mut filters = Filters::new(&features)?;
         if let Some(least) = self.min_variance {
-            filters.require_variance(least)?;
+            filters.require_variance(least, &mut context.findings)?;
         }
         if let Some(least) = self.min_correlation {
-            filters.require_correlation(least, training.port("labels"), self.correlation)?;
+            let (labels, findings) = (training.port("labels"), &mut context.findings);
+            filters.require_correlation(least, labels, self.correlation, findings)?;
         }
         if let Some(most) = self.max_correlation {
             filters.limit_correlation(most, self.correlation)?;

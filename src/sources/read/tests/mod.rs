@@ -23,9 +23,10 @@ fn read_with(bytes: &[u8], options: &Options, findings: &mut Findings) -> Result
     let mut saved = tempfile::NamedTempFile::new()?;
     saved.write_all(bytes)?;
     let (input, wanted) = (Input::File(saved.path()), Wanted::Bars { extra: &[] });
-    let timed = |mut frame: Frame| {
-        frame.index = Timing::default().apply(&frame.index, "A", &mut Findings::default());
-        frame
+    let timed = |frame: Frame| {
+        Timing::default()
+            .apply(&frame, &mut Findings::default())
+            .unwrap()
     };
     let frames = file(
         input,

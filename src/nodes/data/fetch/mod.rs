@@ -1,11 +1,14 @@
 //! The `fetch` node: bars from files, a provider, the built-in sample, or made up.
 
+mod checks;
+
 use std::path::PathBuf;
 
 use anyhow::{Result, anyhow};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::exclude::Exclude;
 use super::files;
 use crate::nodes::params::{Many, Relative};
 use crate::nodes::{Context, Edge, Environment, Invalid, Node, Part, Port, Source, Traits, Work};
@@ -13,14 +16,11 @@ use crate::sources::formats::Input;
 use crate::sources::providers::{Download, Provider};
 use crate::sources::read::{self, Options, Selection, Wanted};
 use crate::sources::synthetic::Market;
-use crate::sources::timing::Timing;
+use crate::sources::timing::{Stamped, Timing};
 use crate::sources::window::Window;
 use crate::sources::{bars, currency, sample, universe};
 use crate::table::time::DAY;
 use crate::table::{Clock, Findings, Frame, Span};
-
-const MOST_SYNTHETIC_SYMBOLS: usize = 10_000;
-const MOST_SYNTHETIC_BARS: usize = 200_000_000;
 
 /// Bars (`open`, `high`, `low`, `close`, `volume`) from files or from a `source`. A close alone is
 /// enough where nothing needs more.
@@ -33,6 +33,8 @@ pub struct Fetch {
     source: Option<Origin>,
     /// The symbols to keep or to download. For `synthetic`, how many to make (1 by default).
     symbols: Option<Many<String>>,
+    /// Names or globs of symbols or files to leave out.
+    exclude: Option<Many<String>>,
     /// The length of a bar. By default `1d`, or for files the commonest gap between their rows.
     interval: Option<Span>,
     /// The first date to keep.
@@ -44,14 +46,20 @@ pub struct Fetch {
     universe: Option<Relative>,
     #[serde(skip)]
     spells: universe::Cache,
-    /// Scale all four prices by adjusted close ÷ close, where the source has it. The first bar
-    /// kept has its quoted prices.
+    /// Scale all four prices by adjusted close ÷ close, where the source has it, and divide the
+    /// volume by the same factor. The first bar kept has its quoted prices.
     #[serde(default = "yes")]
     adjust: bool,
     /// Further columns of numbers to keep from the files.
     extra: Option<Many<String>>,
     /// How long after its stamp a bar becomes known. By default, when its period ends.
     delay: Option<Span>,
+    /// Whether a stamp is its period's `start` or its `end`. If that is left open, a row decides at
+    /// its earliest possible end and is seen from its latest.
+    stamped: Option<Stamped>,
+    /// How long a row is carried in a join once it is known. By default three periods or two weeks,
+    /// whichever is longer.
+    max_age: Option<Span>,
     #[serde(flatten)]
     options: Options,
     /// For `synthetic`: the bars of each symbol (2500 by default). More bars only append.
@@ -150,67 +158,6 @@ impl Fetch {
             Some(_) => 0,
         }
     }
-
-    /// Refuses a parameter that would have no effect on this source.
-    fn check_relevance(&self) -> Result<(), Invalid> {
-        let (options, is_file) = (&self.options, self.path.is_some());
-        let for_files = [
-            ("extra", self.extra.is_some()),
-            ("columns", options.columns.names().next().is_some()),
-            ("date_format", options.date_format.is_some()),
-            ("timezone", options.timezone.is_some()),
-            ("encoding", options.encoding.is_some()),
-            ("decimal", options.decimal.is_some()),
-            ("missing", options.missing.is_some()),
-            ("separator", options.separator.is_some()),
-            ("sheet", options.sheet.is_some()),
-            ("symbol", options.symbol.is_some()),
-        ];
-        if let Some((name, _)) = for_files.iter().find(|given| given.1 && !is_file) {
-            let invalid = Invalid::new(name, format!("`{name}` applies only to files from `path`"));
-            return Err(match *name {
-                "symbol" => invalid.help("did you mean `symbols`?"),
-                _ => invalid,
-            });
-        }
-        let for_synthetic = [
-            ("bars", self.bars.is_some()),
-            ("signal", self.signal.is_some()),
-            ("drift", self.drift.is_some()),
-            ("volatility", self.volatility.is_some()),
-        ];
-        match for_synthetic
-            .iter()
-            .find(|given| given.1 && !self.is_synthetic())
-        {
-            Some((name, _)) => Err(Invalid::new(
-                name,
-                format!("`{name}` applies only to `source: synthetic`"),
-            )),
-            None => Ok(()),
-        }
-    }
-
-    fn check_synthetic(&self) -> Result<(), Invalid> {
-        let (symbols, market) = (self.synthetic_symbols(), self.market());
-        if !(1..=MOST_SYNTHETIC_SYMBOLS).contains(&symbols) {
-            let message = format!(
-                "for synthetic bars, `symbols` is a count from 1 to {MOST_SYNTHETIC_SYMBOLS}"
-            );
-            return Err(Invalid::new("symbols", message));
-        }
-        if symbols * market.bars > MOST_SYNTHETIC_BARS {
-            let message = format!("that is over {MOST_SYNTHETIC_BARS} bars in all");
-            return Err(Invalid::new("bars", message));
-        }
-        match market.fits_the_calendar() {
-            true => Ok(()),
-            false => Err(
-                Invalid::new("bars", "so many bars would run past the year 9000")
-                    .help("use fewer bars, or a shorter `interval`"),
-            ),
-        }
-    }
 }
 
 impl Node for Fetch {
@@ -234,6 +181,7 @@ impl Node for Fetch {
         self.check_relevance()?;
         files::window(&self.start, &self.end)?;
         files::check_options(&self.options)?;
+        files::check_max_age(self.max_age)?;
         let taken = [
             &bars::COLUMNS[..],
             &["time", "symbol", bars::ADJUSTED_CLOSE],
@@ -268,7 +216,7 @@ impl Node for Fetch {
     fn traits(&self) -> Traits {
         Traits {
             seeded: self.is_synthetic(),
-            unkeyed: &["path", "symbols"],
+            unkeyed: &["path", "symbols", "exclude"],
             ..Traits::default()
         }
     }
@@ -286,7 +234,7 @@ impl Source for Fetch {
             is_optional: false,
         };
         if let Some(paths) = &self.path {
-            return files::parts(paths);
+            return Exclude::new(&self.exclude).parts(files::parts(paths)?);
         }
         let Some(provider) = self.provider() else {
             let numbers = 1..=self.synthetic_symbols();
@@ -300,6 +248,7 @@ impl Source for Fetch {
         let mut symbols = self.symbols.as_deref().unwrap_or_default().to_vec();
         symbols.sort();
         symbols.dedup();
+        let symbols = Exclude::new(&self.exclude).symbols(symbols)?;
         let part = |name: String| {
             let download = self.download(provider, &name, environment)?;
             let file = Some(download.ensure(&environment.downloads, findings)?);
@@ -313,7 +262,8 @@ impl Source for Fetch {
     }
 
     fn selects(&self) -> bool {
-        self.symbols.is_some() && matches!(self.source, None | Some(Origin::Sample))
+        (self.symbols.is_some() || self.exclude.is_some())
+            && matches!(self.source, None | Some(Origin::Sample))
     }
 
     fn symbols(&self, part: &Part) -> Result<Vec<String>> {
@@ -351,21 +301,30 @@ impl Source for Fetch {
 
     fn choose(&self, found: Vec<String>, findings: &mut Findings) -> Result<Vec<String>> {
         let wanted = self.symbols.as_ref().filter(|_| !self.is_synthetic());
+        let exclude = Exclude::new(&self.exclude);
         if let Some(file) = &self.universe {
-            let is_asked =
-                |symbol: &str| wanted.is_none_or(|all| all.iter().any(|own| own == symbol));
+            let is_asked = |symbol: &str| {
+                !exclude.has_symbol(symbol)
+                    && wanted.is_none_or(|all| all.iter().any(|own| own == symbol))
+            };
             self.spells
                 .reload(&file.path())?
                 .report(&found, is_asked, findings);
         }
-        files::choose(wanted.filter(|_| self.provider().is_none()), found)
+        files::choose(
+            wanted.filter(|_| self.provider().is_none()),
+            &exclude,
+            found,
+        )
     }
 
     fn assemble(&self, pieces: Vec<(String, Frame)>, context: &mut Context) -> Result<Frame> {
         let timing = Timing {
             interval: self.interval.or(self.source.map(|_| self.interval())),
             delay: self.delay,
-            may_be_events: false,
+            stamped: self.stamped.or(self.source.map(|_| Stamped::Start)),
+            max_age: self.max_age,
+            is_table: false,
         };
         let findings = &mut context.findings;
         let mut frame = files::assemble(pieces, timing, self.window()?, findings)?;

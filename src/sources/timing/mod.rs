@@ -1,0 +1,307 @@
+//! Gives each of a symbol's rows its times: when it decides, when it is known and when it expires.
+//!
+//! A stamp may be a period's start or its end. Unless that is settled, a row decides at its
+//! earliest possible end and is known at its latest. The period is read from the stretch of rows
+//! before it (for the first stretch, from that stretch), so appending rows changes no earlier one.
+
+mod filings;
+mod filled;
+mod rhythm;
+
+use std::ops::Range;
+
+use anyhow::{Result, ensure};
+use jiff::civil::Weekday;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::table::spacing::shortest_gaps;
+use crate::table::time::{self, DAY, HOUR, SECOND, start_of_day};
+use crate::table::{Clock, Findings, Frame, Index, SHORTEST_LIFE, Span, Time};
+use rhythm::{Days, ONE_DAY, Rhythm, STRETCH};
+
+/// A table's first rows may span years, so its period is settled by fewer of them.
+const FIRST_TABLE_ROWS: usize = 4;
+const LONGEST_DEFAULT_DELAY: Span = Span::Months(6);
+const YEAR: Span = Span::Months(12);
+/// A regular series is carried for this many periods.
+const PERIODS_CARRIED: i64 = 3;
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Stamped {
+    /// When the period opens; a date is its first day.
+    Start,
+    /// When the period closes; a date is its last day.
+    End,
+}
+
+/// What the user says about a source's times.
+#[derive(Clone, Copy, Default)]
+pub struct Timing {
+    pub interval: Option<Span>,
+    pub stamped: Option<Stamped>,
+    /// How long after its stamp a row is known.
+    pub delay: Option<Span>,
+    /// How long a row is carried after it is known.
+    pub max_age: Option<Span>,
+    /// The rows are figures, which are published after their period and may be irregular.
+    pub is_table: bool,
+}
+
+pub fn are_dates(index: &Index) -> bool {
+    (0..index.len()).all(|row| index.local(row) % DAY == 0)
+}
+
+/// The same rows, as read, on their wall clock.
+pub fn as_dates(index: &Index) -> Index {
+    let local = |times: &[Time]| {
+        let shifted = |(row, time): (usize, &Time)| time + Time::from(index.offset(row)) * SECOND;
+        times.iter().enumerate().map(shifted).collect()
+    };
+    let mut dates = index.clone();
+    dates.clock = Clock::Date;
+    if dates.offsets.take().is_some() {
+        (dates.time, dates.known) = (local(&index.time), local(&index.known));
+    }
+    dates
+}
+
+/// When a row of a regular series, known at `known`, stops being carried.
+pub fn expiry(known: Time, interval: Span) -> Time {
+    let periods = interval.shift(known, PERIODS_CARRIED);
+    periods.max(known.saturating_add(SHORTEST_LIFE))
+}
+
+impl Timing {
+    /// Takes rows as read: in order, and known at their stamp unless a column says when.
+    pub fn apply(self, frame: &Frame, findings: &mut Findings) -> Result<Frame> {
+        let mut frame = frame.clone();
+        let is_intraday = matches!(self.interval, Some(Span::Fixed(length)) if length % DAY != 0);
+        if are_dates(&frame.index) {
+            let dates = as_dates(&frame.index);
+            self.refuse_minutes(&dates)?;
+            if !is_intraday {
+                frame.index = dates;
+            }
+        }
+        if frame.index.delay_stated {
+            frame = filings::latest_figures(&frame, findings);
+        } else if self.is_table && self.delay.is_none() {
+            frame = filled::hold_back(self, &frame, findings);
+        }
+        frame.index = self.timed(&frame.index, findings)?;
+        Ok(frame)
+    }
+
+    /// On dates, `3m` is a slip for `3mo`. Longer spans may well be shorter than a row's period.
+    fn refuse_minutes(self, dates: &Index) -> Result<()> {
+        let spans = [
+            ("interval", self.interval),
+            ("delay", self.delay),
+            ("max_age", self.max_age),
+        ];
+        for (parameter, span) in spans {
+            if let Some(span) = span.filter(|span| span.longest() < HOUR) {
+                span.ensure_covers_a_bar(parameter, dates)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn timed(self, index: &Index, findings: &mut Findings) -> Result<Index> {
+        let mut timed = index.clone();
+        timed.delay_stated |= self.delay.is_some();
+        let is_stated = timed.delay_stated;
+        let [mut known, mut decides, mut expires] =
+            [(); 3].map(|_| Vec::with_capacity(index.len()));
+        let opens = self.stamped == Some(Stamped::Start);
+        let mut gaps = shortest_gaps(if opens { &index.time } else { &[] });
+        let mut latest = Time::MIN;
+        let (mut opens_in_the_evening, mut waits) = (false, false);
+        for (rows, rhythm) in self.stretches(index) {
+            let stamped = self.reading(&rhythm);
+            if rows.start == 0 && stamped == Some(Stamped::End) {
+                timed.stamped_at_end = true;
+                // Such a delay says where the stamps fall, not when the bars are published.
+                if !self.is_table && rhythm.is_intraday() && self.delay.is_some_and(Span::is_zero) {
+                    timed.delay_stated = false;
+                }
+            }
+            let is_slow = rhythm.is_slower_than_daily();
+            waits |= self.is_table && is_slow && !is_stated;
+            let is_guess =
+                !(self.is_table || is_stated || rhythm.is_intraday()) && stamped.is_none();
+            for row in rows {
+                let wall = index.local(row);
+                let (offset, gap) = (wall - index.time[row], gaps.next().filter(|&gap| gap > 0));
+                let end = self.end(&rhythm, index, wall);
+                opens_in_the_evening |= is_guess && is_evening(index, wall);
+                let at = match self.delay {
+                    Some(delay) => self.after(delay, wall, end, &rhythm)? - offset,
+                    None if is_stated => index.known[row],
+                    None => self.published(&rhythm, end) - offset,
+                };
+                // Two bars that were known at once would each see the other.
+                latest = at.max(latest + Time::from(!self.is_table));
+                let earliest = match stamped {
+                    _ if self.is_table && is_stated && is_slow && index.clock == Clock::Date => {
+                        start_of_day(latest - 1).max(wall)
+                    }
+                    Some(Stamped::Start) if rhythm.is_intraday() => {
+                        gap.map_or(end, |gap| end.min(wall + gap))
+                    }
+                    Some(Stamped::Start) => last_weekday(end - DAY).max(wall),
+                    _ if is_slow => last_weekday(wall),
+                    _ => wall,
+                };
+                known.push(latest);
+                decides.push(earliest - offset);
+                expires.push(match self.max_age {
+                    Some(age) => age.shift(latest, 1),
+                    None if self.is_table && !rhythm.is_regular => Time::MAX,
+                    None => expiry(latest, rhythm.interval),
+                });
+            }
+        }
+        if opens_in_the_evening && index.len() > 1 {
+            findings.warn(
+                "bars stamped late in the day may open then, so they are known a day later; set \
+                 `stamped: start` or `stamped: end`",
+            );
+        }
+        if waits {
+            findings.warn(
+                "with no `delay` or `known_at`, a row is known one further period after its own \
+                 ends, and at most six months after; set either to when the figures were published",
+            );
+        }
+        if !index.time.is_sorted_by(|earlier, later| earlier < later) {
+            // A restatement is stamped a microsecond after the row that it restates.
+            let rising = index.time.iter().scan(Time::MIN, |last, &stamp| {
+                *last = stamp.max(*last + 1);
+                Some(*last)
+            });
+            timed.time = rising.collect();
+        }
+        timed.known = known.into();
+        timed.decides = Some(decides.into());
+        timed.expires = Some(expires.into());
+        Ok(timed.compacted())
+    }
+
+    /// The rows in turn, each stretch with the rhythm of the rows up to its first.
+    fn stretches(self, index: &Index) -> impl Iterator<Item = (Range<usize>, Rhythm)> {
+        let first = if self.is_table {
+            FIRST_TABLE_ROWS
+        } else {
+            STRETCH
+        };
+        let next = |rows: &Range<usize>| Some(rows.end..rows.end + rows.end.min(STRETCH));
+        let all = std::iter::successors(Some(0..first), next);
+        all.take_while(|rows| rows.start < index.len())
+            .map(move |rows| {
+                let rows = rows.start..rows.end.min(index.len());
+                let seen = match rows.start {
+                    0 => rows.clone(),
+                    start => start.saturating_sub(STRETCH)..start + 1,
+                };
+                let wall = |place| index.local(seen.start + place);
+                let mut rhythm = Rhythm::of(&index.time[seen.clone()], wall, self.interval);
+                let is_lone_quarter = index.len() == 1 && is_end_of_quarter(wall(0));
+                if self.is_table && (is_lone_quarter || rhythm.interval.longest() > YEAR.longest())
+                {
+                    (rhythm.interval, rhythm.is_regular) = (YEAR, false);
+                    rhythm.days = Days::Scattered;
+                }
+                (rows, rhythm)
+            })
+    }
+
+    /// Which end of their periods the stamps are at, if the user says or the rows leave no doubt.
+    fn reading(self, rhythm: &Rhythm) -> Option<Stamped> {
+        let ends_week = matches!(rhythm.weekday, Some(Weekday::Friday | Weekday::Saturday));
+        let is_end = match (rhythm.interval, self.delay) {
+            // Only a bar that has closed can be known so soon.
+            (Span::Fixed(length @ ..DAY), Some(delay)) => delay.longest() < length,
+            _ if !rhythm.is_slower_than_daily() => false,
+            (Span::Months(_), _) if self.is_table => rhythm.days != Days::Opening,
+            (Span::Months(_), Some(_)) => rhythm.days == Days::Closing,
+            (_, delay) => self.is_table && (!rhythm.is_regular || ends_week && delay.is_some()),
+        };
+        self.stamped.or(is_end.then_some(Stamped::End))
+    }
+
+    /// The latest that the period stamped `wall` can end, on the wall clock.
+    #[inline]
+    fn end(self, rhythm: &Rhythm, index: &Index, wall: Time) -> Time {
+        let (day, is_timed) = (start_of_day(wall), index.clock != Clock::Date);
+        match self.reading(rhythm) {
+            Some(Stamped::End) if is_timed && self.stamped.is_some() => wall,
+            Some(Stamped::End) if rhythm.is_intraday() => wall,
+            Some(Stamped::End) if self.is_table => rhythm.end_on(day),
+            Some(Stamped::End) => day + DAY,
+            _ if rhythm.is_intraday() => rhythm.interval.shift(wall, 1),
+            Some(Stamped::Start) if is_timed => rhythm.interval.shift(wall, 1),
+            // A market that trades round the clock starts its day on the hour.
+            _ if is_timed && !self.is_table && (rhythm.on_the_hour || is_evening(index, wall)) => {
+                rhythm.end_from(day).max(rhythm.interval.shift(wall, 1))
+            }
+            _ => rhythm.end_from(day),
+        }
+    }
+
+    /// `delay` after the stamp `wall`, unless that lies inside the period that ends at `end`. A daily
+    /// row may be known on its own day, and rows with no rhythm have no period to judge by.
+    fn after(self, delay: Span, wall: Time, end: Time, rhythm: &Rhythm) -> Result<Time> {
+        let (known, interval) = (delay.shift(wall, 1), rhythm.interval);
+        let least = match self.reading(rhythm) {
+            _ if !rhythm.is_regular || interval == ONE_DAY => return Ok(known),
+            None | Some(Stamped::Start) => interval,
+            _ if self.is_table && self.stamped.is_none() && rhythm.days == Days::Closing => ONE_DAY,
+            Some(Stamped::End) => return Ok(known),
+        };
+        let otherwise = match self.stamped {
+            Some(_) => "",
+            None => ", or set `stamped: end` if each stamp is its period's end",
+        };
+        ensure!(
+            known >= end.min(least.shift(wall, 1)),
+            "`delay: {delay}` ends inside the row's period of {interval}, since it counts from the \
+             stamp; use at least {least}{otherwise}"
+        );
+        Ok(known)
+    }
+
+    /// When a row whose period ends at `end` is known, if the user does not say.
+    fn published(self, rhythm: &Rhythm, end: Time) -> Time {
+        match self.is_table && rhythm.is_slower_than_daily() {
+            true => rhythm
+                .interval
+                .shift(end, 1)
+                .min(LONGEST_DEFAULT_DELAY.shift(end, 1)),
+            false => end,
+        }
+    }
+}
+
+/// A period that ends on a weekend may have had its last trade on the Friday.
+fn last_weekday(wall: Time) -> Time {
+    match time::to_civil(wall).weekday().since(Weekday::Friday) {
+        days @ (1 | 2) => start_of_day(wall) - Time::from(days) * DAY,
+        _ => wall,
+    }
+}
+
+fn is_end_of_quarter(wall: Time) -> bool {
+    let date = time::to_civil(wall).date();
+    date.month() % 3 == 0 && date == date.last_of_month()
+}
+
+/// Whether a daily bar's stamp may open a session that runs into the next day: as futures and
+/// currencies do in the evening, and as an eastern midnight does when it is written in UTC.
+fn is_evening(index: &Index, wall: Time) -> bool {
+    let within = wall.rem_euclid(DAY);
+    let is_utc = index.clock == Clock::Zoned && index.offsets.is_none();
+    within >= 17 * HOUR || (is_utc && within >= 11 * HOUR && within % HOUR == 0)
+}
