@@ -12,7 +12,7 @@ use crate::report::text::{self, printable};
 pub struct Audit {
     #[command(flatten)]
     file: File,
-    /// How many cut points to try; each costs one cold run
+    /// How many cuts to try on the whole pipeline; each program gets six times as many
     #[arg(long, value_name = "N", default_value_t = 4, value_parser = clap::value_parser!(u16).range(1..=1000))]
     cuts: u16,
 }
@@ -25,35 +25,36 @@ pub fn audit(common: &Common, arguments: &Audit) -> Result<Passed> {
     if common.json {
         console::print_json(&audit)?;
     } else if let Some(leak) = &audit.leak {
-        console::print(&(printable(&describe(leak, pipeline.configurations.len() > 1)) + "\n"))?;
+        console::print(
+            &(printable(&describe(
+                leak,
+                audit.found_earlier,
+                pipeline.configurations.len() > 1,
+            )) + "\n"),
+        )?;
     } else {
         let (nodes, cuts) = (text::count(audit.nodes, "node"), audit.cuts.join(", "));
+        let more = match audit.program_cuts {
+            0 => String::new(),
+            count => format!(", nor in the programs before {count} more"),
+        };
         console::print(&format!(
-            "No look-ahead found: in {nodes}, nothing moved before the cuts at {cuts}.\n"
+            "No look-ahead found: in {nodes}, nothing moved before the cuts at {cuts}{more}.\n"
         ))?;
     }
     Ok(audit.leak.is_none())
 }
 
-fn describe(leak: &Leak, name_variant: bool) -> String {
-    let Leak {
-        variant,
-        node,
-        column,
-        symbol,
-        time,
-        cut,
-        before,
-        after,
-    } = leak;
-    let [before, after] =
-        [before, after].map(|value| value.map_or("missing".to_owned(), |value| value.to_string()));
-    let variant = if name_variant {
-        format!(" of `{variant}`")
-    } else {
-        String::new()
-    };
-    format!(
-        "Look-ahead in node `{node}`{variant}: when the data after {cut} was rewritten, its column `{column}` for {symbol} on {time} went from {before} to {after}."
-    )
+fn describe(leak: &Leak, found_earlier: bool, name_variant: bool) -> String {
+    let node = &leak.node;
+    if found_earlier {
+        return format!(
+            "Look-ahead in node `{node}`, as an earlier audit of this program found: {leak}. If you have \
+             fixed it in another file, list that file in `files`."
+        );
+    }
+    match name_variant {
+        true => format!("Look-ahead in node `{node}` of `{}`: {leak}.", leak.variant),
+        false => format!("Look-ahead in node `{node}`: {leak}."),
+    }
 }

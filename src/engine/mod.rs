@@ -9,15 +9,17 @@ mod collector;
 mod commands;
 mod error;
 mod evaluate;
+mod levels;
 mod options;
 mod runtime;
 mod schedule;
 mod splits;
 mod warnings;
 
+pub use crate::store::records::{Change, Leak};
 pub use commands::{
-    Audit, CacheUsage, Compared, Engine, Latest, Leak, Plan, PlannedNode, Predictions, Run,
-    Selection, Shown, Status, Subject, Table, init,
+    Audit, CacheUsage, Compared, Engine, Latest, Plan, PlannedNode, Predictions, Run, Selection,
+    Shown, Status, Subject, Table, init,
 };
 pub use error::{Error, Result};
 pub use options::{Options, Progress, Shard};

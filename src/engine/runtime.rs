@@ -6,12 +6,12 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use super::collector::Collector;
-use super::splits::Fold;
+use super::splits::{Fold, LaterRows};
 use super::{Options, Progress};
 use crate::nodes::Environment;
 use crate::spec::{Step, StepKey};
 use crate::store::Hash;
-use crate::table::{Landmarks, LeftOut, Omission, Time};
+use crate::table::{Landmarks, LeftOut, Omission};
 use crate::tasks::{Fingerprint, Group, Handle, Memo, Origin, Permits, Task, TaskResult, Tasks};
 
 /// For each symbol, the hash and the count of its rows.
@@ -45,8 +45,8 @@ pub struct Runtime {
     pub wanted: WantedDetails,
     /// The first few symbols of each source.
     pub with_figures: RefCell<HashSet<Arc<str>>>,
-    /// For an audit: the sources' rows after this time are rewritten.
-    pub rewrite_after: Option<Time>,
+    /// For an audit: what becomes of the sources' later rows in each new context.
+    pub future: Cell<Option<LaterRows>>,
     /// By source.
     pub bars: RefCell<HashMap<StepKey, BarsRead>>,
     /// By source and symbol.
@@ -83,7 +83,7 @@ impl Runtime {
             fingerprints: Memo::default(),
             wanted: WantedDetails::default(),
             with_figures: RefCell::default(),
-            rewrite_after: None,
+            future: Cell::new(None),
             bars: RefCell::default(),
             landmarks: RefCell::default(),
             folds: RefCell::default(),

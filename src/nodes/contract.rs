@@ -42,6 +42,11 @@ pub trait Node: Send + Sync {
         Traits::default()
     }
 
+    /// For a node that learns which columns to keep, the transform that keeps all that it might.
+    fn candidates(&self) -> Option<&dyn Transform> {
+        None
+    }
+
     /// Files beside the data whose content belongs in the key.
     fn files(&self) -> Result<Vec<PathBuf>> {
         Ok(Vec::new())

@@ -12,6 +12,8 @@ pub const SECOND: Time = 1_000_000;
 pub const MINUTE: Time = 60 * SECOND;
 pub const HOUR: Time = 60 * MINUTE;
 pub const DAY: Time = 24 * HOUR;
+/// A longer time without a price ends a listing. It is a year, and the days by which yearly bars vary.
+pub const LONGEST_GAP: Time = 370 * DAY;
 pub const WEEK: Time = 7 * DAY;
 
 const EPOCH: DateTime = DateTime::constant(1970, 1, 1, 0, 0, 0, 0);

@@ -2,8 +2,7 @@
 
 use crate::table::time::{DAY, Time};
 
-/// A longer time without a price ends a listing. It is a year, and the days by which yearly bars vary.
-pub const LONGEST_GAP: Time = 370 * DAY;
+pub use crate::table::time::LONGEST_GAP;
 
 /// One symbol's bars. All slices have one length. A price at which nothing can be traded is NaN.
 #[derive(Clone, Copy, Debug)]

@@ -1,5 +1,6 @@
 //! Tests that drive the real binary. They share one executable, which keeps the build short.
 
+mod audit;
 mod backtest;
 mod caching;
 mod causality;
@@ -13,6 +14,7 @@ mod identity;
 mod junk;
 mod labels;
 mod latent;
+mod levels;
 mod library;
 mod manual;
 mod models;

@@ -13,7 +13,7 @@ mod run;
 mod show;
 mod trials;
 
-pub use audit::{Audit, Leak};
+pub use audit::Audit;
 pub use cache::CacheUsage;
 pub use compare::{Compared, Run, Subject};
 pub use engine::Engine;

@@ -6,9 +6,10 @@ use std::time::Instant;
 
 use indexmap::{IndexMap, IndexSet};
 
-use super::audit::passed_audit;
+use super::audit::is_unverified;
 use super::run::CONFIGURATIONS_WITH_FIGURES;
 use crate::engine::collector::{Collector, StepFindings};
+use crate::engine::levels::Levels;
 use crate::engine::runtime::Runtime;
 use crate::engine::schedule::split_of;
 use crate::nodes::Edge;
@@ -27,14 +28,16 @@ pub async fn arrange(
     configurations: &[&spec::Configuration],
 ) -> Vec<ConfigurationOutcome> {
     let mut unverified = HashSet::new();
+    let (mut levels, mut price_levels) = (Levels::new(runtime), HashMap::new());
     let goals = configurations
         .iter()
         .flat_map(|configuration| &configuration.goals);
     for step in Step::ancestry(goals, |_| true) {
+        price_levels.insert(step.key, levels.of(step).await);
         let inherited = step
             .dependencies()
             .any(|input| unverified.contains(&input.key));
-        if inherited || step.needs_audit() && !passed_audit(runtime, step).await {
+        if is_unverified(runtime, step).await || inherited {
             unverified.insert(step.key);
         }
     }
@@ -43,6 +46,7 @@ pub async fn arrange(
         runtime,
         collector: &collector,
         unverified,
+        price_levels,
         figures: HashMap::new(),
         folds: HashMap::new(),
         series: HashMap::new(),
@@ -101,6 +105,7 @@ struct Gatherer<'a> {
     runtime: &'a Runtime,
     collector: &'a Collector,
     unverified: HashSet<StepKey>,
+    price_levels: HashMap<StepKey, Vec<String>>,
     figures: HashMap<StepKey, Arc<Vec<Figure>>>,
     folds: HashMap<Hash, Arc<Vec<FoldOutcome>>>,
     series: HashMap<Vec<StepKey>, Arc<BTreeMap<String, Landmarks>>>,
@@ -185,6 +190,11 @@ impl Gatherer<'_> {
                 _ if scoring.is_some() => NodeRole::Model,
                 _ => NodeRole::Other,
             },
+            price_levels: self
+                .price_levels
+                .get(&step.key)
+                .cloned()
+                .unwrap_or_default(),
             ..NodeOutcome::default()
         };
         for scores in all_found

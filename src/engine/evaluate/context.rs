@@ -8,7 +8,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use crate::engine::runtime::Runtime;
-use crate::engine::splits::{Cut, Fold, unify};
+use crate::engine::splits::{Cut, Fold, LaterRows, unify};
 use crate::nodes::inner::{Decision, Shuffle};
 use crate::spec::Step;
 use crate::store::Hash;
@@ -29,6 +29,8 @@ pub enum Demand {
 pub struct EvalContext<'a> {
     pub runtime: &'a Runtime,
     pub group: Group,
+    /// For an audit: what becomes of the sources' later rows.
+    pub(super) future: Option<LaterRows>,
     /// The outputs that have no folds.
     whole: Rc<Memo<Handle>>,
     fold: Option<Rc<FoldState>>,
@@ -53,9 +55,14 @@ struct Memos {
 
 impl<'a> EvalContext<'a> {
     pub fn new(runtime: &'a Runtime, group: Group) -> Self {
+        Self::with_future(runtime, group, runtime.future.get())
+    }
+
+    pub fn with_future(runtime: &'a Runtime, group: Group, future: Option<LaterRows>) -> Self {
         Self {
             runtime,
             group,
+            future,
             whole: Rc::default(),
             fold: None,
             trial: None,
@@ -169,6 +176,20 @@ impl<'a> EvalContext<'a> {
             Demand::Window(history) => self.fold().window(*history),
             Demand::Test(_) => self.fold().test(0),
         }
+    }
+
+    /// A source's rows, with the later ones changed if an audit asks for it.
+    pub(super) async fn as_audited(&self, source: &Step, rows: Handle) -> TaskResult<Handle> {
+        let Some(future) = self.future else {
+            return Ok(rows);
+        };
+        let change = move |rows: &[Arc<Output>], _: &mut _| {
+            let panel = future.apply(rows[0].panel());
+            anyhow::ensure!(!panel.frames.is_empty(), crate::learn::TooFewRows);
+            Ok(Output::Panel(panel))
+        };
+        let task = Task::new(self.origin(source), ("audit", future), vec![rows], change);
+        self.runtime.tasks.request(task).await
     }
 
     /// A cut with no rows in it skips whatever needs it.

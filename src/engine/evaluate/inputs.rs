@@ -119,22 +119,15 @@ impl EvalContext<'_> {
         let first = port.first();
         let fetch = async |step: &Arc<Step>| {
             let (at, broadcast) = self.counterpart(first, step).await?;
-            let same_rows = step.spine().key == first.spine().key;
-            let same_source = step.source().key == first.source().key;
+            let how = Joined::new(first, step, broadcast);
             let demand = match demand {
-                _ if same_rows => demand.clone(),
+                _ if how.same_rows => demand.clone(),
                 // The row that was the latest when the window began may lie far before it.
                 Demand::Window(_) if step.folded => self.window(usize::MAX),
                 _ => Demand::Whole,
             };
-            let how = Joined {
-                name: step.name().to_owned(),
-                same_rows,
-                same_source,
-                broadcast,
-            };
             let rows = match at.output(step, &demand).await {
-                Err(Halt::Skipped) if !same_source && !broadcast && at.group != Group::All => {
+                Err(Halt::Skipped) if !how.same_source && !broadcast && at.group != Group::All => {
                     at.columns_alone(step, &demand).await
                 }
                 rows => rows,

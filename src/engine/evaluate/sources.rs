@@ -8,7 +8,6 @@ use anyhow::{Context as _, anyhow};
 use futures::FutureExt;
 
 use crate::engine::runtime::{Catalog, Piece, Runtime};
-use crate::engine::splits::rewrite_after;
 use crate::learn::TooFewRows;
 use crate::nodes::{Part, Source, Work};
 use crate::sources::read::symbol_of_file;
@@ -320,14 +319,7 @@ pub(super) async fn assemble(
     let marked = (symbol.to_string(), handle.entry().landmarks.clone());
     (runtime.landmarks.borrow_mut().entry(step.key).or_default()).extend([marked]);
 
-    let Some(cut) = runtime.rewrite_after else {
-        return Ok(handle);
-    };
-    let seed = Hash::of(&(cut, symbol)).to_seed();
-    let rewrite = Task::new(origin, ("rewrite", cut), vec![handle], move |bars, _| {
-        Ok(Output::Panel(rewrite_after(bars[0].panel(), cut, seed)))
-    });
-    runtime.tasks.request(rewrite).await
+    Ok(handle)
 }
 
 /// The groups in which a step runs.

@@ -89,7 +89,8 @@ impl EvalContext<'_> {
                 self.for_each_symbol(step).boxed_local().await
             }
             (Work::Source(_), _, Group::One(symbol)) => {
-                assemble(self.runtime, step, symbol).boxed_local().await
+                let rows = assemble(self.runtime, step, symbol).boxed_local().await?;
+                self.as_audited(step, rows).boxed_local().await
             }
             (Work::Nested(nested), ..) => self.nested(step, nested, demand).boxed_local().await,
             (_, Demand::Test(_), _) if !predicts_directly => {

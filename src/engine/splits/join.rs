@@ -1,9 +1,12 @@
 //! Puts the columns of several inputs side by side on the first one's rows, each as it was known
 //! at the time.
 
+use std::sync::Arc;
+
 use anyhow::Result;
 use serde::Serialize;
 
+use crate::spec::Step;
 use crate::table::clock::as_of;
 use crate::table::{Column, Frame, Panel};
 
@@ -18,6 +21,17 @@ pub struct Joined {
     pub same_source: bool,
     /// It has one symbol, which serves all.
     pub broadcast: bool,
+}
+
+impl Joined {
+    pub fn new(first: &Arc<Step>, other: &Arc<Step>, broadcast: bool) -> Self {
+        Self {
+            name: other.name().to_owned(),
+            same_rows: other.spine().key == first.spine().key,
+            same_source: other.source().key == first.source().key,
+            broadcast,
+        }
+    }
 }
 
 pub fn join(first: &Panel, others: &[(&Joined, &Panel)]) -> Result<Panel> {

@@ -12,4 +12,4 @@ pub use cut::{Cut, align_labels};
 pub use folds::Fold;
 pub use gather::{concatenate, unify};
 pub use join::{Joined, join};
-pub use probes::{outside_training_range, rewrite_after, shuffle_column};
+pub use probes::{LaterRows, outside_training_range, shuffle_column};

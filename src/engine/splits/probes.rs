@@ -1,35 +1,78 @@
-//! Ways to question a model through its input: rewrite the future, shuffle a feature, or compare
+//! Ways to question a model through its input: change the future, shuffle a feature, or compare
 //! test values with the training range.
 
 use rand::RngExt;
 use rand::seq::SliceRandom;
+use serde::Serialize;
 
+use super::Cut;
 use crate::numeric::rng;
+use crate::store::Hash;
+use crate::store::records::Change;
 use crate::table::{Column, Frame, Panel, Time};
 
 const PRICES: [&str; 5] = ["open", "high", "low", "close", Frame::QUOTED_CLOSE];
 
-/// Other values in every row known after `cut`. Prices of a bar move together, so they stay a bar.
-pub fn rewrite_after(panel: &Panel, cut: Time, seed: u64) -> Panel {
-    let rewrite = |frame: &Frame| {
-        let start = frame.index.known_by(cut);
+/// What an audit does to the rows that are known after a time.
+#[derive(Clone, Copy, Serialize)]
+pub struct LaterRows {
+    pub after: Time,
+    pub change: Change,
+}
+
+impl LaterRows {
+    pub fn apply(self, panel: &Panel) -> Panel {
+        match self.change {
+            Change::Removed => Cut::period(Time::MIN, self.after, 0).apply(panel),
+            Change::Rewritten => panel.frames.iter().map(|f| self.rewrite(f)).collect(),
+        }
+    }
+
+    /// A bar's prices move together, so that they stay a bar. Its open and close change places and
+    /// its range widens, so that no ratio within it stays either.
+    fn rewrite(self, frame: &Frame) -> Frame {
+        let start = frame.index.known_by(self.after);
+        let seed = Hash::of(&(self.after, &frame.symbol)).to_seed();
         let column = |(position, column): (usize, &Column)| {
+            let mut values = column.values.to_vec();
+            if let Some(classes) = column.classes() {
+                let next = |class: &mut f64| *class = (*class + 1.0) % classes.len() as f64;
+                values[start..].iter_mut().for_each(next);
+                return column.with_values(values);
+            }
             let is_price = PRICES.contains(&column.name.as_str());
             let mut random = rng(seed, if is_price { 0 } else { position as u64 + 1 });
             // The first step goes the other way than it really did, so that one bar of hindsight shows.
             let guide = frame.get("close").filter(|_| is_price).unwrap_or(column);
             let rose = start > 0 && guide.values.get(start) >= guide.values.get(start - 1);
             let mut level: f64 = if rose { -0.7 } else { 0.7 };
-            let mut values = column.values.to_vec();
-            for value in &mut values[start..] {
+            let (taken, widening) = match column.name.as_str() {
+                "open" => (frame.get("close"), 0.0),
+                "close" => (frame.get("open"), 0.0),
+                "high" => (None, 0.02),
+                "low" => (None, -0.02),
+                _ => (None, 0.0),
+            };
+            let taken = &taken.unwrap_or(column).values;
+            let has_negatives = values.iter().any(|&value| value < 0.0);
+            for (value, &taken) in values.iter_mut().zip(taken.iter()).skip(start) {
                 level = (level + random.random_range(-0.1..0.1)).clamp(-2.5, 2.5);
-                *value = *value * level.exp() + if is_price { 0.0 } else { level };
+                let old = if (*value + taken).is_nan() {
+                    *value
+                } else {
+                    taken
+                };
+                let shift = match (is_price, has_negatives) {
+                    (true, _) => widening * old.abs(),
+                    (false, true) => level,
+                    (false, false) => level.abs(),
+                };
+                *value = (old + shift) * level.exp();
             }
             column.with_values(values)
         };
         frame.with_columns(frame.columns.iter().enumerate().map(column).collect())
-    };
-    panel.frames.iter().map(rewrite).collect()
+    }
 }
 
 /// Shuffles a column's values over all rows and symbols. Missing values stay where they are.

@@ -76,6 +76,7 @@ impl Transform for Rule {
             .compiled
             .get(|| self.texts().into_iter().map(named).collect())?;
         let mut predict = |frame: &Frame| {
+            formulas.require_bar_columns(frame, &mut context.findings)?;
             let columns = formulas.evaluate(frame)?;
             let (long, short) = (&columns[0].values, &columns[1].values);
             let side = |(&long, &short): (&f64, &f64)| {

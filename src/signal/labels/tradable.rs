@@ -1,11 +1,8 @@
 //! What a trade on each row would have earned, from the first fill that could follow its signal.
 
 use super::relative;
-use crate::table::time::DAY;
-use crate::table::{Frame, Quality, Time, Tradable, is_price};
-
-/// A longer gap ends a listing, and whatever trades under the symbol afterwards is another.
-const LONGEST_GAP: Time = 366 * DAY;
+use crate::table::time::LONGEST_GAP;
+use crate::table::{Frame, Quality, Tradable, is_price};
 
 /// Where an order that is decided on each bar is carried out.
 pub struct NextFills<'a> {

@@ -2,6 +2,7 @@
 //! and the prediction log. Each file states its format, and none is ever replaced or deleted.
 
 mod archive;
+mod audits;
 mod curves;
 pub mod files;
 mod jsonl;
@@ -13,6 +14,7 @@ mod trials;
 use anyhow::{Result, ensure};
 
 pub use archive::Summary;
+pub use audits::{AuditLog, Audited, Change, Leak};
 pub use predictions::{Prediction, PredictionLog};
 pub use runs::{Listing, Record, Runs};
 pub use trials::{Choice, Trials, Tried, landmarks};

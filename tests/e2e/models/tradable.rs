@@ -163,9 +163,16 @@ fn a_move_that_is_over_before_the_next_fill_is_predicted_but_not_tradable() {
     let two_markets = run_on(&against_others, 8, "open,close", |symbol, path, _| {
         [[0, 6], [14, 21]][symbol % 2].map(|hour| path[hour]).into()
     });
+    // With volume, since the reader repairs the closes of what it takes for a currency.
     let close_is_open = run_on(&range, 1, "open,high,low,close,volume", |_, path, _| {
         let extreme = |pick: fn(f64, f64) -> f64| path.iter().copied().reduce(pick).unwrap();
-        vec![path[0], extreme(f64::max), extreme(f64::min), path[0], 0.0]
+        vec![
+            path[0],
+            extreme(f64::max),
+            extreme(f64::min),
+            path[0],
+            1000.0,
+        ]
     });
     for (name, run) in [
         ("bounce", bounce),

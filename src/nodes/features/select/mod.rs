@@ -95,6 +95,10 @@ impl Node for Select {
         }
     }
 
+    fn candidates(&self) -> Option<&dyn Transform> {
+        Some(self)
+    }
+
     fn check(&self) -> Result<(), Invalid> {
         let (parameter, message) = match (&self.labels, self.min_correlation, self.top) {
             (None, Some(_), _) => ("min_correlation", "`min_correlation` needs `labels`"),

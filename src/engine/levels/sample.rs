@@ -1,0 +1,67 @@
+//! A short stretch of bars as it would look after later splits, and whether a column shows them.
+
+use crate::numeric::stats::{deviation, mean};
+use crate::table::{Column, Frame, Panel};
+
+const ROWS: usize = 1500;
+/// A power of two, so that ratios keep their bits, and large enough to cross any threshold.
+pub const SPLIT: f64 = 256.0;
+/// A column depends on the level if so large a split moves it by this share of its deviation. Less
+/// is the trace of a guard such as `log(volume + 1)`.
+const NOTICEABLE: f64 = 0.25;
+
+/// The last rows, all taken to be in the universe.
+pub fn stretch(frame: &Frame) -> Frame {
+    let mut stretch = frame.slice(frame.len().saturating_sub(ROWS)..frame.len());
+    stretch.index.member = None;
+    stretch
+}
+
+/// Prices are divided and volume is multiplied, so the value traded stays.
+pub fn split(bars: &Frame, ratio: f64) -> Frame {
+    let close = bars.get("close").map_or(&[][..], |close| &close.values);
+    // Such as a VWAP or a bid.
+    let follows_close = |column: &Column| {
+        let ratios = column
+            .values
+            .iter()
+            .zip(close)
+            .map(|(value, close)| value / close);
+        let known = ratios.filter(|ratio| !ratio.is_nan());
+        mean(&Vec::from_iter(
+            known.map(|r| f64::from((0.8..1.25).contains(&r))),
+        )) > 0.8
+    };
+    let column = |column: &Column| {
+        let factor = match column.name.as_str() {
+            "volume" => ratio,
+            "open" | "high" | "low" | "close" => ratio.recip(),
+            _ if column.classes().is_none() && follows_close(column) => ratio.recip(),
+            _ => return column.clone(),
+        };
+        column.with_values(Vec::from_iter(column.values.iter().map(|v| v * factor)))
+    };
+    Frame {
+        columns: bars.columns.iter().map(column).collect(),
+        ..bars.clone()
+    }
+}
+
+pub fn differs(before: &Panel, after: &Panel, name: &str) -> bool {
+    let values = |panel: &Panel| {
+        let columns = panel.frames.iter().filter_map(|frame| frame.get(name));
+        Vec::from_iter(columns.flat_map(|column| column.values.to_vec()))
+    };
+    let (before, after) = (values(before), values(after));
+    let pairs = || before.iter().zip(&after);
+    let one_sided = pairs()
+        .filter(|(a, b)| a.is_finite() != b.is_finite())
+        .count();
+    let both = pairs().filter(|(a, b)| a.is_finite() && b.is_finite());
+    let (values, squares): (Vec<f64>, Vec<f64>) = both.map(|(a, b)| (a, (a - b).powi(2))).unzip();
+    // The second term keeps rounding in a constant column from counting.
+    let least = NOTICEABLE * deviation(&values, 0) + 1e-9 * mean(&values).abs();
+    before.len() != after.len()
+        || one_sided as f64 > NOTICEABLE * values.len() as f64
+        || mean(&squares).sqrt() > least
+}
