@@ -65,10 +65,23 @@ fn ends(index: &Index, length: Time, in_utc: bool) -> Vec<Time> {
             _ if length == DAY || index.delay_stated => {
                 start_of_day(wall) + DAY + Time::from(is_eve) * DAY
             }
+            // Such a bar is known a period late unless `stamped` settles it, to be safe in joins.
+            _ if index.decides(row) <= index.time[row] && likely_closes(wall, length) => {
+                start_of_day(wall) + DAY
+            }
             _ => start_of_day(wall + index.known[row] - index.time[row] + HOUR),
         }
     };
     (0..index.len()).map(end).collect()
+}
+
+/// Whether the stamp of a week or month is where vendors put a period's last trading day.
+fn likely_closes(wall: Time, length: Time) -> bool {
+    let stamp = to_civil(wall);
+    match length < 25 * DAY {
+        true => stamp.weekday().since(Weekday::Thursday) <= 2,
+        false => stamp.day() > 25,
+    }
 }
 
 /// Whether daily bars are stamped late on Sunday to Thursday, and so on the day before their date:
