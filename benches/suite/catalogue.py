@@ -100,7 +100,7 @@ ALPHA158 = Case(
 )
 BACKTEST = Case(
     "backtest",
-    {"positions": "long_short", "cost_bps": 5, "periods_per_year": 252},
+    {"positions": "long_short", "cost_bps": 5, "slippage_bps": 0, "periods_per_year": 252},
     generate.trading,
     scores.mean_sharpe,
     ("vectorbt",),

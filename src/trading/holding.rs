@@ -1,7 +1,7 @@
 //! An account's stake in one symbol: its shares, its latest price, and the order that it has open.
 
 use super::account::{Exit, Trade};
-use super::market::{Market, SuspectBars, Terms, side_of};
+use super::market::{LONGEST_GAP, Market, SuspectBars, Terms, side_of};
 use crate::table::Time;
 
 #[derive(Clone, Debug)]
@@ -83,6 +83,12 @@ impl<'a> Holding<'a> {
     #[inline]
     pub(super) fn has_order(&self) -> bool {
         self.target != self.filled || self.resize
+    }
+
+    /// Whether it has had no price for so long that its listing has ended.
+    #[inline]
+    pub(super) fn has_lapsed(&self, now: Time) -> bool {
+        now.saturating_sub(self.marked_at) > LONGEST_GAP
     }
 
     /// The value of its shares, negative if it is short, whatever the sign of the price.

@@ -6,7 +6,7 @@
 
 use super::account::{Account, Exit, Flows, Trade};
 use super::holding::Holding;
-use super::market::{Fill, LONGEST_GAP, Market, Terms, accrued, side_of};
+use super::market::{Fill, Market, Terms, accrued, side_of};
 use super::orders::{self, Moment};
 use super::strategy::Strategy;
 use crate::table::Time;
@@ -112,11 +112,11 @@ fn run_on(
 #[inline(always)]
 fn arrive(account: &mut Account, holding: &mut Holding, now: Time, before: Time) {
     let next = holding.market.time.get(holding.seen);
-    let has_lapsed = now.saturating_sub(holding.marked_at) > LONGEST_GAP;
-    if next.is_none() || has_lapsed {
-        if holding.shares != 0.0 {
-            account.sell(holding, holding.mark, Exit::Delisted);
-        }
+    let has_lapsed = holding.has_lapsed(now);
+    if (next.is_none() || has_lapsed) && holding.shares != 0.0 {
+        account.sell(holding, holding.mark, Exit::Delisted);
+    }
+    if has_lapsed {
         // Any later bars are another listing's, for which no order was meant.
         (holding.target, holding.filled, holding.resize) = (0.0, 0.0, false);
     }

@@ -13,6 +13,9 @@ const FEWEST: usize = 20;
 /// Taken off the mean, so that a spread is charged only where it shows through the noise.
 const STANDARD_ERRORS: f64 = 2.0;
 const WIDEST: f64 = 0.5;
+/// The moment of a suspect bar is cut to this many times the usual size. One split would otherwise
+/// raise the standard error so far that nothing is charged for a year.
+const LARGEST_SUSPECT: f64 = 3.0;
 
 /// The logarithms of a traded bar.
 #[derive(Clone, Copy)]
@@ -21,11 +24,12 @@ struct Bar {
     close: f64,
     /// Of its range, if it has one.
     middle: Option<f64>,
+    is_suspect: bool,
 }
 
 /// For each of `rows`, the half-spread as a share of the price, from the bars before that row.
 /// `prices` are the open, high, low and close; a bar counts if its close is above zero.
-pub fn half_spreads(prices: [&[f64]; 4], rows: Range<usize>) -> Vec<f64> {
+pub fn half_spreads(prices: [&[f64]; 4], suspect: &[bool], rows: Range<usize>) -> Vec<f64> {
     let [open, high, low, close] = prices;
     // The oldest moment of a window reads two more bars.
     let earlier = (0..rows.start).rev().filter(|&row| close[row] > 0.0);
@@ -47,9 +51,14 @@ pub fn half_spreads(prices: [&[f64]; 4], rows: Range<usize>) -> Vec<f64> {
                 },
                 close: libm::log(close[row]),
                 middle: has_range.then(|| libm::log(high[row] * low[row]) / 2.0),
+                is_suspect: suspect[row],
             };
             if let Some(last) = last.replace(bar) {
-                window.push(moment(close_before, last, bar));
+                let moment = moment(close_before, last, bar);
+                window.push(match last.is_suspect || bar.is_suspect {
+                    true => window.limited(moment),
+                    false => moment,
+                });
                 (estimate, close_before) = (window.half_spread(), last.close);
             }
         }
@@ -86,6 +95,17 @@ impl Window {
             self.sum += moment - oldest;
             self.squares += moment * moment - oldest * oldest;
             self.moments.push(moment);
+        }
+    }
+
+    fn limited(&self, moment: f64) -> f64 {
+        let count = self.moments.len().clamp(1, WINDOW) as f64;
+        let limit = LARGEST_SUSPECT * (self.squares.max(0.0) / count).sqrt();
+        // With nothing to go by, the jumps may be the spread itself.
+        if limit > 0.0 {
+            moment.clamp(-limit, limit)
+        } else {
+            moment
         }
     }
 

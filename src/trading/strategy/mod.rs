@@ -27,7 +27,8 @@ impl Holding<'_> {
     #[inline]
     fn current_row(&self, now: Time) -> Option<usize> {
         let row = self.seen.checked_sub(1)?;
-        (self.trading || now - self.market.time[row] <= LONGEST_CLOSURE).then_some(row)
+        let is_recent = self.trading || now - self.market.time[row] <= LONGEST_CLOSURE;
+        (is_recent && !self.has_lapsed(now)).then_some(row)
     }
 
     /// The latest row that is known at `time`, unless the symbol has stopped trading.

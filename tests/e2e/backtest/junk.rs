@@ -89,6 +89,25 @@ fn a_gap_of_over_a_year_ends_a_listing() {
 }
 
 #[test]
+fn a_listing_that_has_long_had_no_volume_leaves_buy_and_hold_alone() {
+    let mut volume = [0.0; 400];
+    volume[0] = 9.0;
+    let dormant = with_volume(closes("A", &[10.0; 400]), &volume);
+    let dormant = (dormant.clone(), scores(&dormant, &[1.0; 400]));
+    // Evening B and C out on every bar would profit from B's swings.
+    let swinging = [&[10.0; 380][..], &[11.0, 10.0].repeat(10)].concat();
+    let others = [
+        symbol("B", &swinging, &[2.0; 400]),
+        symbol("C", &[10.0; 400], &[3.0; 400]),
+    ];
+    let result = backtest(
+        "positions: top, top: 1, cost_bps: 0",
+        &inputs([dormant].into_iter().chain(others)),
+    );
+    assert_near(&[result.metric("benchmark_return")], &[0.0]);
+}
+
+#[test]
 fn a_negative_price_is_a_price() {
     let crash = [
         [20.0, 21.0, 19.0, 20.0],

@@ -37,7 +37,11 @@ fn bouncing(half_spread: f64) -> Vec<[f64; 4]> {
 
 fn measured(bars: &[[f64; 4]], rows: std::ops::Range<usize>) -> Vec<f64> {
     let columns = [0, 1, 2, 3].map(|n| Vec::from_iter(bars.iter().map(|bar| bar[n])));
-    half_spreads(columns.each_ref().map(Vec::as_slice), rows)
+    half_spreads(
+        columns.each_ref().map(Vec::as_slice),
+        &vec![false; bars.len()],
+        rows,
+    )
 }
 
 #[test]
@@ -83,6 +87,16 @@ fn slippage_is_measured_unless_stated_or_costs_are_zero() {
         Harshness::Spread,
         spread / (1.0 + spread) / 399.0,
     );
+}
+
+#[test]
+fn a_bad_print_does_not_hide_the_spread() {
+    let mut bars = bouncing(0.01);
+    bars[300] = bars[300].map(|price| price * 20.0);
+    let mut score = [-1.0; 400];
+    score[398] = 1.0;
+    let paid = backtest("", &scored(candles("A", &bars), &score)).numbers("trades", "entry_price");
+    assert!((0.009..0.0101).contains(&(paid[0] / bars[399][0] - 1.0)));
 }
 
 #[test]

@@ -27,6 +27,13 @@ nodes:
         assert_near(&[metric(&run, "trade", name)], &[mean(&each)]);
     }
     assert!(symbols.values().any(|own| own["total_return"] == -1.0));
+    assert_eq!(
+        run["warnings"]
+            .to_string()
+            .matches("lost everything")
+            .count(),
+        1
+    );
 }
 
 #[test]

@@ -92,7 +92,7 @@ impl Backtest {
         };
         let markets: Vec<Market> = listings.iter().map(|listing| listing.market()).collect();
         let (statement, ties) = self.run(&account, &markets, self.terms());
-        self.warn(&account, &statement, ties, findings);
+        self.warn(signals.len(), ties, findings);
 
         let mut series = SeriesSet::default();
         let held = hold(&listings, &timeline, self.terms(), Schedule::OnChange);
@@ -146,12 +146,8 @@ impl Backtest {
         (ledger::run(time, markets, terms, &mut follow), 0)
     }
 
-    fn warn(&self, account: &Account, statement: &Statement, ties: usize, findings: &mut Findings) {
-        if let Some(step) = statement.equity.iter().position(|&equity| equity == 0.0) {
-            let date = account.timeline.format(step);
-            findings.warn(format!("the account lost everything on {date}"));
-        }
-        let (places, symbols) = (self.places(), account.signals.len());
+    fn warn(&self, symbols: usize, ties: usize, findings: &mut Findings) {
+        let places = self.places();
         if places > symbols {
             findings.warn(format!(
                 "{places} holdings are wanted from {symbols} symbols"

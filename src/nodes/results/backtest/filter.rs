@@ -51,9 +51,8 @@ impl Backtest {
                 [only] => only,
                 several => self.traded(several).context("in `filter`")?,
             };
-            let has_values = forecast.score.iter().any(|score| !score.is_nan());
             ensure!(
-                min_confidence.is_none() || is_graded(forecast) || !has_values,
+                min_confidence.is_none() || is_graded(forecast),
                 "`min_confidence` has no effect: it needs a classifier's probabilities, in `input` or in `filter`"
             );
             for (row, side) in sides.iter_mut().enumerate() {

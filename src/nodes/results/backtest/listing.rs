@@ -20,6 +20,7 @@ pub struct Listing {
     rows: Range<usize>,
     pub slippage: Buffer<f64>,
     is_measured: bool,
+    /// From the first bar on, like the prices.
     suspect: Vec<bool>,
     lacks_opens: Vec<bool>,
     /// The bars that had no volume.
@@ -47,14 +48,16 @@ impl Listing {
             };
             without >= BARS_WITHOUT_OPENS
         });
-        let quality = &quality[rows.clone()];
         let mut listing = Self {
             index: bars.index.slice(rows.clone()),
             slippage: Buffer::default(),
             is_measured: slippage == Slippage::Auto,
             suspect: quality.iter().map(|bar| bar.is_suspect()).collect(),
             lacks_opens: Vec::from_iter(lacks_opens).split_off(rows.start),
-            untraded: quality.iter().filter(|bar| bar.untraded).count(),
+            untraded: quality[rows.clone()]
+                .iter()
+                .filter(|bar| bar.untraded)
+                .count(),
             prices,
             rows,
         };
@@ -75,7 +78,7 @@ impl Listing {
             low,
             close,
             slippage: &self.slippage,
-            suspect: &self.suspect,
+            suspect: &self.suspect[self.rows.clone()],
             lacks_opens: &self.lacks_opens,
         }
     }
@@ -94,7 +97,7 @@ impl Listing {
     }
 
     pub fn has_suspect_bars(&self) -> bool {
-        self.suspect.contains(&true)
+        self.market().suspect.contains(&true)
     }
 
     /// The measured half-spread, or the stated slippage where that is more.
@@ -109,7 +112,11 @@ impl Listing {
     }
 
     fn half_spreads(&self) -> Vec<f64> {
-        half_spreads(self.prices.each_ref().map(|all| &**all), self.rows.clone())
+        half_spreads(
+            self.prices.each_ref().map(|all| &**all),
+            &self.suspect,
+            self.rows.clone(),
+        )
     }
 }
 

@@ -13,6 +13,7 @@ mod signals;
 mod target;
 mod track;
 mod trades;
+mod warnings;
 
 use anyhow::{Result, ensure};
 
@@ -24,9 +25,6 @@ use crate::nodes::{Context, Evaluator, Inputs};
 use crate::table::{Findings, Metrics, Panel};
 use accounts::Purpose;
 use ledger::{Ledger, Series};
-
-/// The symbols that a warning lists by name.
-const NAMED_SYMBOLS: usize = 5;
 
 impl Backtest {
     /// The overall metrics alone, for comparing trials. So that all are scored on the same bars,
@@ -61,7 +59,8 @@ impl Evaluator for Backtest {
 
     fn conclude(&self, evaluated: &Panel, context: &mut Context) -> Result<()> {
         let (ledgers, findings) = (Ledger::all(evaluated), &mut context.findings);
-        warn_of_untraded(&ledgers, findings);
+        warnings::of_untraded(&ledgers, findings);
+        warnings::of_ruin(&ledgers, self.shares_account(), findings);
         let track = self.track(&ledgers);
         let year = self.year(&track, None);
         if let ([first, .., last], Some(shared)) = (&*track.time, track.series.get(Series::Shared))
@@ -79,23 +78,5 @@ impl Evaluator for Backtest {
         }
         self.stratify(&ledgers, findings);
         Ok(())
-    }
-}
-
-fn warn_of_untraded(ledgers: &[Ledger], findings: &mut Findings) {
-    let empty = ledgers.iter().filter(|ledger| ledger.index.is_empty());
-    let symbols = Vec::from_iter(empty.map(|ledger| ledger.symbol.as_str()));
-    if symbols.len() == ledgers.len() {
-        findings.warn("there is no prediction to trade");
-    } else if !symbols.is_empty() {
-        let (named, others) = symbols.split_at(symbols.len().min(NAMED_SYMBOLS));
-        let more = match others.len() {
-            0 => String::new(),
-            count => format!(" and {count} more"),
-        };
-        findings.warn(format!(
-            "left out for want of predictions: {}{more}",
-            named.join(", ")
-        ));
     }
 }

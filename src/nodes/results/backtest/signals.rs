@@ -83,12 +83,11 @@ impl Backtest {
             Some(member) => kept(&forecast.score, |row| member[row] != 0),
             None => forecast.score.clone(),
         };
-        let is_graded = is_graded(forecast);
         if opening == Opening::FirstPrediction {
             self.check_forecast(forecast, findings)?;
         }
         // A rule has no doubts, so `min_confidence` is then the filter's.
-        let (own_least, filter_least) = match is_graded || self.filter.is_none() {
+        let (own_least, filter_least) = match self.filter.is_none() || is_graded(forecast) {
             true => (self.min_confidence, None),
             false => (None, self.min_confidence),
         };
@@ -129,13 +128,14 @@ impl Backtest {
             self.min_confidence.is_none() || self.filter.is_some() || is_graded(forecast),
             "`min_confidence` has no effect: it needs a classifier's probabilities, and `{input}` has none"
         );
-        if is_rule(forecast) {
+        let is_rule = is_rule(forecast);
+        if is_rule {
             let effect = format!("has no effect on `{input}`, whose scores are only 1, 0 and -1");
             ensure!(self.weights != Weights::Score, "`weights: score` {effect}");
             ensure!(self.threshold == 0.0, "`threshold` {effect}");
         }
         let scores = forecast.score.iter().filter(|score| !score.is_nan());
-        let is_unjudged = self.shares_account() || self.threshold != 0.0 || is_rule(forecast);
+        let is_unjudged = self.shares_account() || self.threshold != 0.0 || is_rule;
         if is_unjudged
             || scores.clone().any(|&score| score < 0.0)
             || scores.clone().count() < MANY_SCORES
@@ -170,13 +170,13 @@ impl Backtest {
 
 /// Whether it only ever says long, short or flat. Unlike a model, a rule has no baseline.
 fn is_rule(forecast: &Forecast) -> bool {
-    let is_whole = |values: &Buffer<f64>| !values.iter().any(|value| value.fract().abs() > 0.0);
     let has_flat =
         matches!(&forecast.role, Role::Class(classes) if classes.iter().any(|c| c.side == 0));
+    let scores = || forecast.score.iter().filter(|score| !score.is_nan());
     has_flat
         && forecast.baseline.is_none()
-        && forecast.probabilities.iter().all(is_whole)
-        && is_whole(&forecast.score)
+        && scores().next().is_some()
+        && scores().all(|score| score * score == score.abs())
 }
 
 /// Whether it has probabilities that can be more or less sure.
