@@ -69,18 +69,20 @@ impl<'a> Prices<'a> {
         })
     }
 
-    /// Whether the closes stay at the opens, while the middle of the range points to the next close.
+    /// Whether the closes stay at the opens, while each range holds the next close and its middle
+    /// points to it.
     fn show_fault(&self, start: usize) -> bool {
-        let (mut bodies, mut moves, mut foretold) = (0.0, 0.0, 0);
+        let (mut bodies, mut moves, mut foretold, mut held) = (0.0, 0.0, 0, 0);
         for row in start..start + STRETCH - 1 {
             let close = self.close[row];
             let (body, next) = (close - self.open[row], self.close[row + 1] - close);
             let lean = (self.high[row] + self.low[row]) / 2.0 - close;
             if (body + next + lean).is_finite() {
                 (bodies, moves) = (bodies + body.abs(), moves + next.abs());
+                held += usize::from((next - lean).abs() <= 0.6 * (self.high[row] - self.low[row]));
                 foretold += usize::from(lean * next > 0.0 && lean.abs() > 1e-6 * close);
             }
         }
-        bodies < 0.15 * moves && 3 * foretold > 2 * STRETCH
+        bodies < 0.15 * moves && 3 * foretold > 2 * STRETCH && 4 * held > 3 * STRETCH
     }
 }

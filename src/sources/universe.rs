@@ -256,6 +256,9 @@ fn is_open_end(cell: Cell) -> bool {
 /// Databases mark an open end with the first or last year that they can hold.
 fn has_year(cell: Cell, year: &str) -> bool {
     let text = cell.to_string();
-    let mut numbers = text.split(|letter: char| !letter.is_ascii_digit()).take(3);
-    numbers.any(|digits| digits == year || digits.len() == 8 && digits.starts_with(year))
+    let numbers = text.split(|letter: char| !letter.is_ascii_digit());
+    numbers
+        .filter(|digits| !digits.is_empty())
+        .take(3)
+        .any(|digits| digits == year || digits.len() == 8 && digits.starts_with(year))
 }

@@ -10,6 +10,7 @@ mod data;
 mod faults;
 mod features;
 mod fixtures;
+mod formats;
 mod identity;
 mod junk;
 mod labels;

@@ -13,7 +13,7 @@ use parquet::file::metadata::ParquetMetaData;
 use super::batches::{Batches, Stream, block_rows};
 use super::stream::{TOO_PACKED, is_too_packed};
 
-const DAMAGED: &str = "the Parquet file is damaged or cut short";
+const DAMAGED: &str = "the Parquet file is damaged or cut short, or holds a type that is not read";
 
 pub fn open(path: &Path) -> Result<Batches<'_>> {
     let file = File::open(path)?;

@@ -28,7 +28,7 @@ const SIGNATURES: [(usize, &[u8], &str, &str); 27] = [
     (0, b"X\n\0\0\0", "an R data file", SAVE),
     (4, b"\nX\n\0\0\0", "an R data file", SAVE),
     (0, b"SQLite format 3\0", "a SQLite database", SAVE),
-    (8, b"DUCK\x40\0", "a DuckDB database", SAVE),
+    (8, b"DUCK", "a DuckDB database", SAVE),
     (0, b"Obj\x01", "an Avro file", SAVE),
     (
         0,
@@ -81,11 +81,15 @@ pub fn check(start: &[u8]) -> Result<()> {
     let found = SIGNATURES.iter().find(|known| stands(known.0, known.1));
     let (format, advice) = match (start, found) {
         // Text, such as a ticker, may start with the letters of these.
-        ([b'P', b'A', b'R', b'E', ..] | [b'O', b'R', b'C', ..], _) if is_text => return Ok(()),
+        ([b'O', b'R', b'C', ..], _) if is_text => return Ok(()),
+        _ if is_text && found.is_some_and(|known| known.1.iter().all(u8::is_ascii_alphabetic)) => {
+            return Ok(());
+        }
         (_, Some(&(.., format, advice))) => (format, advice),
         ([b'O', b'R', b'C', ..], _) => ("an ORC file", SAVE),
         ([0x80, 2..=5, ..], _) => ("a Python pickle", SAVE),
         ([102..=115, 1 | 2, 1, 0, ..], _) => ("a Stata file", SAVE),
+        _ if is_binary(start) => ("binary data of an unknown format", SAVE),
         _ => return Ok(()),
     };
     refuse(format, advice)
@@ -95,6 +99,11 @@ pub fn check(start: &[u8]) -> Result<()> {
 pub fn check_members(has: impl Fn(&str) -> bool) -> Result<()> {
     let found = MEMBERS.iter().find(|known| has(known.0));
     found.map_or(Ok(()), |known| refuse(known.1, SAVE_SHEET))
+}
+
+/// UTF-16 has zeros too, but not so many in a row.
+fn is_binary(start: &[u8]) -> bool {
+    start.windows(4).any(|bytes| bytes == [0; 4])
 }
 
 fn refuse(format: &str, advice: &str) -> Result<()> {

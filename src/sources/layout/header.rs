@@ -49,7 +49,19 @@ impl<'a> Header<'a> {
         // Details of the export may look like data, but not for many rows on end.
         let steady = head.windows(4).position(|rows| rows.iter().all(is_data));
         let candidates = head[..steady.map_or(head.len(), |row| row + 1)].iter();
-        let scores = candidates.map(|record| header.score(record.row(), options));
+        // Names with no dates among or below them head a second table.
+        let last_data = head.iter().rfind(|record| is_data(record));
+        let scores = candidates.map(|record| {
+            let is_time = |name: &String| matches!(names::meaning(name), Some((Meaning::Time, _)));
+            let is_below = last_data.is_some_and(|last| last.line < record.line);
+            match is_below
+                && options.columns.names().next().is_none()
+                && !texts(record.row()).iter().any(is_time)
+            {
+                true => 0,
+                false => header.score(record.row(), options),
+            }
+        });
         let best = scores.enumerate().filter(|(_, score)| *score > 0);
         let best = best.min_by_key(|&(_, score)| std::cmp::Reverse(score));
         let above_data = || {

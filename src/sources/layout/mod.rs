@@ -25,6 +25,8 @@ use symbols::SymbolColumn;
 
 /// How many rows decide the layout.
 pub const HEAD: usize = 200;
+/// With so many more numbers than words, a column's other cells are not looked at.
+const ENOUGH_NUMBERS: i32 = 8;
 
 pub struct Layout {
     /// The rows of data. Titles and names come before them, and a second table may follow.
@@ -200,14 +202,16 @@ impl<'a> Columns<'a> {
 
     /// Whether a column holds no more words than numbers. A name such as `3M` reads as a number.
     fn is_numeric(&self, column: usize) -> bool {
-        let rows = self.header.data.iter().map(|record| record.row());
-        let rows = rows.filter(|row| row.cells().any(looks_like_number));
-        let cells = rows.map(|row| row.get(column));
-        let cells = cells.filter(|&cell| !is_missing(cell) && !self.codes.is_missing(cell));
-        cells
-            .map(|cell| if looks_like_number(cell) { 1 } else { -1 })
-            .sum::<i32>()
-            >= 0
+        let mut lead = 0;
+        for row in self.header.data.iter().map(|record| record.row()) {
+            match row.get(column) {
+                _ if lead == ENOUGH_NUMBERS => break,
+                cell if looks_like_number(cell) => lead += 1,
+                cell if is_missing(cell) || self.codes.is_missing(cell) => {}
+                _ => lead -= i32::from(row.cells().any(looks_like_number)),
+            }
+        }
+        lead >= 0
     }
 
     fn time_of_day(&mut self) -> Option<usize> {

@@ -71,10 +71,10 @@ const NAMES: [(Meaning, &str); 10] = [
         "cfacpr dlycumfacpr mthcumfacpr ajexdi ajexm",
     ),
 ];
-/// Numbers that name a company, a class or a fiscal period, and measure nothing.
+/// Columns that name a company, a class or a fiscal period, and measure nothing.
 const IDENTIFIERS: &str = "id permno permco lpermno lpermco gvkey iid liid cusip ncusip cik isin \
     sedol figi secid sccode scripcode fininstrmid sic sich siccd hsiccd naics exchg exchcd shrcd \
-    fyear fyearq fqtr fyr";
+    fyear fyearq fqtr fyr conm comnam";
 const TIMES_OF_DAY: [&str; 8] = [
     "time",
     "timestamp",

@@ -4,7 +4,9 @@ use anyhow::Result;
 
 use super::names::{self, Meaning};
 use super::{Layout, header};
-use crate::sources::cells::{Cell, Decimal, looks_like_number, number};
+use crate::sources::cells::{
+    Cell, Decimal, is_missing, looks_like_number, looks_like_stamp, number,
+};
 use crate::sources::formats::{Record, Row, Table};
 
 /// How many rows between two stretches of data are looked at.
@@ -21,21 +23,25 @@ enum Form {
 /// The line at which a second table starts, if there is one.
 pub fn start(table: &mut dyn Table, layout: &Layout) -> Result<Option<usize>> {
     let (mut first, mut between, mut found) = (None::<Record>, Vec::<Record>::new(), None);
+    let mut last_line = 0;
     table.rows(&mut |row| {
         if row.line < layout.lines.start {
             return Ok(true);
         }
-        if form(row.get(layout.time)).is_none() || !has_numbers(row) || row.filled() < 2 {
+        let time = row.get(layout.time);
+        if !(looks_like_stamp(time) || form(time).is_some() && has_numbers(row) && row.filled() > 1)
+        {
             let is_kept = row.filled() > 0 && between.len() < MOST_BETWEEN;
             between.extend(is_kept.then(|| row.to_record()));
             return Ok(true);
         }
         let first = first.get_or_insert_with(|| row.to_record());
         between.retain(|record| !has_numbers(record.row()));
-        if !between.is_empty() && starts_anew(layout, first.row(), &between, row) {
+        if !between.is_empty() && starts_anew(layout, first.row(), &between, last_line, row) {
             found = Some(between[0].line);
         }
         between.clear();
+        last_line = row.line;
         Ok(found.is_none())
     })?;
     // A table without dates, such as one of statistics, has names and then numbers.
@@ -51,12 +57,15 @@ pub fn start(table: &mut dyn Table, layout: &Layout) -> Result<Option<usize>> {
 }
 
 /// Whether `next`, which follows rows of `words`, belongs to another table than `first` does.
-fn starts_anew(layout: &Layout, first: Row, words: &[Record], next: Row) -> bool {
+/// The data above ended at `last_line`.
+fn starts_anew(layout: &Layout, first: Row, words: &[Record], last_line: usize, next: Row) -> bool {
     let mut rows = words.iter().map(Record::row);
+    let is_set_apart = words.len() > 1 || words[0].line > last_line + 1;
     let is_header = |row: Row| {
         let name = row.get(layout.time).to_string();
-        row.filled() > 1
-            && (name.is_empty() || matches!(names::meaning(&name), Some((Meaning::Time, _))))
+        let names_time = matches!(names::meaning(&name), Some((Meaning::Time, _)));
+        row.cells().filter(|cell| !is_missing(*cell)).count() > 1
+            && (names_time || name.is_empty() && is_set_apart)
     };
     let has_other_names =
         rows.clone().any(is_header) && !rows.clone().any(|row| repeats_names(layout, row));

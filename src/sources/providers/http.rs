@@ -77,10 +77,7 @@ pub fn get(url: &str, key: Option<&str>) -> Result<Json> {
                 "the service's certificate cannot be checked: {fault}; add its authority to the \
                  system's certificates, or name a file of them in SSL_CERT_FILE"
             ),
-            Err(fault) => (
-                anyhow!("the service cannot be reached{route}: {fault}"),
-                backoff,
-            ),
+            Err(fault) => (anyhow!("the service cannot be reached: {fault}"), backoff),
         };
         if wait > LONGEST_WAIT {
             return Err(anyhow!(
@@ -90,7 +87,7 @@ pub fn get(url: &str, key: Option<&str>) -> Result<Json> {
         }
         if attempt == ATTEMPTS {
             return Err(anyhow!(
-                "{fault} ({ATTEMPTS} attempts); {advice} {USE_A_FILE}"
+                "{fault} ({ATTEMPTS} attempts{route}); {advice} {USE_A_FILE}"
             ));
         }
         tracing::info!("{fault}; trying again in {wait:?}");

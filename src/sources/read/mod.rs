@@ -246,6 +246,10 @@ fn frames(
     let finished = finished.into_iter().collect::<Result<Vec<_>>>()?;
     remarks.assumed_missing = finished.iter().map(|series| series.assumed_missing).sum();
     let mut notes = Findings::default();
+    remarks::report_alike(
+        finished.iter().map(|series| &*series.frame.symbol),
+        &mut notes,
+    );
     remarks.report(parser.unit, &mut notes);
     finished
         .iter()

@@ -141,7 +141,7 @@ impl<'a> Parser<'a> {
             }
             self.values(row, stamp, parsed)?;
         }
-        if symbol != Some(b"") {
+        if symbol.is_none_or(|symbol| !symbol.is_empty()) {
             parsed.end_row(symbol.unwrap_or_default());
         }
         Ok(())
@@ -265,7 +265,8 @@ impl Parsed {
         let rows = self.stamps.len();
         let start = self.runs.iter().nth_back(1).map_or(0, |run| run.0);
         match self.runs.last_mut() {
-            Some(run) if self.symbols[start..] == *symbol => run.1 = rows,
+            // A file with no column of symbols is one run, and comparing empty slices is slow.
+            Some(run) if symbol.is_empty() || self.symbols[start..] == *symbol => run.1 = rows,
             _ => {
                 self.symbols.extend(symbol);
                 self.runs.push((self.symbols.len(), rows));

@@ -1,5 +1,8 @@
 //! Counts the rows that were not read as they stand, and tells the user.
 
+use std::collections::HashMap;
+
+use crate::sources::cells::excerpt;
 use crate::table::Findings;
 
 #[derive(Default)]
@@ -60,5 +63,31 @@ impl Remarks {
             self.assumed_missing,
             "values of -99.99 or -999 are taken as missing: {n}; list the codes in `missing`, or set `missing: []` if there are none",
         );
+    }
+}
+
+/// Warns of symbols that differ only in case, in width, or in marks at their ends. They are kept
+/// apart, as some vendors write a preferred share with a small `p`.
+pub fn report_alike<'a>(symbols: impl Iterator<Item = &'a str>, notes: &mut Findings) {
+    let narrow = |letter: char| match letter {
+        '！'..='～' => char::from((letter as u32 - '！' as u32) as u8 + b'!'),
+        _ => letter,
+    };
+    let is_stray =
+        |letter: char| letter.is_control() || letter.is_whitespace() || ".,;".contains(letter);
+    let mut seen = HashMap::new();
+    let alike = symbols.filter_map(|symbol| {
+        let key: String = symbol.trim_matches(is_stray).chars().map(narrow).collect();
+        let other = seen.insert(key.to_uppercase(), symbol)?;
+        Some(format!(
+            "`{}` and `{}`",
+            excerpt(other, 20),
+            excerpt(symbol, 20)
+        ))
+    });
+    let alike: Vec<_> = alike.collect();
+    if !alike.is_empty() {
+        let pairs = excerpt(&alike.join(", "), 200);
+        notes.warn(format!("symbols that look alike are read as different ones: {pairs}; if they are one, spell them alike"));
     }
 }

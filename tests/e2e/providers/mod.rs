@@ -1,8 +1,10 @@
 //! Downloads, from a server of the tests' own.
 
 mod keeping;
+mod network;
 mod server;
 mod services;
+mod yahoo;
 
 use serde_json::{Value, json};
 

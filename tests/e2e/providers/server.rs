@@ -1,14 +1,19 @@
 //! A stand-in for the services on the loopback interface. Every call in these tests goes through
 //! [`Server::command`], so none can reach a real one.
 
-use std::io::{BufRead, BufReader, Write};
-use std::net::TcpListener;
+use std::io::{BufRead, BufReader, Read, Write};
+use std::net::{TcpListener, TcpStream};
 use std::process::Command;
 use std::sync::{Arc, Mutex};
+
+use rustls::pki_types::pem::PemObject;
+use rustls::pki_types::{CertificateDer, PrivateKeyDer};
+use rustls::{ServerConfig, ServerConnection, StreamOwned};
 
 use crate::support::{Output, Project};
 
 pub const KEY: &str = "made-up-key";
+pub const CERTIFICATES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/tls");
 
 pub struct Reply {
     pub status: u16,
@@ -28,22 +33,51 @@ impl Reply {
 }
 
 pub struct Server {
-    address: String,
+    pub address: String,
     requests: Arc<Mutex<Vec<String>>>,
 }
 
 impl Server {
     /// `answer` is given the count of earlier requests, and the head of this one.
     pub fn new(answer: impl Fn(usize, &str) -> Reply + Send + 'static) -> Self {
+        Self::start("http", |stream| stream, answer)
+    }
+
+    /// Its certificate is from an authority that no system trusts.
+    pub fn with_tls(answer: impl Fn(usize, &str) -> Reply + Send + 'static) -> Self {
+        let certificate =
+            CertificateDer::from_pem_file(format!("{CERTIFICATES}/server.pem")).unwrap();
+        let key = PrivateKeyDer::from_pem_file(format!("{CERTIFICATES}/server.key")).unwrap();
+        #[allow(deprecated)]
+        let ring = Arc::new(rustls::crypto::ring::default_provider());
+        let config = ServerConfig::builder_with_provider(ring)
+            .with_safe_default_protocol_versions()
+            .unwrap();
+        let config = Arc::new(
+            config
+                .with_no_client_auth()
+                .with_single_cert(vec![certificate], key)
+                .unwrap(),
+        );
+        let wrap =
+            move |stream| StreamOwned::new(ServerConnection::new(config.clone()).unwrap(), stream);
+        Self::start("https", wrap, answer)
+    }
+
+    fn start<S: Read + Write>(
+        scheme: &str,
+        wrap: impl Fn(TcpStream) -> S + Send + 'static,
+        answer: impl Fn(usize, &str) -> Reply + Send + 'static,
+    ) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let server = Self {
-            address: format!("http://{}", listener.local_addr().unwrap()),
+            address: format!("{scheme}://{}", listener.local_addr().unwrap()),
             requests: Arc::default(),
         };
         let requests = server.requests.clone();
         std::thread::spawn(move || {
-            for mut stream in listener.incoming().flatten() {
-                let lines = BufReader::new(&stream).lines().map_while(Result::ok);
+            for mut stream in listener.incoming().flatten().map(wrap) {
+                let lines = BufReader::new(&mut stream).lines().map_while(Result::ok);
                 let head = Vec::from_iter(lines.take_while(|line| !line.is_empty())).join("\n");
                 let mut requests = requests.lock().unwrap();
                 let Reply {
@@ -74,7 +108,7 @@ impl Server {
         for provider in ["YAHOO", "BINANCE", "TIINGO"] {
             command.env(format!("QUANTDAG_{provider}_URL"), &self.address);
         }
-        for proxy in ["ALL_PROXY", "HTTP_PROXY", "HTTPS_PROXY"] {
+        for proxy in ["ALL_PROXY", "HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY"] {
             command.env_remove(proxy).env_remove(proxy.to_lowercase());
         }
         command.env("TIINGO_API_KEY", KEY);

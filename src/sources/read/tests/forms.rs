@@ -64,7 +64,11 @@ Total,,,,,2533500,\nSource: made up",
     r#"{"s": "ok", "t": [1709856000, 1710115200, 1710288000], "o": [1200.5, 1210, 1190.25], "h": [1220, 1230.5, 1215],
 "l": [1195, 1185.5, 1180], "c": [1210.25, 1190.5, 1205], "v": [1500, 2500000, 32000]}"#,
 ];
-pub const FILES: [&str; 4] = [
+pub const FILES: [&str; 8] = [
+    "lz4.feather",
+    "zstd.arrow",
+    "stream.arrows",
+    "days.parquet",
     "zoned.parquet",
     "int96.parquet",
     "decimal.parquet",
