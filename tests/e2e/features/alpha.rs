@@ -5,7 +5,8 @@ use quantdag::sources::bars::COLUMNS;
 use quantdag::table::{Frame, Values};
 use serde_json::{Value, json};
 
-use super::reference::{ROWS, assert_digest_within, assert_values, bars, edit, on_bars};
+use super::reference::{ROWS, assert_digest_within, assert_values, bars, csv, edit, on_bars};
+use crate::support::{Project, metric};
 
 const WARM_UP: usize = 60;
 
@@ -96,4 +97,40 @@ fn a_symbol_that_stands_still_warms_up_as_any_other() {
             assert_values(&columns.map(last), &expected);
         }
     }
+}
+
+#[test]
+fn a_vwap_is_adjusted_like_the_prices_and_the_typical_price_stands_in_for_it() {
+    let project = Project::new(
+        "nodes:
+           prices: {kind: fetch, path: A.csv, extra: [vwap]}
+           ta: {kind: indicators, input: prices, set: alpha158}",
+    );
+    project.write(
+        "A.csv",
+        "date,open,high,low,close,adj close,volume,vwap
+2020-01-01,16,20,12,16,8,100,18
+2020-01-02,8,10,6,8,8,200,9
+2020-01-03,8,13,6,8,8,200,
+2020-01-06,8,10,3,8,8,0,0
+",
+    );
+    let ratios = project.show("ta", &[]).numbers("vwap0");
+    assert_values(&ratios, &[1.125, 1.125, 1.125, 0.875]);
+}
+
+#[test]
+fn a_file_of_closes_is_skipped_beside_one_of_whole_bars() {
+    let bars = bars(ROWS, 1);
+    let project = on_bars(
+        &bars,
+        "ta: {kind: indicators, input: prices, set: alpha158}
+         target: {kind: label, input: prices, method: return}
+         model: {kind: regressor, input: ta, labels: target, trees: 2}",
+    );
+    let closes = csv(&[("close", bars.values("close").unwrap())]);
+    project.write("data/B.csv", closes);
+    let run = project.run(&[]);
+    assert!(run.to_string().contains("which the bars lack"), "{run}");
+    assert!(metric(&run, "model", "rmse") > 0.0);
 }
