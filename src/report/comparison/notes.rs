@@ -65,7 +65,7 @@ fn about_trials(trials: &Trials, shown: usize) -> Option<String> {
     let tries = trials.count + trials.elsewhere;
     let mut parts = Vec::new();
     if trials.count > shown {
-        parts.push("those of other runs on this data".to_owned());
+        parts.push("other runs on this data".to_owned());
     }
     parts.extend(trials.choice.map(|choice| {
         let (kept, scored) = (choice.kept, choice.scored);

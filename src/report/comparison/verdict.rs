@@ -72,16 +72,16 @@ impl Reason {
         match (row.standing, &row.luck, &row.curve) {
             (Standing::Leaky, ..) => Reason::Leaky,
             (Standing::Unverified, ..) => Reason::Unverified,
-            (_, Some(luck), _) => Self::of_backtest(row, luck),
+            (_, Some(luck), _) => Self::of_backtest(row, luck, trials),
             (_, None, Some(_)) => Reason::TooFewBars,
             (_, None, None) => Self::of_model(row, trials),
         }
     }
 
-    fn of_backtest(row: &LeaderboardRow, luck: &Luck) -> Self {
+    fn of_backtest(row: &LeaderboardRow, luck: &Luck, trials: f64) -> Self {
         let replayed = luck.replay.as_ref().and_then(|r| r.tests.as_ref());
         if !luck.tests.pass() {
-            Self::of_failure(row, &luck.tests)
+            Self::of_failure(row, &luck.tests, trials)
         } else if replayed.is_some_and(|tests| !tests.pass()) {
             Reason::Replay
         } else if !row.price_levels.is_empty() {
@@ -95,12 +95,13 @@ impl Reason {
         }
     }
 
-    fn of_failure(row: &LeaderboardRow, tests: &Tests) -> Self {
+    fn of_failure(row: &LeaderboardRow, tests: &Tests, trials: f64) -> Self {
+        let would_pass_alone = tests.deflated_alpha.powf(1.0 / trials) >= CONFIDENCE;
         if row.metric("sharpe").is_nan() {
             Reason::Idle
         } else if !tests.profitable {
             Reason::Loss
-        } else if tests.sharpe_interval[0] <= 0.0 {
+        } else if tests.sharpe_interval[0] <= 0.0 || would_pass_alone {
             Reason::Luck
         } else if tests.deflated_alpha.is_nan() && tests.hardest() == Baseline::Benchmark {
             Reason::NoSharedBars
