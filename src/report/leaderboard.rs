@@ -23,7 +23,7 @@ enum Reading {
 const COLUMNS: [(&str, bool, Reading); 18] = [
     ("sharpe", true, Reading::Metric("sharpe")),
     ("held sharpe", true, Reading::Held("sharpe")),
-    ("95% interval", false, Reading::SharpeInterval),
+    ("90% interval", false, Reading::SharpeInterval),
     ("replay sharpe", true, Reading::ReplayedSharpe),
     ("deflated alpha", true, Reading::DeflatedAlpha),
     ("return", true, Reading::Metric("total_return")),

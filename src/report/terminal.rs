@@ -178,7 +178,7 @@ fn luck(comparison: &Comparison) -> Option<String> {
     let alphas =
         alphas.map(|(of, &alpha)| format!("{} against {}", text::chance(alpha), of.name()));
     let mut facts = format!(
-        "With 95% confidence, the {}Sharpe ratio is {}. Deflated alpha, which must reach 95%: {}.",
+        "With 90% confidence, the {}Sharpe ratio is {}. Deflated alpha, which must reach 95%: {}.",
         if comparison.rows.len() > 1 {
             "best "
         } else {

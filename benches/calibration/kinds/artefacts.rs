@@ -20,13 +20,13 @@ pub const KINDS: &[Kind] = &[
     },
     Kind {
         name: "open_bounce",
-        about: "The same, filled at opens that merely repeat the last close",
+        about: "The same with no costs, filled at opens that merely repeat the last close",
         generate: |market| market.symbols(5, |market, _| Bars::gapless(bouncing(market))),
         pipeline: "
 nodes:
   prices: {kind: fetch, path: bars.csv}
   rule:   {kind: rule, input: prices, long: close < lag(close), short: close > lag(close)}
-  trade:  {kind: backtest, input: rule, positions: long_short}
+  trade:  {kind: backtest, input: rule, positions: long_short, cost_bps: 0}
 ",
         ..NOISE
     },

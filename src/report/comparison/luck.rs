@@ -22,7 +22,7 @@ pub struct Luck {
     /// Of the backtest as it ran.
     #[serde(flatten)]
     pub tests: Tests,
-    /// For the Sharpe ratio less the benchmark's, with 95% confidence.
+    /// For the Sharpe ratio less the benchmark's, with 90% confidence.
     pub difference_interval: [f64; 2],
     /// The confidence that its Sharpe ratio is above the one expected of the luckiest trial.
     pub deflated_sharpe: f64,
@@ -37,7 +37,7 @@ pub struct Luck {
 pub struct Tests {
     /// It ends with more than it began with.
     pub profitable: bool,
-    /// With 95% confidence.
+    /// With 90% confidence, and so above its lower end with 95%.
     pub sharpe_interval: [f64; 2],
     /// The least of `deflated_alphas`.
     pub deflated_alpha: f64,

@@ -72,7 +72,7 @@ pub fn luck(row: &LeaderboardRow) -> Option<Markup> {
         figure("total_return", "return", replay.map(|r| r.total_return)),
         figure("sharpe", "Sharpe ratio", replay.map(|r| r.sharpe)),
         (
-            "its 95% interval".to_owned(),
+            "its 90% interval".to_owned(),
             interval(tests.sharpe_interval),
             retested.map(|tests| interval(tests.sharpe_interval)),
         ),

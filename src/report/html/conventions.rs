@@ -22,8 +22,8 @@ const LUCK: [(&str, &str); 8] = [
         "The same decisions with fills on the next bar, the measured spread paid, stops filled at the close of the bar that touched them, nothing gained on bad ticks or likely splits, and net exposure financed at 3% unless the backtest states a risk-free rate.",
     ),
     (
-        "95% interval",
-        "From a block bootstrap of the returns. The strategy and buy and hold are drawn on the same bars.",
+        "90% interval",
+        "From a block bootstrap of the returns, so the Sharpe ratio is above its lower end with 95% confidence. The strategy and buy and hold are drawn on the same bars.",
     ),
     (
         "deflated alpha",

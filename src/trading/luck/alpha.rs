@@ -50,12 +50,14 @@ impl Hedged {
             return 0.0;
         }
         let shape = sharpe_variance(&self.returns, mean / variance.sqrt()).max(1.0);
-        let variance = variance.max(self.variance_over_blocks(mean));
+        let variance = self.variance_in_streaks(mean, variance).unwrap_or(variance);
         mean / (variance * shape * (1.0 + self.leverage) / (self.returns.len() - 1) as f64).sqrt()
     }
 
-    /// The variance of a sum of consecutive returns, for each bar in it (Bartlett's estimate).
-    fn variance_over_blocks(&self, mean: f64) -> f64 {
+    /// The variance of a sum of consecutive returns, for each bar in it (Bartlett's estimate), if
+    /// that is over two of its standard errors above the `plain` variance. Taking it whenever it is
+    /// larger would raise the hurdle by chance half of the time.
+    fn variance_in_streaks(&self, mean: f64, plain: f64) -> Option<f64> {
         let length = block_length(self.returns.len());
         let mut sum = sum_by(&self.returns[..length], |r| r - mean);
         let mut squares = sum * sum;
@@ -63,6 +65,8 @@ impl Hedged {
             sum += entering - leaving;
             squares += sum * sum;
         }
-        squares / (length * (self.returns.len() - length + 1)) as f64
+        let variance = squares / (length * (self.returns.len() - length + 1)) as f64;
+        let error = (4.0 / 3.0 * length as f64 / self.returns.len() as f64).sqrt();
+        (variance > plain * (1.0 + 2.0 * error)).then_some(variance)
     }
 }

@@ -14,10 +14,10 @@ use crate::trading::performance::{Year, sharpe};
 const RESAMPLES: usize = 1000;
 /// Long series get longer blocks, not more of them.
 const MOST_BLOCKS: usize = 256;
-/// The chance left out on each side.
-const TAIL: f64 = (1.0 - CONFIDENCE) / 2.0;
+/// The chance left out on each side. Only the lower end is tested, so it has the full confidence.
+const TAIL: f64 = 1.0 - CONFIDENCE;
 
-/// An estimate with its 95% interval.
+/// An estimate with its 90% interval.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Interval {
     pub estimate: f64,

@@ -19,7 +19,7 @@ pub use overfitting::overfitting_probability;
 /// With fewer returns than this, every statistic here is NaN.
 pub const FEWEST_RETURNS: usize = 32;
 
-/// Of every interval, and what a deflated figure must reach to count.
+/// What every test for skill must reach.
 pub const CONFIDENCE: f64 = 0.95;
 
 /// How many consecutive bars are kept together, since returns may depend on their neighbours.

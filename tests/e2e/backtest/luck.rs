@@ -48,7 +48,7 @@ fn best_of(trials: &[Vec<f64>]) -> (f64, f64) {
 }
 
 #[test]
-fn intervals_cover_the_truth_about_95_times_in_100() {
+fn intervals_cover_the_truth_about_90_times_in_100() {
     let truth = 0.1 * YEAR.periods.sqrt();
     let (mut own, mut differences) = (0, 0);
     for seed in 0..200 {
@@ -58,8 +58,8 @@ fn intervals_cover_the_truth_about_95_times_in_100() {
         own += usize::from(covers(intervals.sharpe, truth));
         differences += usize::from(covers(intervals.difference, 0.0));
     }
-    assert!((180..=197).contains(&own), "{own}");
-    assert!((180..=197).contains(&differences), "{differences}");
+    assert!((168..=190).contains(&own), "{own}");
+    assert!((168..=190).contains(&differences), "{differences}");
 }
 
 #[test]
