@@ -189,11 +189,17 @@ const overflows = () => page.locator("#scores .card").evaluateAll((cards) => car
 test("skill and a fragile result look different, and show the replay", async () => {
   assert.match(await open("skill", { prices: trending, follow, trade }), /^Evidence of skill/);
   const good = await tone();
-  const sentence = await open("fragile", { prices: { ...trending, signal: 0, volatility: 0.6 }, follow, trade: { ...trade, stop_loss: 0.001 } });
-  assert.match(sentence, /^Fragile.*stops filled/);
+  // With closes alone, the replay fills a whole bar later, when the trend has faded.
+  const bars = execFileSync(binary, ["show", "p.yaml", "prices"], { cwd: path.join(folder, "skill"), encoding: "utf8" });
+  const lines = bars.trim().split("\n").map((line) => line.split(","));
+  const kept = ["time", "close"].map((name) => lines[0].indexOf(name));
+  const closes = path.join(folder, "closes.csv");
+  fs.writeFileSync(closes, lines.map((cells) => kept.map((at) => cells[at])).join("\n"));
+  const sentence = await open("fragile", { prices: { kind: "fetch", path: closes }, follow, trade: { ...trade, fill: "close", cost_bps: 5, slippage_bps: 0 } });
+  assert.match(sentence, /^Fragile.*fills on the next bar/);
   assert.notEqual(await tone(), good);
   assert.match(await page.locator(".tiles").textContent(), /Harsher replay/);
-  assert.match(await page.locator("#scores").textContent(), /equal weights.*stops filled/);
+  assert.match(await page.locator("#scores").textContent(), /equal weights.*fills on the next bar/);
   assert.equal(await overflows(), false);
 });
 

@@ -16,6 +16,7 @@ type Variant = fn(usize) -> (String, f64);
 
 pub struct Kind {
     pub name: &'static str,
+    #[allow(dead_code, reason = "the tests print no table")]
     pub about: &'static str,
     pub generate: fn(&mut Market),
     /// Its backtest is called `trade`.

@@ -18,7 +18,7 @@ fn skilled(kind: &Kind, seeds: u64) -> usize {
 #[test]
 fn noise_shows_skill_at_most_once_in_twenty_runs() {
     let noise = kinds::all().filter(|kind| kind.least_found.is_none());
-    let counts = Vec::from_iter(noise.map(|kind| (kind.about, skilled(kind, 3))));
+    let counts = Vec::from_iter(noise.map(|kind| (kind.name, skilled(kind, 3))));
     let total: usize = counts.iter().map(|(_, count)| count).sum();
     assert!(20 * total <= 3 * counts.len(), "{counts:#?}");
     assert!(counts.iter().all(|(_, count)| *count < 2), "{counts:#?}");

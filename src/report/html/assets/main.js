@@ -52,7 +52,7 @@ function select(position) {
   const folds = data.folds[row.folds];
   const foldTable = () => dataTable(folds.columns, folds.rows);
   byId("folds").replaceChildren(...(folds ? [element("div", "card", foldOut("Folds and their usable rows", foldTable))] : []));
-  byId("node-figures")?.replaceChildren(...entry.figures.map(figureGroup));
+  byId("node-figures")?.replaceChildren(...row.figures.map(figureGroup));
   releaseRemovedCharts();
   overlay(position, true);
 }
