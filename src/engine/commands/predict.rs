@@ -92,7 +92,7 @@ impl Engine {
             .flat_map(|(_, step)| [step, predictor(step), step.spine(), step.source()]);
         let call = self.call();
         let runtime = self.runtime(&call)?;
-        call.wait(async {
+        let latest = call.wait(async {
             let outputs = Outputs::of(&runtime, &needed.cloned().collect::<Vec<_>>()).await?;
             let mut latest = Vec::new();
             for (configuration, step) in &predictors {
@@ -155,10 +155,11 @@ impl Engine {
                     });
                 }
             }
-            let mut warnings = runtime.collector.borrow().warnings();
-            warnings.extend(self.note_seen(&runtime, &predictors).await);
-            Ok((latest, warnings))
-        })
+            Ok(latest)
+        })?;
+        let mut warnings = runtime.collector.borrow().warnings();
+        warnings.extend(self.note_seen(&call, &runtime, &predictors)?);
+        Ok((latest, warnings))
     }
 }
 

@@ -110,7 +110,7 @@ impl Engine {
         // One fold's rows hold no score, and counting them would fit every other fold.
         if selection.fold.is_none() || selection.table.is_some() {
             let seen = [(configuration, step)];
-            warnings.extend(call.wait(async { Ok(self.note_seen(&runtime, &seen).await) })?);
+            warnings.extend(self.note_seen(&call, &runtime, &seen)?);
         }
         Ok(Shown { table, warnings })
     }

@@ -2,8 +2,10 @@
 
 use std::sync::Arc;
 
+use super::engine::Call;
 use super::run::evaluate_all;
 use super::{Engine, outcome};
+use crate::engine::Result;
 use crate::engine::runtime::Runtime;
 use crate::nodes::Edge;
 use crate::report::ComparedRun;
@@ -27,11 +29,12 @@ impl Engine {
     /// Counts the configurations whose backtests or models were `seen` without a run, and returns
     /// any warning. They are scored as a run would score them, so that near copies are known as
     /// such and a later run adds nothing.
-    pub(super) async fn note_seen(
+    pub(super) fn note_seen(
         &self,
+        call: &Call,
         runtime: &Runtime,
         seen: &[(&Configuration, &Arc<Step>)],
-    ) -> Vec<String> {
+    ) -> Result<Vec<String>> {
         let (mut configurations, mut evaluators) = (Vec::new(), Vec::new());
         for &(configuration, step) in seen {
             let evaluator = match step.output {
@@ -42,13 +45,17 @@ impl Engine {
             evaluators.extend(evaluator);
         }
         configurations.dedup_by(|a, b| std::ptr::eq(*a, *b));
-        evaluate_all(runtime, &evaluators).await;
+        let configurations = call.wait(async {
+            evaluate_all(runtime, &evaluators).await;
+            Ok(outcome::arrange(runtime, &configurations).await)
+        })?;
         let mut outcome = Outcome {
-            configurations: outcome::arrange(runtime, &configurations).await,
+            configurations,
             ..Outcome::default()
         };
+        // Outside `wait`: a caller's own rayon thread may start another call while it waits here.
         self.note_trials(&mut outcome);
-        outcome.warnings
+        Ok(outcome.warnings)
     }
 }
 
