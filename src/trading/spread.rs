@@ -7,8 +7,10 @@
 
 use std::ops::Range;
 
-/// The traded bars that an estimate reads, and the fewest that it needs.
+/// The traded bars that an estimate reads, and the fewest that it needs. A narrow spread hides in
+/// the noise of one year, and yet pays a reversal rule well over ten.
 const WINDOW: usize = 252;
+const LONG_WINDOW: usize = 10 * WINDOW;
 const FEWEST: usize = 20;
 /// Taken off the mean, so that a spread is charged only where it shows through the noise.
 const STANDARD_ERRORS: f64 = 2.0;
@@ -30,11 +32,25 @@ struct Bar {
 /// For each of `rows`, the half-spread as a share of the price, from the bars before that row.
 /// `prices` are the open, high, low and close; a bar counts if its close is above zero.
 pub fn half_spreads(prices: [&[f64]; 4], suspect: &[bool], rows: Range<usize>) -> Vec<f64> {
+    over(WINDOW, prices, suspect, rows)
+}
+
+/// The same, or what ten years of earlier bars show where that is more.
+pub fn harsher_half_spreads(prices: [&[f64]; 4], suspect: &[bool], rows: Range<usize>) -> Vec<f64> {
+    let [recent, lasting] = [WINDOW, LONG_WINDOW].map(|n| over(n, prices, suspect, rows.clone()));
+    recent.iter().zip(lasting).map(|(a, b)| a.max(b)).collect()
+}
+
+fn over(length: usize, prices: [&[f64]; 4], suspect: &[bool], rows: Range<usize>) -> Vec<f64> {
     let [open, high, low, close] = prices;
     // The oldest moment of a window reads two more bars.
     let earlier = (0..rows.start).rev().filter(|&row| close[row] > 0.0);
-    let first = earlier.take(WINDOW + 2).last().unwrap_or(rows.start);
-    let (mut window, mut estimate) = (Window::default(), 0.0);
+    let first = earlier.take(length + 2).last().unwrap_or(rows.start);
+    let mut window = Window {
+        length,
+        ..Window::default()
+    };
+    let mut estimate = 0.0;
     let (mut last, mut close_before): (Option<Bar>, f64) = (None, f64::NAN);
     let mut estimates = Vec::with_capacity(rows.len());
     for row in first..rows.end {
@@ -79,9 +95,10 @@ fn moment(close_before: f64, last: Bar, bar: Bar) -> f64 {
     }
 }
 
-/// The moments so far, with sums over the last [`WINDOW`].
+/// The moments so far, with sums over the last `length`.
 #[derive(Default)]
 struct Window {
+    length: usize,
     moments: Vec<f64>,
     sum: f64,
     squares: f64,
@@ -90,7 +107,7 @@ struct Window {
 impl Window {
     fn push(&mut self, moment: f64) {
         if moment.is_finite() {
-            let oldest = self.moments.len().checked_sub(WINDOW);
+            let oldest = self.moments.len().checked_sub(self.length);
             let oldest = oldest.map_or(0.0, |oldest| self.moments[oldest]);
             self.sum += moment - oldest;
             self.squares += moment * moment - oldest * oldest;
@@ -99,7 +116,7 @@ impl Window {
     }
 
     fn limited(&self, moment: f64) -> f64 {
-        let count = self.moments.len().clamp(1, WINDOW) as f64;
+        let count = self.moments.len().clamp(1, self.length) as f64;
         let limit = LARGEST_SUSPECT * (self.squares.max(0.0) / count).sqrt();
         // With nothing to go by, the jumps may be the spread itself.
         if limit > 0.0 {
@@ -113,7 +130,7 @@ impl Window {
         if self.moments.len() < FEWEST || self.sum <= 0.0 {
             return 0.0;
         }
-        let count = self.moments.len().min(WINDOW) as f64;
+        let count = self.moments.len().min(self.length) as f64;
         let mean = self.sum / count;
         let error = ((self.squares / count - mean * mean).max(0.0) / (count - 1.0)).sqrt();
         (mean - STANDARD_ERRORS * error).max(0.0).sqrt().min(WIDEST)

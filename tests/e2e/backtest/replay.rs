@@ -3,7 +3,7 @@
 use quantdag::nodes::Inputs;
 use quantdag::numeric::rng;
 use quantdag::table::{Frame, Harshness, Replay};
-use quantdag::trading::spread::half_spreads;
+use quantdag::trading::spread::{half_spreads, harsher_half_spreads};
 use rand::RngExt;
 
 use super::harness::*;
@@ -82,6 +82,9 @@ fn slippage_is_measured_unless_stated_or_costs_are_zero() {
         "slippage_bps: 3",
     ];
     assert_near(&settings.map(paid), &[spread, spread, 0.0, 0.0003]);
+    let columns = [0, 1, 2, 3].map(|n| Vec::from_iter(bars.iter().map(|bar| bar[n])));
+    let prices = columns.each_ref().map(Vec::as_slice);
+    let spread = harsher_half_spreads(prices, &[false; 400], 399..400)[0];
     assert_blames(
         &replay(FREE, &inputs),
         Harshness::Spread,

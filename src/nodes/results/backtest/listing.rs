@@ -7,7 +7,7 @@ use anyhow::Result;
 use super::settings::Slippage;
 use crate::table::{Buffer, Frame, Index, Quality, is_price};
 use crate::trading::Market;
-use crate::trading::spread::half_spreads;
+use crate::trading::spread::{half_spreads, harsher_half_spreads};
 
 /// After this many traded bars in a row without an open, a symbol counts as having none.
 const BARS_WITHOUT_OPENS: usize = 5;
@@ -105,7 +105,9 @@ impl Listing {
         if self.is_measured {
             return self.slippage.clone();
         }
-        let pairs = self.half_spreads().into_iter().zip(self.slippage.iter());
+        let prices = self.prices.each_ref().map(|all| &**all);
+        let measured = harsher_half_spreads(prices, &self.suspect, self.rows.clone());
+        let pairs = measured.into_iter().zip(self.slippage.iter());
         pairs
             .map(|(measured, &stated)| measured.max(stated))
             .collect()
