@@ -180,7 +180,7 @@ async function open(name, nodes) {
   return page.locator(".verdict > p").textContent();
 }
 
-const trending = { kind: "fetch", source: "synthetic", signal: 0.3 };
+const trending = { kind: "fetch", source: "synthetic", signal: 0.17 };
 const follow = { kind: "rule", input: "prices", long: "close > lag(close)", short: "close <= lag(close)" };
 const trade = { kind: "backtest", input: "follow", positions: "long_short", cost_bps: 0 };
 const tone = () => page.locator(".verdict strong").evaluate((words) => getComputedStyle(words).color);
@@ -195,7 +195,7 @@ test("skill and a fragile result look different, and show the replay", async () 
   const kept = ["time", "close"].map((name) => lines[0].indexOf(name));
   const closes = path.join(folder, "closes.csv");
   fs.writeFileSync(closes, lines.map((cells) => kept.map((at) => cells[at])).join("\n"));
-  const sentence = await open("fragile", { prices: { kind: "fetch", path: closes }, follow, trade: { ...trade, fill: "close", cost_bps: 5, slippage_bps: 0 } });
+  const sentence = await open("fragile", { prices: { kind: "fetch", path: closes }, follow, trade: { ...trade, fill: "close" } });
   assert.match(sentence, /^Fragile.*fills on the next bar/);
   assert.notEqual(await tone(), good);
   assert.match(await page.locator(".tiles").textContent(), /Harsher replay/);

@@ -38,7 +38,7 @@ fn each_artefact_is_named() {
     for (name, cause) in [
         ("cash", "net exposure financed"),
         ("open_bounce", "the measured spread paid"),
-        ("stale_close", "fills on the next bar"),
+        ("time_zones", "fills on the next bar"),
         ("tight_stop", "stops filled at their bar's close"),
         ("shorted_splits", "likely splits"),
         ("adjusted_levels", "ta.level"),
