@@ -1,14 +1,20 @@
 //! Machine-learning trading experiments as cached pipelines, with no look-ahead.
 //!
-//! Load a [`Pipeline`] with overrides, hand it to an [`Engine`], and read the [`table::Outcome`]
-//! or any node's table:
+//! Load a [`Pipeline`] with overrides, hand it to an [`Engine`], and read the scores, the verdict or
+//! any node's table:
 //!
 //! ```
 #![doc = include_str!("../examples/library.rs")]
 //! ```
 //!
-//! The items on this page and in [`table`] are the supported interface. The other modules are
-//! public for the binary, the tests and the benchmarks, and change freely.
+//! An engine also takes tables from memory, and kinds of node and learners of your own:
+//!
+//! ```
+#![doc = include_str!("../examples/extend.rs")]
+//! ```
+//!
+//! The items on this page, in [`table`] and in [`extend`] are the supported interface. The other
+//! modules are public for the tests and the benchmarks, and change freely.
 
 mod cancel;
 mod cli;
@@ -35,11 +41,13 @@ mod tasks;
 #[doc(hidden)]
 pub mod trading;
 
+pub use arrow_array;
 pub use cli::command_line;
 #[doc(inline)]
 pub use engine::{
-    Audit, CacheUsage, Compared, Engine, Error, Latest, Leak, Options, Plan, PlannedNode,
-    Predictions, Progress, Result, Run, Selection, Shard, Shown, Status, Subject, Table, init,
+    Audit, CacheUsage, Compared, Engine, Error, Latest, Leak, MemoryEstimate, Options, Plan,
+    PlannedNode, Predictions, Progress, Result, Run, Selection, Shard, Shown, Status, Subject,
+    Table, init,
 };
 #[doc(inline)]
 pub use nodes::Registry;
@@ -62,11 +70,14 @@ pub mod extend {
 
     pub use crate::cancel::{Cancel, Cancelled};
     #[doc(inline)]
-    pub use crate::learn::{Dataset, Learner, Loss, Needs, Problem, Samples, Task, TooFewRows};
+    pub use crate::learn::{
+        Columns, Dataset, Learner, Loss, Needs, Problem, Samples, Task, TooFewRows,
+    };
     #[doc(inline)]
     pub use crate::nodes::params::{Many, Relative};
     #[doc(inline)]
     pub use crate::nodes::{
-        Context, Edge, Evaluator, Fit, Inputs, Invalid, Node, Port, Reads, Traits, Transform, Work,
+        Context, Edge, Evaluator, Fit, Inputs, Invalid, Node, Port, Reads, Traits, Transform,
+        Width, Work,
     };
 }

@@ -24,6 +24,7 @@ fn predictions<L: Learner + DeserializeOwned>(job: &Job, task: Task) -> Result<A
     let window = learner.needs().window;
     let lookback = window.map_or(0, |window| window - 1);
     let samples = |x: Array2<f64>| Samples {
+        source: None,
         ends: window.map(|_| (lookback..x.nrows()).collect()),
         x,
     };

@@ -66,6 +66,12 @@ pub struct Common {
     /// Worker threads [default: one for each core]
     #[arg(short, long, global = true, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=4096))]
     pub jobs: Option<u16>,
+    /// Run fewer tasks at once to fit in this much, such as 8GB [default: all that there is]
+    #[arg(long, global = true, value_name = "SIZE", value_parser = size)]
+    pub memory: Option<u64>,
+    /// Remove old results once the cache holds more than this [default: 4GB]
+    #[arg(long, global = true, value_name = "SIZE", value_parser = size)]
+    pub cache_size: Option<u64>,
     /// Print JSON
     #[arg(long, global = true)]
     pub json: bool,
@@ -89,6 +95,8 @@ impl Common {
         let options = Options {
             cache: self.cache.clone(),
             jobs: self.jobs.map_or(0, usize::from),
+            memory: self.memory,
+            cache_size: self.cache_size.unwrap_or(Options::default().cache_size),
             refresh: self.refresh,
             allow_commands: self.allow_commands,
             on_progress: bar.listener(),
@@ -132,4 +140,25 @@ impl Changes {
         }
         Ok(pipeline)
     }
+}
+
+pub fn size(text: &str) -> Result<u64, String> {
+    let wrong = || "write a size such as 500MB or 2GiB".to_owned();
+    let (number, unit) = text.split_at(text.find(char::is_alphabetic).unwrap_or(text.len()));
+    let unit = unit.to_lowercase();
+    let unit = unit.trim_end_matches('b');
+    let (prefix, base) = unit
+        .strip_suffix('i')
+        .map_or((unit, 1000f64), |prefix| (prefix, 1024.0));
+    let power = ["", "k", "m", "g", "t"]
+        .iter()
+        .position(|known| *known == prefix)
+        .ok_or_else(wrong)?;
+    let number = number
+        .trim()
+        .parse::<f64>()
+        .ok()
+        .filter(|number| *number >= 0.0)
+        .ok_or_else(wrong)?;
+    Ok((number * base.powi(power as i32)) as u64)
 }

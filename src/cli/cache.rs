@@ -5,7 +5,7 @@ use clap::{Args, Subcommand};
 use indicatif::DecimalBytes;
 use serde_json::json;
 
-use super::arguments::Common;
+use super::arguments::{Common, size};
 use super::{Passed, console};
 use crate::engine::CacheUsage;
 use crate::report::text;
@@ -114,25 +114,4 @@ pub fn cache(common: &Common, command: &Cache) -> Result<Passed> {
         console::print(&(prose + "\n"))
     }?;
     Ok(passed)
-}
-
-fn size(text: &str) -> Result<u64, String> {
-    let wrong = || "write a size such as 500MB or 2GiB".to_owned();
-    let (number, unit) = text.split_at(text.find(char::is_alphabetic).unwrap_or(text.len()));
-    let unit = unit.to_lowercase();
-    let unit = unit.trim_end_matches('b');
-    let (prefix, base) = unit
-        .strip_suffix('i')
-        .map_or((unit, 1000f64), |prefix| (prefix, 1024.0));
-    let power = ["", "k", "m", "g", "t"]
-        .iter()
-        .position(|known| *known == prefix)
-        .ok_or_else(wrong)?;
-    let number = number
-        .trim()
-        .parse::<f64>()
-        .ok()
-        .filter(|number| *number >= 0.0)
-        .ok_or_else(wrong)?;
-    Ok((number * base.powi(power as i32)) as u64)
 }

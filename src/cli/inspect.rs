@@ -5,11 +5,12 @@ use std::path::Path;
 use anyhow::Result;
 use clap::{Args, CommandFactory, ValueEnum};
 use indexmap::IndexSet;
+use indicatif::DecimalBytes;
 use serde_json::json;
 
 use super::arguments::{Arguments, Common, File};
 use super::console;
-use crate::engine::Status;
+use crate::engine::{MemoryEstimate, Status};
 use crate::report::{graph, terminal, text};
 use crate::spec::{SpecError, reference};
 
@@ -64,7 +65,22 @@ pub fn plan(common: &Common, file: &File) -> Result<()> {
         rows.push(vec![name.clone(), status.to_owned(), why]);
     }
     console::warnings(&plan.problems);
-    console::print(&terminal::columns(rows, 3))
+    let MemoryEstimate {
+        peak,
+        least,
+        limit,
+        node,
+    } = &plan.memory;
+    let [about, at_most] = [peak, limit].map(|bytes| DecimalBytes(*bytes));
+    let fits = if least > limit {
+        "which does not fit in"
+    } else {
+        "of"
+    };
+    let memory = text::printable(&format!(
+        "memory: about {about}, {fits} {at_most}; `{node}` needs the most"
+    ));
+    console::print(&format!("{}\n{memory}\n", terminal::columns(rows, 3)))
 }
 
 #[derive(Args)]
@@ -103,7 +119,7 @@ pub fn nodes(common: &Common, arguments: &Nodes) -> Result<()> {
     let Some(name) = &arguments.kind else {
         return match (common.json, arguments.markdown) {
             (true, _) => console::print_json(&Vec::from_iter(names())),
-            (_, true) => console::print(&reference::manual(&common.registry)),
+            (_, true) => console::print(&common.engine()?.0.reference()),
             _ => console::print(&reference::list(&common.registry)),
         };
     };

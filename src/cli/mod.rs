@@ -89,7 +89,7 @@ fn dispatch(common: &Common, command: Command) -> Result<Passed> {
         Command::Runs(arguments) => runs::runs(common, &arguments),
         Command::Graph(arguments) => inspect::graph(common, &arguments),
         Command::Nodes(arguments) => inspect::nodes(common, &arguments),
-        Command::Schema => console::print_json(&crate::spec::schema::of_file(&common.registry)),
+        Command::Schema => console::print_json(&common.engine()?.0.schema()),
         Command::Init { folder } => inspect::init(common, &folder),
         Command::Completions { shell } => inspect::completions(shell),
     };

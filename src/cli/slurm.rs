@@ -155,6 +155,7 @@ fn submit(
     );
     sbatch.args(run.only.iter().map(|node| format!("--only={node}")));
     sbatch.args(common.jobs.map(|jobs| format!("--jobs={jobs}")));
+    sbatch.args(common.memory.map(|bytes| format!("--memory={bytes}")));
     sbatch.args(common.allow_commands.then_some("--allow-commands"));
     let answer = call(&mut sbatch)?;
     Ok(answer

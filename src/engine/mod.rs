@@ -10,6 +10,7 @@ mod commands;
 mod error;
 mod evaluate;
 mod levels;
+mod memory;
 mod options;
 mod runtime;
 mod schedule;
@@ -22,4 +23,5 @@ pub use commands::{
     Shown, Status, Subject, Table, init,
 };
 pub use error::{Error, Result};
+pub use memory::MemoryEstimate;
 pub use options::{Options, Progress, Shard};

@@ -13,6 +13,10 @@ pub struct Options {
     pub cache: PathBuf,
     /// Worker threads; 0 is one for each core.
     pub jobs: usize,
+    /// In bytes. Beyond it, the least recently used results are removed at the end of a call.
+    pub cache_size: u64,
+    /// The bytes of memory to fit in. The default is what the machine or its container has.
+    pub memory: Option<u64>,
     /// Extend downloads.
     pub refresh: bool,
     /// Let `command` nodes start their programs.
@@ -28,6 +32,8 @@ impl Default for Options {
         Self {
             cache: "cache".into(),
             jobs: 0,
+            cache_size: 4_000_000_000,
+            memory: None,
             refresh: false,
             allow_commands: false,
             on_progress: None,

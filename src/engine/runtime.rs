@@ -6,9 +6,11 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use super::collector::Collector;
-use super::splits::{Fold, LaterRows};
+use super::memory::{Memory, Size};
+use super::splits::{self, Fold, LaterRows};
 use super::{Options, Progress};
-use crate::nodes::Environment;
+use crate::nodes::data::MemoryTable;
+use crate::nodes::{Environment, Width};
 use crate::spec::{Step, StepKey};
 use crate::store::Hash;
 use crate::table::{Landmarks, LeftOut, Omission};
@@ -25,6 +27,7 @@ pub struct Catalog(pub BTreeMap<Arc<str>, Vec<Piece>>);
 pub struct Piece {
     pub part: String,
     pub content: Hash,
+    pub rows: usize,
     pub read: Handle,
 }
 
@@ -32,15 +35,36 @@ impl Catalog {
     pub fn symbols(&self) -> impl ExactSizeIterator<Item = &Arc<str>> {
         self.0.keys()
     }
+
+    pub fn size(&self) -> Size {
+        let rows = self
+            .0
+            .values()
+            .map(|pieces| pieces.iter().map(|piece| piece.rows as u64).sum::<u64>());
+        let columns = self
+            .0
+            .values()
+            .flatten()
+            .map(|piece| piece.read.entry().columns)
+            .max();
+        Size {
+            rows: rows.clone().sum(),
+            most_rows: rows.max().unwrap_or(0),
+            width: Width::doubles(columns.unwrap_or(0)),
+        }
+    }
 }
 
 pub struct Runtime {
     pub tasks: Tasks,
     pub options: Options,
     pub environment: Environment,
+    /// By the name of the node that reads it.
+    pub tables: HashMap<String, Arc<MemoryTable>>,
     pub collector: RefCell<Collector>,
     pub catalogs: Memo<Rc<Catalog>>,
     pub fingerprints: Memo<Arc<Fingerprint>>,
+    pub memory: RefCell<Memory>,
     pub permits: Permits,
     pub wanted: WantedDetails,
     /// The first few symbols of each source.
@@ -67,9 +91,14 @@ pub struct WantedDetails {
 }
 
 impl Runtime {
-    pub fn new(mut tasks: Tasks, options: &Options) -> Self {
+    pub fn new(
+        mut tasks: Tasks,
+        options: &Options,
+        tables: HashMap<String, Arc<MemoryTable>>,
+    ) -> Self {
         tasks.listener = options.on_task.clone();
         Self {
+            memory: RefCell::default(),
             permits: Permits::new(2 * tasks.threads()),
             environment: Environment {
                 downloads: options.cache.join("downloads"),
@@ -78,6 +107,7 @@ impl Runtime {
             },
             tasks,
             options: options.clone(),
+            tables,
             collector: RefCell::default(),
             catalogs: Memo::default(),
             fingerprints: Memo::default(),
@@ -95,6 +125,19 @@ impl Runtime {
     /// How many pieces of work to have under way, so that no worker waits for the coordinator.
     pub fn width(&self) -> usize {
         2 * self.tasks.threads()
+    }
+
+    /// How many of the `width` places one symbol or fold takes, so that those under way fit in memory.
+    pub fn weight(&self, fold: Option<&Fold>) -> usize {
+        let at_once = self.memory.borrow().at_once.unwrap_or(self.width());
+        self.width()
+            .div_ceil(at_once)
+            .max(fold.map_or(1, |fold| splits::weight(fold.rows)))
+    }
+
+    /// How many symbols, or fits within a fold, to have under way.
+    pub fn at_once(&self, fold: Option<&Fold>) -> usize {
+        (self.width() / self.weight(fold)).max(1)
     }
 
     /// The content of the files that a step reads beside its inputs, and of any registered code.
@@ -203,6 +246,15 @@ impl Runtime {
                 ran,
                 cached,
             });
+        }
+    }
+}
+
+impl Drop for Runtime {
+    /// The results are whole either way, so a cache that cannot be tidied is no failure.
+    fn drop(&mut self) {
+        if let Err(error) = self.tasks.store.tidy(self.options.cache_size) {
+            tracing::warn!("the cache is not tidied: {error:#}");
         }
     }
 }

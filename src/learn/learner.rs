@@ -5,12 +5,13 @@ use ndarray::Array2;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+use super::Columns;
 use crate::cancel::Cancel;
 
 /// A model's settings.
 pub trait Learner {
     /// What it learns. It is stored with postcard, so untagged and flattened fields will not do.
-    type Model: Serialize + DeserializeOwned;
+    type Model: Serialize + DeserializeOwned + Sync;
 
     /// What one step of its history of losses is called.
     const STEP: &'static str = "epoch";
@@ -38,6 +39,8 @@ pub struct Needs {
     pub window: Option<usize>,
     /// It takes NaN as a missing value. Other models get complete rows only.
     pub missing_values: bool,
+    /// It reads [`Samples::columns`] and not [`Samples::x`], which is then left without rows.
+    pub by_column: bool,
     /// The share of the training window to hold out, for early stopping or calibration.
     pub holdout: Option<f64>,
     /// It draws from [`Problem::seed`].
@@ -73,11 +76,19 @@ pub struct Samples {
     pub x: Array2<f64>,
     /// For a model with a window: the last row of each sample. Otherwise each row is a sample.
     pub ends: Option<Vec<usize>>,
+    /// What stands in for `x` if the model reads by column.
+    pub source: Option<Box<dyn Columns>>,
 }
 
 impl Samples {
+    pub fn columns(&self) -> &dyn Columns {
+        self.source.as_deref().unwrap_or(&self.x)
+    }
+
     pub fn len(&self) -> usize {
-        self.ends.as_ref().map_or(self.x.nrows(), Vec::len)
+        self.ends
+            .as_ref()
+            .map_or_else(|| self.columns().rows(), Vec::len)
     }
 
     pub fn is_empty(&self) -> bool {
@@ -87,7 +98,11 @@ impl Samples {
 
 impl From<Array2<f64>> for Samples {
     fn from(x: Array2<f64>) -> Self {
-        Self { x, ends: None }
+        Self {
+            x,
+            ends: None,
+            source: None,
+        }
     }
 }
 

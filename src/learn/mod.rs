@@ -3,6 +3,7 @@
 mod algebra;
 mod chunks;
 pub mod classic;
+pub mod columns;
 mod distance;
 pub mod latent;
 mod learner;
@@ -12,5 +13,6 @@ pub mod search;
 mod selection;
 pub mod trees;
 
+pub use columns::Columns;
 pub use learner::{Dataset, Learner, Loss, Needs, Problem, Samples, Task, TooFewRows};
 pub use selection::Selection;

@@ -2,9 +2,7 @@
 
 use std::ops::Range;
 
-use ndarray::Array2;
-
-use super::chunks;
+use rayon::prelude::*;
 
 /// One part of a data set, such as a symbol's training rows.
 pub struct Selection<'a> {
@@ -18,10 +16,12 @@ const TILE: usize = 128;
 const CHUNK: usize = 8192;
 
 impl Selection<'_> {
-    /// The parts' rows one after another. An infinite value becomes missing.
-    pub fn matrix(parts: &[Selection]) -> Array2<f64> {
-        let read = |rows, out: &mut [f64]| Self::read_rows(parts, rows, out);
-        chunks::matrix(Self::shape(parts), CHUNK, read)
+    /// Writes the rows one after another. An infinite value becomes missing.
+    pub fn write_rows(&self, out: &mut [f64]) {
+        let chunks = out
+            .par_chunks_mut(CHUNK * self.columns.len().max(1))
+            .zip(self.rows.par_chunks(CHUNK));
+        chunks.for_each(|(out, rows)| Self::write_some(&self.columns, rows, out));
     }
 
     pub fn shape(parts: &[Selection]) -> (usize, usize) {
@@ -29,31 +29,28 @@ impl Selection<'_> {
         (rows, parts.first().map_or(0, |part| part.columns.len()))
     }
 
-    /// Writes the `wanted` rows of [`Self::matrix`].
-    fn read_rows(parts: &[Selection], wanted: Range<usize>, mut out: &mut [f64]) {
-        for (columns, rows) in Self::pieces(parts, wanted) {
-            let width = columns.len();
-            for rows in rows.chunks(TILE) {
-                let tile;
-                (tile, out) = out.split_at_mut(rows.len() * width);
-                let (fours, rest) = columns.as_chunks::<4>();
-                for (number, four) in fours.iter().enumerate() {
-                    for (out, &row) in tile.chunks_exact_mut(width).zip(rows) {
-                        out.as_chunks_mut().0[number] = four.map(|column| column[row]);
-                    }
+    fn write_some(columns: &[&[f64]], rows: &[usize], mut out: &mut [f64]) {
+        let width = columns.len();
+        for rows in rows.chunks(TILE) {
+            let tile;
+            (tile, out) = out.split_at_mut(rows.len() * width);
+            let (fours, rest) = columns.as_chunks::<4>();
+            for (number, four) in fours.iter().enumerate() {
+                for (out, &row) in tile.chunks_exact_mut(width).zip(rows) {
+                    out.as_chunks_mut().0[number] = four.map(|column| column[row]);
                 }
-                for (position, column) in (width - rest.len()..).zip(rest) {
-                    for (out, &row) in tile.chunks_exact_mut(width).zip(rows) {
-                        out[position] = column[row];
-                    }
+            }
+            for (position, column) in (width - rest.len()..).zip(rest) {
+                for (out, &row) in tile.chunks_exact_mut(width).zip(rows) {
+                    out[position] = column[row];
                 }
-                for value in tile {
-                    *value = if value.abs() < f64::INFINITY {
-                        *value
-                    } else {
-                        f64::NAN
-                    };
-                }
+            }
+            for value in tile {
+                *value = if value.abs() < f64::INFINITY {
+                    *value
+                } else {
+                    f64::NAN
+                };
             }
         }
     }

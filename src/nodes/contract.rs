@@ -5,11 +5,13 @@
 //! excepted), and its bits are the same whichever later rows, and however many threads, the call has.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use anyhow::Result;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+use super::data::MemoryTable;
 use super::inner::Nested;
 use super::{Edge, Inputs, Port};
 use crate::table::{Findings, Frame, Panel};
@@ -47,6 +49,19 @@ pub trait Node: Send + Sync {
         None
     }
 
+    /// The size of a row of its output, from that of its `input`. It serves estimates of memory.
+    fn width(&self, input: Width) -> Width {
+        input
+    }
+
+    /// The bytes that it needs for each row while it works, beside its input and its output.
+    fn working_bytes(&self, input: Width) -> usize {
+        match self.work() {
+            Work::Fitted(_) | Work::Evaluator(_) => 8 * input.columns,
+            _ => 0,
+        }
+    }
+
     /// Files beside the data whose content belongs in the key.
     fn files(&self) -> Result<Vec<PathBuf>> {
         Ok(Vec::new())
@@ -70,6 +85,12 @@ pub struct Traits {
     pub across_symbols: bool,
     /// Its output is quicker to recompute than to store.
     pub cheap: bool,
+    /// It is cheap, reads `input` alone and keeps its rows, and warns only of a symbol that it skips or
+    /// that never leaves its warm-up.
+    /// So a large pool's output can be computed whenever it is read.
+    pub deferrable: bool,
+    /// It reads its `input` one symbol at a time, through [`Panel::map`] or [`Frame::loaded`].
+    pub streams: bool,
     /// It draws from [`Context::seed`]. Otherwise the seed is 0 and no part of the key.
     pub seeded: bool,
     /// It starts a program of the user's, which needs `--allow-commands`.
@@ -82,6 +103,22 @@ pub struct Traits {
 
 impl Traits {
     pub const ALL_HISTORY: usize = usize::MAX;
+}
+
+/// The size of one row of a table, without its times.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Width {
+    pub columns: usize,
+    pub bytes: usize,
+}
+
+impl Width {
+    pub fn doubles(columns: usize) -> Self {
+        Self {
+            columns,
+            bytes: 8 * columns,
+        }
+    }
 }
 
 pub struct Targets {
@@ -122,6 +159,9 @@ impl Invalid {
 
 /// Brings data in. The engine caches each part by its content, then each symbol by its pieces.
 pub trait Source: Sync {
+    /// Checks that it has just one place to read from. `has_table` says that its rows are in memory.
+    fn check_origin(&self, has_table: bool) -> Result<(), Invalid>;
+
     /// Lists what there is to read, downloading it if need be. Called on every run, so it is quick.
     fn parts(&self, environment: &Environment, findings: &mut Findings) -> Result<Vec<Part>>;
 
@@ -147,7 +187,7 @@ pub trait Source: Sync {
     fn assemble(&self, pieces: Vec<(String, Frame)>, context: &mut Context) -> Result<Frame>;
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Part {
     /// A file's name with its partition folders, or a symbol. It is part of the key and of the seed.
     pub name: String,
@@ -155,6 +195,8 @@ pub struct Part {
     pub file: Option<PathBuf>,
     /// It is one of the files that a glob matches, so if it cannot be read it is left out.
     pub is_optional: bool,
+    /// Its rows, if they are in memory.
+    pub table: Option<Arc<MemoryTable>>,
 }
 
 #[derive(Clone, Debug, Default)]

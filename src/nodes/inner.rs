@@ -94,6 +94,8 @@ pub struct InnerSplit {
 pub struct Borrowed {
     pub parameters: Value,
     pub inputs: Vec<(&'static str, Option<Handle>)>,
+    /// The ports that stem from another source than this node's rows.
+    pub from_other_sources: Vec<&'static str>,
 }
 
 pub struct Decision {

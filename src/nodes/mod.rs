@@ -18,7 +18,7 @@ pub mod results;
 pub use crate::tasks::Context;
 pub use contract::{
     Environment, Evaluator, Fit, Fitted, Invalid, Node, Part, Source, Targets, Traits, Transform,
-    Work,
+    Width, Work,
 };
 pub use inputs::Inputs;
 pub use ports::{Edge, Port, Reads};

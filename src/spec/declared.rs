@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use super::validate::validate;
 use super::yaml::Yaml;
 use super::{DataKey, Loader, NodeKey, SpecError};
-use crate::nodes::{Invalid, Node, Port, Reads};
+use crate::nodes::{Invalid, Node, Port, Reads, Work};
 use crate::store::Hash;
 
 pub struct Declared {
@@ -57,7 +57,7 @@ impl Declared {
         let (node, parameters) =
             parse(json.clone()).map_err(|cause| yaml.place.error(format!("{name}: {cause}")))?;
         let declared = Self::new(name, kind.kind.name, node, parameters, yaml.clone());
-        let reads_memory = loader.tables.contains(name);
+        let reads_memory = loader.tables.contains(name) && declared.ports.is_empty();
         let chosen = Vec::from_iter(
             declared
                 .node
@@ -74,9 +74,12 @@ impl Declared {
             reads_memory,
             ..declared
         };
-        declared
-            .node
-            .check()
+        let origin = match declared.node.work() {
+            Work::Source(source) => source.check_origin(reads_memory),
+            _ => Ok(()),
+        };
+        origin
+            .and_then(|()| declared.node.check())
             .map_err(|invalid| declared.invalid(invalid))?;
         Ok(declared)
     }

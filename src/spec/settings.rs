@@ -113,6 +113,23 @@ impl Split {
         matches!(self, Split::Shuffled { .. })
     }
 
+    /// About the most of a series of so many bars that one fold trains on.
+    pub fn training_share(&self, bars: u64) -> f64 {
+        match *self {
+            Split::Holdout {
+                test: TestPeriod::Share(test),
+                ..
+            }
+            | Split::Shuffled { test } => 1.0 - test,
+            Split::WalkForward {
+                window: Window::Rolling,
+                train: Length::Bars(train),
+                ..
+            } => (train as f64 / bars as f64).min(1.0),
+            _ => 1.0,
+        }
+    }
+
     pub fn embargo(&self) -> Length {
         match self {
             Split::WalkForward { embargo, .. } | Split::Holdout { embargo, .. } => *embargo,

@@ -66,8 +66,9 @@ impl ResultTable {
 
 impl Column {
     pub fn to_arrow(&self) -> ArrayRef {
-        match (self.classes(), &self.values) {
-            (Some(classes), values) => {
+        let values = &self.values;
+        match (self.classes(), values.as_single()) {
+            (Some(classes), _) => {
                 let key = |&value: &f64| {
                     (0.0..classes.len() as f64)
                         .contains(&value)
@@ -78,8 +79,8 @@ impl Column {
                     classes.iter().map(|class| &*class.name),
                 )
             }
-            (None, Values::Double(values)) => numbers::<Float64Type>(values, f64::is_nan),
-            (None, Values::Single(values, _)) => numbers::<Float32Type>(values, f32::is_nan),
+            (None, None) => numbers::<Float64Type>(values.double(), f64::is_nan),
+            (None, Some(values)) => numbers::<Float32Type>(values, f32::is_nan),
         }
     }
 }

@@ -148,7 +148,7 @@ impl Frame {
         Self::new(self.symbol.clone(), index.clone(), columns.collect())
     }
 
-    /// The bytes of everything that has one entry for each row.
+    /// The bytes of everything that has one entry for each row, but for deferred columns.
     pub fn row_buffers(&self) -> Vec<&[u8]> {
         let Self {
             index,
@@ -157,7 +157,10 @@ impl Frame {
             symbol: _,
             warmup: _,
         } = self;
-        let columns = columns.iter().map(|column| column.values.bytes());
+        let at_hand = columns
+            .iter()
+            .filter(|column| column.values.deferred().is_none());
+        let columns = at_hand.map(|column| column.values.bytes());
         index
             .row_buffers()
             .chain(hidden.as_deref())

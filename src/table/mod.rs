@@ -5,6 +5,8 @@ mod buffer;
 pub mod clock;
 mod column;
 mod curve;
+#[doc(hidden)]
+pub mod deferred;
 mod failure;
 mod figure;
 mod findings;

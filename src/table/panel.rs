@@ -35,8 +35,10 @@ impl Panel {
         self.frames.iter().map(Frame::len).sum()
     }
 
-    /// Transforms each frame, in parallel. Of several errors, the first symbol's is returned.
+    /// Transforms each frame, in parallel and [loaded](Frame::loaded).
+    /// Of several errors, the first symbol's is returned.
     pub fn map(&self, each: impl Fn(&Frame) -> Result<Frame> + Sync + Send) -> Result<Panel> {
+        let each = |frame: &Frame| each(&frame.loaded());
         let frames: Vec<_> = self.frames.par_iter().map(each).collect();
         frames.into_iter().collect()
     }

@@ -3,16 +3,21 @@
 use std::ops::{Deref, Range};
 use std::sync::{Arc, OnceLock};
 
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Serialize, Serializer};
 
 use super::Buffer;
+use super::deferred::Deferred;
 
-/// It reads as `[f64]` either way. Single precision halves what is held, hashed and stored: it is
+/// It reads as `[f64]` in every form. Single precision halves what is held, hashed and stored: it is
 /// widened only for the rows that are read so, and a slice starts narrow again.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Deserialize)]
+#[non_exhaustive]
 pub enum Values {
     Double(Buffer<f64>),
     Single(Buffer<f32>, #[serde(skip)] Widened),
+    /// Computed when it is read; see [`Frame::loaded`](super::Frame::loaded).
+    #[serde(skip)]
+    Deferred(Box<Deferred>),
 }
 
 /// Single-precision values as `f64`, once somebody has asked.
@@ -30,6 +35,33 @@ impl Values {
         match self {
             Values::Double(values) => values,
             Values::Single(values, widened) => widened.of(values),
+            Values::Deferred(values) => values.read().double(),
+        }
+    }
+
+    #[doc(hidden)]
+    pub fn deferred(&self) -> Option<&Deferred> {
+        match self {
+            Values::Deferred(values) => Some(values),
+            _ => None,
+        }
+    }
+
+    /// The values if they are in single precision.
+    pub fn as_single(&self) -> Option<&Buffer<f32>> {
+        match self {
+            Values::Double(_) => None,
+            Values::Single(values, _) => Some(values),
+            Values::Deferred(values) => values.read().as_single(),
+        }
+    }
+
+    /// Other values in the precision of these.
+    pub fn alike(&self, values: Vec<f64>) -> Self {
+        let narrow = |&value: &f64| (value as f32).clamp(f32::MIN, f32::MAX);
+        match self.as_single() {
+            Some(_) => Values::single(Vec::from_iter(values.iter().map(narrow))),
+            None => values.into(),
         }
     }
 
@@ -37,6 +69,7 @@ impl Values {
         match self {
             Values::Double(values) => values.len(),
             Values::Single(values, _) => values.len(),
+            Values::Deferred(values) => values.rows.len(),
         }
     }
 
@@ -49,6 +82,7 @@ impl Values {
         match self {
             Values::Double(values) => values.iter().position(|value| !value.is_nan()),
             Values::Single(values, _) => values.iter().position(|value| !value.is_nan()),
+            Values::Deferred(values) => values.read().first_present(),
         }
     }
 
@@ -56,6 +90,7 @@ impl Values {
         match self {
             Values::Double(values) => values.bytes(),
             Values::Single(values, _) => values.bytes(),
+            Values::Deferred(values) => values.read().bytes(),
         }
     }
 
@@ -63,6 +98,8 @@ impl Values {
         match self {
             Values::Double(values) => Values::Double(values.slice(rows)),
             Values::Single(values, _) => Values::single(values.slice(rows)),
+            Values::Deferred(_) if rows.is_empty() => Vec::new().into(),
+            Values::Deferred(values) => Values::Deferred(Box::new(values.slice(rows))),
         }
     }
 
@@ -70,6 +107,7 @@ impl Values {
         match self {
             Values::Double(values) => Values::Double(values.take(rows)),
             Values::Single(values, _) => Values::single(values.take(rows)),
+            Values::Deferred(values) => values.read().take(rows),
         }
     }
 
@@ -83,6 +121,7 @@ impl Values {
         match self {
             Values::Double(values) => gather(values, rows, f64::NAN).into(),
             Values::Single(values, _) => Values::single(gather(values, rows, f32::NAN)),
+            Values::Deferred(values) => values.read().gather(rows),
         }
     }
 }
@@ -92,6 +131,15 @@ impl Widened {
     fn of(&self, values: &[f32]) -> &Buffer<f64> {
         self.0
             .get_or_init(|| values.iter().copied().map(f64::from).collect())
+    }
+}
+
+impl Serialize for Values {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        match self.as_single() {
+            None => serializer.serialize_newtype_variant("Values", 0, "Double", self.double()),
+            Some(values) => serializer.serialize_newtype_variant("Values", 1, "Single", values),
+        }
     }
 }
 

@@ -11,6 +11,7 @@ use rayon::prelude::*;
 use super::Output;
 use crate::store::Hash;
 use crate::table::Frame;
+use crate::table::deferred::Deferred;
 
 /// The usual size of a chunk. BLAKE3 fills its vector lanes only on long pieces.
 const CHUNK_BYTES: usize = 1 << 16;
@@ -94,7 +95,7 @@ impl FrameDigest {
             .map_init(Vec::new, hash)
             .collect();
         // A frame without its rows is all that the chunks leave out: names, types and the clock.
-        let hash = Hash::of(&(frame.slice(0..0), frame.warmup, &chunks));
+        let hash = Hash::of(&(frame.slice(0..0), frame.warmup, &chunks, derivations(frame)));
         Self { hash, chunks }
     }
 
@@ -107,6 +108,25 @@ impl FrameDigest {
             .filter(|(own, _)| *own == rows)
             .map(|(_, hash)| *hash)
     }
+}
+
+/// What stands for the values of each deferred column: its function, and its input up to its last row.
+fn derivations(frame: &Frame) -> Vec<(usize, usize, usize, Hash)> {
+    let (mut last, mut all): (Option<(&Deferred, Hash)>, _) = (None, Vec::new());
+    for (position, column) in frame.columns.iter().enumerate() {
+        let Some(own) = column.values.deferred() else {
+            continue;
+        };
+        let known = last.filter(|(other, _)| own.shares_rows_with(other));
+        let hash = known.map(|(_, hash)| hash).unwrap_or_else(|| {
+            let input =
+                FrameDigest::of(&own.frame.input.slice(0..own.rows.end), std::iter::empty());
+            Hash::of(&(own.frame.derivation.key, input.hash))
+        });
+        last = Some((own, hash));
+        all.push((position, own.column, own.rows.start, hash));
+    }
+    all
 }
 
 fn chunks(frame: &Frame, bytes: usize) -> Vec<Range<usize>> {

@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::rc::{Rc, Weak};
 use std::sync::Arc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use anyhow::{Result, anyhow};
 use futures::channel::oneshot;
@@ -25,6 +25,8 @@ use crate::store::Hash;
 use crate::store::results::Results;
 use crate::table::{Activity, Details, Failure};
 
+const QUICK: Duration = Duration::from_millis(200);
+
 pub type Listener = Arc<dyn Fn(&TaskEvent) + Send + Sync>;
 
 pub struct Tasks {
@@ -34,6 +36,8 @@ pub struct Tasks {
     pub platform: Hash,
     /// Only reads and bookkeeping run; other tasks are counted as if they had.
     planning: bool,
+    /// The data is about to grow, so quick results that cover all of it are not worth storing.
+    pub expects_new_bars: bool,
     cancel: Cancel,
     pub listener: Option<Listener>,
     live: RefCell<HashMap<Hash, Weak<TaskState>>>,
@@ -51,6 +55,7 @@ impl Tasks {
             planning: !store.keeps_writes(),
             store,
             cancel,
+            expects_new_bars: false,
             listener: None,
             workers,
             platform: Hash::of(&(
@@ -344,6 +349,7 @@ impl Tasks {
         let cancel = self.cancel.clone();
         let (store, run, origin) = (self.store.clone(), task.run.clone(), task.origin.clone());
         let (seed, role, stored) = (task.seed, task.role, task.stored);
+        let is_passing = self.expects_new_bars && task.origin.fold.is_none();
         let work = move || {
             let _span = tracing::info_span!("task", of = %origin.name()).entered();
             let start = Instant::now();
@@ -358,7 +364,8 @@ impl Tasks {
                 output => Some(Value::new(output?, &inputs)),
             };
             drop((inputs, outputs));
-            let kept = keep(&store, key, role, stored, value.as_ref(), context.findings);
+            let store = Some(&*store).filter(|_| !is_passing || start.elapsed() > QUICK);
+            let kept = keep(store, key, role, stored, value.as_ref(), context.findings);
             if role != Role::Bookkeeping {
                 tracing::info!(?role, elapsed = ?start.elapsed(), "computed");
             }

@@ -181,6 +181,7 @@ fn a_plan_says_what_would_run_and_why_and_writes_nothing() {
     assert!(
         plan(&[])
             .lines()
+            .take_while(|line| !line.is_empty())
             .all(|line| line.trim_end().ends_with("cached"))
     );
     let edited = plan(&["--set", "model.max_depth=4"]);

@@ -4,13 +4,14 @@ use std::path::PathBuf;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, mpsc};
 
+use quantdag::arrow_array::RecordBatch;
 use quantdag::extend::anyhow::Result;
 use quantdag::extend::ndarray::Array2;
 use quantdag::extend::{
     Context, Edge, Evaluator, Fit, Inputs, Learner, Loss, Many, Node, Port, Problem, Samples, Work,
 };
 use quantdag::table::{Column, Outcome, Panel, TaskName};
-use quantdag::{Engine, Error, Options, Registry, TaskEvent, Verdict};
+use quantdag::{Engine, Error, Options, Pipeline, Registry, Table, TaskEvent, Verdict};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
@@ -361,4 +362,68 @@ fn a_name_cannot_be_registered_twice() {
     assert!(registry.add_learner::<Endless>("linear").is_err());
     registry.add_learner::<Endless>("endless").unwrap();
     assert!(registry.add_learner::<Endless>("endless").is_err());
+}
+
+/// The bars under `data/`, as another Arrow library would hand them over.
+fn batches(project: &Project) -> Vec<RecordBatch> {
+    let pipeline = Pipeline::load(project.path("p.yaml"), &[]).unwrap();
+    match engine(project)
+        .show(&pipeline.configurations[0], "prices", &Default::default())
+        .unwrap()
+        .table
+    {
+        Table::Rows(panel) => panel.to_arrow().unwrap(),
+        Table::Result(_) => unreachable!("bars are rows"),
+    }
+}
+
+#[test]
+fn a_table_in_memory_gives_the_record_of_its_files() {
+    let (files, empty) = (project(PIPELINE), Project::new(PIPELINE));
+    let (mut engine, batches) = (engine(&empty), batches(&files));
+    let loaded_before = engine.load(empty.path("p.yaml"), &[]).unwrap();
+    engine
+        .add_table("prices", batches.iter().map(|batch| batch.slice(0, 399)))
+        .unwrap();
+    assert!(matches!(engine.run(&loaded_before), Err(Error::Invalid(_))));
+
+    let pipeline = engine.load(empty.path("p.yaml"), &[]).unwrap();
+    let shorter = engine.run(&pipeline).unwrap();
+    engine.add_table("prices", batches).unwrap();
+    let run = engine.run(&pipeline).unwrap();
+    assert_eq!(files.run(&[])["record"], run.record().unwrap().unwrap());
+    assert!(fits(&run) == 0 && run.record().unwrap() != shorter.record().unwrap());
+}
+
+#[test]
+fn nodes_that_differ_only_in_their_tables_read_their_own() {
+    let project = project(PIPELINE);
+    let (mut engine, batches) = (engine(&project), batches(&project));
+    let nodes = json!({"nodes": {
+        "stock": {"kind": "fetch"}, "index": {"kind": "fetch"}, "rates": {"kind": "table", "keep": "volume"},
+        "ta": {"kind": "indicators", "input": ["stock", "index", "rates"], "columns": {"own": "close", "other": "index.close", "rate": "rates.volume"}},
+    }});
+    assert!(matches!(engine.build(&nodes, &[]), Err(Error::Invalid(_))));
+    for (name, batch) in [("stock", 0), ("index", 1), ("rates", 1)] {
+        engine.add_table(name, [batches[batch].clone()]).unwrap();
+    }
+    let pipeline = engine.build(&nodes, &[]).unwrap();
+    let Table::Rows(panel) = engine
+        .show(&pipeline.configurations[0], "ta", &Default::default())
+        .unwrap()
+        .table
+    else {
+        unreachable!("features are rows")
+    };
+    let files = project.show("prices", &[]);
+    let last = |column| *panel.frames[0].values(column).unwrap().last().unwrap();
+    // Another source's day is seen a bar late.
+    assert_eq!(
+        [last("own"), last("other"), last("rate")],
+        [
+            files.numbers("close")[399],
+            files.numbers("close")[798],
+            files.numbers("volume")[798]
+        ]
+    );
 }

@@ -1,10 +1,12 @@
 //! The engine: what lives from one call to the next.
 
+use std::collections::HashMap;
 use std::path::Path;
 use std::pin::pin;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use anyhow::Context;
+use arrow_array::RecordBatch;
 use futures::FutureExt;
 use futures::channel::oneshot;
 use futures::executor::block_on;
@@ -15,7 +17,8 @@ use crate::cancel::Cancel;
 use crate::engine::runtime::Runtime;
 use crate::engine::{Error, Options, Result};
 use crate::nodes::Registry;
-use crate::spec::{Configuration, Loader, Pipeline, SpecError, Step};
+use crate::nodes::data::MemoryTable;
+use crate::spec::{self, Configuration, Loader, Pipeline, SpecError, Step};
 use crate::store::records::Runs;
 use crate::store::results::{Access, Results};
 use crate::tasks::Tasks;
@@ -27,6 +30,7 @@ use crate::tasks::Tasks;
 pub struct Engine {
     options: Options,
     loader: Loader,
+    tables: HashMap<String, Arc<MemoryTable>>,
     pub(super) workers: Arc<rayon::ThreadPool>,
     pub(super) runs: Runs,
     /// Opened by the first call that needs it.
@@ -81,6 +85,7 @@ impl Engine {
             },
             workers: Arc::new(workers.build().context("cannot start the worker threads")?),
             runs: Runs::new(&options.cache),
+            tables: HashMap::new(),
             results: Mutex::default(),
             current: Mutex::new(Call::new()),
             options,
@@ -93,6 +98,32 @@ impl Engine {
 
     pub fn registry(&self) -> &Registry {
         &self.loader.registry
+    }
+
+    /// Makes the `fetch` or `table` node called `name` read these rows and not its files, in pipelines
+    /// that this engine loads from now on. Adding a name again replaces its rows.
+    pub fn add_table(
+        &mut self,
+        name: &str,
+        batches: impl IntoIterator<Item = RecordBatch>,
+    ) -> Result<()> {
+        let batches = Vec::from_iter(batches);
+        let table = self
+            .install(|| MemoryTable::new(batches))
+            .map_err(|cause| SpecError::new(format!("the table `{name}`: {cause}")))?;
+        self.loader.tables.insert(name.to_owned());
+        self.tables.insert(name.to_owned(), Arc::new(table));
+        Ok(())
+    }
+
+    /// The JSON Schema of a pipeline file, for editors.
+    pub fn schema(&self) -> serde_json::Value {
+        spec::schema::of_file(self.registry())
+    }
+
+    /// The reference of every kind of node, in Markdown.
+    pub fn reference(&self) -> String {
+        spec::reference::manual(self.registry())
     }
 
     /// Reads a pipeline file, with overrides written as for `--set`: `model.max_depth=4`.
@@ -153,7 +184,7 @@ impl Engine {
 
     fn runtime_over(&self, call: &Call, results: Arc<Results>) -> Runtime {
         let tasks = Tasks::new(results, self.workers.clone(), call.cancel.clone());
-        Runtime::new(tasks, &self.options)
+        Runtime::new(tasks, &self.options, self.tables.clone())
     }
 
     /// A pipeline's distinct configurations, if the engine may run them.
@@ -169,6 +200,16 @@ impl Engine {
     ) -> Result<()> {
         for step in Step::ancestry(goals, |_| true) {
             let name = step.name();
+            if step.inputs.is_empty()
+                && step.declared.reads_memory != self.tables.contains_key(name)
+            {
+                let error = SpecError::new(format!(
+                    "the pipeline was loaded with other tables than this engine has, which matters for `{name}`"
+                ));
+                return Err(error
+                    .help("load it with this engine, after `add_table`".to_owned())
+                    .into());
+            }
             if step.traits.runs_command && !self.options.allow_commands {
                 let program = &step.declared.parameters["run"];
                 let error = SpecError::new(format!("`{name}` runs the program {program}"));

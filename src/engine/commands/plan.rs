@@ -6,8 +6,8 @@ use serde::Serialize;
 use super::Engine;
 use super::explain::Snapshot;
 use super::run::targets;
-use crate::engine::Result;
 use crate::engine::schedule::Schedule;
+use crate::engine::{MemoryEstimate, Result};
 use crate::spec::Pipeline;
 use crate::store::results::Access;
 use crate::table::Failure;
@@ -17,6 +17,7 @@ pub struct Plan {
     pub nodes: IndexMap<String, PlannedNode>,
     /// What stood in the way, such as bars that are not downloaded yet.
     pub problems: Vec<Failure>,
+    pub memory: MemoryEstimate,
 }
 
 #[derive(Debug, Serialize)]
@@ -94,6 +95,11 @@ impl Engine {
             });
         }
         let problems = runtime.collector.borrow().failures();
-        Ok(Plan { nodes, problems })
+        let memory = runtime.memory.borrow().estimate.clone();
+        Ok(Plan {
+            nodes,
+            problems,
+            memory,
+        })
     }
 }

@@ -91,7 +91,8 @@ impl Engine {
             .iter()
             .flat_map(|(_, step)| [step, predictor(step), step.spine(), step.source()]);
         let call = self.call();
-        let runtime = self.runtime(&call)?;
+        let mut runtime = self.runtime(&call)?;
+        runtime.tasks.expects_new_bars = true;
         let latest = call.wait(async {
             let outputs = Outputs::of(&runtime, &needed.cloned().collect::<Vec<_>>()).await?;
             let mut latest = Vec::new();

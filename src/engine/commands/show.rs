@@ -9,7 +9,7 @@ use indexmap::IndexSet;
 
 use super::Engine;
 use crate::engine::Result;
-use crate::engine::evaluate::{Demand, EvalContext, groups};
+use crate::engine::evaluate::{Demand, EvalContext, groups, plan_memory};
 use crate::engine::runtime::{Runtime, WantedDetails};
 use crate::engine::schedule::{Outputs, conclude, explained, folds_of};
 use crate::engine::splits::unify;
@@ -124,6 +124,7 @@ async fn fold_rows(runtime: &Runtime, step: &Arc<Step>, number: usize) -> Result
         ));
         return Err(error.into());
     }
+    plan_memory(runtime, std::slice::from_ref(step)).await;
     let most = std::cell::Cell::new(0);
     let one = async |group: Group| -> TaskResult<Panel> {
         let at = EvalContext::new(runtime, group);
@@ -138,7 +139,7 @@ async fn fold_rows(runtime: &Runtime, step: &Arc<Step>, number: usize) -> Result
                 .value(&at.output(step, &Demand::Window(0)).await?)
                 .await?
                 .panel()
-                .clone(),
+                .loaded(),
         };
         for frame in &mut rows.frames {
             let parts: Vec<_> = frame

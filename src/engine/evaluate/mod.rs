@@ -1,6 +1,7 @@
 //! Turns a step into tasks: for all of a symbol's rows if it has no folds, else within one fold.
 
 mod context;
+mod deferral;
 mod inputs;
 mod nested;
 mod sources;
@@ -8,5 +9,5 @@ mod steps;
 
 pub use context::{Demand, EvalContext};
 pub use inputs::PortInput;
-pub use sources::{catalog, groups};
+pub use sources::{catalog, groups, plan_memory};
 pub use steps::{port_names, wire};

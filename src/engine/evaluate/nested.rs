@@ -232,8 +232,10 @@ impl<'a> FoldEvaluator<'a> {
 
     async fn out_of_fold(&self, member: &Arc<Step>, split: InnerSplit) -> TaskResult<Handle> {
         let contexts = self.inner_contexts(split).await?;
-        let predict =
-            async |at: &EvalContext<'a>| at.in_trial().output(member, &Demand::Test(None)).await;
+        let predict = async |at: &EvalContext<'a>| {
+            let (at, _) = at.counterpart(self.step, member).await?;
+            at.in_trial().output(member, &Demand::Test(None)).await
+        };
         let folds = concurrently(self.width(), contexts.iter().map(predict)).await;
         self.at
             .chain(self.step, folds.into_iter().enumerate().collect())
@@ -255,7 +257,7 @@ impl InnerEvaluator for FoldEvaluator<'_> {
     }
 
     fn width(&self) -> usize {
-        (self.at.runtime.width() / self.at.fold().weight()).max(1)
+        self.at.runtime.at_once(Some(self.at.fold()))
     }
 
     fn accepts(&self, path: &str, value: Value) -> bool {
@@ -322,7 +324,16 @@ impl InnerEvaluator for FoldEvaluator<'_> {
                     parameters[port.name] = port.name.into();
                 }
             }
-            Ok(Borrowed { parameters, inputs })
+            let is_other = |step: &Arc<Step>| step.source().key != self.step.source().key;
+            let others = tuning
+                .borrowed
+                .iter()
+                .filter(|(_, step)| step.as_ref().is_some_and(is_other));
+            Ok(Borrowed {
+                parameters,
+                inputs,
+                from_other_sources: others.map(|(port, _)| port.name).collect(),
+            })
         }
         .boxed_local()
     }

@@ -1,12 +1,13 @@
 //! Reads a source: each part by its content, then each symbol from its pieces.
 
-use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::rc::Rc;
 use std::sync::Arc;
 
 use anyhow::{Context as _, anyhow};
 use futures::FutureExt;
 
+use crate::engine::memory::Memory;
 use crate::engine::runtime::{Catalog, Piece, Runtime};
 use crate::learn::TooFewRows;
 use crate::nodes::{Part, Source, Work};
@@ -20,7 +21,8 @@ use crate::tasks::{
     concurrently,
 };
 
-/// With more parts than this, each is read back from the store when its symbol's turn comes.
+/// With more parts than this, one that holds a single symbol is read back from the store when its
+/// turn comes. The others stay, or they would be read back once for each of their symbols.
 const MOST_PARTS_IN_MEMORY: usize = 32;
 const SYMBOLS_WITH_FIGURES: usize = 3;
 
@@ -56,7 +58,20 @@ async fn read_all(runtime: &Runtime, step: &Arc<Step>) -> TaskResult<Rc<Catalog>
         let mut findings = Findings::default();
         Ok((source(&node).parts(&environment, &mut findings)?, findings))
     };
-    let (parts, findings) = runtime.tasks.spawn(list).await.map_err(fail)?;
+    let (parts, findings) = match runtime.tables.get(step.name()) {
+        Some(table) => {
+            let (name, table) = (step.name().to_owned(), Some(table.clone()));
+            (
+                vec![Part {
+                    name,
+                    table,
+                    ..Part::default()
+                }],
+                Findings::default(),
+            )
+        }
+        None => runtime.tasks.spawn(list).await.map_err(fail)?,
+    };
     note(runtime, step, &findings);
 
     let (parts, chosen) = match source(&step.declared).selects() {
@@ -67,17 +82,24 @@ async fn read_all(runtime: &Runtime, step: &Arc<Step>) -> TaskResult<Rc<Catalog>
     let read_part = async |(part, symbols): &Chosen| {
         read(runtime, step, part, Reading::Rows(symbols.clone()))
             .await
-            .map(|read| if keep { read } else { read.unpinned() })
+            .map(|read| {
+                if keep || read.entry().symbols.len() > 1 {
+                    read
+                } else {
+                    read.unpinned()
+                }
+            })
     };
     let reads = concurrently(runtime.width(), parts.iter().map(read_part)).await;
     let reads = leave_out_unreadable(runtime, step, &parts, reads)?;
 
     let mut pieces: BTreeMap<Arc<str>, Vec<Piece>> = BTreeMap::new();
     for (part, read) in reads {
-        for (symbol, content) in &read.entry().symbols {
+        for (symbol, content, rows) in &read.entry().symbols {
             let piece = Piece {
                 part: part.name.clone(),
                 content: *content,
+                rows: *rows,
                 read: read.clone(),
             };
             pieces
@@ -138,7 +160,7 @@ async fn select(
             read.entry()
                 .symbols
                 .iter()
-                .map(|(symbol, _)| symbol.clone()),
+                .map(|(symbol, ..)| symbol.clone()),
         ))),
         Err(Halt::Failed(_)) => Ok(None),
         Err(halt) => Err(halt),
@@ -228,6 +250,7 @@ async fn read(
         step.declared.key,
         &part.name,
         content.hash,
+        part.table.as_ref().map(|table| table.hash),
         reading.clone(),
     );
     let (node, own, files) = (step.declared.clone(), part.clone(), content.clone());
@@ -252,7 +275,9 @@ async fn read(
     let task = Task {
         role: Role::Read,
         seed,
-        ..task.stored()
+        // Generating rows, or taking them from memory, is as quick as reading them back.
+        stored: part.file.is_some(),
+        ..task
     };
     let read = runtime.attempt(step, task).await;
     // A file that is being written is not junk, so that failure belongs to no part.
@@ -329,4 +354,26 @@ pub async fn groups(runtime: &Runtime, step: &Arc<Step>) -> TaskResult<Vec<Group
         true => vec![Group::All],
         false => catalog.symbols().cloned().map(Group::One).collect(),
     })
+}
+
+/// Reads the sources of `targets`, and plans the run's memory from their sizes.
+pub async fn plan_memory(runtime: &Runtime, targets: &[Arc<Step>]) {
+    let mut sizes = HashMap::new();
+    for step in Step::ancestry(targets, |_| true)
+        .into_iter()
+        .filter(|step| step.inputs.is_empty())
+    {
+        // A source that fails is reported by what reads it.
+        sizes.extend(
+            catalog(runtime, step)
+                .await
+                .map(|catalog| (step.key, catalog.size())),
+        );
+    }
+    runtime.memory.replace(Memory::of(
+        targets,
+        &sizes,
+        runtime.options.memory,
+        runtime.width(),
+    ));
 }

@@ -16,8 +16,14 @@ use crate::tasks::{
     Group, Halt, Handle, Output, Pending, Role, Task, TaskResult, all, concurrently,
 };
 
-/// Turns the panels of `port inputs` into a node's inputs.
-pub fn wire(ports: &[PortInput]) -> impl Fn(&[Arc<Output>]) -> Inputs + Send + Sync + use<> {
+/// Drift is looked for in at most this many symbols of a pool.
+const SYMBOLS_WATCHED: usize = 32;
+
+/// Turns the panels of `ports` into a node's inputs. Deferred columns stay so only if it `streams`.
+pub fn wire(
+    ports: &[PortInput],
+    streams: bool,
+) -> impl Fn(&[Arc<Output>]) -> Inputs + Send + Sync + use<> {
     let ports = Vec::from_iter(
         ports
             .iter()
@@ -44,7 +50,7 @@ pub fn wire(ports: &[PortInput]) -> impl Fn(&[Arc<Output>]) -> Inputs + Send + S
                 Reads::Labels => align_labels(panel.panel(), panels[0].panel()),
                 _ => panel.panel().clone(),
             };
-            inputs.with(port, panel)
+            inputs.with(port, if streams { panel } else { panel.kept() })
         };
         ports.iter().zip(panels).fold(Inputs::default(), add)
     }
@@ -84,6 +90,9 @@ impl EvalContext<'_> {
         match (step.work(), demand, &self.group) {
             (_, Demand::Window(_) | Demand::Test(_), _) if !step.folded => {
                 from(Demand::Whole).boxed_local().await
+            }
+            (_, Demand::Whole, Group::All) if self.runtime.memory.borrow().defers(step) => {
+                self.defer(step).boxed_local().await
             }
             (_, Demand::Whole, Group::All) if !step.crosses_symbols => {
                 self.for_each_symbol(step).boxed_local().await
@@ -151,7 +160,10 @@ impl EvalContext<'_> {
         };
 
         let operation = Hash::of(&("apply", step.declared.key, &trim, port_names(&ports)));
-        let (node, wire) = (step.declared.node.clone(), wire(&ports));
+        let (node, wire) = (
+            step.declared.node.clone(),
+            wire(&ports, step.traits.streams),
+        );
         let task = Task::new(
             self.origin(step),
             operation,
@@ -235,7 +247,10 @@ impl EvalContext<'_> {
             let inputs =
                 all(join_all(ports.iter().map(|port| self.rows_to_fit(step, port))).await)?;
             let operation = ("fit", step.declared.key, port_names(&ports));
-            let (node, wire) = (step.declared.node.clone(), wire(&ports));
+            let (node, wire) = (
+                step.declared.node.clone(),
+                wire(&ports, step.traits.streams),
+            );
             let task = Task::new(
                 self.origin(step),
                 operation,
@@ -348,7 +363,22 @@ impl EvalContext<'_> {
         }
         let inputs = vec![self.rows_to_fit(step, port).await?, test.clone()];
         let task = Task::new(origin.clone(), "drift", inputs, |rows, context| {
-            let drifting = outside_training_range(rows[0].panel(), rows[1].panel());
+            let (training, test) = (rows[0].panel(), rows[1].panel());
+            let every = test.frames.len().div_ceil(SYMBOLS_WATCHED).max(1);
+            let watched = |panel: &Panel| {
+                let frames = test
+                    .frames
+                    .iter()
+                    .step_by(every)
+                    .filter_map(|frame| panel.get(&frame.symbol));
+                if every == 1 {
+                    panel.clone()
+                } else {
+                    frames.cloned().collect()
+                }
+                .loaded()
+            };
+            let drifting = outside_training_range(&watched(training), &watched(test));
             context.findings.diagnostics.drifting = Some(drifting);
             Ok(Output::Bytes(Default::default()))
         });
@@ -370,7 +400,12 @@ impl EvalContext<'_> {
         } else {
             0
         };
-        let handle = self.runtime.attempt(step, Task { seed, ..task }).await?;
+        let task = self
+            .runtime
+            .memory
+            .borrow()
+            .unless_refused(step, Task { seed, ..task });
+        let handle = self.runtime.attempt(step, task).await?;
         self.runtime
             .observe(step, &origin, self.is_last(), &handle)
             .await?;

@@ -69,7 +69,11 @@ pub async fn evaluate(
         _ => all_rows(&at.counterpart(step, port.first()).await?.0, port, tested).await,
     };
     let inputs = all(join_all(ports.iter().map(fetch)).await)?;
-    let (node, wire, pooled) = (step.declared.node.clone(), wire(&ports), step.is_pooled());
+    let (node, wire, pooled) = (
+        step.declared.node.clone(),
+        wire(&ports, step.traits.streams),
+        step.is_pooled(),
+    );
     let operation = ("evaluator", step.declared.key, pooled, port_names(&ports));
     let task = Task::new(
         at.origin(step),

@@ -71,7 +71,11 @@ impl Schedule<'_> {
         };
         let visit = async |fold: &Fold| {
             let part = part.part_in(fold.number, folds.len());
-            let _permit = self.runtime.permits.take(fold.weight()).await;
+            let _permit = self
+                .runtime
+                .permits
+                .take(self.runtime.weight(Some(fold)))
+                .await;
             let at = at.in_fold(fold, fold.number + 1 == folds.len());
             let evaluate = async |(position, port): (usize, &PortInput)| {
                 let rows = match part
@@ -94,7 +98,7 @@ impl Schedule<'_> {
                 })
             };
             concurrently(
-                (self.runtime.width() / fold.weight()).max(1),
+                self.runtime.at_once(Some(fold)),
                 ports.iter().enumerate().map(evaluate),
             )
             .await

@@ -15,7 +15,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::Arc;
 
 use super::Shard;
-use super::evaluate::{Demand, EvalContext, PortInput, groups};
+use super::evaluate::{Demand, EvalContext, PortInput, groups, plan_memory};
 use super::runtime::Runtime;
 use crate::spec::{Step, StepKey};
 use crate::tasks::{Group, Halt, Handle, TaskResult, concurrently};
@@ -47,6 +47,7 @@ impl<'a> Schedule<'a> {
             self.runtime.collector.borrow_mut().of_mut(step);
         }
 
+        plan_memory(self.runtime, targets).await;
         // A portfolio of separate models needs all of their predictions first.
         let (portfolios, mut direct): (Vec<_>, Vec<_>) = Step::distinct(targets)
             .cloned()
@@ -104,9 +105,9 @@ impl<'a> Schedule<'a> {
                 let keep = step.is_evaluator() || needed_later.contains(&step.key);
                 self.finish(&at, step, &tested, keep, &outputs).await;
             };
-            concurrently(self.runtime.width(), steps.iter().map(finish)).await;
+            concurrently(self.runtime.at_once(None), steps.iter().map(finish)).await;
         };
-        concurrently(self.runtime.width(), mine.into_iter().map(visit)).await;
+        concurrently(self.runtime.at_once(None), mine.into_iter().map(visit)).await;
 
         let portfolio = async |step: &Arc<Step>| {
             let at = EvalContext::new(self.runtime, Group::All);

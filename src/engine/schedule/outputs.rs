@@ -37,7 +37,7 @@ impl Outputs {
         let everywhere = EvalContext::new(runtime, Group::All);
         let united = everywhere.unite(step, self.kept(step)).await;
         let value = async { runtime.tasks.value(&united?).await };
-        Ok(explained(step, value.await)?.panel().clone())
+        Ok(explained(step, value.await)?.panel().loaded())
     }
 
     /// Skipping some symbols is a warning, but skipping all of them is a failure.
@@ -85,9 +85,9 @@ pub fn explained<T>(step: &Step, result: TaskResult<T>) -> Result<T> {
 fn lacks_rows(step: &Step) -> Failure {
     let cause = match step.folded {
         true => {
-            "no symbol has enough usable rows for one fold; shorten `split.train` or the features' warm-up, or give more bars"
+            "no symbol has enough usable rows for one fold; unless a warning gives another cause, shorten `split.train` or the features' warm-up, or give more bars"
         }
-        false => "no symbol has enough rows",
+        false => "no symbol has enough usable rows; the warnings say why",
     };
     failure_of(step, cause)
 }

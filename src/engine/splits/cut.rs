@@ -57,7 +57,7 @@ impl Cut {
             Some(times) => frame.take(&Vec::from_iter(
                 rows.filter(|&row| among(times, frame.index.known[row])),
             )),
-            None if self.compact => frame.take(&Vec::from_iter(rows)),
+            None if self.compact && !frame.is_deferred() => frame.take(&Vec::from_iter(rows)),
             None => frame.slice(rows),
         };
         if let Some(times) = &self.hide {

@@ -86,11 +86,6 @@ impl Fold {
             .collect()
     }
 
-    /// How many small folds it counts as, when memory is shared out.
-    pub fn weight(&self) -> usize {
-        self.rows / 250_000 + 1
-    }
-
     /// Whether the test rows are the withheld ones rather than a period.
     pub fn is_scattered(&self) -> bool {
         self.train_until == self.test_until
@@ -135,6 +130,11 @@ impl Fold {
             (true, _) => self.window(0),
         }
     }
+}
+
+/// How many small folds a fold of so many rows counts as. A large one keeps all threads busy alone.
+pub fn weight(rows: usize) -> usize {
+    rows / 250_000 + 1
 }
 
 /// `floor(share · count)`, forgiving the binary form of a share such as 0.29.

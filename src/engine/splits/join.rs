@@ -4,6 +4,7 @@
 use std::sync::Arc;
 
 use anyhow::Result;
+use rayon::prelude::*;
 use serde::Serialize;
 
 use crate::spec::Step;
@@ -35,7 +36,7 @@ impl Joined {
 }
 
 pub fn join(first: &Panel, others: &[(&Joined, &Panel)]) -> Result<Panel> {
-    first.map(|frame| {
+    let join = |frame: &Frame| {
         let mut joined = frame.clone();
         let mut columns: Vec<Column> = frame.shown().cloned().collect();
         let mut warmup = frame.warmup;
@@ -86,5 +87,8 @@ pub fn join(first: &Panel, others: &[(&Joined, &Panel)]) -> Result<Panel> {
             warmup,
             ..joined
         })
-    })
+    };
+    // Not `Panel::map`, so that deferred columns stay so.
+    let frames: Vec<_> = first.frames.par_iter().map(join).collect();
+    frames.into_iter().collect()
 }

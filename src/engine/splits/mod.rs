@@ -9,7 +9,7 @@ mod join;
 mod probes;
 
 pub use cut::{Cut, align_labels};
-pub use folds::Fold;
+pub use folds::{Fold, weight};
 pub use gather::{concatenate, unify};
 pub use join::{Joined, join};
 pub use probes::{LaterRows, outside_training_range, shuffle_column};

@@ -1,6 +1,11 @@
 //! Samples and their targets in the networks' precision, and how a batch is drawn from them.
 
-use crate::learn::Samples;
+use rayon::prelude::*;
+
+use crate::learn::{Samples, columns};
+
+/// Few enough rows that they stay in the cache while each feature is written.
+const TILE: usize = 64;
 
 /// Larger features are cut to this, so that an absurd test row still gives a finite prediction.
 const LARGEST: f64 = 1e18;
@@ -15,9 +20,33 @@ pub struct Inputs<'a> {
 
 impl<'a> Inputs<'a> {
     pub fn of(samples: &'a Samples) -> Self {
+        let x = samples.columns();
+        let (features, parts) = (x.features(), x.parts());
+        let mut values = vec![0.0; x.rows() * features];
+        let by_part = columns::pieces(&mut values, parts.iter().map(|rows| rows * features));
+        by_part
+            .into_par_iter()
+            .enumerate()
+            .filter(|(_, rows)| !rows.is_empty())
+            .for_each(|(part, rows)| {
+                let (read, mut column) = (x.open(part), [0.0; TILE]);
+                for (tile, rows) in rows.chunks_mut(TILE * features).enumerate() {
+                    let count = rows.len() / features;
+                    for feature in 0..features {
+                        read(
+                            feature,
+                            tile * TILE..tile * TILE + count,
+                            &mut column[..count],
+                        );
+                        for (row, value) in rows.chunks_exact_mut(features).zip(column) {
+                            row[feature] = single(value.into());
+                        }
+                    }
+                }
+            });
         Self {
-            values: samples.x.iter().map(|&value| single(value)).collect(),
-            features: samples.x.ncols(),
+            values,
+            features,
             ends: samples.ends.as_deref(),
         }
     }

@@ -47,7 +47,7 @@ impl Learner for Mlp {
     }
 
     fn fit(&self, problem: &Problem, history: &mut Vec<Loss>) -> Result<Predictor> {
-        let hidden = self.hidden(problem.train.samples.x.ncols());
+        let hidden = self.hidden(problem.train.samples.columns().features());
         Predictor::fit(hidden, &self.training, problem, history)
     }
 

@@ -44,6 +44,7 @@ impl Training {
         let holdout = self.early_stopping.map(|_| 0.2);
         Needs {
             window,
+            by_column: window.is_none(),
             holdout,
             seeded: true,
             ..Needs::default()

@@ -5,12 +5,12 @@
 
 use std::hint::select_unpredictable;
 
-use ndarray::ArrayView2;
 use rand::RngExt;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::BLOCK;
+use crate::learn::columns::{self, Columns};
 use crate::numeric::rng;
 use crate::table::Buffer;
 
@@ -18,6 +18,9 @@ pub const MAX_BINS: usize = 256;
 
 /// Edges come from at most this many rows: 128 for each bin.
 const SAMPLE: usize = 128 * MAX_BINS;
+
+/// And from at most this many parts, since opening one may compute it.
+const SAMPLED_PARTS: usize = 128;
 
 /// Rows binned at once; their values stay in the cache from one feature to the next.
 const TILE: usize = 4 * BLOCK;
@@ -35,15 +38,14 @@ pub struct Edges {
 
 impl Edges {
     /// At most `bins` bins for each feature, that of the missing values included.
-    pub fn fit(x: ArrayView2<f64>, bins: usize) -> Self {
-        let sample = sample_rows(x.nrows());
-        let columns: Vec<Vec<f32>> = (0..x.ncols())
+    pub fn fit(x: &dyn Columns, bins: usize) -> Self {
+        let sample = sample(x);
+        let rows = sample.first().map_or(0, Vec::len);
+        let columns = sample
             .into_par_iter()
-            .with_min_len(TASK_VALUES.div_ceil(sample.len().max(1)))
-            .map(|feature| {
-                let column = x.column(feature);
-                quantile_edges(sample.iter().map(|&row| narrow(column[row])), bins)
-            })
+            .with_min_len(TASK_VALUES.div_ceil(rows.max(1)));
+        let columns: Vec<_> = columns
+            .map(|values| quantile_edges(values.into_iter(), bins))
             .collect();
         let most = columns.iter().map(Vec::len).max().unwrap_or(0);
         let bins = (most + 1).next_power_of_two().max(8);
@@ -59,37 +61,66 @@ impl Edges {
         self.bins
     }
 
-    pub fn apply(&self, x: ArrayView2<f64>) -> Binned {
-        let (rows, features) = x.dim();
+    pub fn apply(&self, x: &dyn Columns) -> Binned {
+        let (rows, features, parts) = (x.rows(), x.features(), x.parts());
         let stride = rows.max(1).next_multiple_of(BLOCK);
         let mut bins = vec![0; features * stride];
-        let mut tiles: Vec<Vec<&mut [u8]>> = (0..rows.div_ceil(TILE)).map(|_| vec![]).collect();
-        for column in bins.chunks_mut(stride) {
-            for (tile, piece) in tiles.iter_mut().zip(column.chunks_mut(TILE)) {
-                tile.push(piece);
-            }
-        }
-        let min_tiles = TASK_VALUES.div_ceil(TILE * features.max(1));
-        let tiles = tiles.into_par_iter().enumerate().with_min_len(min_tiles);
-        tiles.for_each(|(tile, pieces)| {
-            let x = x.slice_axis(
-                ndarray::Axis(0),
-                (tile * TILE..rows.min((tile + 1) * TILE)).into(),
+        let by_part = transposed(
+            bins.chunks_mut(stride)
+                .map(|column| columns::pieces(column, parts.iter().copied())),
+        );
+        let by_part = by_part
+            .into_par_iter()
+            .enumerate()
+            .filter(|(part, _)| parts[*part] > 0);
+        by_part.for_each(|(part, columns)| {
+            let read = x.open(part);
+            let tiles = transposed(
+                columns
+                    .into_iter()
+                    .map(|column| column.chunks_mut(TILE).collect()),
             );
-            let mut values = [f32::NAN; TILE];
-            for ((piece, column), edges) in
-                (pieces.into_iter().zip(x.columns())).zip(self.edges.chunks(self.bins))
-            {
-                for (row, value) in values[..column.len()].iter_mut().enumerate() {
-                    *value = narrow(column[row]);
-                }
-                for (bins, values) in piece.as_chunks_mut().0.iter_mut().zip(values.as_chunks().0) {
-                    *bins = count_below(edges, values);
-                }
-            }
+            let min_tiles = TASK_VALUES.div_ceil(TILE * features);
+            tiles
+                .into_par_iter()
+                .enumerate()
+                .with_min_len(min_tiles)
+                .for_each(|(tile, pieces)| {
+                    let (mut values, mut bins) = ([f32::NAN; TILE], [0; TILE]);
+                    for (feature, (piece, edges)) in pieces
+                        .into_iter()
+                        .zip(self.edges.chunks(self.bins))
+                        .enumerate()
+                    {
+                        let count = piece.len();
+                        read(
+                            feature,
+                            tile * TILE..tile * TILE + count,
+                            &mut values[..count],
+                        );
+                        let eights = bins.as_chunks_mut().0.iter_mut().zip(values.as_chunks().0);
+                        for (bins, values) in eights.take(count.div_ceil(8)) {
+                            *bins = count_below(edges, values);
+                        }
+                        piece.copy_from_slice(&bins[..count]);
+                    }
+                });
         });
         Binned { rows, stride, bins }
     }
+}
+
+/// The first item of each list, then the second of each, and so on.
+fn transposed<T>(lists: impl Iterator<Item = Vec<T>>) -> Vec<Vec<T>> {
+    let mut across: Vec<Vec<T>> = Vec::new();
+    for list in lists {
+        across.resize_with(list.len(), Vec::new);
+        across
+            .iter_mut()
+            .zip(list)
+            .for_each(|(across, item)| across.push(item));
+    }
+    across
 }
 
 /// Bins, one column after another.
@@ -125,12 +156,6 @@ impl Binned {
     }
 }
 
-/// Single precision, as XGBoost and scikit-learn use. Infinities become the extreme values.
-#[inline]
-fn narrow(value: f64) -> f32 {
-    (value as f32).clamp(f32::MIN, f32::MAX)
-}
-
 /// Eight binary searches side by side, which hides the wait for each comparison.
 #[inline]
 fn count_below(edges: &[f32], values: &[f32; 8]) -> [u8; 8] {
@@ -145,6 +170,58 @@ fn count_below(edges: &[f32], values: &[f32; 8]) -> [u8; 8] {
         step /= 2;
     }
     counts.map(|count| count as u8)
+}
+
+/// Each feature's values on a sample of the rows.
+fn sample(x: &dyn Columns) -> Vec<Vec<f32>> {
+    let parts = Vec::from_iter(
+        x.parts()
+            .into_iter()
+            .enumerate()
+            .filter(|(_, rows)| *rows > 0),
+    );
+    let count = parts.len().min(SAMPLED_PARTS);
+    let parts = Vec::from_iter((0..count).map(|k| parts[k * parts.len() / count]));
+    let rows = sample_rows(parts.iter().map(|(_, rows)| rows).sum());
+    let mut first = 0;
+    let own_rows = |&(part, length): &(usize, usize)| {
+        let [start, end] =
+            [first, first + length].map(|edge| rows.partition_point(|&row| row < edge));
+        first += length;
+        (
+            part,
+            Vec::from_iter(rows[start..end].iter().map(|row| row + length - first)),
+        )
+    };
+    let parts = Vec::from_iter(parts.iter().map(own_rows));
+    let mut sample = vec![vec![0.0; rows.len()]; x.features()];
+    let lengths = || parts.iter().map(|(_, rows)| rows.len());
+    let by_part = transposed(
+        sample
+            .iter_mut()
+            .map(|values| columns::pieces(values, lengths())),
+    );
+    by_part
+        .into_par_iter()
+        .zip(&parts)
+        .for_each(|(columns, (part, rows))| {
+            let read = x.open(*part);
+            let columns = columns.into_par_iter().enumerate();
+            columns
+                .with_min_len(TASK_VALUES.div_ceil(rows.len().max(1)))
+                .for_each(|(feature, values)| {
+                    let mut done = 0;
+                    for run in rows.chunk_by(|a, b| a + 1 == *b) {
+                        read(
+                            feature,
+                            run[0]..run[0] + run.len(),
+                            &mut values[done..][..run.len()],
+                        );
+                        done += run.len();
+                    }
+                });
+        });
+    sample
 }
 
 /// One row from each of equal stretches. A fixed step could keep time with a periodic feature.
@@ -205,8 +282,8 @@ mod tests {
 
     fn bin(train: &[f64], bins: usize, values: &[f64]) -> Vec<u8> {
         let column = |v: &[f64]| Array2::from_shape_vec((v.len(), 1), v.to_vec()).unwrap();
-        let edges = Edges::fit(column(train).view(), bins);
-        edges.apply(column(values).view()).column(0)[..values.len()].to_vec()
+        let edges = Edges::fit(&column(train), bins);
+        edges.apply(&column(values)).column(0)[..values.len()].to_vec()
     }
 
     #[test]

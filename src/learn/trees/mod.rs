@@ -24,7 +24,7 @@ const LARGEST_TARGET: f64 = 1e25;
 
 /// Refuses what does not fit the learner's row numbers, feature numbers and sums.
 fn check_size(train: &super::Dataset) -> anyhow::Result<()> {
-    let (rows, features) = train.samples.x.dim();
+    let (rows, features) = (train.y.len(), train.samples.columns().features());
     anyhow::ensure!(
         (1..=usize::from(u16::MAX)).contains(&features),
         "trees take 1 to 65535 features, not {features}; reduce them with `select` or `pca`"

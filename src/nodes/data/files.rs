@@ -8,10 +8,11 @@ use anyhow::{Context, Result, bail, ensure};
 use super::exclude::Exclude;
 use crate::nodes::params::{Many, Relative, suggest};
 use crate::nodes::{Invalid, Part};
-use crate::sources::formats::excerpt;
+use crate::sources::formats::{Input, excerpt};
 use crate::sources::merge;
 use crate::sources::partitions;
 use crate::sources::read::Options;
+use crate::sources::sample;
 use crate::sources::timing::Timing;
 use crate::sources::window::{Bound, Window};
 use crate::table::{Findings, Frame, Span};
@@ -67,8 +68,17 @@ pub fn parts(paths: &[Relative]) -> Result<Vec<Part>> {
         name: partitions::name(&file),
         is_optional: paths.iter().all(|named| named.path() != file),
         file: Some(file),
+        table: None,
     };
     Ok(files.into_iter().map(part).collect())
+}
+
+pub fn input(part: &Part) -> Input<'_> {
+    match (&part.table, &part.file) {
+        (Some(table), _) => Input::Batches(&table.batches),
+        (_, Some(file)) => Input::File(file),
+        _ => Input::Memory(sample::BYTES),
+    }
 }
 
 pub fn choose(

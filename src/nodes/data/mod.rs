@@ -3,8 +3,11 @@
 mod exclude;
 mod fetch;
 mod files;
+mod memory;
 mod resample;
 mod table;
+
+pub use memory::MemoryTable;
 
 use super::Kind;
 

@@ -1,6 +1,6 @@
 //! The `table` node: dated numbers other than prices.
 
-use anyhow::{Context as _, Result, anyhow};
+use anyhow::{Result, anyhow};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -8,7 +8,6 @@ use super::exclude::Exclude;
 use super::files;
 use crate::nodes::params::{Many, Relative};
 use crate::nodes::{Context, Edge, Environment, Invalid, Node, Part, Port, Source, Traits, Work};
-use crate::sources::formats::Input;
 use crate::sources::read::{self, Options, Selection, Wanted};
 use crate::sources::timing::{Stamped, Timing};
 use crate::table::{Findings, Frame, Span};
@@ -18,8 +17,8 @@ use crate::table::{Findings, Frame, Span};
 /// to every symbol if the table has just one.
 #[derive(Serialize, Deserialize, JsonSchema)]
 pub struct Table {
-    /// A file, a glob, or a list of them.
-    path: Many<Relative>,
+    /// A file, a glob, or a list of them. It is needed unless the rows are a table in memory.
+    path: Option<Many<Relative>>,
     /// The columns to keep. By default, every column of numbers.
     keep: Option<Many<String>>,
     /// How long after its stamp a row becomes known. By default a daily row is known when its day
@@ -52,12 +51,6 @@ impl Table {
             known_at: self.known_at.as_deref(),
         }
     }
-}
-
-fn input(part: &Part) -> Result<Input<'_>> {
-    Ok(Input::File(
-        part.file.as_deref().context("a table is a file")?,
-    ))
 }
 
 impl Node for Table {
@@ -106,8 +99,15 @@ impl Node for Table {
 }
 
 impl Source for Table {
+    fn check_origin(&self, has_table: bool) -> Result<(), Invalid> {
+        match has_table || self.path.is_some() {
+            true => Ok(()),
+            false => Err(Invalid::new("path", "`table` needs `path`")),
+        }
+    }
+
     fn parts(&self, _: &Environment, _: &mut Findings) -> Result<Vec<Part>> {
-        Exclude::new(&self.exclude).parts(files::parts(&self.path)?)
+        Exclude::new(&self.exclude).parts(files::parts(self.path.as_deref().unwrap_or_default())?)
     }
 
     fn selects(&self) -> bool {
@@ -115,7 +115,7 @@ impl Source for Table {
     }
 
     fn symbols(&self, part: &Part) -> Result<Vec<String>> {
-        read::symbols(input(part)?, &part.name, &self.options, self.wanted())
+        read::symbols(files::input(part), &part.name, &self.options, self.wanted())
     }
 
     fn read(
@@ -128,7 +128,7 @@ impl Source for Table {
             files::window(&self.start, &self.end).map_err(|fault| anyhow!(fault.message))?;
         let (selection, findings) = (Selection { symbols, window }, &mut context.findings);
         read::file(
-            input(part)?,
+            files::input(part),
             &part.name,
             &self.options,
             self.wanted(),

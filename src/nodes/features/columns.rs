@@ -53,7 +53,9 @@ pub fn with_values(frame: &Frame, picked: &[usize], values: Vec<Vec<f64>>) -> Fr
     let mut frame = frame.clone();
     for (&column, values) in picked.iter().zip(values) {
         let column = &mut frame.columns[column];
-        *column = column.with_values(values).with_role(Role::Value);
+        *column = column
+            .with_values(column.values.alike(values))
+            .with_role(Role::Value);
     }
     frame
 }
@@ -96,11 +98,20 @@ impl<'a> Training<'a> {
 
     /// A column over all the rows, one symbol after another.
     pub fn column(&self, column: usize) -> Cow<'a, [f64]> {
-        let series = self
-            .frames
-            .iter()
-            .map(|(frame, _)| &frame.columns[column].values[..]);
-        self.gather(&series.collect::<Vec<_>>())
+        let values = || {
+            self.frames
+                .iter()
+                .map(|(frame, _)| &frame.columns[column].values)
+        };
+        if values().all(|values| values.as_single().is_none()) {
+            return self.gather(&Vec::from_iter(values().map(|values| &values[..])));
+        }
+        // Slices, so that the widened values are freed again.
+        let slices = Vec::from_iter(values().map(|values| values.slice(0..values.len())));
+        Cow::Owned(
+            self.gather(&Vec::from_iter(slices.iter().map(|values| &values[..])))
+                .into_owned(),
+        )
     }
 
     /// The same rows of other series, one for each frame.

@@ -197,6 +197,7 @@ impl Node for Dwt {
     fn traits(&self) -> Traits {
         Traits {
             lookback: self.window() - 1,
+            cheap: true,
             ..Traits::default()
         }
     }

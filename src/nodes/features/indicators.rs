@@ -8,7 +8,8 @@ use serde::{Deserialize, Serialize};
 use super::formulas::{self, Compiled, Formulas, NamedFormula};
 use super::sets::Set;
 use crate::nodes::params::Many;
-use crate::nodes::{Context, Edge, Inputs, Invalid, Node, Port, Traits, Transform, Work};
+use crate::nodes::{Context, Edge, Inputs, Invalid, Node, Port, Traits, Transform, Width, Work};
+use crate::signal::formula::Precision;
 use crate::table::{Column, Frame, Panel};
 
 const MOST_FORMULAS: usize = 5000;
@@ -90,8 +91,24 @@ impl Node for Indicators {
         Traits {
             lookback: Traits::ALL_HISTORY,
             cheap: true,
+            deferrable: true,
             ..Traits::default()
         }
+    }
+
+    fn width(&self, _: Width) -> Width {
+        let mut width = Width::doubles(self.columns.len());
+        if let Some(set) = self.set {
+            let columns = set.formulas(false).len();
+            width.columns += columns;
+            width.bytes += columns
+                * if set.precision() == Precision::Single {
+                    4
+                } else {
+                    8
+                };
+        }
+        width
     }
 }
 

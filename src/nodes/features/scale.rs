@@ -6,7 +6,9 @@ use serde::{Deserialize, Serialize};
 
 use super::columns::{Training, each_column, picked, rewrite};
 use crate::nodes::params::Many;
-use crate::nodes::{Context, Edge, Fit, Inputs, Invalid, Node, Port, Traits, Transform, Work};
+use crate::nodes::{
+    Context, Edge, Fit, Inputs, Invalid, Node, Port, Traits, Transform, Width, Work,
+};
 use crate::numeric::stats::ranks;
 use crate::signal::scaling::Scaler;
 use crate::table::{Panel, Role, Time};
@@ -70,10 +72,15 @@ impl Node for Scale {
         Ok(())
     }
 
+    fn working_bytes(&self, input: Width) -> usize {
+        input.bytes
+    }
+
     fn traits(&self) -> Traits {
         Traits {
             across_symbols: self.method == Method::Rank,
             cheap: self.method != Method::Rank,
+            streams: self.method != Method::Rank,
             ..Traits::default()
         }
     }
@@ -84,7 +91,8 @@ impl Fit for Scale {
 
     fn fit(&self, training: &Inputs, _: &mut Context) -> Result<Vec<Scaler>> {
         let picked = picked(training.input(), self.columns.as_ref())?;
-        let training = Training::new(training.input())?;
+        let rows = training.input().loaded();
+        let training = Training::new(&rows)?;
         Ok(training.summarise(&picked, |mut values| match self.method {
             Method::Robust => Scaler::robust(values.to_mut()),
             Method::Minmax => Scaler::min_max(&values),

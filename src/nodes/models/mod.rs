@@ -1,6 +1,7 @@
 //! Nodes that learn labels, and the scoring of their predictions.
 
 mod classifier;
+mod columns;
 mod history;
 mod regressor;
 pub mod samples;

@@ -4,6 +4,8 @@ use anyhow::{Result, ensure};
 use ndarray::Array2;
 use rayon::prelude::*;
 
+use super::columns::PickedColumns;
+use crate::learn::columns::pieces;
 use crate::learn::{Needs, Samples, Selection, TooFewRows};
 use crate::table::{Buffer, Column, Findings, Frame, Panel, Time};
 
@@ -38,7 +40,8 @@ pub(super) fn first_row(frame: &Frame, window: usize) -> usize {
 pub(super) fn readable(frame: &Frame, needs: Needs) -> Vec<bool> {
     let mut readable = vec![true; frame.len()];
     readable[..frame.warmup].fill(false);
-    for column in frame.shown().filter(|_| !needs.missing_values) {
+    let checked = (!needs.missing_values).then(|| frame.loaded());
+    for column in checked.iter().flat_map(Frame::shown) {
         let values = &column.values[frame.warmup..];
         // Most columns have no gap, and a sum of `x · 0` shows that at the speed of memory.
         if crate::numeric::stats::sum_by(values, |value| value * 0.0).is_nan() {
@@ -145,7 +148,7 @@ impl Picked {
     /// The samples, symbol after symbol. Windows that overlap share their rows.
     pub fn samples(&self, input: &Panel, window: Option<usize>) -> Samples {
         let Some(window) = window else {
-            return Selection::matrix(&self.clone().selections(input)).into();
+            return self.matrix(input).into();
         };
         let (mut ends, mut before) = (Vec::new(), 0);
         let cover = |picked: &Vec<usize>| {
@@ -160,9 +163,44 @@ impl Picked {
         };
         let covered = Self(self.0.iter().map(cover).collect());
         Samples {
-            x: Selection::matrix(&covered.selections(input)),
+            x: covered.matrix(input),
+            source: None,
             ends: Some(ends),
         }
+    }
+
+    /// The samples in the form that a model with these needs reads.
+    pub fn samples_for(&self, input: &Panel, needs: Needs) -> Samples {
+        if !needs.by_column {
+            return self.samples(input, needs.window);
+        }
+        let part = |(frame, rows): (&Frame, &Vec<usize>)| {
+            (frame.clone(), rows.iter().map(|&row| row as u32).collect())
+        };
+        let source = PickedColumns(input.frames.iter().zip(&self.0).map(part).collect());
+        Samples {
+            x: Array2::zeros((0, input.names().len())),
+            ends: None,
+            source: Some(Box::new(source)),
+        }
+    }
+
+    fn matrix(&self, input: &Panel) -> Array2<f64> {
+        let width = input.names().len();
+        let mut matrix = Array2::zeros((self.len(), width));
+        let values = matrix.as_slice_mut().expect("a new matrix is contiguous");
+        let parts = pieces(values, self.0.iter().map(|rows| rows.len() * width));
+        (parts, &input.frames, &self.0)
+            .into_par_iter()
+            .filter(|(out, ..)| !out.is_empty())
+            .for_each(|(out, frame, rows)| {
+                Selection {
+                    columns: columns(&frame.loaded()),
+                    rows: rows.clone(),
+                }
+                .write_rows(out);
+            });
+        matrix
     }
 
     /// For each frame, the columns of `results`, which has one row for each sample. Rows that are

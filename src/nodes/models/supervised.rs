@@ -2,6 +2,7 @@
 
 use anyhow::{Result, ensure};
 use ndarray::Array2;
+use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::history::report_history;
@@ -9,8 +10,8 @@ use super::samples::{self, Picked};
 use super::training_set::{Sampling, TrainingSet};
 use crate::learn::{Learner, Loss, Needs, Problem, Samples, Task, TooFewRows};
 use crate::nodes::params::Many;
-use crate::nodes::{Context, Inputs, Invalid, Port, Reads, Targets, Traits};
-use crate::table::{Buffer, Column, Forecast, Length, Panel, Role, Target};
+use crate::nodes::{Context, Inputs, Invalid, Port, Reads, Targets, Traits, Width};
+use crate::table::{Buffer, Column, Forecast, Frame, Length, Panel, Role, Target};
 
 /// A [`Learner`] with its model as bytes, so that the one to use can be chosen at run time.
 pub trait AnyLearner: Sync {
@@ -22,8 +23,13 @@ pub trait AnyLearner: Sync {
 
     fn fit_model(&self, problem: &Problem, history: &mut Vec<Loss>) -> Result<Vec<u8>>;
 
-    fn predict_with(&self, model: &[u8], samples: &Samples) -> Result<Array2<f64>>;
+    fn predictor(&self, model: &[u8]) -> Result<Predictor<'_>>;
 }
+
+type Predictor<'a> = Box<dyn Fn(&Samples) -> Array2<f64> + Sync + 'a>;
+
+/// Symbols are predicted in batches of about this many rows, so that few are loaded at once.
+const BATCH_ROWS: usize = 8192;
 
 impl<L: Learner + Sync> AnyLearner for L {
     fn requires(&self) -> Needs {
@@ -42,8 +48,9 @@ impl<L: Learner + Sync> AnyLearner for L {
         Ok(postcard::to_stdvec(&self.fit(problem, history)?)?)
     }
 
-    fn predict_with(&self, model: &[u8], samples: &Samples) -> Result<Array2<f64>> {
-        Ok(self.predict(&postcard::from_bytes(model)?, samples))
+    fn predictor(&self, model: &[u8]) -> Result<Predictor<'_>> {
+        let model: L::Model = postcard::from_bytes(model)?;
+        Ok(Box::new(move |samples| self.predict(&model, samples)))
     }
 }
 
@@ -110,6 +117,7 @@ impl Supervised<'_> {
         Traits {
             lookback: needs.window.map_or(0, |window| window - 1),
             seeded: needs.seeded,
+            streams: true,
             ..Traits::default()
         }
     }
@@ -177,15 +185,50 @@ impl Supervised<'_> {
     }
 
     pub fn apply(&self, state: &[Trained], rows: &Inputs, context: &mut Context) -> Result<Panel> {
-        let (input, needs) = (rows.input(), self.learner.requires());
-        let window = needs.window.unwrap_or(1);
+        let predictor = |trained: &Trained| {
+            trained
+                .model
+                .as_ref()
+                .map(|model| self.learner.predictor(model))
+                .transpose()
+        };
+        let predictors = state.iter().map(predictor).collect::<Result<Vec<_>>>()?;
+        let input = rows.input();
+        let symbols = (BATCH_ROWS * input.frames.len())
+            .div_ceil(input.rows().max(1))
+            .max(1);
+        let predict = |frames: &[Frame]| {
+            context.cancel.check()?;
+            let batch = Panel {
+                frames: frames.iter().map(Frame::loaded).collect(),
+            };
+            anyhow::Ok(self.predict(state, &predictors, &batch))
+        };
+        let batches = input
+            .frames
+            .par_chunks(symbols)
+            .map(predict)
+            .collect::<Result<Vec<_>>>()?;
+        let (frames, picked): (Vec<_>, Vec<_>) = batches.into_iter().flatten().unzip();
+        let window = self.learner.requires().window.unwrap_or(1);
+        Picked(picked).note_gaps(input, window, &mut context.findings);
+        Ok(Panel { frames })
+    }
+
+    /// Each frame's predictions, and the rows that have one.
+    fn predict(
+        &self,
+        state: &[Trained],
+        predictors: &[Option<Predictor>],
+        input: &Panel,
+    ) -> Vec<(Frame, Vec<usize>)> {
+        let needs = self.learner.requires();
         let picked = Picked::readable(input, needs);
-        picked.note_gaps(input, window, &mut context.findings);
-        let samples = picked.samples(input, needs.window);
+        let samples = picked.samples_for(input, needs);
         let mut columns: Vec<Vec<Column>> = vec![Vec::new(); input.frames.len()];
-        for trained in state {
-            let results = match &trained.model {
-                Some(model) if !samples.is_empty() => self.learner.predict_with(model, &samples)?,
+        for (trained, predictor) in state.iter().zip(predictors) {
+            let results = match predictor {
+                Some(predict) if !samples.is_empty() => predict(&samples),
                 _ => Array2::ones((samples.len(), trained.present.len().max(1))),
             };
             for (columns, results) in columns.iter_mut().zip(picked.scatter(input, &results)) {
@@ -193,8 +236,25 @@ impl Supervised<'_> {
             }
         }
         let frames = input.frames.iter().zip(columns);
-        let frames = frames.map(|(frame, columns)| samples::derived(frame, columns, window));
-        Ok(frames.collect())
+        let frames = frames
+            .map(|(frame, columns)| samples::derived(frame, columns, needs.window.unwrap_or(1)));
+        frames.zip(picked.0).collect()
+    }
+
+    /// For each training row: the learner's own form of the features, and its labels and gradients.
+    pub fn working_bytes(&self, input: Width) -> usize {
+        let each = match self.learner.requires() {
+            Needs {
+                by_column: true,
+                missing_values: true,
+                ..
+            } => 2,
+            Needs {
+                by_column: true, ..
+            } => 4,
+            _ => 8,
+        };
+        each * input.columns + 100
     }
 }
 
@@ -278,6 +338,10 @@ macro_rules! supervised_node {
 
                 fn traits(&self) -> Traits {
                     self.supervised().traits()
+                }
+
+                fn working_bytes(&self, input: $crate::nodes::Width) -> usize {
+                    self.supervised().working_bytes(input)
                 }
             }
 

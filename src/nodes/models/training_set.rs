@@ -94,7 +94,7 @@ impl TrainingSet {
                 y.iter_mut().for_each(|y| *y = compact(*y) as f64);
             }
             Dataset {
-                samples: picked.samples(features, sampling.needs.window),
+                samples: picked.samples_for(features, sampling.needs),
                 y,
                 weights,
             }

@@ -1,4 +1,4 @@
-//! The sled index: the list of records in each pack, which spares a run from scanning them all.
+//! The sled index: the list of records in each recent pack, which spares a run from scanning them.
 //!
 //! sled admits one process, so it is opened once, briefly, under a file lock. It can panic on a
 //! damaged file, so it is opened only if its files are as they were left, and is rebuilt otherwise.
@@ -81,16 +81,8 @@ fn open(database: &Path) -> sled::Result<sled::Db> {
     config.open()
 }
 
-/// A pack is listed under its name and size, so one that has grown or shrunk is scanned again.
 fn update(database: &sled::Db, packs: &[Pack]) -> Result<Vec<Vec<Record>>> {
-    let key = |pack: &Pack| {
-        Hash::of(&(
-            pack.path.file_name().map(|name| name.as_encoded_bytes()),
-            pack.size,
-        ))
-        .0
-    };
-    let keys: Vec<_> = packs.iter().map(key).collect();
+    let keys: Vec<_> = packs.iter().map(|pack| pack.key().0).collect();
     let mut contents = Vec::new();
     for (pack, key) in packs.iter().zip(&keys) {
         let listed = database

@@ -3,11 +3,13 @@
 //! Each run writes its own packs, so runs share a cache with no lock but a brief one on the index.
 //! Every read is verified, and whatever is missing or damaged is a miss.
 
+mod catalog;
 mod index;
 mod pack;
+mod segment;
 pub mod upkeep;
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard};
 
@@ -16,6 +18,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::Hash;
+use catalog::Catalog;
 use pack::{Header, Pack, Record, Writer};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -31,28 +34,7 @@ pub struct Results {
     folder: PathBuf,
     access: Access,
     catalog: Mutex<Catalog>,
-    /// With its position in the catalog.
-    writer: Mutex<Option<(usize, Writer)>>,
-}
-
-#[derive(Default)]
-struct Catalog {
-    /// Each with whether this run has marked it as used.
-    packs: Vec<(Pack, bool)>,
-    records: HashMap<Hash, (usize, Record)>,
-}
-
-impl Catalog {
-    fn add(&mut self, pack: Pack, records: Vec<Record>) -> usize {
-        let position = self.packs.len();
-        self.packs.push((pack, false));
-        self.records.extend(
-            records
-                .into_iter()
-                .map(|record| (record.id, (position, record))),
-        );
-        position
-    }
+    writer: Mutex<Option<Writer>>,
 }
 
 fn folder_in(cache: &Path) -> PathBuf {
@@ -73,17 +55,11 @@ impl Results {
         if access != Access::ReadOnly {
             std::fs::create_dir_all(&folder).with_context(cannot)?;
         }
-        let packs = Pack::list(&folder).with_context(cannot)?;
-        let contents = match access {
-            Access::ReadWrite => index::contents(&folder, &packs).with_context(cannot)?,
-            _ => packs.iter().map(Pack::scan).collect(),
-        };
-        let mut catalog = Catalog::default();
-        catalog.records.reserve(contents.iter().map(Vec::len).sum());
-        // Packs are listed oldest first, so a record that was written again replaces its first copy.
-        for (pack, records) in packs.into_iter().zip(contents) {
-            catalog.add(pack, records);
-        }
+        let catalog = Catalog::of(&folder, |packs| match access {
+            Access::ReadWrite => index::contents(&folder, packs),
+            _ => Ok(packs.iter().map(Pack::scan).collect()),
+        })
+        .with_context(cannot)?;
         Ok(Self {
             folder,
             access,
@@ -97,28 +73,54 @@ impl Results {
         let cannot = || format!("cannot use {} for results", self.folder.display());
         std::fs::create_dir_all(&self.folder).with_context(cannot)?;
         let (mut writer, mut catalog) = (locked(&self.writer), locked(&self.catalog));
-        let mut listed: BTreeMap<_, _> = Pack::list(&self.folder)
-            .with_context(cannot)?
-            .into_iter()
-            .map(|pack| (pack.path.clone(), pack))
-            .collect();
-        let mut unchanged = Vec::new();
-        for (pack, used) in &mut catalog.packs {
-            let is_same = listed
-                .get(&pack.path)
-                .is_some_and(|now| now.size == pack.size);
-            unchanged.push(is_same && listed.remove(&pack.path).is_some());
-            *used = false;
-        }
-        if unchanged.contains(&false) {
+        let known = catalog
+            .packs
+            .iter_mut()
+            .filter_map(|known| Some((known.pack.key(), known.records.take()?)));
+        let mut known: HashMap<_, _> = known.collect();
+        let mut contents = |pack: &Pack| known.remove(&pack.key()).unwrap_or_else(|| pack.scan());
+        *catalog = Catalog::of(&self.folder, |packs| {
+            Ok(packs.iter().map(&mut contents).collect())
+        })
+        .with_context(cannot)?;
+        let is_recent = |own: &Pack| {
             catalog
-                .records
-                .retain(|_, (position, _)| unchanged[*position]);
-            writer.take_if(|(position, _)| !unchanged[*position]);
+                .packs
+                .iter()
+                .any(|known| known.records.is_some() && known.pack.key() == own.key())
+        };
+        writer.take_if(|writer| !is_recent(writer.pack()));
+        Ok(())
+    }
+
+    /// Leaves the folder quick to open, and at most `max_size` bytes large if what the present call
+    /// has used allows it.
+    pub fn tidy(&self, max_size: u64) -> Result<()> {
+        if self.access != Access::ReadWrite {
+            return Ok(());
         }
-        for pack in listed.into_values() {
-            let records = pack.scan();
-            catalog.add(pack, records);
+        let (mut writer, mut catalog) = (locked(&self.writer), locked(&self.catalog));
+        if catalog.is_crowded() {
+            *writer = None;
+            catalog.write_segment(&self.folder)?;
+            index::discard(&self.folder)?;
+        }
+        if catalog
+            .packs
+            .iter()
+            .map(|known| known.pack.size)
+            .sum::<u64>()
+            > max_size
+        {
+            let is_used = |pack: &Pack| {
+                catalog
+                    .packs
+                    .iter()
+                    .any(|known| known.is_used && known.pack.path == pack.path)
+            };
+            upkeep::remove(&self.folder, false, |pack, kept| {
+                kept > max_size && !is_used(pack)
+            })?;
         }
         Ok(())
     }
@@ -139,28 +141,18 @@ impl Results {
             .and_then(|bytes| postcard::from_bytes(&bytes).ok());
         if value.is_none() {
             tracing::debug!(%id, "a cached record is missing or damaged");
-            locked(&self.catalog).records.remove(&id);
+            locked(&self.catalog).mark_damaged(id);
         }
         value
     }
 
-    /// Stores a value under its own hash.
-    pub fn put_object(&self, value: &impl Serialize) -> Result<Hash> {
-        let hash = Hash::of_large(value);
-        if !self.has(hash) {
-            self.put(hash, value)?;
-        }
-        Ok(hash)
-    }
-
     fn find(&self, id: Hash) -> Option<(Pack, Record)> {
         let mut catalog = locked(&self.catalog);
-        let (position, record) = *catalog.records.get(&id)?;
-        let (pack, used) = &mut catalog.packs[position];
-        if self.keeps_writes() && !std::mem::replace(used, true) {
-            pack.mark_used();
+        let (known, record) = catalog.find(id)?;
+        if self.keeps_writes() && !std::mem::replace(&mut known.is_used, true) {
+            known.pack.mark_used();
         }
-        Some((pack.clone(), record))
+        Some((known.pack.clone(), record))
     }
 
     /// Stores a value under a key, in place of any earlier one.
@@ -172,18 +164,77 @@ impl Results {
         let header = Header::of(id, value);
         let mut slot = locked(&self.writer);
         // Taken out, so that nothing is appended after a write that failed halfway.
-        let (position, mut writer) = match slot.take().filter(|(_, writer)| !writer.is_full()) {
-            Some(open) => open,
-            None => {
-                let (pack, writer) = Writer::create(&self.folder).with_context(cannot)?;
-                (locked(&self.catalog).add(pack, Vec::new()), writer)
-            }
+        let mut writer = match slot.take().filter(|writer| !writer.is_full()) {
+            Some(writer) => writer,
+            None => Writer::create(&self.folder).with_context(cannot)?,
         };
         let record = writer.append(header, value).with_context(cannot)?;
-        let mut catalog = locked(&self.catalog);
-        catalog.packs[position].0.size = writer.size();
-        catalog.records.insert(id, (position, record));
-        *slot = Some((position, writer));
+        locked(&self.catalog).add(writer.pack(), record);
+        *slot = Some(writer);
         Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn fill(results: &Results, numbers: std::ops::Range<u64>) {
+        for number in numbers {
+            results.put(Hash::of(&number), &(3 * number)).unwrap();
+        }
+        results.tidy(u64::MAX).unwrap();
+    }
+
+    #[test]
+    fn records_are_found_after_they_move_to_segments_and_those_merge() {
+        let cache = tempfile::tempdir().unwrap();
+        let open = || Results::open(cache.path(), Access::ReadWrite).unwrap();
+        let long_lived = open();
+        fill(&long_lived, 0..25_000);
+        open().put(Hash::of(&7_u64), &1_u64).unwrap();
+        fill(&open(), 25_000..50_000);
+        long_lived.refresh().unwrap();
+        fill(&long_lived, 50_000..50_010);
+        assert_eq!(segment::Segment::paths(&folder_in(cache.path())).len(), 1);
+        for results in [open(), long_lived] {
+            let in_memory = locked(&results.catalog)
+                .packs
+                .iter()
+                .flat_map(|known| &known.records)
+                .flatten()
+                .count();
+            assert_eq!(in_memory, 10);
+            for number in (0..50_100_u64).step_by(7) {
+                let expected =
+                    (number < 50_010).then_some(if number == 7 { 1 } else { 3 * number });
+                assert_eq!(results.get::<u64>(Hash::of(&number)), expected);
+            }
+        }
+    }
+
+    #[test]
+    fn a_damaged_segment_gives_misses_or_the_right_values() {
+        let cache = tempfile::tempdir().unwrap();
+        let open = || Results::open(cache.path(), Access::ReadWrite).unwrap();
+        fill(&open(), 0..21_000);
+        let path = segment::Segment::paths(&folder_in(cache.path())).remove(0);
+        let pristine = std::fs::read(&path).unwrap();
+        for start in [0, 30, pristine.len() / 2] {
+            let mut bytes = pristine.clone();
+            bytes[start..]
+                .iter_mut()
+                .step_by(13)
+                .for_each(|byte| *byte ^= 0x81);
+            std::fs::write(&path, bytes).unwrap();
+            let results = open();
+            for number in (0..21_000_u64).step_by(11) {
+                assert!(
+                    results
+                        .get::<u64>(Hash::of(&number))
+                        .is_none_or(|value| value == 3 * number)
+                );
+            }
+        }
     }
 }

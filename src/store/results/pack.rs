@@ -6,7 +6,7 @@
 use std::fs::{self, File};
 use std::hash::Hasher;
 use std::io::{self, BufReader, BufWriter, Read, Seek, SeekFrom, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{SystemTime, UNIX_EPOCH};
 
@@ -31,34 +31,67 @@ pub struct Pack {
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Record {
     pub id: Hash,
-    start: u64,
-    length: u64,
+    pub start: u64,
+    pub length: u64,
+}
+
+/// A new file's name is the time, so that files sort by age, and a random number.
+pub fn new_path(folder: &Path, suffix: &str) -> PathBuf {
+    let micros = SystemTime::now()
+        .duration_since(UNIX_EPOCH)
+        .unwrap_or_default()
+        .as_micros() as u64;
+    folder.join(format!(
+        "{micros:016x}{:016x}{suffix}",
+        rand::random::<u64>()
+    ))
+}
+
+/// The files that are named as [`new_path`] names them, oldest first.
+pub fn own_files(folder: &Path, suffix: &str) -> io::Result<Vec<(PathBuf, fs::Metadata)>> {
+    let entries = match fs::read_dir(folder) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Vec::new()),
+        entries => entries?,
+    };
+    let own = |entry: fs::DirEntry| {
+        let name = entry.file_name();
+        let stem = name.to_str()?.strip_suffix(suffix)?;
+        let is_ours = stem.len() == 32 && stem.bytes().all(|byte| byte.is_ascii_hexdigit());
+        Some((
+            entry.path(),
+            entry
+                .metadata()
+                .ok()
+                .filter(|file| is_ours && file.is_file())?,
+        ))
+    };
+    let mut files: Vec<_> = entries.flatten().filter_map(own).collect();
+    files.sort_by(|a, b| a.0.cmp(&b.0));
+    Ok(files)
 }
 
 impl Pack {
-    /// Oldest first. Only files named as [`Writer::create`] names them are packs.
+    /// Oldest first.
     pub fn list(folder: &Path) -> io::Result<Vec<Pack>> {
-        let entries = match fs::read_dir(folder) {
-            Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Vec::new()),
-            entries => entries?,
-        };
-        let pack = |entry: fs::DirEntry| {
-            let name = entry.file_name();
-            let stem = name.to_str()?.strip_suffix(SUFFIX)?;
-            let ours = stem.len() == 32 && stem.bytes().all(|byte| byte.is_ascii_hexdigit());
-            let file = entry
-                .metadata()
-                .ok()
-                .filter(|file| ours && file.is_file())?;
+        let pack = |(path, file): (PathBuf, fs::Metadata)| {
             Some(Pack {
-                path: entry.path().into(),
+                path: path.into(),
                 size: file.len(),
                 last_used: file.modified().ok()?,
             })
         };
-        let mut packs: Vec<_> = entries.flatten().filter_map(pack).collect();
-        packs.sort_by(|a, b| a.path.cmp(&b.path));
-        Ok(packs)
+        Ok(own_files(folder, SUFFIX)?
+            .into_iter()
+            .filter_map(pack)
+            .collect())
+    }
+
+    /// Indexes list a pack under its name and size, so one that has grown or shrunk is scanned again.
+    pub fn key(&self) -> Hash {
+        Hash::of(&(
+            self.path.file_name().map(|name| name.as_encoded_bytes()),
+            self.size,
+        ))
     }
 
     /// The records up to the first that is cut short.
@@ -86,6 +119,7 @@ impl Pack {
 
     /// A record's payload, if it is intact.
     pub fn read(&self, record: &Record) -> Option<Vec<u8>> {
+        record.end().filter(|&end| end <= self.size)?;
         let mut file = File::open(&self.path).ok()?;
         file.seek(SeekFrom::Start(record.start)).ok()?;
         let mut stored = [0; HEADER];
@@ -166,38 +200,29 @@ impl Write for Checksum {
 
 pub struct Writer {
     file: BufWriter<File>,
-    size: u64,
+    pack: Pack,
 }
 
 impl Writer {
-    /// The name is the time, so that packs sort by age, and a random number.
-    pub fn create(folder: &Path) -> io::Result<(Pack, Writer)> {
-        let now = SystemTime::now();
-        let micros = now
-            .duration_since(UNIX_EPOCH)
-            .unwrap_or_default()
-            .as_micros() as u64;
-        let path = folder.join(format!(
-            "{micros:016x}{:016x}{SUFFIX}",
-            rand::random::<u64>()
-        ));
+    pub fn create(folder: &Path) -> io::Result<Self> {
+        let path = new_path(folder, SUFFIX);
         let file = BufWriter::with_capacity(1 << 18, File::create_new(&path)?);
-        Ok((
-            Pack {
+        Ok(Self {
+            file,
+            pack: Pack {
                 path: path.into(),
                 size: 0,
-                last_used: now,
+                last_used: SystemTime::now(),
             },
-            Writer { file, size: 0 },
-        ))
+        })
     }
 
-    pub fn size(&self) -> u64 {
-        self.size
+    pub fn pack(&self) -> &Pack {
+        &self.pack
     }
 
     pub fn is_full(&self) -> bool {
-        self.size >= FULL
+        self.pack.size >= FULL
     }
 
     pub fn append(&mut self, header: Header, value: &impl Serialize) -> io::Result<Record> {
@@ -212,10 +237,10 @@ impl Writer {
             .map_err(|error| sink.error.unwrap_or(io::Error::other(error)))?;
         let record = Record {
             id,
-            start: self.size,
+            start: self.pack.size,
             length,
         };
-        self.size += HEADER as u64 + length;
+        self.pack.size += HEADER as u64 + length;
         Ok(record)
     }
 }

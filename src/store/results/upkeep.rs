@@ -1,5 +1,6 @@
 //! Measures, verifies and trims the cache of results. It touches packs and the index, nothing else.
 
+use std::collections::HashSet;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -9,6 +10,7 @@ use rayon::prelude::*;
 use serde::Serialize;
 
 use super::pack::Pack;
+use super::segment::Segment;
 use super::{folder_in, index};
 
 #[derive(Debug, Default, Serialize)]
@@ -32,10 +34,14 @@ fn packs(cache: &Path) -> Result<Vec<Pack>> {
 
 pub fn usage(cache: &Path) -> Result<Usage> {
     let packs = packs(cache)?;
+    let segments = Segment::paths(&folder_in(cache))
+        .into_iter()
+        .flat_map(|path| path.metadata());
+    let indexes = index::size(&folder_in(cache)) + segments.map(|file| file.len()).sum::<u64>();
     Ok(Usage {
         packs: packs.len(),
         records: packs.iter().map(|pack| pack.scan().len()).sum(),
-        bytes: packs.iter().map(|pack| pack.size).sum::<u64>() + index::size(&folder_in(cache)),
+        bytes: packs.iter().map(|pack| pack.size).sum::<u64>() + indexes,
     })
 }
 
@@ -58,18 +64,33 @@ pub fn collect(
     damaged: &[PathBuf],
     dry_run: bool,
 ) -> Result<Collected> {
-    let mut packs = packs(cache)?;
+    remove(&folder_in(cache), dry_run, |pack, kept| {
+        let too_old =
+            max_age.is_some_and(|age| pack.last_used.elapsed().is_ok_and(|unused| unused > age));
+        too_old
+            || max_size.is_some_and(|size| kept > size)
+            || damaged.iter().any(|path| **path == *pack.path)
+    })
+}
+
+/// Offers each pack to `goes`, least recently used first, with the size of all that are left.
+pub(super) fn remove(
+    folder: &Path,
+    dry_run: bool,
+    goes: impl Fn(&Pack, u64) -> bool,
+) -> Result<Collected> {
+    let mut packs =
+        Pack::list(folder).with_context(|| format!("cannot read {}", folder.display()))?;
     packs.sort_by_key(|pack| pack.last_used);
     let mut collected = Collected {
         removed_packs: 0,
         removed_bytes: 0,
         kept_bytes: packs.iter().map(|pack| pack.size).sum(),
     };
+    let mut kept = HashSet::new();
     for pack in packs {
-        let too_old =
-            max_age.is_some_and(|age| pack.last_used.elapsed().is_ok_and(|unused| unused > age));
-        let too_much = max_size.is_some_and(|size| collected.kept_bytes > size);
-        if !(too_old || too_much || damaged.iter().any(|path| **path == *pack.path)) {
+        if !goes(&pack, collected.kept_bytes) {
+            kept.insert(pack.key());
             continue;
         }
         if !dry_run
@@ -83,7 +104,8 @@ pub fn collect(
         collected.kept_bytes -= pack.size;
     }
     if !dry_run && collected.removed_packs > 0 {
-        index::discard(&folder_in(cache))?;
+        Segment::remove_useless(folder, |pack| kept.contains(pack));
+        index::discard(folder)?;
     }
     Ok(collected)
 }

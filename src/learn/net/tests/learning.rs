@@ -20,7 +20,7 @@ fn settings<T: serde::de::DeserializeOwned>(mut given: serde_json::Value) -> T {
 
 /// A noisy product of two features, of earlier rows if there is a window; and the test rows.
 fn planted(window: usize, task: Task, count: usize) -> (Problem, Dataset) {
-    let Samples { x, ends } = samples(1500, window, 2, 5);
+    let Samples { x, ends, .. } = samples(1500, window, 2, 5);
     let (ends, lags) = (ends.unwrap(), if window == 1 { [0, 0] } else { [1, 2] });
     let label = |(&end, noise): (&usize, f64)| {
         let value = x[[end - lags[0], 0]] * x[[end - lags[1], 1]] + 0.3 * noise;
@@ -33,6 +33,7 @@ fn planted(window: usize, task: Task, count: usize) -> (Problem, Dataset) {
     let y: Vec<f64> = ends.iter().zip(noise(1500, 6)).map(label).collect();
     let [train, test] = [0..count, 1000..1500].map(|rows| Dataset {
         samples: Samples {
+            source: None,
             x: x.clone(),
             ends: Some(ends[rows.clone()].to_vec()),
         },

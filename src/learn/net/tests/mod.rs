@@ -28,6 +28,7 @@ fn samples(count: usize, window: usize, features: usize, seed: u64) -> Samples {
     let rows = count + window - 1;
     let x = Array2::from_shape_vec((rows, features), noise(rows * features, seed)).unwrap();
     Samples {
+        source: None,
         x,
         ends: Some((window - 1..rows).collect()),
     }

@@ -12,7 +12,7 @@ use crate::learn::trees::bins::{Edges, MAX_BINS};
 use crate::learn::trees::grow::grow;
 use crate::learn::trees::masks::Rows;
 use crate::learn::trees::tree::Tree;
-use crate::learn::{Loss, Problem};
+use crate::learn::{Dataset, Loss, Problem};
 use crate::numeric::rng;
 
 pub fn fit(
@@ -21,16 +21,17 @@ pub fn fit(
     history: &mut Vec<Loss>,
 ) -> Result<BoostingModel, Cancelled> {
     let Problem { task, train, .. } = problem;
-    let (count, features) = train.samples.x.dim();
+    let (count, features) = (train.y.len(), train.samples.columns().features());
     let bins = settings.max_bins.clamp(3, MAX_BINS);
-    let edges = Edges::fit(train.samples.x.view(), bins);
+    let edges = Edges::fit(train.samples.columns(), bins);
     let start = starting_margins(*task, train);
-    let margins_of = |x: &ndarray::Array2<f64>| Margins::new(*task, &start, edges.apply(x.view()));
-    let mut margins = margins_of(&train.samples.x);
-    let mut holdout = (problem.holdout.as_ref()).map(|data| (data, margins_of(&data.samples.x)));
+    let margins_of =
+        |data: &Dataset| Margins::new(*task, &start, edges.apply(data.samples.columns()));
+    let mut margins = margins_of(train);
+    let mut holdout = (problem.holdout.as_ref()).map(|data| (data, margins_of(data)));
 
     let mut gradients = Gradients::new(*task, &start, train);
-    let mut cells = Cells::new(&margins.x, (0..features).collect(), edges.bins());
+    let mut cells = Cells::new(&margins.x, edges.bins());
     let mut buffers = Buffers::default();
     let mut trees: Vec<Tree> = Vec::new();
     let (mut best_loss, mut best_rounds) = (f64::INFINITY, 0);
@@ -43,7 +44,7 @@ pub fn fit(
             let kept = ((settings.colsample * features as f64) as usize).max(1);
             let mut kept = index::sample(&mut rng, features, kept).into_vec();
             kept.sort_unstable();
-            cells = Cells::new(&margins.x, kept, edges.bins());
+            cells.features = kept;
         }
         gradients.update(&margins);
         for output in 0..start.len() {

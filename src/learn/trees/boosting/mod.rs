@@ -97,6 +97,7 @@ impl Learner for Boosting {
         Needs {
             window: None,
             missing_values: true,
+            by_column: true,
             holdout: self.early_stopping.map(|_| 0.2),
             seeded: self.subsample < 1.0 || self.colsample < 1.0,
         }
@@ -108,7 +109,7 @@ impl Learner for Boosting {
     }
 
     fn predict(&self, model: &BoostingModel, samples: &Samples) -> Array2<f64> {
-        let x = model.edges.apply(samples.x.view());
+        let x = model.edges.apply(samples.columns());
         let mut margins = Margins::new(model.task, &model.start, x);
         margins.add(&model.trees);
         margins.predictions()

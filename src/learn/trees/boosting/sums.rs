@@ -28,17 +28,20 @@ const TILE: usize = 2048;
 /// Fewer additions than this are not worth handing to another thread.
 const TASK_ADDITIONS: usize = 1 << 16;
 
-/// The cells of the features that a tree may use.
+/// The cells of all features.
 pub struct Cells {
+    /// Those that the present tree may use, rising.
     pub features: Vec<usize>,
     /// The bin at each place of a feature's running totals.
     pub bins: Vec<i32>,
     /// Row by row, then group by group, with room after the last for a whole vector load.
     rows: Vec<Group>,
+    groups: usize,
 }
 
 impl Cells {
-    pub fn new(x: &Binned, features: Vec<usize>, bin_count: usize) -> Self {
+    pub fn new(x: &Binned, bin_count: usize) -> Self {
+        let features = Vec::from_iter(0..x.features());
         let groups = features.len().div_ceil(GROUP);
         let mut rows = vec![[0; GROUP]; x.blocks() * BLOCK * groups + GATHERED];
         let blocks = rows.par_chunks_exact_mut(BLOCK * groups).enumerate();
@@ -64,6 +67,7 @@ impl Cells {
             features,
             bins,
             rows,
+            groups,
         }
     }
 
@@ -131,13 +135,16 @@ impl Adder {
 
     #[inline(always)]
     fn add_tile(&mut self, cells: &Cells, pairs: &[Pair], tile: &[Stretch]) {
-        let groups = self.sums.len().div_ceil(GROUP);
+        let (groups, features) = (cells.groups, &cells.features[..]);
         let (count, span) = (masks::count(tile), masks::span(tile));
         if span.len() == count {
+            let rows = cells.rows[span.start * groups..].as_flattened();
             return add(
                 &mut self.sums,
-                &cells.rows[span.start * groups..],
-                groups,
+                features,
+                0,
+                rows,
+                groups * GROUP,
                 &pairs[span],
             );
         }
@@ -147,25 +154,39 @@ impl Adder {
             self.pairs.resize(count, 0);
             self.cells.resize(count, Default::default());
         }
-        for (part, sums) in self.sums.chunks_mut(GATHERED * GROUP).enumerate() {
+        let (width, mut sums) = (GATHERED * GROUP, &mut self.sums[..]);
+        for features in features.chunk_by(|a, b| a / width == b / width) {
+            let part = features[0] / width;
             let source = &cells.rows[part * GATHERED..];
             for ((&row, pair), cells) in rows.iter().zip(&mut self.pairs).zip(&mut self.cells) {
                 *pair = pairs[row as usize];
                 cells.copy_from_slice(&source[row as usize * groups..][..GATHERED]);
             }
+            let own = sums
+                .split_off_mut(..features.len())
+                .expect("each feature has sums");
             add(
-                sums,
-                self.cells.as_flattened(),
-                GATHERED,
+                own,
+                features,
+                part * width,
+                self.cells.as_flattened().as_flattened(),
+                width,
                 &self.pairs[..count],
             );
         }
     }
 }
 
-/// Adds rows whose cells lie `stride` groups apart.
-fn add(sums: &mut [Sums], cells: &[Group], stride: usize, pairs: &[Pair]) {
-    for (group, sums) in sums.chunks_mut(GROUP).enumerate() {
+/// Adds rows that lie `stride` cells apart, and start with the cell of the feature `first`.
+fn add(
+    sums: &mut [Sums],
+    features: &[usize],
+    first: usize,
+    cells: &[u8],
+    stride: usize,
+    pairs: &[Pair],
+) {
+    for (sums, features) in sums.chunks_mut(GROUP).zip(features.chunks(GROUP)) {
         let add_group = match sums.len() {
             1 => add_group::<1>,
             2 => add_group::<2>,
@@ -176,19 +197,43 @@ fn add(sums: &mut [Sums], cells: &[Group], stride: usize, pairs: &[Pair]) {
             7 => add_group::<7>,
             _ => add_group::<8>,
         };
-        add_group(sums, &cells[group..], stride, pairs);
+        add_group(sums, features, &cells[features[0] - first..], stride, pairs);
     }
 }
 
+/// Each row starts with the cell of the first of `features`.
 fn add_group<const FEATURES: usize>(
     sums: &mut [Sums],
-    cells: &[Group],
+    features: &[usize],
+    cells: &[u8],
     stride: usize,
     pairs: &[Pair],
 ) {
-    let sums = &mut sums[..FEATURES];
+    let offsets: [usize; FEATURES] = std::array::from_fn(|at| features[at] - features[0]);
+    // Constant offsets spare the loop a register for each.
+    match offsets[FEATURES - 1] == FEATURES - 1 {
+        true => add_at::<FEATURES>(sums, std::array::from_fn(|at| at), cells, stride, pairs),
+        false => add_at(sums, offsets, cells, stride, pairs),
+    }
+}
+
+#[inline(always)]
+fn add_at<const FEATURES: usize>(
+    sums: &mut [Sums],
+    offsets: [usize; FEATURES],
+    cells: &[u8],
+    stride: usize,
+    pairs: &[Pair],
+) {
+    let (sums, last) = (
+        &mut sums[..FEATURES],
+        offsets.into_iter().max().unwrap_or(0),
+    );
+    assert!(pairs.is_empty() || (pairs.len() - 1) * stride + last < cells.len());
     for (row, &pair) in pairs.iter().enumerate() {
-        for (sums, &cell) in sums.iter_mut().zip(&cells[row * stride]) {
+        for (sums, offset) in sums.iter_mut().zip(offsets) {
+            // SAFETY: the furthest cell of the last row was just checked.
+            let cell = unsafe { *cells.get_unchecked(row * stride + offset) };
             sums[usize::from(cell)] += pair;
         }
     }

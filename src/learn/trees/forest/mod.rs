@@ -91,14 +91,15 @@ impl Learner for Forest {
     fn needs(&self) -> Needs {
         Needs {
             seeded: true,
+            by_column: true,
             ..Needs::default()
         }
     }
 
     fn fit(&self, problem: &Problem, _: &mut Vec<Loss>) -> Result<ForestModel> {
         super::check_size(&problem.train)?;
-        let edges = Edges::fit(problem.train.samples.x.view(), MAX_BINS);
-        let x = edges.apply(problem.train.samples.x.view());
+        let edges = Edges::fit(problem.train.samples.columns(), MAX_BINS);
+        let x = edges.apply(problem.train.samples.columns());
         let origin = match problem.task {
             Task::Regression => crate::numeric::stats::mean(&problem.train.y),
             Task::Classes(_) => 0.0,
@@ -122,7 +123,7 @@ impl Learner for Forest {
     }
 
     fn predict(&self, model: &ForestModel, samples: &Samples) -> Array2<f64> {
-        let x = model.edges.apply(samples.x.view());
+        let x = model.edges.apply(samples.columns());
         let routers: Vec<Router> = model.trees.iter().map(Router::new).collect();
         let columns = model.columns();
         let mut sums = Array2::zeros((x.rows, columns));

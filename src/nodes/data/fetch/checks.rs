@@ -9,7 +9,7 @@ const MOST_SYNTHETIC_BARS: usize = 200_000_000;
 impl Fetch {
     /// Refuses a parameter that would have no effect on this source.
     pub(super) fn check_relevance(&self) -> Result<(), Invalid> {
-        let (options, is_file) = (&self.options, self.path.is_some());
+        let (options, is_file) = (&self.options, self.source.is_none());
         let for_files = [
             ("extra", self.extra.is_some()),
             ("stamped", self.stamped.is_some()),

@@ -12,7 +12,6 @@ use super::exclude::Exclude;
 use super::files;
 use crate::nodes::params::{Many, Relative};
 use crate::nodes::{Context, Edge, Environment, Invalid, Node, Part, Port, Source, Traits, Work};
-use crate::sources::formats::Input;
 use crate::sources::providers::{Download, Provider};
 use crate::sources::read::{self, Options, Selection, Wanted};
 use crate::sources::synthetic::Market;
@@ -74,12 +73,6 @@ pub struct Fetch {
     /// For `synthetic`: the deviation of returns over a year (0.2 by default).
     #[schemars(range(min = 0.0, max = 2.0))]
     volatility: Option<f64>,
-}
-
-fn input(part: &Part) -> Input<'_> {
-    part.file
-        .as_deref()
-        .map_or(Input::Memory(sample::BYTES), Input::File)
 }
 
 fn yes() -> bool {
@@ -174,10 +167,6 @@ impl Node for Fetch {
     }
 
     fn check(&self) -> Result<(), Invalid> {
-        if self.path.is_some() == self.source.is_some() {
-            let invalid = Invalid::new("source", "give either `path` or `source`");
-            return Err(invalid.help("try `path: prices/*.csv` or `source: sample`"));
-        }
         self.check_relevance()?;
         files::window(&self.start, &self.end)?;
         files::check_options(&self.options)?;
@@ -227,11 +216,25 @@ impl Node for Fetch {
 }
 
 impl Source for Fetch {
+    fn check_origin(&self, has_table: bool) -> Result<(), Invalid> {
+        let (message, help) = match (has_table || self.path.is_some(), self.source.is_some()) {
+            (true, false) | (false, true) => return Ok(()),
+            _ if has_table => (
+                "its rows are a table in memory, so it takes no `source`",
+                "remove it, or set it to null",
+            ),
+            _ => (
+                "give either `path` or `source`",
+                "try `path: prices/*.csv` or `source: sample`",
+            ),
+        };
+        Err(Invalid::new("source", message).help(help))
+    }
+
     fn parts(&self, environment: &Environment, findings: &mut Findings) -> Result<Vec<Part>> {
         let built_in = |name| Part {
             name,
-            file: None,
-            is_optional: false,
+            ..Part::default()
         };
         if let Some(paths) = &self.path {
             return Exclude::new(&self.exclude).parts(files::parts(paths)?);
@@ -256,6 +259,7 @@ impl Source for Fetch {
                 name,
                 file,
                 is_optional: true,
+                table: None,
             })
         };
         symbols.into_iter().map(part).collect()
@@ -267,7 +271,7 @@ impl Source for Fetch {
     }
 
     fn symbols(&self, part: &Part) -> Result<Vec<String>> {
-        read::symbols(input(part), &part.name, &self.options, self.wanted())
+        read::symbols(files::input(part), &part.name, &self.options, self.wanted())
     }
 
     fn read(
@@ -290,7 +294,7 @@ impl Source for Fetch {
             window: self.window()?,
         };
         read::file(
-            input(part),
+            files::input(part),
             &part.name,
             &self.options,
             self.wanted(),

@@ -32,6 +32,8 @@ pub fn importances(
     };
     let sampling = Sampling {
         needs: Needs {
+            // Its columns are shuffled in a matrix.
+            by_column: false,
             holdout: Some(HOLDOUT),
             ..trees.needs()
         },

@@ -49,9 +49,14 @@ impl<'a> TrialScorer<'a> {
             .backtest
             .as_ref()
             .map(|backtest| backtest.parameters.clone());
+        let others = self
+            .backtest
+            .as_ref()
+            .map(|backtest| backtest.from_other_sources.clone())
+            .unwrap_or_default();
         let pooled = self.inner.pooled();
         let job = Job {
-            settings: json!(["score trial", pooled, parameters, ports]),
+            settings: json!(["score trial", pooled, parameters, ports, others]),
             inputs: [self.labels.clone(), predictions]
                 .into_iter()
                 .chain(borrowed.filter_map(|(_, handle)| handle.clone()))
@@ -79,7 +84,11 @@ impl<'a> TrialScorer<'a> {
                         inputs.with(port, panel.clone())
                     };
                     let backtest: Backtest = serde_json::from_value(parameters.clone())?;
-                    metrics.extend(backtest.metrics(&ports.iter().fold(Inputs::default(), add))?);
+                    let sourced = others
+                        .iter()
+                        .copied()
+                        .fold(Inputs::default(), Inputs::with_other_source);
+                    metrics.extend(backtest.metrics(&ports.iter().fold(sourced, add))?);
                 }
                 Ok(Output::Bytes(Buffer::default()))
             }),

@@ -1,0 +1,95 @@
+//! Defers the features of a large pool, so that models read them one symbol at a time.
+
+use std::sync::Arc;
+
+use anyhow::{Result, ensure};
+use rayon::prelude::*;
+
+use super::{Demand, EvalContext, PortInput, wire};
+use crate::learn::TooFewRows;
+use crate::nodes::{Context, Inputs, Node, Work};
+use crate::spec::Step;
+use crate::store::Hash;
+use crate::table::deferred::Derivation;
+use crate::table::{Findings, Frame, Panel};
+use crate::tasks::{Handle, Output, Role, Task, TaskResult};
+
+/// The rows on which a symbol's warm-up is first looked for.
+const FIRST_ROWS: usize = 128;
+
+impl EvalContext<'_> {
+    pub(super) async fn defer(&self, step: &Arc<Step>) -> TaskResult<Handle> {
+        let ports = PortInput::all_of(step);
+        let input = self.port_input(&ports[0], &Demand::Whole).await?;
+        let key = Hash::of(&(
+            "defer",
+            step.declared.key,
+            self.runtime.fingerprint(step).await?.hash,
+        ));
+        let (node, wire) = (step.declared.node.clone(), wire(&ports, true));
+
+        let task = Task::new(
+            self.origin(step),
+            key,
+            vec![input],
+            move |input, context| {
+                let own = node.clone();
+                let derivation = Arc::new(Derivation {
+                    key: key.0,
+                    compute: Box::new(move |frame| apply(&*own, frame, &mut Context::default())),
+                });
+                let defer = |input: &Frame| {
+                    let (start, findings) = through_warmup(&*node, input);
+                    (
+                        start.map(|start| Frame::deferred(input, &start, &derivation)),
+                        findings,
+                    )
+                };
+                let input = wire(input);
+                let deferred: Vec<_> = input.input().frames.par_iter().map(defer).collect();
+                let mut frames = Vec::new();
+                for (own, (frame, findings)) in input.input().frames.iter().zip(deferred) {
+                    for note in findings.notes {
+                        context.findings.about(&own.symbol, note.count, note.text);
+                    }
+                    match frame {
+                        Err(error) if error.is::<TooFewRows>() => {}
+                        frame => frames.push(frame?),
+                    }
+                }
+                ensure!(!frames.is_empty(), TooFewRows);
+                Ok(Output::Panel(Panel { frames }))
+            },
+        );
+        self.run(
+            step,
+            Task {
+                role: Role::Work,
+                ..task
+            },
+        )
+        .await
+    }
+}
+
+/// The node's output on enough first rows to end the warm-up, or else on all of them.
+fn through_warmup(node: &dyn Node, input: &Frame) -> (Result<Frame>, Findings) {
+    let mut rows = FIRST_ROWS;
+    loop {
+        let (start, mut context) = (input.slice(0..rows.min(input.len())), Context::default());
+        match apply(node, &start.loaded(), &mut context) {
+            Ok(output) if output.warmup == output.len() && rows < input.len() => rows *= 4,
+            output => return (output, context.findings),
+        }
+    }
+}
+
+fn apply(node: &dyn Node, input: &Frame, context: &mut Context) -> Result<Frame> {
+    let Work::Transform(transform) = node.work() else {
+        unreachable!("only a transform is deferrable")
+    };
+    Ok(transform
+        .apply(&Inputs::new(input.clone()), context)?
+        .frames
+        .remove(0))
+}

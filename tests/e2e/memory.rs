@@ -1,0 +1,206 @@
+//! A run fits its memory or is refused, a large pool's features are deferred, and the cache keeps itself small.
+
+use serde_json::Value;
+
+use crate::fixtures::{BARS, PIPELINE, bars, project, total};
+use crate::support::Project;
+
+fn indicators(numbers: std::ops::Range<usize>) -> String {
+    let column = |number: usize| {
+        format!(
+            "c{number}: 'pct_change(close, {}) * 1.{number}'",
+            number % 30 + 1
+        )
+    };
+    let columns = Vec::from_iter(numbers.map(column)).join(", ");
+    format!("{{kind: indicators, input: prices, columns: {{{columns}}}}}")
+}
+
+/// 300 columns of 60,000 rows are over the size from which features are deferred.
+fn wide_pool() -> Project {
+    let wide = indicators(0..300);
+    Project::new(&format!(
+        "scope: pooled
+split: {{train: 400, test: 200, window: rolling}}
+nodes:
+  prices: {{kind: fetch, source: synthetic, symbols: 60, bars: 1000, signal: 0.2}}
+  wide:   {wide}
+  target: {{kind: label, input: prices, method: return}}
+  model:  {{kind: regressor, input: wide, labels: target, trees: 3, max_depth: 3, colsample: 0.5}}
+"
+    ))
+}
+
+fn plan(project: &Project, more: &[&str]) -> Value {
+    serde_json::from_str(&project.ok(&[&["plan", "p.yaml", "--json"], more].concat())).unwrap()
+}
+
+fn results_size(project: &Project) -> u64 {
+    let packs = format!("{}/*.qdpack", project.path("cache/results").display());
+    glob::glob(&packs)
+        .unwrap()
+        .map(|pack| pack.unwrap().metadata().unwrap().len())
+        .sum()
+}
+
+#[test]
+fn deferred_features_give_the_predictions_of_held_ones() {
+    let project = wide_pool();
+    // Each half is small enough to be held.
+    let halves = [
+        format!("wide={}", indicators(0..150)),
+        format!("rest={}", indicators(150..300)),
+    ];
+    let held = [
+        "--set",
+        &halves[0],
+        "--set",
+        &halves[1],
+        "--set",
+        "model.input=[wide, rest]",
+    ];
+    let models = [
+        "model.trees=3",
+        "model={kind: regressor, input: wide, labels: target, model: linear}",
+        "model={kind: regressor, input: wide, labels: target, model: mlp, layers: [2], epochs: 1, learning_rate: 1e-6, sample: 20}",
+    ];
+    for model in models {
+        let model = ["--set", model, "--set", "split.test=300"];
+        let deferred = project.show("model", &model);
+        assert!(
+            deferred.rows.len() == 36_000
+                && deferred
+                    .numbers("score")
+                    .iter()
+                    .all(|score| score.is_finite())
+        );
+        assert!(
+            deferred == project.show("model", &[&model[..], &held].concat()),
+            "{model:?}"
+        );
+    }
+    // A node that does not stream gets the same values.
+    let whole = [
+        "--set",
+        "all={kind: select, input: wide, keep: 'c*'}",
+        "--set",
+        "model.input=all",
+    ];
+    assert!(project.show("model", &whole) == project.show("model", &held));
+    let peak = |more| plan(&project, more)["memory"]["least"].as_u64().unwrap();
+    assert!(peak(&[]) + 140_000_000 < peak(&held));
+}
+
+#[test]
+fn deferred_features_refit_nothing_for_a_new_bar_and_everything_for_new_prices() {
+    let project = wide_pool();
+    let run = |more: &[&str]| project.run(&[&["--set", "split.test=400"], more].concat());
+    let cold = run(&[]);
+    assert_eq!(
+        (total(&cold, "fits"), &cold["nodes"]["wide"]["ran"]),
+        (2, &1.into())
+    );
+    assert_eq!(total(&run(&["--memory", "300MB", "--jobs", "1"]), "ran"), 0);
+    assert_eq!(total(&run(&["--set", "prices.bars=1001"]), "fits"), 0);
+    assert_eq!(
+        total(&run(&["--set", "wide.columns.c7=close / open"]), "fits"),
+        2
+    );
+    assert_eq!(total(&run(&["--set", "prices.volatility=0.3"]), "fits"), 2);
+    let small = run(&["--memory", "300MB", "--jobs", "1", "--cache", "other"]);
+    assert_eq!(small["variants"], cold["variants"]);
+}
+
+#[test]
+fn a_run_that_cannot_fit_is_refused_unless_it_is_cached() {
+    let project = wide_pool();
+    let linear = [
+        "--set",
+        "model={kind: regressor, input: wide, labels: target, model: linear}",
+        "--set",
+        "split.test=600",
+    ];
+    let small = [&linear[..], &["--memory", "100MB"]].concat();
+    let refused = project.call(&[&["run", "p.yaml", "--json"], &small[..]].concat());
+    assert_eq!(refused.code, Some(1));
+    assert!(
+        refused.stderr.contains("`model` needs about")
+            && refused.stderr.contains("the limit is 100.00 MB"),
+        "{}",
+        refused.stderr
+    );
+    assert_eq!(
+        total(&serde_json::from_str(&refused.stdout).unwrap(), "fits"),
+        0
+    );
+    assert!(
+        project
+            .ok(&[&["plan", "p.yaml"], &small[..]].concat())
+            .contains("does not fit in 100.00 MB")
+    );
+    assert_eq!(
+        project.run(&linear)["variants"],
+        project.run(&small)["variants"]
+    );
+}
+
+#[test]
+fn less_memory_runs_fewer_symbols_at_once_with_the_same_results() {
+    let project = project(PIPELINE);
+    let roomy = plan(&project, &["--jobs", "4"])["memory"].clone();
+    let least = roomy["least"].to_string();
+    let tight = ["--jobs", "4", "--memory", &least];
+    assert!(roomy["peak"].as_u64() > roomy["least"].as_u64());
+    assert_eq!(plan(&project, &tight)["memory"]["peak"], roomy["least"]);
+    assert_eq!(
+        project.run(&tight)["variants"],
+        project.run(&["--cache", "other"])["variants"]
+    );
+}
+
+#[test]
+fn the_cache_drops_old_results_but_not_those_in_use_nor_any_record() {
+    let project = project(PIPELINE);
+    let run = |bars: usize| {
+        let source =
+            format!("prices={{kind: fetch, source: synthetic, bars: 400, volatility: 0.{bars}}}");
+        project.run(&["--set", &source, "--cache-size", "1KB"])
+    };
+    let first = run(1);
+    let size = results_size(&project);
+    assert_eq!(total(&run(1), "ran"), 0);
+    for other in 2..6 {
+        run(other);
+    }
+    assert!(results_size(&project) < 2 * size);
+    assert_eq!(total(&run(1), "fits"), total(&first, "fits"));
+    let records: Value = serde_json::from_str(&project.ok(&["runs", "--json"])).unwrap();
+    assert_eq!(records.as_array().unwrap().len(), 5);
+}
+
+#[test]
+fn a_new_bar_and_predict_store_little_and_refit_nothing() {
+    let project = project(PIPELINE);
+    let long = 20 * BARS + 10;
+    let predict = |count: usize| {
+        project.write("data/A.csv", bars(1, count));
+        project.ok(&[
+            "predict",
+            "p.yaml",
+            "--set",
+            "prices.symbols=A",
+            "--set",
+            "split.test=1000",
+        ]);
+        results_size(&project)
+    };
+    let before = predict(long);
+    assert!(predict(long + 1) < before + 100_000);
+    assert_eq!(
+        total(
+            &project.run(&["--set", "prices.symbols=A", "--set", "split.test=1000"]),
+            "fits"
+        ),
+        0
+    );
+}
