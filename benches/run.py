@@ -8,7 +8,7 @@ from pathlib import Path
 
 from threadpoolctl import threadpool_limits
 
-from suite import cores, experiments, graph, kernels, reading, scale, table
+from suite import cores, experiments, graph, kernels, market, reading, scale, table
 from suite.process import FAILURES
 from suite.programs import Programs
 from suite.table import Row, Rows
@@ -20,13 +20,15 @@ GROUPS = {
     "reading": reading.rows,
     "cores": cores.rows,
     "scale": scale.rows,
+    "market": market.rows,
 }
 PATHS = {
-    "data": "a folder with stocks/*.csv and markets/XOM.csv (default: generated bars)",
+    "data": "a folder with stocks/, markets/XOM.csv and sp500/ (default: generated bars)",
     "binary": "the quantdag binary (default: built by cargo)",
     "kernels": "the program of benches/kernels (default: built by cargo)",
     "hessboost": "the program of benches/peers/hessboost (default: built by cargo)",
     "kunquant_python": "the interpreter that has KunQuant (default: this one)",
+    "qlib_python": "the interpreter that has Qlib (default: this one)",
     "torch_python": "the interpreter that has PyTorch (default: this one)",
     "vectorbt_python": "the interpreter that has vectorbt (default: this one)",
 }

@@ -1,0 +1,61 @@
+"""A whole market: Alpha158, boosted trees and a top-50 portfolio, beside Qlib."""
+
+import json
+from functools import cache, partial
+from pathlib import Path
+from typing import Any
+
+from suite import process
+from suite.programs import BENCHES, WORKLOADS, Programs
+from suite.scale import GIGABYTE, GROWTH_LIMIT
+from suite.table import Row, Rows, Timing, fastest_peer
+
+ROLLING = {"train": "5y", "test": "1y", "window": "rolling", "first_test": "2019-01-01"}
+
+
+def growth(programs: Programs) -> Row:
+    symbols = programs.sized(6_700, 100)
+    tenth, whole = (
+        programs.cold(WORKLOADS / "market.yaml", {"prices.symbols": count})
+        for count in (symbols // 10, symbols)
+    )
+    return Row(
+        f"market.yaml on {symbols:,} symbols",
+        whole.timing(),
+        tenth.timing(name=f"{symbols // 10:,} symbols"),
+        at_most=GROWTH_LIMIT,
+        size=(whole.process.memory, 6 * GIGABYTE),
+    )
+
+
+def rows(programs: Programs) -> Rows:
+    peer = [programs.python("qlib"), "-m", "peers.market"]
+
+    @cache
+    def store() -> Path:
+        process.run([*peer, "convert", programs.data / "sp500", programs.scratch / "qlib"], BENCHES)
+        return programs.scratch / "qlib"
+
+    def qlib(scheme: str) -> Timing:
+        done = process.run([*peer, scheme, store()], BENCHES)
+        return Timing("Qlib", done.seconds, done.memory, f"{json.loads(done.stdout)['ic']:.4f}")
+
+    def factors(scheme: str, work: str, changes: dict[str, Any]) -> Row:
+        sp500 = programs.data / "sp500"
+        if not sp500.is_dir():
+            return Row(work, notes=["it needs sp500/ under --data"])
+        files = {
+            "prices.path": str(sp500 / "prices/*.csv.gz"),
+            "prices.universe": str(sp500 / "members.csv"),
+        }
+        run = programs.cold(WORKLOADS / "factors.yaml", files | changes)
+        ours = run.timing(f"{run.metrics('model')['overall']['ic']:.4f}")
+        other, notes = fastest_peer({"Qlib": partial(qlib, scheme)})
+        return Row(work, ours, other, 5, size=(ours.memory, 2 * GIGABYTE), notes=["IC", *notes])
+
+    yearly = "factors.yaml, refitted every year on five years"
+    return {
+        "factors": partial(factors, "holdout", "factors.yaml, cold", {}),
+        "rolling": partial(factors, "rolling", yearly, {"split": ROLLING}),
+        "growth": partial(growth, programs),
+    }
