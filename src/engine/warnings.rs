@@ -90,7 +90,12 @@ pub fn worded<'a>(steps: impl Iterator<Item = (&'a str, &'a Notes)>) -> Vec<Stri
         let nodes = some_of(nodes);
         match symbols[..] {
             [] => format!("{nodes}: {text}"),
-            [only] if words.any(|word| word == only) => format!("{nodes}: {text}"),
+            // A name in small letters, such as `a`, may be a word of the sentence.
+            [only]
+                if only.contains(|c: char| !c.is_lowercase()) && words.any(|word| word == only) =>
+            {
+                format!("{nodes}: {text}")
+            }
             _ => format!("{nodes} ({}): {text}", some_of(symbols)),
         }
     };

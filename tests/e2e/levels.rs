@@ -75,10 +75,12 @@ fn levels_are_followed_through_every_node_to_a_pooled_model() {
             "{kind: indicators, input: ta, columns: {ratio: level / avg, gap: level - avg, cheap: level < 5}}",
             &["given.gap", "given.cheap"],
         ),
-        // Chaikin's oscillator is in shares.
+        // Chaikin's oscillator is in shares, but swings about zero.
+        ("{kind: indicators, input: prices, set: ratio14}", &[]),
+        ("{kind: indicators, input: prices, set: alpha158}", &[]),
         (
-            "{kind: indicators, input: prices, set: ratio14}",
-            &["given.adosc"],
+            "{kind: indicators, input: prices, columns: {size: 'mean(volume, 5)', gap: close - open}}",
+            &["given.size", "given.gap"],
         ),
     ] {
         assert_eq!(named(given, MODEL, &[]), expected, "{given}");

@@ -201,9 +201,16 @@ fn cut_down(name: &str) -> Vec<&'static str> {
             ];
         }
         "tune" => &["model.trees=2"],
-"factors" | "market" => {
-return vec!["prices={kind: fetch, source: synthetic, symbols: 8, bars: 400}", "split.test=0.35", "model.trees=2", "model.alpha=0", "trade.top=3", "trade.replace=1"];
-}
+        "factors" | "market" => {
+            return vec![
+                "prices={kind: fetch, source: synthetic, symbols: 8, bars: 400}",
+                "split.test=0.35",
+                "model.trees=2",
+                "model.alpha=0",
+                "trade.top=3",
+                "trade.replace=1",
+            ];
+        }
         _ => &[],
     };
     [&one_stock, more].concat()

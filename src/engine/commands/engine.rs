@@ -9,8 +9,8 @@ use anyhow::Context;
 use arrow_array::RecordBatch;
 use futures::FutureExt;
 use futures::channel::oneshot;
-use futures::executor::block_on;
 use futures::future::{Either, Shared, select};
+use pollster::block_on;
 use serde::Serialize;
 
 use crate::cancel::Cancel;

@@ -1,5 +1,6 @@
-//! Puts three versions of a few symbols' bars through the nodes: as they are, and with the symbols
-//! split in opposite ways and back. It follows each column that differs to where it was made.
+//! Puts four versions of a few symbols' bars through the nodes: as they are, with the symbols split
+//! in opposite ways and back, and with their prices alone split. It follows each column that differs
+//! to where it was made.
 
 use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
@@ -9,7 +10,7 @@ use anyhow::{Context as _, Result, bail};
 use indexmap::IndexSet;
 
 use super::is_start;
-use super::sample::{SPLIT, differs, split, stretch};
+use super::sample::{SPLIT, differs, is_volume_oscillator, split, stretch};
 use crate::cancel::Cancel;
 use crate::engine::evaluate::{PortInput, wire};
 use crate::engine::splits::{Joined, join, unify};
@@ -18,8 +19,8 @@ use crate::spec::{Step, StepKey};
 use crate::table::{Frame, Panel, clock};
 use crate::tasks::{Context, Output};
 
-/// The first is without a split.
-type Versions = [Panel; 3];
+/// Without a split, split one way, split the other way, and with only the prices split.
+type Versions = [Panel; 4];
 /// A column that depends on levels, and the columns that brought them in, as `node.column`.
 type Levels = Vec<(String, Vec<String>)>;
 
@@ -43,7 +44,7 @@ impl Probe {
     }
 
     pub fn start(&mut self, step: &Step, rows: &Panel, symbols: &[Arc<str>], is_single: bool) {
-        let version = |way: i32| {
+        let version = |(way, splits_volume): (i32, bool)| {
             let frame = |frame: &Frame| {
                 let place = symbols.iter().position(|symbol| **symbol == frame.symbol);
                 let way = if place.unwrap_or(0) % 2 == 0 {
@@ -52,13 +53,13 @@ impl Probe {
                     -way
                 };
                 match step.output == Edge::Bars && !is_single {
-                    true => split(&stretch(frame), SPLIT.powi(way)),
+                    true => split(&stretch(frame), SPLIT.powi(way), splits_volume),
                     false => stretch(frame),
                 }
             };
             rows.frames.iter().map(frame).collect()
         };
-        let versions = Rc::new([0, 1, -1].map(version));
+        let versions = Rc::new([(0, true), (1, true), (-1, true), (1, false)].map(version));
         self.outputs.insert(step.key, Some(versions));
         self.single.extend(is_single.then_some(step.key));
     }
@@ -125,7 +126,7 @@ impl Probe {
         if step.output != Edge::Predictions || step.needs_audit() {
             return None;
         }
-        let [plain, split @ ..] = self.port(&PortInput::all_of(step)[0]).ok()?;
+        let [plain, split @ .., _] = self.port(&PortInput::all_of(step)[0]).ok()?;
         let decides = |(column, _): &&(String, Vec<String>)| {
             split.iter().all(|input| {
                 let input = restored(input, &plain, |name| name == column);
@@ -151,7 +152,7 @@ impl Probe {
             Joined::new(port.first(), step, self.single.contains(&step.spine().key))
         };
         let hows = Vec::from_iter(port.steps[1..].iter().map(how));
-        let [plain, up, down] = [0, 1, 2].map(|version| {
+        let [plain, up, down, prices] = [0, 1, 2, 3].map(|version| {
             let others = outputs[1..].iter().map(|versions| &versions[version]);
             match (&outputs[0][version], port.reads) {
                 (_, Reads::Labels) => outputs[0][0].map(|labels| Ok(for_training(labels))),
@@ -159,13 +160,13 @@ impl Probe {
                 (first, _) => join(first, &Vec::from_iter(hows.iter().zip(others))),
             }
         });
-        Ok([plain?, up?, down?])
+        Ok([plain?, up?, down?, prices?])
     }
 
     fn compute(&mut self, step: &Arc<Step>) -> Result<Versions> {
         let ports = PortInput::all_of(step);
         let given = ports.iter().map(|port| self.port(port));
-        let (given, wire) = (given.collect::<Result<Vec<_>>>()?, wire(&ports));
+        let (given, wire) = (given.collect::<Result<Vec<_>>>()?, wire(&ports, false));
         let together = step.traits.across_symbols || step.folded && step.is_pooled();
         let symbols = given[0][0].frames.iter().map(|frame| Some(&frame.symbol));
         let groups = if together {
@@ -191,13 +192,19 @@ impl Probe {
             anyhow::Ok(unify(outputs.iter()))
         };
         let plain = version(0)?;
-        if given.iter().all(|[plain, up, _]| plain == up) {
-            return Ok([plain.clone(), plain.clone(), plain]);
+        if given.iter().all(|[plain, up, ..]| plain == up) {
+            return Ok(std::array::from_fn(|_| plain.clone()));
         }
-        let mut versions = [plain, version(1)?, version(2)?];
+        let mut versions = [plain, version(1)?, version(2)?, version(3)?];
         // Without this, a later node could magnify rounding.
-        let moved = moved(&versions);
-        for version in [1, 2] {
+        let mut moved = moved(&versions);
+        if step.output == Edge::Features
+            && !step.folded
+            && step.upstream().all(|input| is_start(input))
+        {
+            moved.retain(|name| !is_volume_oscillator(&versions[0], &versions[3], name));
+        }
+        for version in [1, 2, 3] {
             let is_still = |name: &String| !moved.contains(name);
             versions[version] = restored(&versions[version], &versions[0], is_still);
         }
@@ -233,7 +240,7 @@ fn origins(levels: &Levels) -> Vec<String> {
     Vec::from_iter(all.collect::<IndexSet<_>>())
 }
 
-fn moved([plain, split @ ..]: &Versions) -> Vec<String> {
+fn moved([plain, split @ .., _]: &Versions) -> Vec<String> {
     let moves = |name: &&str| split.iter().any(|other| differs(plain, other, name));
     let names = plain.names().into_iter().filter(moves);
     names.map(String::from).collect()

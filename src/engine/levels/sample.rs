@@ -18,7 +18,7 @@ pub fn stretch(frame: &Frame) -> Frame {
 }
 
 /// Prices are divided and volume is multiplied, so the value traded stays.
-pub fn split(bars: &Frame, ratio: f64) -> Frame {
+pub fn split(bars: &Frame, ratio: f64, splits_volume: bool) -> Frame {
     let close = bars.get("close").map_or(&[][..], |close| &close.values);
     // Such as a VWAP or a bid.
     let follows_close = |column: &Column| {
@@ -34,7 +34,8 @@ pub fn split(bars: &Frame, ratio: f64) -> Frame {
     };
     let column = |column: &Column| {
         let factor = match column.name.as_str() {
-            "volume" => ratio,
+            "volume" if splits_volume => ratio,
+            "volume" => 1.0,
             "open" | "high" | "low" | "close" => ratio.recip(),
             _ if column.classes().is_none() && follows_close(column) => ratio.recip(),
             _ => return column.clone(),
@@ -45,6 +46,28 @@ pub fn split(bars: &Frame, ratio: f64) -> Frame {
         columns: bars.columns.iter().map(column).collect(),
         ..bars.clone()
     }
+}
+
+/// Whether a column swings about zero and ignores the level of prices, as `adosc` does. A split only
+/// widens its swings, so it puts no symbol above another.
+pub fn is_volume_oscillator(plain: &Panel, prices_split: &Panel, name: &str) -> bool {
+    let swings = |column: &Column| {
+        let count = |sign: f64| {
+            column
+                .values
+                .iter()
+                .filter(|&&value| value * sign > 0.0)
+                .count()
+        };
+        let [above, below] = [count(1.0), count(-1.0)];
+        above.min(below) * 10 > above + below
+    };
+    plain
+        .frames
+        .iter()
+        .filter_map(|frame| frame.get(name))
+        .all(swings)
+        && !differs(plain, prices_split, name)
 }
 
 pub fn differs(before: &Panel, after: &Panel, name: &str) -> bool {
