@@ -21,7 +21,11 @@ pub type BarsRead = BTreeMap<Arc<str>, (Hash, usize)>;
 type Folds = BTreeMap<Group, Rc<Vec<Fold>>>;
 
 /// The symbols of a source, and where their rows are.
-pub struct Catalog(pub BTreeMap<Arc<str>, Vec<Piece>>);
+pub struct Catalog {
+    pub pieces: BTreeMap<Arc<str>, Vec<Piece>>,
+    /// Whether junk or `exclude` may have taken symbols away.
+    pub is_narrowed: bool,
+}
 
 /// One symbol's rows in one part of a source.
 pub struct Piece {
@@ -33,16 +37,18 @@ pub struct Piece {
 
 impl Catalog {
     pub fn symbols(&self) -> impl ExactSizeIterator<Item = &Arc<str>> {
-        self.0.keys()
+        self.pieces.keys()
+    }
+
+    pub fn rows(&self, symbol: &str) -> u64 {
+        let pieces = self.pieces.get(symbol).into_iter().flatten();
+        pieces.map(|piece| piece.rows as u64).sum()
     }
 
     pub fn size(&self) -> Size {
-        let rows = self
-            .0
-            .values()
-            .map(|pieces| pieces.iter().map(|piece| piece.rows as u64).sum::<u64>());
+        let rows = self.pieces.keys().map(|symbol| self.rows(symbol));
         let columns = self
-            .0
+            .pieces
             .values()
             .flatten()
             .map(|piece| piece.read.entry().columns)

@@ -169,6 +169,9 @@ pub trait Source: Sync {
     /// are neither judged nor stored, and a change of symbols reads only the parts that it concerns.
     fn selects(&self) -> bool;
 
+    /// Whether symbols are chosen by naming the unwanted ones alone.
+    fn excludes(&self) -> bool;
+
     /// The symbols in one part.
     fn symbols(&self, part: &Part) -> Result<Vec<String>>;
 

@@ -111,7 +111,9 @@ fn by_periods(frame: &Frame, every: Span, lead: Time) -> Result<Frame> {
     let end = |last: usize| every.period_start(every.period(placed(last)) + 1);
     let mut latest = Time::MIN;
     let known = lasts.iter().map(|&last| {
-        latest = latest.max(end(last) - shift(last)).max(index.known[last]);
+        // If the clocks go forward over the weekend, the next period opens an hour sooner.
+        let shift = shift(last).max(shift((last + 1).min(index.len() - 1)).min(shift(last) + HOUR));
+        latest = latest.max(end(last) - shift).max(index.known[last]);
         latest
     });
     let known: Vec<Time> = known.collect();
@@ -134,6 +136,8 @@ fn by_periods(frame: &Frame, every: Span, lead: Time) -> Result<Frame> {
         member: index.member.as_ref().map(|member| member.take(&lasts)),
         delay_stated: index.delay_stated,
         stamped_at_end: false,
+        known_early_by: 0,
+        named_months: 0,
     };
     Ok(combined(frame, resampled, &periods))
 }

@@ -13,7 +13,7 @@ use super::formats::{self, Input, Place, Row, Table};
 use super::layout::{HEAD, names};
 use super::options::Options;
 use crate::table::time::{self, DAY};
-use crate::table::{Buffer, Findings, Frame, Time};
+use crate::table::{Buffer, Findings, Frame, Span, Time};
 
 const FROM: &str = "from start startdate fromdate added dateadded mbrstartdt";
 const TO: &str = "to end enddate todate thru removed dateremoved ending mbrenddt";
@@ -236,7 +236,10 @@ fn spell(row: Row, ends: [usize; 2], dates: &Dates) -> Result<Range<Time>> {
         },
     };
     let from = day(ends[0], is_open_start)?.unwrap_or(Time::MIN);
-    let until = day(ends[1], is_open_end)?.map_or(Time::MAX, |last| last + DAY);
+    let named = dates
+        .named_months(row.get(ends[1]))
+        .map_or(Span::Fixed(DAY), Span::Months);
+    let until = day(ends[1], is_open_end)?.map_or(Time::MAX, |last| named.shift(last, 1));
     ensure!(from < until, "`to` is before `from`");
     Ok(from..until)
 }

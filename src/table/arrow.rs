@@ -15,6 +15,11 @@ use super::time_type::TimeType;
 use super::{Buffer, Cell, Column, Element, Frame, Panel, ResultTable, Values};
 
 impl Panel {
+    /// The symbol with the most rows, which shows best how long a bar is.
+    pub fn longest(&self) -> Option<&Frame> {
+        self.frames.iter().max_by_key(|frame| frame.len())
+    }
+
     /// One batch for each symbol: `time`, `symbol`, then the columns that users see. A missing
     /// value is null, and a column of classes is a dictionary of their names.
     pub fn to_arrow(&self) -> Result<Vec<RecordBatch>> {

@@ -31,6 +31,10 @@ pub struct Index {
     pub delay_stated: bool,
     /// Whether each stamp is known to be the end of its period.
     pub stamped_at_end: bool,
+    /// By how much a stated delay falls short of a row's day. Intraday bars wait that much longer.
+    pub known_early_by: Time,
+    /// In rows as read, the months that each stamp names, as `2024Q1` names three; else 0.
+    pub named_months: i64,
 }
 
 impl Index {
@@ -51,6 +55,8 @@ impl Index {
             member: None,
             delay_stated: false,
             stamped_at_end: false,
+            known_early_by: 0,
+            named_months: 0,
         }
     }
 
@@ -130,6 +136,8 @@ impl Index {
             clock: _,
             delay_stated: _,
             stamped_at_end: _,
+            known_early_by: _,
+            named_months: _,
         } = self;
         let times = [Some(time), Some(known), decides.as_ref(), expires.as_ref()]
             .map(|times| times.map(Buffer::bytes));

@@ -40,7 +40,7 @@ pub use outcome::{
 pub use panel::Panel;
 pub use quality::{Quality, is_price};
 pub use result_table::{Cell, ResultTable};
-pub use span::{Length, Span};
+pub use span::{Length, ShorterThanABar, Span};
 pub use targets::{FOLD, Forecast, Target, Tradable};
 pub use time::{Clock, Time};
 pub use values::Values;

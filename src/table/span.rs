@@ -3,7 +3,7 @@
 use std::fmt;
 use std::str::FromStr;
 
-use anyhow::{Result, bail};
+use anyhow::Result;
 use jiff::civil::Date;
 use serde::{Deserialize, Serialize};
 
@@ -89,13 +89,20 @@ impl Span {
             true => format!("`m` is minutes; did you mean `{written}o`?"),
             false => format!("use {usual} or more"),
         };
-        bail!("`{parameter}: {written}` is shorter than a bar ({usual}); {advice}")
+        Err(ShorterThanABar(format!(
+            "`{parameter}: {written}` is shorter than a bar ({usual}); {advice}"
+        ))
+        .into())
     }
 
     fn origin(length: Time) -> Time {
         if length % WEEK == 0 { FIRST_MONDAY } else { 0 }
     }
 }
+
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct ShorterThanABar(String);
 
 impl FromStr for Span {
     type Err = String;

@@ -65,7 +65,10 @@ fn predict_gives_the_score_of_the_horizon_that_is_traded() {
         "--set",
         "prices.symbols=A",
     ];
-    let shown = project.show("model", &[&horizons[..], &["--set", "trade=null"]].concat());
+    let shown = project.show(
+        "model",
+        &[&horizons[..], &["--set", "trade.target=5"]].concat(),
+    );
     for target in ["score_5", "label_5", "5"] {
         let target = format!("trade.target={target}");
         let latest = &predictions(&project, &[&horizons[..], &["--set", &target]].concat())[0];

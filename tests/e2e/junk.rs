@@ -172,3 +172,58 @@ fn a_split_or_a_sample_shorter_than_a_bar_is_refused() {
         );
     }
 }
+
+fn joining(other: &str, formula: &str) -> Project {
+    project(&format!(
+        "nodes:
+  prices: {{kind: fetch, path: data/*.csv}}
+  other: {other}
+  ta: {{kind: indicators, input: [prices, other], columns: {{x: '{formula}'}}}}"
+    ))
+}
+
+#[test]
+fn the_last_symbol_left_of_a_table_serves_no_other() {
+    let figures = format!("date,eps\n{},7\n", date(0));
+    for (second, exclude) in [("", ""), (&*figures, ", exclude: B")] {
+        let table = format!("{{kind: table, path: books/*.csv, delay: 1d{exclude}}}");
+        let project = joining(&table, "eps");
+        project.write("books/A.csv", &figures);
+        project.write("books/B.csv", second);
+        let shown = project.show("ta", &[]);
+        let mut given = Vec::from_iter(shown.texts("symbol").into_iter().zip(shown.texts("x")));
+        given.retain(|(_, x)| !x.is_empty());
+        given.dedup();
+        assert_eq!(given, [("A", "7")]);
+    }
+}
+
+#[test]
+fn a_symbol_without_volume_does_not_get_that_of_the_index() {
+    let project = joining("{kind: fetch, path: index.csv}", "volume / other.volume");
+    project.write("index.csv", bars(5, BARS));
+    let closes = String::from_iter((0..BARS).map(|bar| format!("{},10\n", date(bar))));
+    project.write("data/J.csv", format!("date,close\n{closes}"));
+    assert!(warns(
+        &project.run(&[]),
+        "(J): skipped, since a formula reads `volume`"
+    ));
+    assert!(!project.show("ta", &[]).texts("symbol").contains(&"J"));
+}
+
+#[test]
+fn a_listing_with_a_bar_a_month_does_not_refuse_a_weekly_horizon() {
+    let project = project(PIPELINE);
+    let months = String::from_iter([0, 30, 60, 90].map(|bar| format!("{},9,9,9,9,1\n", date(bar))));
+    project.write(
+        "data/THIN.csv",
+        format!("date,open,high,low,close,volume\n{months}"),
+    );
+    let run = project.run(&["--set", "target.horizon=1w", "--set", "scope=pooled"]);
+    assert!(warns(
+        &run,
+        "(THIN): left out, since `horizon: 1w` is shorter than a bar"
+    ));
+    let error = project.fails(1, &["run", "p.yaml", "--set", "target.horizon=1m"]);
+    assert!(error.contains("did you mean `1mo`"), "{error}");
+}

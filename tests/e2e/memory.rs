@@ -161,10 +161,12 @@ fn less_memory_runs_fewer_symbols_at_once_with_the_same_results() {
 #[test]
 fn the_cache_drops_old_results_but_not_those_in_use_nor_any_record() {
     let project = project(PIPELINE);
-    let run = |bars: usize| {
-        let source =
-            format!("prices={{kind: fetch, source: synthetic, bars: 400, volatility: 0.{bars}}}");
-        project.run(&["--set", &source, "--cache-size", "1KB"])
+    let run = |seed: usize| {
+        let (source, seed) = (
+            "prices={kind: fetch, source: synthetic, bars: 400}",
+            format!("seed={seed}"),
+        );
+        project.run(&["--set", source, "--set", &seed, "--cache-size", "1KB"])
     };
     let first = run(1);
     let size = results_size(&project);

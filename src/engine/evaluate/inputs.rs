@@ -102,11 +102,13 @@ impl EvalContext<'_> {
         if reader.source().key == step.source().key {
             return Ok((self.clone(), false));
         }
-        let catalog = catalog(self.runtime, step.source()).await?;
-        let only = catalog
-            .symbols()
-            .next()
-            .filter(|_| catalog.symbols().len() == 1);
+        let own = catalog(self.runtime, reader.source()).await?;
+        let other = catalog(self.runtime, step.source()).await?;
+        // The last stock that is left of several is no index.
+        let serves_all = |symbol: &&Arc<str>| {
+            other.symbols().len() == 1 && !(other.is_narrowed && own.pieces.contains_key(*symbol))
+        };
+        let only = other.symbols().next().filter(serves_all);
         Ok(match only {
             Some(symbol) if self.group != Group::All => {
                 (self.for_group(Group::One(symbol.clone())), true)

@@ -5,6 +5,7 @@ mod deferral;
 mod inputs;
 mod nested;
 mod sources;
+pub mod sparse;
 mod steps;
 
 pub use context::{Demand, EvalContext};

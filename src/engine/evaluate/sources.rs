@@ -93,6 +93,8 @@ async fn read_all(runtime: &Runtime, step: &Arc<Step>) -> TaskResult<Rc<Catalog>
     let reads = concurrently(runtime.width(), parts.iter().map(read_part)).await;
     let reads = leave_out_unreadable(runtime, step, &parts, reads)?;
 
+    let with_rows = reads.iter().filter(|(_, read)| read.entry().rows > 0);
+    let is_narrowed = with_rows.count() < parts.len() || source(&step.declared).excludes();
     let mut pieces: BTreeMap<Arc<str>, Vec<Piece>> = BTreeMap::new();
     for (part, read) in reads {
         for (symbol, content, rows) in &read.entry().symbols {
@@ -127,7 +129,10 @@ async fn read_all(runtime: &Runtime, step: &Arc<Step>) -> TaskResult<Rc<Catalog>
         .with_figures
         .borrow_mut()
         .extend(chosen.keys().take(SYMBOLS_WITH_FIGURES).cloned());
-    Ok(Rc::new(Catalog(chosen)))
+    Ok(Rc::new(Catalog {
+        pieces: chosen,
+        is_narrowed,
+    }))
 }
 
 fn note(runtime: &Runtime, step: &Step, findings: &Findings) {
@@ -301,7 +306,7 @@ pub(super) async fn assemble(
     let origin = Origin::new(step.name(), &Group::One(symbol.clone()));
     let catalog = catalog(runtime, step).await?;
 
-    let pieces = catalog.0.get(symbol).ok_or(Halt::Skipped)?;
+    let pieces = catalog.pieces.get(symbol).ok_or(Halt::Skipped)?;
     let contents: Vec<_> = pieces
         .iter()
         .map(|piece| (&piece.part, piece.content))

@@ -405,7 +405,7 @@ impl EvalContext<'_> {
             .memory
             .borrow()
             .unless_refused(step, Task { seed, ..task });
-        let handle = self.runtime.attempt(step, task).await?;
+        let handle = super::sparse::attempt(self.runtime, step, task).await?;
         self.runtime
             .observe(step, &origin, self.is_last(), &handle)
             .await?;

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use futures::future::join_all;
 
 use super::{Outputs, Tested, folds_of};
-use crate::engine::evaluate::{Demand, EvalContext, PortInput, groups, port_names, wire};
+use crate::engine::evaluate::{Demand, EvalContext, PortInput, groups, port_names, sparse, wire};
 use crate::engine::runtime::Runtime;
 use crate::engine::splits::{Cut, unify};
 use crate::nodes::{Reads, Work};
@@ -125,8 +125,7 @@ pub async fn conclude(runtime: &Runtime, step: &Arc<Step>, outputs: &Outputs) ->
     } else {
         0
     };
-    let handle = runtime
-        .attempt(step, Task { seed, ..task })
+    let handle = sparse::attempt(runtime, step, Task { seed, ..task })
         .await?
         .unless_skipped()?;
     let details = runtime

@@ -31,7 +31,7 @@ pub struct Fold {
 
 impl Fold {
     pub fn all(spine: &Panel, split: &Split, seed: u64) -> Result<Vec<Fold>> {
-        for frame in &spine.frames {
+        if let Some(frame) = spine.longest() {
             if let Split::WalkForward { train, test, .. } = split {
                 train.ensure_covers_a_bar("split.train", &frame.index)?;
                 test.ensure_covers_a_bar("split.test", &frame.index)?;

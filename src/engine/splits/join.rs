@@ -7,6 +7,7 @@ use anyhow::Result;
 use rayon::prelude::*;
 use serde::Serialize;
 
+use crate::sources::bars;
 use crate::spec::Step;
 use crate::table::clock::as_of;
 use crate::table::{Column, Frame, Panel};
@@ -71,11 +72,16 @@ pub fn join(first: &Panel, others: &[(&Joined, &Panel)]) -> Result<Panel> {
             if how.same_rows && other.hidden.is_some() {
                 joined.hide(|row| source_row(row).is_some_and(|row| other.is_hidden(row)));
             }
+            // A stock that lacks a volume must not be given the index's.
+            let are_bars = frame.get("close").is_some() && other.get("close").is_some();
             for column in other.shown() {
                 let mut column = rows
                     .as_ref()
                     .map_or_else(|| column.clone(), |rows| column.gather(rows));
                 column.is_optional |= is_optional;
+                if are_bars && bars::COLUMNS.contains(&&*column.name) {
+                    column.name = format!("{}.{}", how.name, column.name);
+                }
                 while columns.iter().any(|taken| taken.name == column.name) {
                     column.name = format!("{}.{}", how.name, column.name);
                 }

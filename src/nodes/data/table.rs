@@ -110,6 +110,10 @@ impl Source for Table {
         Exclude::new(&self.exclude).parts(files::parts(self.path.as_deref().unwrap_or_default())?)
     }
 
+    fn excludes(&self) -> bool {
+        self.exclude.is_some() && self.symbols.is_none()
+    }
+
     fn selects(&self) -> bool {
         self.symbols.is_some() || self.exclude.is_some()
     }

@@ -105,7 +105,10 @@ impl Formulas {
     pub fn require_bar_columns(&self, frame: &Frame, findings: &mut Findings) -> Result<()> {
         let is_lacking = |name: &&str| bars::COLUMNS.contains(name) && frame.get(name).is_none();
         let holds_bars = frame.get("close").is_some()
-            && frame.shown().all(|c| bars::COLUMNS.contains(&&*c.name));
+            && frame
+                .shown()
+                .take(1)
+                .all(|c| bars::COLUMNS.contains(&&*c.name));
         match self.program.columns().find(is_lacking) {
             Some(column) if holds_bars => {
                 findings.warn(format!(

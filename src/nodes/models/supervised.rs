@@ -126,10 +126,8 @@ impl Supervised<'_> {
         let (features, labels) = (training.input(), training.port("labels"));
         let targets = Target::all(labels.frames.first().ok_or(TooFewRows)?);
         ensure!(!targets.is_empty(), "the labels have no `label` column");
-        if let Some(every) = self.sample {
-            for frame in &features.frames {
-                every.ensure_covers_a_bar("sample", &frame.index)?;
-            }
+        if let Some((every, frame)) = self.sample.zip(features.longest()) {
+            every.ensure_covers_a_bar("sample", &frame.index)?;
         }
         let sampling = Sampling {
             needs: self.learner.requires(),

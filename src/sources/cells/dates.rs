@@ -48,6 +48,27 @@ impl Dates {
         })
     }
 
+    /// The months that a cell stands for, if it names a whole month, quarter or year.
+    pub fn named_months(&self, cell: Cell) -> Option<i64> {
+        let has_day = |pattern: &str| {
+            ["%d", "%-d", "%e", "%j", "%F", "%D", "%s", "%V", "%W", "%U"]
+                .iter()
+                .any(|day| pattern.contains(day))
+        };
+        match (self, cell) {
+            (Dates::Spelled { .. }, Cell::Text(text)) => spelling::named_months(text),
+            (Dates::Packed, _) => match count(cell)?.0 {
+                ..10_000 => Some(12),
+                10_000..1_000_000 => Some(1),
+                _ => None,
+            },
+            (Dates::DecimalMonths, _) => Some(1),
+            (Dates::Pattern(pattern), _) if pattern == "%Y" => Some(12),
+            (Dates::Pattern(pattern), _) if !has_day(pattern) => Some(1),
+            _ => None,
+        }
+    }
+
     #[inline]
     pub fn read(&self, cell: Cell) -> Option<Stamp> {
         match (self, cell) {

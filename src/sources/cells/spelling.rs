@@ -57,6 +57,16 @@ pub fn date(text: &[u8]) -> Option<Spelled> {
     iso(text).or_else(|| free_form(text))
 }
 
+/// The months that a date without a day stands for: three for `2024Q1`, and one for `2024-01`.
+pub fn named_months(text: &[u8]) -> Option<i64> {
+    let (fields, count) = Cursor(text).fields()?;
+    match fields[..count] {
+        [Field::Quarter(_), _] | [_, Field::Quarter(_)] => Some(3),
+        [_, _] => Some(1),
+        _ => None,
+    }
+}
+
 /// `2024-03-08` or `2024-03-08 09:30:00`, perhaps with an offset: every digit has its place.
 #[inline(always)]
 fn iso(text: &[u8]) -> Option<Spelled> {

@@ -172,6 +172,13 @@ impl Table for Batches<'_> {
         Ok(())
     }
 
+    fn named_months(&self, column: usize) -> Option<i64> {
+        match self.columns.get(column)?.calendar.period? {
+            Period::Months { length, .. } => Some(length),
+            _ => None,
+        }
+    }
+
     fn numbers(&self, column: usize) -> Option<Vec<ScalarBuffer<f64>>> {
         let leaf = self
             .columns

@@ -140,6 +140,11 @@ pub trait Table {
         None
     }
 
+    /// The months in each period of a column, if its type says that it counts such periods.
+    fn named_months(&self, _column: usize) -> Option<i64> {
+        None
+    }
+
     /// About how many blocks there are, if that is known.
     fn expected_blocks(&self) -> Option<usize> {
         None

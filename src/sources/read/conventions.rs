@@ -11,6 +11,8 @@ use crate::sources::options::Options;
 
 pub struct Conventions {
     pub dates: Dates,
+    /// See [`Index::named_months`](crate::table::Index::named_months).
+    pub named_months: i64,
     /// Tried in order.
     pub known_dates: [Dates; 2],
     pub times_of_day: TimesOfDay,
@@ -68,7 +70,15 @@ impl Conventions {
             }
             Err(fault) => return Err(fault.context("`known_at`")),
         };
+        let mut named_months = table.named_months(layout.time);
+        table.rows(&mut |row| {
+            let cell = row.get(layout.time);
+            let is_dated = layout.lines.contains(&row.line) && dates.read(cell).is_some();
+            named_months = named_months.or_else(|| dates.named_months(cell).filter(|_| is_dated));
+            Ok(!is_dated)
+        })?;
         Ok(Self {
+            named_months: named_months.unwrap_or(0),
             dates,
             known_dates,
             times_of_day: times.decide(),

@@ -34,7 +34,7 @@ pub struct Parser<'a> {
     /// For each chosen group in turn, the column of each field that is parsed.
     columns: Vec<Option<usize>>,
     filter: &'a Filter<'a>,
-    conventions: Conventions,
+    pub conventions: Conventions,
     /// The cells that a row must have: up to the last column with a name.
     least_width: usize,
 }

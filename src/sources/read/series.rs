@@ -88,7 +88,10 @@ impl Series {
         if let Some(zone) = zone {
             self.move_to(zone);
         }
-        let index = self.index(parser.unit, zone)?;
+        let index = Index {
+            named_months: parser.conventions.named_months,
+            ..self.index(parser.unit, zone)?
+        };
         let (columns, assumed_missing) = self.columns(parser);
         let frame = Frame::new(symbol, index, columns);
         let (frame, repeats) = merge::in_order(&frame).or_else(|clash| {

@@ -15,10 +15,10 @@ use jiff::civil::Weekday;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::table::spacing::shortest_gaps;
+use crate::table::spacing::{LONG_WEEKEND, shortest_gaps};
 use crate::table::time::{self, DAY, HOUR, SECOND, start_of_day};
 use crate::table::{Clock, Findings, Frame, Index, SHORTEST_LIFE, Span, Time};
-use rhythm::{Days, ONE_DAY, Rhythm, STRETCH};
+use rhythm::{Days, ONE_DAY, ONE_MONTH, Rhythm, STRETCH};
 
 /// A table's first rows may span years, so its period is settled by fewer of them.
 const FIRST_TABLE_ROWS: usize = 4;
@@ -75,8 +75,11 @@ pub fn expiry(known: Time, interval: Span) -> Time {
 
 impl Timing {
     /// Takes rows as read: in order, and known at their stamp unless a column says when.
-    pub fn apply(self, frame: &Frame, findings: &mut Findings) -> Result<Frame> {
+    pub fn apply(mut self, frame: &Frame, findings: &mut Findings) -> Result<Frame> {
         let mut frame = frame.clone();
+        if let months @ 1.. = std::mem::take(&mut frame.index.named_months) {
+            self.date_periods(&mut frame.index, Span::Months(months));
+        }
         let is_intraday = matches!(self.interval, Some(Span::Fixed(length)) if length % DAY != 0);
         if are_dates(&frame.index) {
             let dates = as_dates(&frame.index);
@@ -92,6 +95,20 @@ impl Timing {
         }
         frame.index = self.timed(&frame.index, findings)?;
         Ok(frame)
+    }
+
+    /// A label such as `2024Q1` is read as its period's first day, and gives a lone row its length.
+    fn date_periods(&mut self, index: &mut Index, period: Span) {
+        if index.len() == 1 {
+            self.interval.get_or_insert(period);
+        }
+        if self.stamped == Some(Stamped::End) {
+            index.time = index
+                .time
+                .iter()
+                .map(|&first| period.shift(first, 1) - DAY)
+                .collect();
+        }
     }
 
     /// On dates, `3m` is a slip for `3mo`. Longer spans may well be shorter than a row's period.
@@ -137,6 +154,9 @@ impl Timing {
                 let (offset, gap) = (wall - index.time[row], gaps.next().filter(|&gap| gap > 0));
                 let end = self.end(&rhythm, index, wall);
                 opens_in_the_evening |= is_guess && is_evening(index, wall);
+                if let Some(delay) = self.delay.filter(|_| row == 0) {
+                    timed.known_early_by = self.rest_of_day(delay, &rhythm, index);
+                }
                 let at = match self.delay {
                     Some(delay) => self.after(delay, wall, end, &rhythm)? - offset,
                     None if is_stated => index.known[row],
@@ -151,7 +171,7 @@ impl Timing {
                     Some(Stamped::Start) if rhythm.is_intraday() => {
                         gap.map_or(end, |gap| end.min(wall + gap))
                     }
-                    Some(Stamped::Start) => last_weekday(end - DAY).max(wall),
+                    Some(Stamped::Start) if !rhythm.is_uneven => last_weekday(end - DAY).max(wall),
                     _ if is_slow => last_weekday(wall),
                     _ => wall,
                 };
@@ -197,25 +217,49 @@ impl Timing {
         } else {
             STRETCH
         };
-        let next = |rows: &Range<usize>| Some(rows.end..rows.end + rows.end.min(STRETCH));
-        let all = std::iter::successors(Some(0..first), next);
-        all.take_while(|rows| rows.start < index.len())
-            .map(move |rows| {
-                let rows = rows.start..rows.end.min(index.len());
-                let seen = match rows.start {
-                    0 => rows.clone(),
-                    start => start.saturating_sub(STRETCH)..start + 1,
-                };
-                let wall = |place| index.local(seen.start + place);
-                let mut rhythm = Rhythm::of(&index.time[seen.clone()], wall, self.interval);
-                let is_lone_quarter = index.len() == 1 && is_end_of_quarter(wall(0));
-                if self.is_table && (is_lone_quarter || rhythm.interval.longest() > YEAR.longest())
-                {
-                    (rhythm.interval, rhythm.is_regular) = (YEAR, false);
-                    rhythm.days = Days::Scattered;
-                }
-                (rows, rhythm)
-            })
+        let (mut start, mut since) = (0, 0);
+        std::iter::from_fn(move || {
+            if start >= index.len() {
+                return None;
+            }
+            let (end, seen) = match start {
+                0 => (first, 0..first.min(index.len())),
+                _ => (
+                    start + (start - since).min(STRETCH),
+                    start.saturating_sub(STRETCH).max(since)..start + 1,
+                ),
+            };
+            let rhythm = self.rhythm(index, seen);
+            // A table that slows down, as from days to months, starts afresh after two long gaps.
+            let long = rhythm.interval.longest() * 3 / 2 + LONG_WEEKEND;
+            let is_long = |row: usize| index.time[row] - index.time[row - 1] > long;
+            let watched = if self.is_table && rhythm.is_regular {
+                index.len().min(end + 1)
+            } else {
+                0
+            };
+            let slowed = (start.max(1) + 1..watched).find(|&row| is_long(row) && is_long(row - 1));
+            let rows = start..slowed.unwrap_or(end.min(index.len()));
+            (start, since) = (rows.end, slowed.map_or(since, |row| row - 2));
+            Some((rows, rhythm))
+        })
+    }
+
+    fn rhythm(self, index: &Index, rows: Range<usize>) -> Rhythm {
+        let (stamps, wall) = (&index.time[rows.clone()], |place| {
+            index.local(rows.start + place)
+        });
+        let mut rhythm = Rhythm::of(stamps, wall, self.interval);
+        if self.interval.is_none() {
+            rhythm.cover_gaps(stamps, !self.is_table);
+        }
+        let is_lone_quarter =
+            index.len() == 1 && self.interval.is_none() && is_end_of_quarter(wall(0));
+        if self.is_table && (is_lone_quarter || rhythm.interval.longest() > YEAR.longest()) {
+            (rhythm.interval, rhythm.is_regular) = (YEAR, false);
+            rhythm.days = Days::Scattered;
+        }
+        rhythm
     }
 
     /// Which end of their periods the stamps are at, if the user says or the rows leave no doubt.
@@ -256,6 +300,7 @@ impl Timing {
     fn after(self, delay: Span, wall: Time, end: Time, rhythm: &Rhythm) -> Result<Time> {
         let (known, interval) = (delay.shift(wall, 1), rhythm.interval);
         let least = match self.reading(rhythm) {
+            None if !rhythm.is_regular && rhythm.days == Days::Opening => ONE_MONTH,
             _ if !rhythm.is_regular || interval == ONE_DAY => return Ok(known),
             None | Some(Stamped::Start) => interval,
             _ if self.is_table && self.stamped.is_none() && rhythm.days == Days::Closing => ONE_DAY,
@@ -271,6 +316,17 @@ impl Timing {
              stamp; use at least {least}{otherwise}"
         );
         Ok(known)
+    }
+
+    /// How long the day of a row may still run when `delay` has passed. A bar stamped at its end,
+    /// and a figure with a time of day, are complete at their stamp.
+    fn rest_of_day(self, delay: Span, rhythm: &Rhythm, index: &Index) -> Time {
+        let is_complete =
+            self.is_table || self.stamped == Some(Stamped::End) || rhythm.is_intraday();
+        match index.clock != Clock::Date && is_complete {
+            true => 0,
+            false => (DAY - delay.longest()).max(0),
+        }
     }
 
     /// When a row whose period ends at `end` is known, if the user does not say.

@@ -24,6 +24,8 @@ pub struct Rhythm {
     /// Of months, where the stamps fall.
     pub days: Days,
     pub on_the_hour: bool,
+    /// Whether the periods differ in length, so that `interval` is only an upper bound.
+    pub is_uneven: bool,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -63,6 +65,35 @@ impl Rhythm {
                 .flatten(),
             days,
             on_the_hour: walls().all(|wall| wall % HOUR == 0),
+            is_uneven: false,
+        }
+    }
+
+    /// Periods of several days that keep to no weekday or day of the month take their length from
+    /// their gaps. Bars whose gaps differ a little, as those of so many trading days do, may last
+    /// as long as the longest and a weekend more.
+    pub fn cover_gaps(&mut self, stamps: &[Time], are_bars: bool) {
+        const LEAST_GAPS: usize = 3;
+        let days = || {
+            stamps
+                .windows(2)
+                .map(|pair| (pair[1] - pair[0] + DAY / 2) / DAY)
+        };
+        let keeps_calendar = self.weekday.is_some() || self.days != Days::Scattered;
+        if keeps_calendar || days().len() < LEAST_GAPS || days().any(|gap| gap < 2) {
+            return;
+        }
+        let mut gaps = Vec::from_iter(days());
+        gaps.sort_unstable();
+        let usual = gaps[gaps.len() / 2];
+        gaps.retain(|gap| (gap - usual).abs() <= (usual / 4).max(3));
+        let (shortest, longest) = (gaps[0], gaps[gaps.len() - 1]);
+        let is_uneven = shortest < longest;
+        if 8 * gaps.len() >= 7 * days().len()
+            && (are_bars || !is_uneven && longest < i64::from(LAST_DAYS))
+        {
+            self.interval = Span::Fixed((longest + if is_uneven { 3 } else { 0 }) * DAY);
+            (self.is_regular, self.is_uneven) = (true, is_uneven);
         }
     }
 

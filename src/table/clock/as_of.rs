@@ -33,7 +33,7 @@ pub fn as_of(
             (true, true) => known.min(stamp + gap),
             (true, false) => known - Time::from(dated_at_once && known > stamp),
             // A daily bar may see the same day's close, but no earlier bar of that day may.
-            (false, true) if dated_at_once => decides - DAY,
+            (false, true) => decides - other.known_early_by,
             // A day that was resampled ends at a local midnight.
             (false, _) if own.clock == Clock::Date && other.delay_stated => {
                 match own.delay_stated {

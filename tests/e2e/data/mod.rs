@@ -3,6 +3,7 @@
 mod bars;
 mod caching;
 mod junk;
+mod periods;
 mod stamps;
 mod tables;
 mod timing;

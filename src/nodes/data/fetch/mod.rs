@@ -265,6 +265,10 @@ impl Source for Fetch {
         symbols.into_iter().map(part).collect()
     }
 
+    fn excludes(&self) -> bool {
+        self.exclude.is_some() && self.symbols.is_none()
+    }
+
     fn selects(&self) -> bool {
         (self.symbols.is_some() || self.exclude.is_some())
             && matches!(self.source, None | Some(Origin::Sample))
