@@ -227,7 +227,7 @@ impl Tasks {
             .state
             .task
             .as_ref()
-            .filter(|_| !self.planning && !self.lost.get())
+            .filter(|_| !self.planning && !self.expects_new_bars && !self.lost.get())
         else {
             return Ok(handle);
         };

@@ -174,8 +174,9 @@ fn the_cache_drops_old_results_but_not_those_in_use_nor_any_record() {
     for other in 2..6 {
         run(other);
     }
-    assert!(results_size(&project) < 2 * size);
-    assert_eq!(total(&run(1), "fits"), total(&first, "fits"));
+    // The last run also uses the first for its list of folds, and the one before for its keys.
+    assert_eq!((results_size(&project) as f64 / size as f64).round(), 3.0);
+    assert_eq!(total(&run(2), "fits"), total(&first, "fits"));
     let records: Value = serde_json::from_str(&project.ok(&["runs", "--json"])).unwrap();
     assert_eq!(records.as_array().unwrap().len(), 5);
 }
