@@ -19,7 +19,8 @@ const MEMORY: usize = 20;
 /// What is wrong with one bar. The default is a sound one.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Quality {
-    /// Its volume is zero, in a series that has volume. Nothing else is then judged.
+    /// Its volume is zero, in a series that has volume, or it was filled in from the bar before.
+    /// Nothing else is then judged.
     pub untraded: bool,
     /// Bad ticks: many times beyond the rest of the bar.
     pub bad_open: bool,
@@ -59,6 +60,9 @@ pub fn is_price(value: f64) -> bool {
 struct Past {
     close: Option<f64>,
     has_volume: bool,
+    bar: [f64; 5],
+    /// How many bars in a row had another volume than the one before.
+    volume_changes: usize,
     moves: usize,
     usual_move: f64,
     usual_volume: f64,
@@ -66,12 +70,15 @@ struct Past {
 
 impl Past {
     #[inline]
-    fn judge(&mut self, [open, high, low, close, volume]: [f64; 5]) -> Quality {
+    fn judge(&mut self, bar: [f64; 5]) -> Quality {
+        let [open, high, low, close, volume] = bar;
         let price = |value: f64| if is_price(value) { value } else { f64::NAN };
         let (open, close, before) = (price(open), price(close), self.close.unwrap_or(f64::NAN));
         // Until a series shows volume, only a bar that merely repeats the last close is idle.
         let repeats = high == low && close == before;
-        if volume == 0.0 && (self.has_volume || repeats) {
+        let is_copy = bar == self.bar && 2 * self.volume_changes >= MEMORY;
+        let is_filled_in = is_copy || repeats && self.has_volume && volume.is_nan();
+        if is_filled_in || volume == 0.0 && (self.has_volume || repeats) {
             return Quality {
                 untraded: true,
                 ..Quality::default()
@@ -103,6 +110,12 @@ impl Past {
             self.usual_volume += weight * (volume.max(0.0) - self.usual_volume);
         }
         self.has_volume |= volume > 0.0;
+        self.volume_changes = if volume == self.bar[4] {
+            0
+        } else {
+            self.volume_changes + 1
+        };
+        self.bar = bar;
         if !(close.is_nan() && start.is_nan()) {
             self.close = Some(if close.is_nan() { start } else { close });
         }
@@ -172,6 +185,15 @@ mod tests {
         assert!(opened.bad_open && opened.bad_low && !opened.jump);
         assert!(!after_calm([99.0, 190.0, 50.0, 101.0, 9.0]).is_suspect());
         assert!(!after_calm([99.0, 101.0, -200.0, -180.0, 9.0]).is_suspect());
+    }
+
+    #[test]
+    fn a_bar_filled_in_from_the_one_before_is_untraded() {
+        assert!(after_calm([100.0, 100.0, 100.0, 100.0, f64::NAN]).untraded);
+        let bar = |row: i32| [100.5, 102.0, 99.0, 101.0, f64::from(1000 + row.min(20))];
+        assert!(!last_of(&Vec::from_iter((0..=20).map(bar))).untraded);
+        assert!(last_of(&Vec::from_iter((0..=22).map(bar))).untraded);
+        assert!(!last_of(&[bar(0); 30]).untraded);
     }
 
     #[test]

@@ -24,7 +24,13 @@ pub fn of(rows: &[LeaderboardRow], trials: &Trials) -> String {
     };
     let luck = match trials.count + trials.elsewhere {
         0 | 1 => "luck".to_owned(),
-        tries => format!("luck over {tries} tries"),
+        tries => match trials.choice.filter(|choice| choice.tries > tries as f64) {
+            Some(choice) => format!(
+                "luck in keeping {} of {} symbols that were already scored",
+                choice.kept, choice.scored
+            ),
+            None => format!("luck over {tries} tries"),
+        },
     };
     let lack = match best.backtest {
         Some(_) => "no backtest gave a result",

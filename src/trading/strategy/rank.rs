@@ -50,6 +50,8 @@ pub struct Rank<'a> {
     rebalances: Option<&'a [bool]>,
     seed: u64,
     candidates: Vec<Candidate<'a>>,
+    /// Only a positive score is bought and only a negative one sold, as a rule means them.
+    pub keeps_sides: bool,
     /// The decisions at which a place went by lot.
     pub ties: usize,
 }
@@ -62,6 +64,7 @@ impl<'a> Rank<'a> {
             rebalances,
             seed,
             candidates: Vec::new(),
+            keeps_sides: false,
             ties: 0,
         }
     }
@@ -97,7 +100,10 @@ impl<'a> Rank<'a> {
         let scored: Vec<Claim> = holdings.iter().enumerate().filter_map(scored).collect();
         // Too few symbols are shared between the sides, so that none is on both.
         let longs = top.min((scored.len() * top).div_ceil(top + bottom));
-        let shorts = bottom.min(scored.len() - longs);
+        let (longs, shorts) = match self.keeps_sides {
+            true => (top, bottom),
+            false => (longs, bottom.min(scored.len() - longs)),
+        };
 
         let (mut chosen, mut has_tie) = (vec![(0, 0.0); holdings.len()], false);
         let picks = [(1, longs), (-1, shorts)].map(|(side, places)| {
@@ -107,7 +113,8 @@ impl<'a> Rank<'a> {
             let free = scored.iter().filter(|claim| {
                 let filter = self.candidates[claim.market].filter;
                 let allowed = holdings[claim.market].may_take(side, filter.map(|f| f[claim.row]));
-                chosen[claim.market].0 == 0 && allowed
+                let is_opposed = self.keeps_sides && f64::from(side) * claim.merit < 0.0;
+                chosen[claim.market].0 == 0 && allowed && !is_opposed
             });
             let claims = free.map(|&claim| Claim {
                 // Adding zero turns -0 into 0, which `total_cmp` would tell apart.

@@ -4,6 +4,7 @@ mod accounting;
 mod calendars;
 mod explore;
 mod filters;
+mod halts;
 mod harness;
 mod junk;
 mod luck;

@@ -124,6 +124,26 @@ fn choosing_the_best_symbol_counts_all_that_were_scored() {
 }
 
 #[test]
+fn a_choice_counts_as_much_if_its_symbols_were_scored_in_separate_runs() {
+    let among = |symbols: &[String]| format!("prices.symbols=[{}]", symbols.join(", "));
+    let (together, apart) = (project(12, ""), project(12, ""));
+    let run = together.run(&[]);
+    let sharpe = |symbol: &String| {
+        run["variants"][0]["metrics"]["trade"]["symbols"][symbol]["sharpe"]
+            .as_f64()
+            .unwrap()
+    };
+    let mut symbols = Vec::from_iter((0..12).map(|seed| format!("S{seed}")));
+    for some in symbols.chunks(2) {
+        apart.run(&["--set", &among(some)]);
+    }
+    symbols.sort_by(|a, b| sharpe(b).total_cmp(&sharpe(a)));
+    let choice = |project| evidence(project, &[&among(&symbols[..4])])["symbol_choice"].clone();
+    assert_eq!(choice(&apart), choice(&together));
+    assert_eq!(choice(&apart)["scored"], 12);
+}
+
+#[test]
 fn trying_symbols_one_by_one_counts_too() {
     let project = project(8, "");
     let run = |number| evidence(&project, &[&format!("prices.symbols=S{number}")]);

@@ -7,7 +7,7 @@ use rand::RngExt;
 
 use crate::numeric::rng;
 use crate::numeric::stats::{mean, present};
-use crate::table::{FOLD, Frame, Panel, Time, clock};
+use crate::table::{FOLD, Frame, Panel, Span, Time, clock};
 
 /// The last row that is left as it is.
 #[derive(Clone)]
@@ -48,15 +48,17 @@ pub fn spread(panels: &[&Panel], count: usize) -> Vec<CutPoint> {
 type Ranking<'a> = dyn Fn(&Frame) -> Vec<f64> + 'a;
 type ColumnRanking<'a> = dyn Fn(&Frame, &[f64]) -> Vec<f64> + 'a;
 
-/// About `count` cuts for one program, and one more for each column up to as many again. They are
+/// About `count` + 2 cuts for one program, and one more for each column up to as many again. They are
 /// taken in turn from every way in which a row can stand out.
 pub fn telling(output: &Panel, inputs: &[&Panel], bars: &Panel, count: usize) -> Vec<CutPoint> {
     let names = output.names();
-    let count = count + names.len().min(count);
+    let count = count + names.len().min(count) + 2;
     let ranked = |ranking: &Ranking| best(output, count, ranking);
     let mut lists = vec![
         ranked(&fold_starts),
         ranked(&|frame| gaps(frame, inputs)),
+        best(output, 1, &month_ends),
+        best(output, 1, &|frame| coming_volume(frame, bars)),
         best(output, 1, &|frame| {
             Vec::from_iter((0..frame.len()).map(|row| -(row as f64)))
         }),
@@ -126,6 +128,23 @@ fn gaps(frame: &Frame, inputs: &[&Panel]) -> Vec<f64> {
         }
     }
     weights
+}
+
+fn month_ends(frame: &Frame) -> Vec<f64> {
+    let month = |row| Span::Months(1).period(frame.index.local(row));
+    Vec::from_iter((1..frame.len()).map(|row| only(month(row - 1) != month(row))))
+}
+
+/// The rise in volume on the next bar.
+fn coming_volume(frame: &Frame, bars: &Panel) -> Vec<f64> {
+    let bars = bars
+        .get(&frame.symbol)
+        .map(|bars| bars.on_rows(&frame.index));
+    let volume = bars.as_ref().and_then(|bars| bars.get("volume"));
+    let pairs = volume
+        .into_iter()
+        .flat_map(|volume| volume.values.windows(2));
+    pairs.map(|pair| pair[1] / pair[0]).collect()
 }
 
 fn rarity(values: &[f64]) -> Vec<f64> {

@@ -127,6 +127,7 @@ impl Backtest {
         let (time, rebalances) = (&account.timeline.time, account.rebalances.as_deref());
         if self.shares_account() {
             let mut rank = Rank::new(self.selection(), rebalances, account.seed);
+            rank.keeps_sides = account.signals.iter().any(|own| own.is_rule);
             for own in account.signals {
                 let closes = own.listing.all_closes();
                 rank.add(

@@ -57,5 +57,6 @@ fn are_survivors(ledgers: &[Ledger], time: &[Time]) -> bool {
     let (start, end) = (time[0], time[time.len() - 1]);
     let slack = SAME_END.min((end - start) / 10);
     let ends = Vec::from_iter(ledgers.iter().filter_map(|own| own.index.time.last()));
-    ends.len() >= MANY_SYMBOLS && ends.iter().all(|&&last| end - last <= slack)
+    let ended = ends.iter().filter(|&&&last| end - last > slack).count();
+    ends.len() >= MANY_SYMBOLS && 20 * ended < ends.len()
 }

@@ -32,6 +32,8 @@ pub struct Signals {
     /// Also missing where the prediction is flat, or not confident enough.
     pub candidate_score: Buffer<f64>,
     pub sides: Vec<i8>,
+    /// Its scores only say long or short.
+    pub is_rule: bool,
     /// The side that the filter lets an account enter.
     pub filter: Option<Vec<i8>>,
 }
@@ -112,6 +114,7 @@ impl Backtest {
                 .iter()
                 .map(|&score| self.side(score))
                 .collect(),
+            is_rule: is_rule(forecast),
             filter: filter.transpose()?,
             fold: fold.map(|fold| fold.slice(traded)),
             index,

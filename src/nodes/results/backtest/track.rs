@@ -204,6 +204,7 @@ impl Sum<'_> {
                 funded: &presence.funded,
                 invested: &presence.invested,
                 slippage: &own.series[Series::Slippage],
+                close: &own.series[Series::Close],
             });
         let members = Vec::from_iter(members);
         let columns = amounts.iter().map(|&amount| {

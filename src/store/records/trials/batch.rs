@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
-use indexmap::{IndexMap, IndexSet};
+use indexmap::IndexMap;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
@@ -39,6 +39,10 @@ impl Keys {
         self.backtests.contains(key) || self.others.contains(key)
     }
 
+    pub fn all(&self) -> impl Iterator<Item = &String> {
+        self.backtests.iter().chain(&self.others)
+    }
+
     pub fn add(&mut self, more: &Self) {
         self.backtests.extend(more.backtests.iter().cloned());
         self.others.extend(more.others.iter().cloned());
@@ -64,6 +68,8 @@ impl<'a> FromIterator<&'a Keys> for Keys {
 pub struct Batch {
     /// The one that scored best comes first.
     pub series: Vec<u32>,
+    /// Their scores in thousandths, to rank them among those of other runs.
+    pub scores: Vec<i32>,
     #[serde(flatten)]
     pub keys: Keys,
     pub draws: Draws,
@@ -124,8 +130,10 @@ impl<'a> Part<'a> {
             trials.map(|trial| trial.key.clone()).collect()
         };
         let curves = new.par_iter().filter_map(|trial| trial.node.curve.as_ref());
+        let (series, scores) = best_first(&new, numbers).into_iter().unzip();
         (!new.is_empty()).then(|| Batch {
-            series: best_first(&new, numbers),
+            series,
+            scores,
             keys: Keys {
                 backtests: keys(true),
                 others: keys(false),
@@ -149,7 +157,7 @@ fn draws(curve: &Curve) -> Draws {
 }
 
 /// The series by the best score that any of the trials had on each.
-fn best_first(trials: &[&Trial], numbers: &BTreeMap<&str, u32>) -> Vec<u32> {
+fn best_first(trials: &[&Trial], numbers: &BTreeMap<&str, u32>) -> IndexMap<u32, i32> {
     let merit = |metrics: &Metrics, wanted: &str| {
         let mut all = metrics.iter();
         all.find_map(|(name, &value)| (split_horizon(name).0 == wanted).then_some(value))
@@ -166,6 +174,11 @@ fn best_first(trials: &[&Trial], numbers: &BTreeMap<&str, u32>) -> Vec<u32> {
     let mut symbols = Vec::from_iter(numbers.keys());
     let best = |symbol: &str| best.get(symbol).copied().unwrap_or(f64::MIN);
     symbols.sort_by(|a, b| best(b).total_cmp(&best(a)));
-    let series = IndexSet::<u32>::from_iter(symbols.into_iter().map(|symbol| numbers[symbol]));
-    Vec::from_iter(series)
+    let mut series = IndexMap::new();
+    for symbol in symbols {
+        series
+            .entry(numbers[symbol])
+            .or_insert((1000.0 * best(symbol)) as i32);
+    }
+    series
 }

@@ -4,6 +4,7 @@
 //! for each batch of new trials on one set of series. It is apart from the records, so that
 //! counting opens one small file and deleting a record forgets nothing.
 
+mod across_runs;
 mod batch;
 mod count;
 mod format1;
@@ -120,11 +121,26 @@ pub fn tried(runs: &Path, outcome: &Outcome) -> Result<Tried> {
     }
     // Other data under the same symbol is a replaced file or another seed, not another symbol.
     let namesakes = catalog.numbers(&symbols);
-    let near = near.iter().flat_map(|(_, batches)| *batches);
-    let own: Keys = near.map(|batch| &batch.keys).collect();
+    let mut all = Vec::from_iter(near.iter().flat_map(|(_, batches)| *batches));
+    let own: Keys = all.iter().map(|batch| &batch.keys).collect();
     for (set, batches) in far {
         if !set.iter().any(|number| namesakes.contains(number)) {
             tried.add_elsewhere(set, batches, &own);
+            all.extend(batches);
+        }
+    }
+    for (position, part) in parts.iter().enumerate() {
+        let is_used = |number| {
+            touching
+                .get(&number)
+                .is_some_and(|parts| parts.contains(&position))
+        };
+        if let Some((batch, choice)) = across_runs::choice(&all, is_used, part.series.len()) {
+            tried.add(
+                &series::set_of(batch.series.iter().copied()),
+                batch,
+                Some(choice),
+            );
         }
     }
     Ok(tried)
