@@ -76,7 +76,8 @@ impl Past {
         let (open, close, before) = (price(open), price(close), self.close.unwrap_or(f64::NAN));
         // Until a series shows volume, only a bar that merely repeats the last close is idle.
         let repeats = high == low && close == before;
-        let is_copy = bar == self.bar && 2 * self.volume_changes >= MEMORY;
+        let is_copy = (bar == self.bar || repeats && volume == self.bar[4])
+            && 2 * self.volume_changes >= MEMORY;
         let is_filled_in = is_copy || repeats && self.has_volume && volume.is_nan();
         if is_filled_in || volume == 0.0 && (self.has_volume || repeats) {
             return Quality {
@@ -193,6 +194,8 @@ mod tests {
         let bar = |row: i32| [100.5, 102.0, 99.0, 101.0, f64::from(1000 + row.min(20))];
         assert!(!last_of(&Vec::from_iter((0..=20).map(bar))).untraded);
         assert!(last_of(&Vec::from_iter((0..=22).map(bar))).untraded);
+        let flat = [101.0, 101.0, 101.0, 101.0, 1020.0];
+        assert!(last_of(&Vec::from_iter((0..=20).map(bar).chain([flat]))).untraded);
         assert!(!last_of(&[bar(0); 30]).untraded);
     }
 

@@ -46,3 +46,16 @@ pub fn instruction_set() -> &'static str {
         _ => std::env::consts::ARCH,
     }
 }
+
+/// Asks for memory that will soon be read. Any address will do, since nothing is read from it.
+#[inline(always)]
+pub fn prefetch<T>(address: *const T) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: every x86-64 processor has SSE, and a prefetch cannot fault.
+    unsafe {
+        use std::arch::x86_64::{_MM_HINT_T1, _mm_prefetch};
+        _mm_prefetch::<_MM_HINT_T1>(address.cast());
+    }
+    #[cfg(not(target_arch = "x86_64"))]
+    let _ = address;
+}

@@ -97,7 +97,7 @@ fn about_best(best: &LeaderboardRow) -> Vec<String> {
         notes.push(format!("A better result would be fragile: {levels}."));
     }
     if best.is_among_survivors() {
-        notes.push("Every symbol has bars to the end, so those that failed or were bought out may be missing from the data.".to_owned());
+        notes.push("All or nearly all symbols have bars to the end, so those that failed or were bought out may be missing from the data.".to_owned());
     }
     let named = best.curve.iter().flat_map(|c| &c.evidence.named_benchmark);
     for shared in named.map(|named| &named.shared) {

@@ -12,7 +12,7 @@ use super::histogram::{Sums, cell, place};
 use crate::learn::trees::bins::{Binned, MAX_BINS};
 use crate::learn::trees::masks::{self, Rows, Stretch};
 use crate::learn::trees::{BLOCK, TASK_BLOCKS};
-use crate::numeric::simd::vectorized;
+use crate::numeric::simd::{prefetch, vectorized};
 
 const GROUP: usize = 8;
 
@@ -146,6 +146,7 @@ impl Adder {
                 rows,
                 groups * GROUP,
                 &pairs[span],
+                Upcoming::default(),
             );
         }
         // Gathering in a loop of its own lets many loads from far-flung rows overlap.
@@ -154,17 +155,24 @@ impl Adder {
             self.pairs.resize(count, 0);
             self.cells.resize(count, Default::default());
         }
+        for (&row, pair) in rows.iter().zip(&mut self.pairs) {
+            *pair = pairs[row as usize];
+        }
         let (width, mut sums) = (GATHERED * GROUP, &mut self.sums[..]);
         for features in features.chunk_by(|a, b| a / width == b / width) {
             let part = features[0] / width;
             let source = &cells.rows[part * GATHERED..];
-            for ((&row, pair), cells) in rows.iter().zip(&mut self.pairs).zip(&mut self.cells) {
-                *pair = pairs[row as usize];
+            for (&row, cells) in rows.iter().zip(&mut self.cells) {
                 cells.copy_from_slice(&source[row as usize * groups..][..GATHERED]);
             }
             let own = sums
                 .split_off_mut(..features.len())
                 .expect("each feature has sums");
+            let upcoming = Upcoming {
+                rows: if sums.is_empty() { &[] } else { rows },
+                last: source.as_ptr().wrapping_add(2 * GATHERED - 1),
+                groups,
+            };
             add(
                 own,
                 features,
@@ -172,9 +180,19 @@ impl Adder {
                 self.cells.as_flattened().as_flattened(),
                 width,
                 &self.pairs[..count],
+                upcoming,
             );
         }
     }
+}
+
+/// The cells that will be gathered next. Asking for them during the additions hides the wait for memory.
+#[derive(Clone, Copy, Default)]
+struct Upcoming<'a> {
+    rows: &'a [u32],
+    /// The last of those groups in row 0.
+    last: *const Group,
+    groups: usize,
 }
 
 /// Adds rows that lie `stride` cells apart, and start with the cell of the feature `first`.
@@ -185,6 +203,7 @@ fn add(
     cells: &[u8],
     stride: usize,
     pairs: &[Pair],
+    mut upcoming: Upcoming,
 ) {
     for (sums, features) in sums.chunks_mut(GROUP).zip(features.chunks(GROUP)) {
         let add_group = match sums.len() {
@@ -197,7 +216,14 @@ fn add(
             7 => add_group::<7>,
             _ => add_group::<8>,
         };
-        add_group(sums, features, &cells[features[0] - first..], stride, pairs);
+        add_group(
+            sums,
+            features,
+            &cells[features[0] - first..],
+            stride,
+            pairs,
+            std::mem::take(&mut upcoming),
+        );
     }
 }
 
@@ -208,12 +234,20 @@ fn add_group<const FEATURES: usize>(
     cells: &[u8],
     stride: usize,
     pairs: &[Pair],
+    upcoming: Upcoming,
 ) {
     let offsets: [usize; FEATURES] = std::array::from_fn(|at| features[at] - features[0]);
     // Constant offsets spare the loop a register for each.
     match offsets[FEATURES - 1] == FEATURES - 1 {
-        true => add_at::<FEATURES>(sums, std::array::from_fn(|at| at), cells, stride, pairs),
-        false => add_at(sums, offsets, cells, stride, pairs),
+        true => add_at::<FEATURES>(
+            sums,
+            std::array::from_fn(|at| at),
+            cells,
+            stride,
+            pairs,
+            upcoming,
+        ),
+        false => add_at(sums, offsets, cells, stride, pairs, upcoming),
     }
 }
 
@@ -224,17 +258,28 @@ fn add_at<const FEATURES: usize>(
     cells: &[u8],
     stride: usize,
     pairs: &[Pair],
+    upcoming: Upcoming,
 ) {
     let (sums, last) = (
         &mut sums[..FEATURES],
         offsets.into_iter().max().unwrap_or(0),
     );
     assert!(pairs.is_empty() || (pairs.len() - 1) * stride + last < cells.len());
-    for (row, &pair) in pairs.iter().enumerate() {
+    let mut add_row = |row: usize, pair: Pair| {
         for (sums, offset) in sums.iter_mut().zip(offsets) {
             // SAFETY: the furthest cell of the last row was just checked.
             let cell = unsafe { *cells.get_unchecked(row * stride + offset) };
             sums[usize::from(cell)] += pair;
         }
+    };
+    if upcoming.rows.len() != pairs.len() {
+        return pairs
+            .iter()
+            .enumerate()
+            .for_each(|(row, &pair)| add_row(row, pair));
+    }
+    for (row, (&pair, &next)) in pairs.iter().zip(upcoming.rows).enumerate() {
+        prefetch(upcoming.last.wrapping_add(next as usize * upcoming.groups));
+        add_row(row, pair);
     }
 }
