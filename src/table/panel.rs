@@ -14,8 +14,13 @@ pub struct Panel {
 
 impl Panel {
     pub fn get(&self, symbol: &str) -> Option<&Frame> {
-        let found = self.frames.binary_search_by_key(&symbol, |f| &f.symbol);
-        found.ok().map(|position| &self.frames[position])
+        self.position(symbol).map(|position| &self.frames[position])
+    }
+
+    pub fn position(&self, symbol: &str) -> Option<usize> {
+        self.frames
+            .binary_search_by_key(&symbol, |f| &f.symbol)
+            .ok()
     }
 
     /// The frame that goes with `symbol`: its own, or the only one.

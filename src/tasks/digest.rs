@@ -40,9 +40,19 @@ impl Digest {
         };
         let mut known = Vec::new();
         for (input, digest) in inputs {
-            if let Output::Panel(input) = input {
+            let Output::Panel(input) = input else {
+                continue;
+            };
+            if input.frames.len() <= panel.frames.len() {
                 known.extend(input.frames.iter().zip(&digest.frames));
+                continue;
             }
+            // One symbol may be put together from hundreds of files that each hold thousands.
+            let places = panel
+                .frames
+                .iter()
+                .filter_map(|frame| input.position(&frame.symbol));
+            known.extend(places.map(|place| (&input.frames[place], &digest.frames[place])));
         }
         known.sort_by_key(|(frame, _)| &frame.symbol);
         let digest = |frame: &Frame| {
