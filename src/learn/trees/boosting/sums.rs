@@ -265,21 +265,35 @@ fn add_at<const FEATURES: usize>(
         offsets.into_iter().max().unwrap_or(0),
     );
     assert!(pairs.is_empty() || (pairs.len() - 1) * stride + last < cells.len());
-    let mut add_row = |row: usize, pair: Pair| {
-        for (sums, offset) in sums.iter_mut().zip(offsets) {
+    // Two loops, so that the one with nothing to fetch pays nothing for it.
+    if upcoming.rows.len() == pairs.len() {
+        for (row, (&pair, &next)) in pairs.iter().zip(upcoming.rows).enumerate() {
+            prefetch(upcoming.last.wrapping_add(next as usize * upcoming.groups));
             // SAFETY: the furthest cell of the last row was just checked.
-            let cell = unsafe { *cells.get_unchecked(row * stride + offset) };
-            sums[usize::from(cell)] += pair;
+            unsafe { add_row(sums, offsets, cells, row * stride, pair) };
         }
-    };
-    if upcoming.rows.len() != pairs.len() {
-        return pairs
-            .iter()
-            .enumerate()
-            .for_each(|(row, &pair)| add_row(row, pair));
+        return;
     }
-    for (row, (&pair, &next)) in pairs.iter().zip(upcoming.rows).enumerate() {
-        prefetch(upcoming.last.wrapping_add(next as usize * upcoming.groups));
-        add_row(row, pair);
+    for (row, &pair) in pairs.iter().enumerate() {
+        // SAFETY: as above.
+        unsafe { add_row(sums, offsets, cells, row * stride, pair) };
+    }
+}
+
+/// # Safety
+///
+/// `first` plus each of `offsets` must lie within `cells`.
+#[inline(always)]
+unsafe fn add_row<const FEATURES: usize>(
+    sums: &mut [Sums],
+    offsets: [usize; FEATURES],
+    cells: &[u8],
+    first: usize,
+    pair: Pair,
+) {
+    for (sums, offset) in sums.iter_mut().zip(offsets) {
+        // SAFETY: the caller has checked it.
+        let cell = unsafe { *cells.get_unchecked(first + offset) };
+        sums[usize::from(cell)] += pair;
     }
 }
