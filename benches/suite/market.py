@@ -29,7 +29,7 @@ def growth(programs: Programs) -> Row:
 
 
 def rows(programs: Programs) -> Rows:
-    peer = [programs.python("qlib"), "-m", "peers.market"]
+    peer: list[str | Path] = [programs.python("qlib"), "-m", "peers.market"]
 
     @cache
     def store() -> Path:
