@@ -28,7 +28,10 @@ pub async fn attempt(runtime: &Runtime, step: &Arc<Step>, mut task: Task) -> Tas
     let mut notes = handle.entry().notes.iter();
     if let Some(cause) = notes.find_map(|note| note.text.strip_prefix(LEFT_OUT)) {
         let catalog = catalog(runtime, step.source()).await?;
-        let is_longest = |symbol| catalog.rows(symbol) == catalog.size().most_rows;
+        let is_longest = |symbol| {
+            let rows = catalog.rows(symbol);
+            catalog.symbols().all(|other| catalog.rows(other) <= rows)
+        };
         if origin.group.symbol().is_none_or(is_longest) {
             return Err(runtime.tasks.fail(&origin, anyhow!("{cause}")));
         }

@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 
 use super::exclude::Exclude;
 use crate::nodes::params::{Many, Relative, suggest};
@@ -114,6 +114,11 @@ pub fn window(start: &Option<String>, end: &Option<String>) -> Result<Window, In
         }
         _ => Ok(Window { start, end }),
     }
+}
+
+/// The window of a node that has passed its check.
+pub fn checked_window(start: &Option<String>, end: &Option<String>) -> Result<Window> {
+    window(start, end).map_err(|invalid| anyhow!(invalid.message))
 }
 
 pub fn check_options(options: &Options) -> Result<(), Invalid> {

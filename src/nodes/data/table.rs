@@ -1,6 +1,6 @@
 //! The `table` node: dated numbers other than prices.
 
-use anyhow::{Result, anyhow};
+use anyhow::Result;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -128,8 +128,7 @@ impl Source for Table {
         symbols: Option<&[String]>,
         context: &mut Context,
     ) -> Result<Vec<Frame>> {
-        let window =
-            files::window(&self.start, &self.end).map_err(|fault| anyhow!(fault.message))?;
+        let window = files::checked_window(&self.start, &self.end)?;
         let (selection, findings) = (Selection { symbols, window }, &mut context.findings);
         read::file(
             files::input(part),
@@ -153,8 +152,7 @@ impl Source for Table {
             max_age: self.max_age,
             is_table: true,
         };
-        let window =
-            files::window(&self.start, &self.end).map_err(|fault| anyhow!(fault.message))?;
+        let window = files::checked_window(&self.start, &self.end)?;
         files::assemble(pieces, timing, window, &mut context.findings)
     }
 }

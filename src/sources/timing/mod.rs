@@ -145,6 +145,9 @@ impl Timing {
                     timed.delay_stated = false;
                 }
             }
+            if let Some(delay) = self.delay.filter(|_| rows.start == 0) {
+                timed.known_early_by = self.rest_of_day(delay, &rhythm, index);
+            }
             let is_slow = rhythm.is_slower_than_daily();
             waits |= self.is_table && is_slow && !is_stated;
             let is_guess =
@@ -154,9 +157,6 @@ impl Timing {
                 let (offset, gap) = (wall - index.time[row], gaps.next().filter(|&gap| gap > 0));
                 let end = self.end(&rhythm, index, wall);
                 opens_in_the_evening |= is_guess && is_evening(index, wall);
-                if let Some(delay) = self.delay.filter(|_| row == 0) {
-                    timed.known_early_by = self.rest_of_day(delay, &rhythm, index);
-                }
                 let at = match self.delay {
                     Some(delay) => self.after(delay, wall, end, &rhythm)? - offset,
                     None if is_stated => index.known[row],

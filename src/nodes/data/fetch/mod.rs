@@ -4,7 +4,7 @@ mod checks;
 
 use std::path::PathBuf;
 
-use anyhow::{Result, anyhow};
+use anyhow::Result;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -108,7 +108,7 @@ impl Fetch {
     }
 
     fn window(&self) -> Result<Window> {
-        files::window(&self.start, &self.end).map_err(|invalid| anyhow!(invalid.message))
+        files::checked_window(&self.start, &self.end)
     }
 
     fn wanted(&self) -> Wanted<'_> {
