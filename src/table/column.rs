@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::Values;
+use super::{Categories, Values};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Column {
@@ -19,10 +19,12 @@ pub struct Column {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Role {
     Value,
-    /// A label, a prediction or any other category: each value is a position in this list.
+    /// A label, a prediction or a regime: each value is a position in this list.
     Class(Arc<[Class]>),
     /// Bookkeeping between nodes: never shown, and never a feature.
     Internal,
+    /// Text, such as a sector: each value is a [code](Categories::code), and no quantity.
+    Category(Arc<Categories>),
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -73,6 +75,13 @@ impl Column {
     pub fn classes(&self) -> Option<&Arc<[Class]>> {
         match &self.role {
             Role::Class(classes) => Some(classes),
+            _ => None,
+        }
+    }
+
+    pub fn categories(&self) -> Option<&Arc<Categories>> {
+        match &self.role {
+            Role::Category(categories) => Some(categories),
             _ => None,
         }
     }

@@ -2,6 +2,7 @@
 
 mod arrow;
 mod buffer;
+mod category;
 pub mod clock;
 mod column;
 mod curve;
@@ -25,6 +26,7 @@ mod time_type;
 mod values;
 
 pub use buffer::{Buffer, Element};
+pub use category::Categories;
 pub use column::{Class, Column, Role};
 pub use curve::{Curve, Evidence, Harshness, NamedBenchmark, Replay};
 pub use failure::{Failure, TaskName};
@@ -41,6 +43,6 @@ pub use panel::Panel;
 pub use quality::{Quality, is_price};
 pub use result_table::{Cell, ResultTable};
 pub use span::{Length, ShorterThanABar, Span};
-pub use targets::{FOLD, Forecast, Target, Tradable};
+pub use targets::{FOLD, Forecast, REBALANCES, Target, Tradable};
 pub use time::{Clock, Time};
 pub use values::Values;

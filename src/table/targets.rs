@@ -6,6 +6,9 @@ use super::{Buffer, Column, Frame, Role};
 /// The internal column that the engine adds to the test rows of all folds: each row's fold.
 pub const FOLD: &str = "fold";
 
+/// The internal column of predictions whose scores are weights: 1 on a row that decided them anew.
+pub const REBALANCES: &str = "rebalances";
+
 /// One thing to predict.
 #[derive(Clone, Debug)]
 pub struct Target {
