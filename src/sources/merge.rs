@@ -1,8 +1,8 @@
 //! Puts rows in time order, once each: within a file, and across the files of one symbol.
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Error, Result, anyhow, bail};
 
-use super::cells::Stamp;
+use super::cells::{Stamp, excerpt};
 use super::timing;
 use crate::table::{Clock, Column, Findings, Frame, Index, Time};
 
@@ -20,6 +20,14 @@ pub fn stamp(index: &Index, row: usize) -> Stamp {
     Stamp {
         wall: index.local(row),
         offset: (index.clock == Clock::Zoned).then(|| index.offset(row)),
+    }
+}
+
+/// A row as a message names it.
+pub fn describe(frame: &Frame, row: usize) -> String {
+    match frame.index.clock {
+        Clock::Undated => frame.symbol.clone(),
+        _ => format!("{} at {}", frame.symbol, stamp(&frame.index, row)),
     }
 }
 
@@ -51,6 +59,17 @@ pub fn in_order(frame: &Frame) -> Result<(Frame, Repeats), [usize; 2]> {
     Ok((ordered, Repeats(time.len() - rows.len())))
 }
 
+/// The fault of a column that is `text` in `file`, and numbers in `other`.
+pub fn text_among_numbers(text: &Column, file: &str, other: &str) -> Error {
+    let word = text.values.first_present().and_then(|row| text.text(row));
+    anyhow!(
+        "{file}, column `{}`: `{}` is not a number, as the values in {other} are; correct it, or \
+         list it in `missing` if it stands for a missing value",
+        text.name,
+        excerpt(word.unwrap_or_default(), 60)
+    )
+}
+
 /// One symbol's frames from several named files, as one. A column that a file lacks is missing there.
 pub fn pieces(mut pieces: Vec<(String, Frame)>, findings: &mut Findings) -> Result<Frame> {
     if pieces.iter().any(|(_, frame)| !frame.is_empty()) {
@@ -59,7 +78,14 @@ pub fn pieces(mut pieces: Vec<(String, Frame)>, findings: &mut Findings) -> Resu
     if pieces.len() < 2 {
         return Ok(pieces.pop().context("there are no rows")?.1);
     }
-    if pieces.iter().all(|(_, f)| timing::are_dates(&f.index)) {
+    let is_undated = |piece: &&(String, Frame)| piece.1.index.clock == Clock::Undated;
+    let undated = pieces.iter().find(is_undated);
+    if let (Some((without, _)), Some((with, _))) = (undated, pieces.iter().find(|p| !is_undated(p)))
+    {
+        bail!("{with} has dates and {without} has none; read them with a `table` each");
+    }
+    let plain_clock = undated.map_or(Clock::Naive, |_| Clock::Undated);
+    if undated.is_none() && pieces.iter().all(|(_, f)| timing::are_dates(&f.index)) {
         for (_, frame) in &mut pieces {
             frame.index = timing::as_dates(&frame.index);
         }
@@ -74,7 +100,7 @@ pub fn pieces(mut pieces: Vec<(String, Frame)>, findings: &mut Findings) -> Resu
     }
     let frames = || pieces.iter().map(|(_, frame)| frame);
     let index = Index {
-        clock: zoned.map_or(Clock::Naive, |_| Clock::Zoned),
+        clock: zoned.map_or(plain_clock, |_| Clock::Zoned),
         ..Index::concatenate(&Vec::from_iter(frames().map(|frame| &frame.index)))
     };
     let mut widest_first: Vec<_> = frames().collect();
@@ -97,7 +123,21 @@ pub fn pieces(mut pieces: Vec<(String, Frame)>, findings: &mut Findings) -> Resu
                 }
             }
         }
-        columns.push(column.with_values(values));
+        let owners = pieces
+            .iter()
+            .filter_map(|(file, frame)| Some((file, frame.get(&column.name)?)));
+        let column = match owners.clone().find(|(_, own)| own.is_category()) {
+            Some((file, text)) => {
+                let has_numbers =
+                    |own: &Column| !own.is_category() && own.values.first_present().is_some();
+                if let Some((other, _)) = owners.clone().find(|(_, own)| has_numbers(own)) {
+                    return Err(text_among_numbers(text, file, other));
+                }
+                text
+            }
+            None => column,
+        };
+        columns.push(column.with_values_from(owners.map(|(_, own)| own), values));
     }
     let joined = Frame::new(pieces[0].1.symbol.clone(), index, columns);
     let (frame, repeats) = in_order(&joined).or_else(|clash| {
@@ -109,8 +149,8 @@ pub fn pieces(mut pieces: Vec<(String, Frame)>, findings: &mut Findings) -> Resu
             };
             pieces.iter().find(holds).map_or("", |(name, _)| name)
         });
-        let (symbol, stamp) = (&joined.symbol, stamp(&joined.index, clash[0]));
-        bail!("{first} and {second} give different values for {symbol} at {stamp}; remove one")
+        let row = describe(&joined, clash[0]);
+        bail!("{first} and {second} give different values for {row}; remove one")
     })?;
     repeats.report(findings);
     Ok(frame)

@@ -13,10 +13,14 @@ use super::cells::{self, Dates, Decimal};
 pub enum Wanted<'a> {
     /// Prices, and the columns named in `extra`.
     Bars { extra: &'a [String] },
-    /// The columns named in `keep`, or else every column of numbers.
+    /// The columns named in `keep`, or else every column of numbers or text.
     Table {
         keep: &'a [String],
+        /// Columns that are text, whatever they look like.
+        categories: &'a [String],
         known_at: Option<&'a str>,
+        /// Whether the rows have dates, if the user says.
+        dated: Option<bool>,
     },
 }
 

@@ -211,15 +211,10 @@ impl Header {
                 .iter()
                 .position(|text| keys.split(' ').any(|key| key == names::key(text)))
         };
-        let ranks = names::meanings(&texts).into_iter().enumerate();
-        let symbols = ranks.filter_map(|(column, found)| match found? {
-            (names::Meaning::Symbol, rank) => Some((rank, column)),
-            _ => None,
-        });
         let ends = [find(FROM)?, find(TO)?];
         Some(Self {
             line: row.line,
-            symbols: symbols.min()?.1,
+            symbols: names::best_for_symbols(&texts)?,
             ends,
             from: names::key(&texts[ends[0]]),
         })

@@ -12,7 +12,7 @@ use arrow_array::{
 use arrow_buffer::{BooleanBuffer, NullBuffer};
 
 use super::time_type::TimeType;
-use super::{Buffer, Cell, Column, Element, Frame, Panel, ResultTable, Values};
+use super::{Buffer, Cell, Clock, Column, Element, Frame, Panel, ResultTable, Values};
 
 impl Panel {
     /// The symbol with the most rows, which shows best how long a bar is.
@@ -21,7 +21,7 @@ impl Panel {
     }
 
     /// One batch for each symbol: `time`, `symbol`, then the columns that users see. A missing
-    /// value is null, and a column of classes is a dictionary of their names.
+    /// value is null, and a column of classes or categories is a dictionary of their names.
     pub fn to_arrow(&self) -> Result<Vec<RecordBatch>> {
         let time_type = time_type(&self.frames);
         self.frames
@@ -43,13 +43,14 @@ impl Frame {
             None,
         );
         let symbol = dictionary(vec![0; self.len()].into(), [&*self.symbol]);
-        let leading = [("time", times), ("symbol", symbol)];
+        let times = (self.index.clock != Clock::Undated).then_some(("time", times));
+        let leading = times.into_iter().chain([("symbol", symbol)]);
         let own = self
             .shown()
             .map(|column| (&*column.name, column.to_arrow()));
         let nullable = |(name, array)| (name, array, true);
         Ok(RecordBatch::try_from_iter_with_nullable(
-            leading.into_iter().chain(own).map(nullable),
+            leading.chain(own).map(nullable),
         )?)
     }
 }
@@ -72,6 +73,10 @@ impl ResultTable {
 impl Column {
     pub fn to_arrow(&self) -> ArrayRef {
         let values = &self.values;
+        if let Some(categories) = self.categories() {
+            let key = |&code: &f64| Some(categories.position(code)? as i32);
+            return dictionary(values.iter().map(key).collect(), categories.names());
+        }
         match (self.classes(), values.as_single()) {
             (Some(classes), _) => {
                 let key = |&value: &f64| {

@@ -62,13 +62,46 @@ impl Column {
         Self { role, ..self }
     }
 
-    /// The same name and role over other values.
+    /// The same name and role over other values. A category keeps the names that they use.
     pub fn with_values(&self, values: impl Into<Values>) -> Self {
+        let values = values.into();
+        let role = match (&self.role, &values) {
+            (Role::Category(names), Values::Double(codes)) => Role::Category(names.among(codes)),
+            (role, _) => role.clone(),
+        };
         Self {
             name: self.name.clone(),
-            role: self.role.clone(),
-            values: values.into(),
+            role,
+            values,
             ..*self
+        }
+    }
+
+    /// The same over values that were gathered from `sources`, whose categories may differ.
+    pub fn with_values_from<'a>(
+        &self,
+        sources: impl IntoIterator<Item = &'a Column>,
+        values: impl Into<Values>,
+    ) -> Self {
+        if !self.is_category() {
+            return self.with_values(values);
+        }
+        let names = Categories::union(sources.into_iter().filter_map(Column::categories));
+        let all = self.clone().with_role(Role::Category(names));
+        all.with_values(values)
+    }
+
+    pub fn is_category(&self) -> bool {
+        self.categories().is_some()
+    }
+
+    /// The name of a row's class or category, unless it is missing.
+    pub fn text(&self, row: usize) -> Option<&str> {
+        let value = Some(self.values[row]).filter(|value| !value.is_nan())?;
+        match &self.role {
+            Role::Class(classes) => Some(&classes.get(value as usize)?.name),
+            Role::Category(categories) => categories.name(value),
+            Role::Value | Role::Internal => None,
         }
     }
 

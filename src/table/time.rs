@@ -28,6 +28,8 @@ pub enum Clock {
     Naive,
     /// Instants.
     Zoned,
+    /// No time: a symbol's one row of attributes, which holds at every time.
+    Undated,
 }
 
 impl Clock {
@@ -35,6 +37,7 @@ impl Clock {
     pub fn format(self, time: Time, offset: i32) -> String {
         match self {
             Clock::Date => to_civil(time).date().to_string(),
+            Clock::Undated => String::new(),
             Clock::Naive => to_civil(time).to_string(),
             Clock::Zoned => {
                 let offset = Offset::from_seconds(offset).unwrap_or(Offset::UTC);

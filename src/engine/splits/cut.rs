@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use crate::table::clock::purge;
-use crate::table::{Buffer, Frame, Panel, Time};
+use crate::table::{Buffer, Clock, Frame, Panel, Time};
 
 /// The rows known in `(after, until]`, with up to `history` before them. A symbol with none in
 /// the period is left out, so that one listed later changes no earlier fold.
@@ -47,6 +47,9 @@ impl Cut {
     }
 
     fn cut(&self, frame: &Frame) -> Option<Frame> {
+        if frame.index.clock == Clock::Undated {
+            return Some(frame.clone());
+        }
         let period = frame.index.known_by(self.after)..frame.index.known_by(self.until);
         if period.is_empty() {
             return None;

@@ -32,6 +32,10 @@ pub struct Fold {
 impl Fold {
     pub fn all(spine: &Panel, split: &Split, seed: u64) -> Result<Vec<Fold>> {
         if let Some(frame) = spine.longest() {
+            anyhow::ensure!(
+                frame.index.clock != time::Clock::Undated,
+                "its first input has no dates to divide into folds; list the bars first"
+            );
             if let Split::WalkForward { train, test, .. } = split {
                 train.ensure_covers_a_bar("split.train", &frame.index)?;
                 test.ensure_covers_a_bar("split.test", &frame.index)?;

@@ -22,8 +22,9 @@ pub fn concatenate(folds: &[(usize, &Panel)]) -> Panel {
         let index = Index::concatenate(&Vec::from_iter(frames().map(|frame| &frame.index)));
         let column = |like: &&Column| {
             let mut values = Vec::with_capacity(index.len());
-            frames().for_each(|frame| values.extend_from_slice(&or_missing(frame, like).values));
-            like.with_values(values)
+            let pieces = Vec::from_iter(frames().map(|frame| or_missing(frame, like)));
+            (pieces.iter()).for_each(|piece| values.extend_from_slice(&piece.values));
+            like.with_values_from(&pieces, values)
         };
         let mut columns: Vec<_> = template.iter().map(column).collect();
         let numbers = pieces

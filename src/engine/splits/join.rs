@@ -10,7 +10,7 @@ use serde::Serialize;
 use crate::sources::bars;
 use crate::spec::Step;
 use crate::table::clock::as_of;
-use crate::table::{Column, Frame, Panel};
+use crate::table::{Clock, Column, Frame, Panel};
 
 /// How an input after the first is joined.
 #[derive(Clone, Debug, Serialize)]
@@ -45,7 +45,9 @@ pub fn join(first: &Panel, others: &[(&Joined, &Panel)]) -> Result<Panel> {
             let Some(model) = panel.frames.first() else {
                 return Err(crate::learn::TooFewRows.into());
             };
-            let other = if how.broadcast {
+            // Attributes are always a symbol's own.
+            let broadcast = how.broadcast && model.index.clock != Clock::Undated;
+            let other = if broadcast {
                 Some(model)
             } else {
                 panel.get(&frame.symbol)
@@ -63,7 +65,7 @@ pub fn join(first: &Panel, others: &[(&Joined, &Panel)]) -> Result<Panel> {
             };
             let other = other.unwrap_or(model);
             let source_row = |row: usize| rows.as_ref().map_or(Some(row), |rows| rows[row]);
-            let is_optional = !how.same_source && !how.broadcast;
+            let is_optional = !how.same_source && !broadcast;
             let warm = (0..frame.len())
                 .find(|&row| source_row(row).is_some_and(|row| row >= other.warmup));
             if !is_optional {

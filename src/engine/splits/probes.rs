@@ -1,6 +1,8 @@
 //! Ways to question a model through its input: change the future, shuffle a feature, or compare
 //! test values with the training range.
 
+use std::sync::Arc;
+
 use rand::RngExt;
 use rand::seq::SliceRandom;
 use serde::Serialize;
@@ -9,9 +11,11 @@ use super::Cut;
 use crate::numeric::rng;
 use crate::store::Hash;
 use crate::store::records::Change;
-use crate::table::{Column, Frame, Panel, Time};
+use crate::table::{Categories, Clock, Column, Frame, Panel, Role, Time};
 
 const PRICES: [&str; 5] = ["open", "high", "low", "close", Frame::QUOTED_CLOSE];
+/// The category of every rewritten row.
+const REWRITTEN: &str = "(rewritten)";
 
 /// What an audit does to the rows that are known after a time.
 #[derive(Clone, Copy, Serialize)]
@@ -31,6 +35,9 @@ impl LaterRows {
     /// A bar's prices move together, so that they stay a bar. Its open and close change places and
     /// its range widens, so that no ratio within it stays either.
     fn rewrite(self, frame: &Frame) -> Frame {
+        if frame.index.clock == Clock::Undated {
+            return frame.clone();
+        }
         let start = frame.index.known_by(self.after);
         let seed = Hash::of(&(self.after, &frame.symbol)).to_seed();
         let column = |(position, column): (usize, &Column)| {
@@ -39,6 +46,12 @@ impl LaterRows {
                 let next = |class: &mut f64| *class = (*class + 1.0) % classes.len() as f64;
                 values[start..].iter_mut().for_each(next);
                 return column.with_values(values);
+            }
+            if let Some(categories) = column.categories() {
+                values[start..].fill(Categories::code(REWRITTEN));
+                let names = Arc::new(categories.names().chain([REWRITTEN]).collect());
+                let renamed = column.clone().with_role(Role::Category(names));
+                return renamed.with_values(values);
             }
             let is_price = PRICES.contains(&column.name.as_str());
             let mut random = rng(seed, if is_price { 0 } else { position as u64 + 1 });
@@ -78,6 +91,7 @@ impl LaterRows {
 /// Shuffles a column's values over all rows and symbols. Missing values stay where they are.
 pub fn shuffle_column(panel: &Panel, name: &str, seed: u64) -> Panel {
     let columns = panel.frames.iter().filter_map(|frame| frame.get(name));
+    let names = Categories::union(columns.clone().filter_map(Column::categories));
     let mut pool =
         crate::numeric::stats::present(columns.flat_map(|column| column.values.iter().copied()));
     pool.shuffle(&mut rng(seed, 0));
@@ -95,7 +109,10 @@ pub fn shuffle_column(panel: &Panel, name: &str, seed: u64) -> Panel {
                 pool.pop().unwrap_or(value)
             }
         };
-        column.values = column.values.iter().map(draw).collect();
+        if column.is_category() {
+            column.role = Role::Category(names.clone());
+        }
+        *column = column.with_values(Vec::from_iter(column.values.iter().map(draw)));
     }
     panel
 }
@@ -106,7 +123,8 @@ pub fn outside_training_range(training: &Panel, test: &Panel) -> Vec<String> {
         panel
             .frames
             .iter()
-            .filter_map(move |frame| Some(&frame.get(name)?.values[..]))
+            .filter_map(move |frame| frame.get(name).filter(|column| !column.is_category()))
+            .map(|column| &column.values[..])
     }
     let drifts = |name: &&str| {
         let widen = |(low, high): (f64, f64), &value: &f64| {

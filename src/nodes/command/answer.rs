@@ -1,6 +1,7 @@
 //! Reads what a program wrote, and holds it to the rows that the program was given.
 
 use std::path::Path;
+use std::sync::Arc;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use indexmap::IndexSet;
@@ -8,7 +9,7 @@ use indexmap::IndexSet;
 use crate::sources::cells::{self, Dates, Decimal};
 use crate::sources::formats::{self, Cell, Input, Row, Table};
 use crate::sources::read::Options;
-use crate::table::{Clock, Column, Frame, Panel};
+use crate::table::{Categories, Clock, Column, Frame, Panel, Role};
 
 pub struct Answer {
     pub columns: Vec<Written>,
@@ -18,11 +19,13 @@ pub struct Written {
     pub name: String,
     /// For each frame of the input, the value of each row.
     pub values: Vec<Vec<f64>>,
-    /// If the column holds words, each value is a position in this list.
+    /// If the column holds words, each value is a position in this list, or a category's code.
     pub words: IndexSet<String>,
     /// The first word and where it stands, and whether there are numbers too.
     first_word: Option<String>,
     has_numbers: bool,
+    /// It is named as a category of the input is, so all of its cells are words.
+    is_category: bool,
 }
 
 impl Answer {
@@ -69,6 +72,9 @@ impl Answer {
             words: IndexSet::new(),
             first_word: None,
             has_numbers: false,
+            is_category: (given.frames.first())
+                .and_then(|frame| frame.get(&names[place]))
+                .is_some_and(Column::is_category),
         };
         let mut columns: Vec<_> = places.iter().map(written).collect();
         let mut seen: Vec<_> = given.frames.iter().map(|f| vec![false; f.len()]).collect();
@@ -121,10 +127,19 @@ impl Answer {
             "it has no column beside `time` and `symbol`"
         );
         self.columns.iter().try_for_each(Written::ensure_numbers)?;
-        let mut columns = self.columns;
+        let template = |written: &Written| {
+            let column = Column::new(&written.name, Vec::new());
+            match written.is_category {
+                true => column.with_role(Role::Category(Arc::new(written.words.iter().collect()))),
+                false => column,
+            }
+        };
+        let mut columns =
+            Vec::from_iter(self.columns.into_iter().map(|c| (template(&c), c.values)));
         let frame = |(position, frame): (usize, &Frame)| {
-            let column =
-                |c: &mut Written| Column::new(&c.name, std::mem::take(&mut c.values[position]));
+            let column = |(template, values): &mut (Column, Vec<Vec<f64>>)| {
+                template.with_values(std::mem::take(&mut values[position]))
+            };
             frame.with_columns(columns.iter_mut().map(column).collect())
         };
         Ok(given.frames.iter().enumerate().map(frame).collect())
@@ -140,6 +155,12 @@ impl Written {
     }
 
     fn value_of(&mut self, cell: Cell, here: &dyn Fn() -> String) -> f64 {
+        if self.is_category && !cells::is_missing(cell) {
+            let name = cells::symbol(cell);
+            let code = Categories::code(&name);
+            self.words.insert(name);
+            return code;
+        }
         let truth = || match cell {
             Cell::Text(b"True" | b"TRUE" | b"true") => Some(1.0),
             Cell::Text(b"False" | b"FALSE" | b"false") => Some(0.0),

@@ -15,7 +15,7 @@ use crate::sources::read::Options;
 use crate::sources::sample;
 use crate::sources::timing::Timing;
 use crate::sources::window::{Bound, Window};
-use crate::table::{Findings, Frame, Span};
+use crate::table::{Clock, Findings, Frame, Span};
 
 /// The files that a name or a glob stands for, in order; at least one.
 pub fn matching(written: &Relative) -> Result<Vec<PathBuf>> {
@@ -161,7 +161,11 @@ pub fn assemble(
     window: Window,
     findings: &mut Findings,
 ) -> Result<Frame> {
-    let frame = timing.apply(&merge::pieces(pieces, findings)?, findings)?;
+    let frame = merge::pieces(pieces, findings)?;
+    if frame.index.clock == Clock::Undated {
+        return Ok(frame);
+    }
+    let frame = timing.apply(&frame, findings)?;
     let kept = frame.slice(window.rows(&frame.index));
     Ok(kept.with_columns(kept.columns.clone()))
 }

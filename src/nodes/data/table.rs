@@ -1,4 +1,4 @@
-//! The `table` node: dated numbers other than prices.
+//! The `table` node: figures other than prices, and attributes of symbols.
 
 use anyhow::Result;
 use schemars::JsonSchema;
@@ -12,15 +12,20 @@ use crate::sources::read::{self, Options, Selection, Wanted};
 use crate::sources::timing::{Stamped, Timing};
 use crate::table::{Findings, Frame, Span};
 
-/// Features from files of dated numbers, such as fundamentals or macro series, read as `fetch`
-/// reads. Listed after bars in an `input`, each row joins from when it became known: by symbol, or
-/// to every symbol if the table has just one.
+/// Features from files of numbers and text, such as fundamentals, macro series or sectors, read as
+/// `fetch` reads. Listed after bars in an `input`, each row joins from when it became known: by
+/// symbol, or to every symbol if the table has just one. A table with no dates holds attributes of
+/// symbols, which join to all of their bars. Text columns are categories.
 #[derive(Serialize, Deserialize, JsonSchema)]
 pub struct Table {
     /// A file, a glob, or a list of them. It is needed unless the rows are a table in memory.
     path: Option<Many<Relative>>,
-    /// The columns to keep. By default, every column of numbers.
+    /// The columns to keep. By default, all but identifiers and further dates.
     keep: Option<Many<String>>,
+    /// Columns to read as text although they hold numbers, such as industry codes.
+    categories: Option<Many<String>>,
+    /// `false` reads one row for each symbol, even if a column holds dates. By default the file decides.
+    dated: Option<bool>,
     /// How long after its stamp a row becomes known. By default a daily row is known when its day
     /// ends, and a slower one a further period after its own, at most six months.
     delay: Option<Span>,
@@ -48,8 +53,24 @@ impl Table {
     fn wanted(&self) -> Wanted<'_> {
         Wanted::Table {
             keep: self.keep.as_deref().unwrap_or_default(),
+            categories: self.categories.as_deref().unwrap_or_default(),
             known_at: self.known_at.as_deref(),
+            dated: self.dated.or(self.about_dates().map(|_| true)),
         }
+    }
+
+    /// A parameter that is given, and means nothing without dates.
+    fn about_dates(&self) -> Option<&'static str> {
+        let columns = &self.options.columns;
+        let given = [
+            ("delay", self.delay.is_some()),
+            ("known_at", self.known_at.is_some()),
+            ("stamped", self.stamped.is_some()),
+            ("max_age", self.max_age.is_some()),
+            ("date_format", self.options.date_format.is_some()),
+            ("columns", columns.date.is_some() || columns.time.is_some()),
+        ];
+        given.into_iter().find_map(|(name, is)| is.then_some(name))
     }
 }
 
@@ -83,11 +104,19 @@ impl Node for Table {
             let invalid = Invalid::new("columns", "a table has no prices to name");
             return Err(invalid.help("choose its columns with `keep`"));
         }
+        if let Some(name) = self.about_dates().filter(|_| self.dated == Some(false)) {
+            let message =
+                format!("`{name}` is about dates, and `dated: false` says that there are none");
+            return Err(Invalid::new(name, message));
+        }
         files::window(&self.start, &self.end)?;
         files::check_options(&self.options)?;
         files::check_max_age(self.max_age)?;
-        let keep = self.keep.as_deref().unwrap_or_default();
-        files::check_names("keep", keep, &["time", "symbol"])
+        for (parameter, names) in [("keep", &self.keep), ("categories", &self.categories)] {
+            let names = names.as_deref().unwrap_or_default();
+            files::check_names(parameter, names, &["time", "symbol"])?;
+        }
+        Ok(())
     }
 
     fn traits(&self) -> Traits {

@@ -13,8 +13,22 @@ use crate::table::{Frame, Panel, Role};
 /// With fewer values than this in a column, handing it to another thread costs more than it saves.
 const PARALLEL_ROWS: usize = 30_000;
 
-/// The positions among a frame's columns of those that `patterns` pick.
+/// The positions of the columns of numbers that `patterns` pick. Categories are passed over, and
+/// one that is picked by its own name is an error.
 pub fn picked(panel: &Panel, patterns: Option<&Many<String>>) -> Result<Vec<usize>> {
+    let mut picked = named(panel, patterns)?;
+    for position in picked.extract_if(.., |&mut at| panel.frames[0].columns[at].is_category()) {
+        let name = &panel.frames[0].columns[position].name;
+        ensure!(
+            patterns.is_none_or(|patterns| !patterns.contains(name)),
+            "`{name}` is a category, and this node works on numbers; leave it out of `columns`, and it passes through"
+        );
+    }
+    Ok(picked)
+}
+
+/// The positions among a frame's columns of those that `patterns` pick.
+pub fn named(panel: &Panel, patterns: Option<&Many<String>>) -> Result<Vec<usize>> {
     let Some(frame) = panel.frames.first() else {
         return Ok(Vec::new());
     };

@@ -4,6 +4,7 @@ use anyhow::Result;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::numbers;
 use crate::learn::Needs;
 use crate::learn::net::{self, Encoder};
 use crate::nodes::models::report_history;
@@ -17,7 +18,7 @@ use crate::table::Panel;
 /// `history` holds the loss by epoch.
 #[derive(Serialize, Deserialize, JsonSchema)]
 pub struct Autoencoder {
-    /// The features to reduce.
+    /// The features to reduce. Categories pass through.
     input: Many<String>,
     #[serde(flatten)]
     network: net::Autoencoder,
@@ -53,7 +54,7 @@ impl Fit for Autoencoder {
     type State = Encoder;
 
     fn fit(&self, training: &Inputs, context: &mut Context) -> Result<Encoder> {
-        let input = training.input();
+        let input = &numbers::of(training.input())?;
         let mut train = Picked::trainable(input, &mut context.findings)?;
         let holdout = match self.network.needs().holdout {
             Some(share) => Some(train.split_off_last(share, input)?.0.samples(input, None).x),
@@ -77,8 +78,10 @@ impl Fit for Autoencoder {
         if input.frames.is_empty() {
             return Ok(Panel::default());
         }
-        let picked = Picked::readable(input, Needs::default());
-        let codes = encoder.encode(picked.samples(input, None).x.view());
-        Ok(picked.features(input, &codes, |position| format!("latent{}", position + 1)))
+        numbers::apply(input, |input| {
+            let picked = Picked::readable(input, Needs::default());
+            let codes = encoder.encode(picked.samples(input, None).x.view());
+            Ok(picked.features(input, &codes, |position| format!("latent{}", position + 1)))
+        })
     }
 }

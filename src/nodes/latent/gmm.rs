@@ -7,7 +7,7 @@ use ndarray::{Array2, Axis};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::regimes;
+use super::{numbers, regimes};
 use crate::learn::Needs;
 use crate::learn::latent::{Candidate, Covariance, Mixture, ModelSelection};
 use crate::nodes::models::samples::Picked;
@@ -20,7 +20,7 @@ use crate::table::Panel;
 /// tables `criteria` and `centroids` describe the fit, and the metric `clusters` is the count chosen.
 #[derive(Serialize, Deserialize, JsonSchema)]
 pub struct Gmm {
-    /// The features to cluster. They should be scaled.
+    /// The features to cluster. They should be scaled. Categories pass through.
     input: Many<String>,
     /// The number of clusters, or `{min, max}` to try every count in that range.
     #[serde(default)]
@@ -128,7 +128,7 @@ impl Fit for Gmm {
 
     fn fit(&self, training: &Inputs, context: &mut Context) -> Result<Mixture> {
         let findings = &mut context.findings;
-        let input = training.input();
+        let input = &numbers::of(training.input())?;
         let x = Picked::trainable(input, findings)?.samples(input, None).x;
         let selection = ModelSelection {
             clusters: self.clusters.counts(),
@@ -154,18 +154,19 @@ impl Fit for Gmm {
     }
 
     fn apply(&self, mixture: &Mixture, inputs: &Inputs, _: &mut Context) -> Result<Panel> {
-        let input = inputs.input();
-        let picked = Picked::readable(input, Needs::default());
-        let probabilities = mixture.probabilities(&picked.samples(input, None).x);
-        let likeliest = Mixture::likeliest(&probabilities);
-        // A row too far out for any density has no cluster.
-        let clusters = Array2::from_shape_fn((likeliest.len(), 1), |(row, _)| {
-            likeliest[row] as f64 + 0.0 * probabilities[(row, 0)]
-        });
-        let results = ndarray::concatenate![Axis(1), clusters, probabilities];
-        Ok(picked.features(input, &results, |position| match position {
-            0 => "cluster".to_owned(),
-            _ => format!("p_{}", position - 1),
-        }))
+        numbers::apply(inputs.input(), |input| {
+            let picked = Picked::readable(input, Needs::default());
+            let probabilities = mixture.probabilities(&picked.samples(input, None).x);
+            let likeliest = Mixture::likeliest(&probabilities);
+            // A row too far out for any density has no cluster.
+            let clusters = Array2::from_shape_fn((likeliest.len(), 1), |(row, _)| {
+                likeliest[row] as f64 + 0.0 * probabilities[(row, 0)]
+            });
+            let results = ndarray::concatenate![Axis(1), clusters, probabilities];
+            Ok(picked.features(input, &results, |position| match position {
+                0 => "cluster".to_owned(),
+                _ => format!("p_{}", position - 1),
+            }))
+        })
     }
 }

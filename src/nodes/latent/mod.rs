@@ -2,6 +2,7 @@
 
 mod autoencoder;
 mod gmm;
+mod numbers;
 mod pca;
 mod regimes;
 

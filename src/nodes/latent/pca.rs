@@ -4,11 +4,12 @@ use anyhow::{Result, ensure};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::numbers;
 use crate::learn::latent::Components;
 use crate::nodes::models::samples::{self, Picked};
 use crate::nodes::params::Many;
 use crate::nodes::{Context, Edge, Fit, Inputs, Invalid, Node, Port, Traits, Work};
-use crate::table::{Axis, Cell, Column, Findings, Panel, Plot, ResultTable, Series};
+use crate::table::{Axis, Cell, Column, Findings, Frame, Panel, Plot, ResultTable, Series};
 
 const DEFAULT_VARIANCE: f64 = 0.95;
 
@@ -17,7 +18,7 @@ const DEFAULT_VARIANCE: f64 = 0.95;
 /// of each component is positive; the table `loadings` lists them all.
 #[derive(Serialize, Deserialize, JsonSchema)]
 pub struct Pca {
-    /// The features to reduce.
+    /// The features to reduce. Categories pass through.
     input: Many<String>,
     /// Keep the fewest components that explain more than this share of the variance. It is 0.95
     /// unless `components` is given.
@@ -61,15 +62,16 @@ impl Fit for Pca {
     type State = Components;
 
     fn fit(&self, training: &Inputs, context: &mut Context) -> Result<Components> {
-        let names = training.input().names();
+        let input = &numbers::of(training.input())?;
+        let names = input.names();
         let width = names.len();
         ensure!(
             self.components.is_none_or(|count| count <= width),
             "`components` is more than the {width} columns of the input"
         );
         let findings = &mut context.findings;
-        let picked = Picked::trainable(training.input(), findings)?;
-        let mut components = Components::fit(&picked.selections(training.input()))?;
+        let picked = Picked::trainable(input, findings)?;
+        let mut components = Components::fit(&picked.selections(input))?;
         let variance = self.variance.unwrap_or(DEFAULT_VARIANCE);
         let kept = self.components.unwrap_or(components.needed_for(variance));
         draw_variance(&components.shares, findings);
@@ -81,11 +83,12 @@ impl Fit for Pca {
     }
 
     fn apply(&self, components: &Components, inputs: &Inputs, _: &mut Context) -> Result<Panel> {
-        inputs.input().map(|frame| {
+        let project = |frame: &Frame| {
             let projected = components.project(&samples::columns(frame)).into_iter();
             let column = |(values, position)| Column::new(name(position), values);
             Ok(samples::derived(frame, projected.zip(0..).map(column), 1))
-        })
+        };
+        numbers::apply(inputs.input(), |input| input.map(project))
     }
 }
 

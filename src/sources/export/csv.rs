@@ -6,8 +6,8 @@ use std::ops::Range;
 use anyhow::Result;
 use rayon::prelude::*;
 
-use super::{class_name, shared_names};
-use crate::table::{Cell, Frame, Panel, ResultTable};
+use super::shared_names;
+use crate::table::{Cell, Clock, Frame, Panel, ResultTable, Role};
 
 /// The rows that one thread formats at a time, and how many such blocks are held at once.
 const BLOCK: usize = 4096;
@@ -15,7 +15,9 @@ const BLOCKS_HELD: usize = 32;
 
 /// A failure to write is a plain [`io::Error`], so that a caller can tell a closed pipe.
 pub fn write_csv(panel: &Panel, mut out: impl Write) -> Result<()> {
-    let names = ["time", "symbol"].into_iter().chain(shared_names(panel)?);
+    let is_dated = panel.frames.iter().all(|f| f.index.clock != Clock::Undated);
+    let leading = is_dated.then_some("time").into_iter().chain(["symbol"]);
+    let names = leading.chain(shared_names(panel)?);
     out.write_all(&header(names)?)?;
     let mut blocks = Vec::new();
     for frame in &panel.frames {
@@ -64,13 +66,14 @@ fn header<'a>(names: impl Iterator<Item = &'a str>) -> io::Result<Vec<u8>> {
 fn block(frame: &Frame, rows: Range<usize>) -> io::Result<Vec<u8>> {
     let mut lines = Lines::new();
     for row in rows {
-        lines.text(&frame.index.format(row))?;
+        if frame.index.clock != Clock::Undated {
+            lines.text(&frame.index.format(row))?;
+        }
         lines.text(&frame.symbol)?;
         for column in frame.shown() {
-            let value = column.values[row];
-            match column.classes() {
-                Some(classes) => lines.text(class_name(classes, value).unwrap_or_default())?,
-                None => lines.number(value)?,
+            match column.role {
+                Role::Value => lines.number(column.values[row])?,
+                _ => lines.text(column.text(row).unwrap_or_default())?,
             }
         }
         lines.end()?;
@@ -121,7 +124,7 @@ impl Lines {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::table::{Class, Column, Role};
+    use crate::table::{Class, Column};
 
     #[test]
     fn text_stays_text_and_numbers_keep_their_bits() {

@@ -1,5 +1,5 @@
 //! Tables as files, in the layout of `show`: `time`, `symbol`, then the columns that users see,
-//! ordered by symbol and then by time.
+//! ordered by symbol and then by time. Attributes of symbols have no `time`.
 
 mod csv;
 mod parquet;
@@ -9,7 +9,7 @@ pub use self::parquet::{write_parquet, write_table_parquet};
 
 use anyhow::{Result, bail};
 
-use crate::table::{Class, Panel};
+use crate::table::Panel;
 
 /// The names of the columns after `time` and `symbol`.
 fn shared_names(panel: &Panel) -> Result<Vec<&str>> {
@@ -25,9 +25,4 @@ fn shared_names(panel: &Panel) -> Result<Vec<&str>> {
         );
     }
     Ok(names)
-}
-
-fn class_name(classes: &[Class], value: f64) -> Option<&str> {
-    let class = classes.get(value as usize).filter(|_| !value.is_nan());
-    class.map(|class| class.name.as_str())
 }

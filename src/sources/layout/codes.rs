@@ -2,7 +2,7 @@
 
 use super::header::Header;
 use super::names;
-use crate::sources::cells::Cell;
+use crate::sources::cells::{Cell, Decimal, number};
 use crate::sources::options::Options;
 use crate::table::Buffer;
 
@@ -22,6 +22,8 @@ pub struct Codes {
     /// Stated by no one, so their use is reported.
     assumed: &'static [f64],
     is_crsp: bool,
+    /// The user says that there are none.
+    has_none: bool,
 }
 
 impl Codes {
@@ -30,6 +32,7 @@ impl Codes {
             |name: &String| ["permno", "lpermno", "prc"].contains(&names::key(name).as_str());
         let mut codes = Self {
             is_crsp: header.names.iter().any(is_crsp),
+            has_none: (options.missing.as_ref()).is_some_and(|codes| codes.codes().is_empty()),
             ..Self::default()
         };
         for code in options.missing.iter().flat_map(|missing| missing.codes()) {
@@ -60,6 +63,16 @@ impl Codes {
         };
         self.is_crsp && matches!(text, [b'A'..=b'Z'])
             || self.words.iter().any(|word| word.as_bytes() == text)
+    }
+
+    /// Whether a cell of a category is missing. With `missing: []`, `NA` and the like are names.
+    pub fn is_missing_text(&self, cell: Cell) -> bool {
+        let is_stated = |number: f64| self.numbers.contains(&number);
+        match cell {
+            Cell::Text(_) if self.has_none => false,
+            Cell::Text(text) if self.words.iter().any(|word| word.as_bytes() == text) => true,
+            _ => number(cell, Decimal::Point).is_some_and(|n| n.is_nan() || is_stated(n)),
+        }
     }
 
     /// The values of the column `name` as they are meant, and how many were only assumed missing.

@@ -45,7 +45,12 @@ impl<'a> Header<'a> {
                 || looks_like_period(record.row().get(0));
             is_dated && record.row().filled() > 1 && cells.any(looks_like_number)
         };
-        let first_data = head.iter().position(is_data);
+        // A table of categories may have no number at all.
+        let has_date = |record: &Record| {
+            record.row().filled() > 1 && record.row().cells().any(|cell| header.is_date(cell))
+        };
+        let first_data = (head.iter().position(is_data))
+            .or_else(|| head.iter().position(has_date).filter(|&row| row > 0));
         // Details of the export may look like data, but not for many rows on end.
         let steady = head.windows(4).position(|rows| rows.iter().all(is_data));
         let candidates = head[..steady.map_or(head.len(), |row| row + 1)].iter();
@@ -80,6 +85,19 @@ impl<'a> Header<'a> {
             ),
         }
         Ok(header)
+    }
+
+    /// The names in `row`, with data right below them.
+    pub fn at(head: &'a [Record], row: usize) -> Self {
+        Self {
+            names: texts(head[row].row()),
+            is_named: true,
+            titles: head[..row].iter().map(|r| title(r.row())).collect(),
+            above: &head[..row],
+            tickers: None,
+            data: &head[row + 1..],
+            dates: None,
+        }
     }
 
     pub fn first(&self) -> Row<'a> {
@@ -135,13 +153,10 @@ impl<'a> Header<'a> {
     }
 
     fn name_from(&mut self, head: &'a [Record], row: usize) -> Result<()> {
-        (self.names, self.is_named) = (texts(head[row].row()), true);
-        self.above = &head[..row];
-        self.titles = self
-            .above
-            .iter()
-            .map(|record| title(record.row()))
-            .collect();
+        *self = Self {
+            dates: self.dates.take(),
+            ..Self::at(head, row)
+        };
         let is_labelled = |record: &&Record| {
             let label = names::key(&record.row().get(0).to_string());
             ["ticker", "tickers", "symbol", "symbols"].contains(&label.as_str())
@@ -193,7 +208,7 @@ pub fn title(row: Row) -> String {
     texts(row).join(" ").trim().to_owned()
 }
 
-fn texts(row: Row) -> Vec<String> {
+pub fn texts(row: Row) -> Vec<String> {
     row.cells().map(crate::sources::cells::symbol).collect()
 }
 

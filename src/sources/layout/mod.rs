@@ -1,6 +1,8 @@
 //! Decides, from a table's first rows, which column holds what.
 
+mod attributes;
 mod codes;
+mod content;
 mod header;
 pub mod names;
 mod prices;
@@ -12,13 +14,14 @@ pub use symbols::of_file as symbol_of_file;
 
 use std::ops::Range;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 
 use super::cells::{is_missing, looks_like_number, looks_like_period, looks_like_time_of_day};
-use super::formats::{Table, excerpt};
-use super::options::{Options, Wanted};
+use super::formats::{Cell, Row, Table, excerpt};
+use super::options::{ColumnNames, Options, Wanted};
 use crate::table::Findings;
 use codes::Codes;
+use content::Content;
 use header::Header;
 use names::Meaning;
 use symbols::SymbolColumn;
@@ -33,7 +36,8 @@ pub struct Layout {
     pub lines: Range<usize>,
     titles: Vec<String>,
     pub names: Vec<String>,
-    pub time: usize,
+    /// Absent from a table of attributes.
+    pub time: Option<usize>,
     pub time_of_day: Option<usize>,
     pub symbol: Option<SymbolColumn>,
     /// The symbol of a table that names none.
@@ -48,11 +52,25 @@ pub struct Layout {
 
 pub enum Field {
     Shown(String),
+    Category(String),
     AdjustedClose,
     /// The only volume of a file that has both quoted and adjusted closes.
     AdjustedVolume,
     /// What the close is divided by, to adjust it for splits.
     SplitFactor,
+}
+
+impl Field {
+    fn of(name: &str, content: &Content) -> Self {
+        match content {
+            Content::Text => Field::Category(name.to_owned()),
+            _ => Field::Shown(name.to_owned()),
+        }
+    }
+
+    pub fn is_category(&self) -> bool {
+        matches!(self, Field::Category(_))
+    }
 }
 
 pub struct Group {
@@ -71,40 +89,54 @@ impl Layout {
         notes: &mut Findings,
     ) -> Result<Self> {
         let head = table.head(HEAD)?;
-        let mut columns = Columns::new(Header::find(&head, options)?, options);
         let given = &options.columns;
-        let known_at = match wanted {
-            Wanted::Table { known_at, .. } => known_at.map(|name| columns.claim(name)),
-            Wanted::Bars { .. } => None,
+        let (known_at, dated) = match wanted {
+            Wanted::Table {
+                known_at, dated, ..
+            } => (known_at, dated),
+            Wanted::Bars { .. } => (None, Some(true)),
         };
-        let known_at = known_at.transpose()?;
-        let (time, time_of_day) = match (&given.date, &given.time) {
-            (Some(date), Some(time)) => (columns.claim(date)?, Some(columns.claim(time)?)),
-            (Some(only), None) => (columns.claim(only)?, columns.time_of_day()),
-            (None, Some(only)) => (columns.claim(only)?, None),
-            (None, None) => columns
-                .time()
-                .or(known_at.map(|k| (k, None)))
-                .with_context(|| {
-                    let names = columns.listed();
-                    format!(
-                        "no column of dates among {names}; name it with `columns: {{time: NAME}}`"
-                    )
-                })?,
+        let attributes = match dated {
+            Some(true) => None,
+            _ => attributes::header(&head, options, dated.is_some()),
         };
-        let (symbol, file_symbol) = symbols::find(&mut columns, name, options)?;
+        let is_dated = attributes.is_none();
+        ensure!(
+            !is_dated || dated != Some(false),
+            "no column of symbols above rows of attributes; name it with `columns: {{symbol: NAME}}`"
+        );
+        let header = attributes.map_or_else(|| Header::find(&head, options), Ok)?;
+        let mut columns = Columns::new(header, options);
+        let known_at = known_at.map(|name| columns.claim(name)).transpose()?;
+        let times = is_dated.then(|| columns.times(given, known_at, dated.is_none()));
+        let (time, time_of_day) = times.transpose()?.unzip();
+        let (symbol, file_symbol) = symbols::find(&mut columns, name, options, is_dated)?;
         let (fields, groups) = match wanted {
             Wanted::Bars { extra } => {
-                prices::find(&mut columns, given, extra, symbol.is_some(), notes)?
+                let (mut fields, groups) =
+                    prices::find(&mut columns, given, extra, symbol.is_some(), notes)?;
+                let first = fields.len() - extra.len();
+                let places = Vec::from_iter(groups[0].columns[first..].iter().flatten().copied());
+                let contents = content::of(&columns, table, time, &places)?;
+                fields.truncate(first);
+                fields.extend(
+                    extra
+                        .iter()
+                        .zip(&contents)
+                        .map(|(name, c)| Field::of(name, c)),
+                );
+                (fields, groups)
             }
-            Wanted::Table { keep, .. } => {
-                if symbol.is_none() && options.missing.is_none() {
+            Wanted::Table {
+                keep, categories, ..
+            } => {
+                if let Some(time) = time.filter(|_| symbol.is_none() && options.missing.is_none()) {
                     let is_packed = looks_like_number(columns.header.first().get(time));
                     columns
                         .codes
                         .assume_french(is_packed && columns.name(time).is_empty());
                 }
-                values::find(&mut columns, table, keep, notes)?
+                values::find(&mut columns, table, time, keep, categories, notes)?
             }
         };
         Ok(Self {
@@ -114,7 +146,7 @@ impl Layout {
             codes: columns.codes,
             names: columns.header.names,
             time,
-            time_of_day,
+            time_of_day: time_of_day.flatten(),
             symbol,
             known_at,
             fields,
@@ -125,6 +157,19 @@ impl Layout {
     /// A group's symbol, where no column gives it.
     pub fn symbol_of<'a>(&'a self, group: &'a Group) -> &'a str {
         group.symbol.as_ref().unwrap_or(&self.file_symbol)
+    }
+
+    /// Whether a row of a table without dates is about a symbol, and is no note or repeated header.
+    pub fn is_about_a_symbol(&self, row: Row) -> bool {
+        let Some(symbols) = &self.symbol else {
+            return row.filled() > 0;
+        };
+        let symbol = row.get(symbols.column).to_string();
+        let is_note = symbol.is_empty() || symbol.contains([' ', ':']);
+        let is_name = |(cell, name): (Cell, &String)| cell.to_string() == *name;
+        (row.filled() > 1 || !is_note)
+            && !row.cells().zip(&self.names).all(is_name)
+            && !["Total", "Totals", "Grand Total"].contains(&symbol.as_str())
     }
 
     /// A column as a message names it.
@@ -221,6 +266,30 @@ impl<'a> Columns<'a> {
         };
         let found = self.free().find(fits);
         self.take(found)
+    }
+
+    /// The columns of the date and of the time of day.
+    fn times(
+        &mut self,
+        given: &ColumnNames,
+        known_at: Option<usize>,
+        may_be_undated: bool,
+    ) -> Result<(usize, Option<usize>)> {
+        Ok(match (&given.date, &given.time) {
+            (Some(date), Some(time)) => (self.claim(date)?, Some(self.claim(time)?)),
+            (Some(only), None) => (self.claim(only)?, self.time_of_day()),
+            (None, Some(only)) => (self.claim(only)?, None),
+            (None, None) => (self.time().or(known_at.map(|k| (k, None)))).with_context(|| {
+                let or_symbols = match may_be_undated {
+                    true => ", or for attributes of symbols name those with `columns: {symbol: NAME}`",
+                    false => "",
+                };
+                format!(
+                    "no column of dates among {}; name it with `columns: {{time: NAME}}`{or_symbols}",
+                    self.listed()
+                )
+            })?,
+        })
     }
 
     fn time(&mut self) -> Option<(usize, Option<usize>)> {

@@ -74,7 +74,9 @@ const NAMES: [(Meaning, &str); 10] = [
 /// Columns that name a company, a class or a fiscal period, and measure nothing.
 const IDENTIFIERS: &str = "id permno permco lpermno lpermco gvkey iid liid cusip ncusip cik isin \
     sedol figi secid sccode scripcode fininstrmid sic sich siccd hsiccd naics exchg exchcd shrcd \
-    fyear fyearq fqtr fyr conm comnam";
+    fyear fyearq fqtr fyr conm comnam founded";
+/// Words in the name of a date that describes a company, as `Date added` does, and dates no row.
+const MILESTONES: &str = "added founded ipo listed listing listdate inception incorporat";
 const TIMES_OF_DAY: [&str; 8] = [
     "time",
     "timestamp",
@@ -140,6 +142,21 @@ pub fn meanings(names: &[String]) -> Vec<Option<(Meaning, usize)>> {
 pub fn is_identifier(name: &str) -> bool {
     let key = key(name);
     IDENTIFIERS.split(' ').any(|identifier| identifier == key)
+}
+
+/// The column with the best name for symbols.
+pub fn best_for_symbols(names: &[String]) -> Option<usize> {
+    let ranks = meanings(names).into_iter().enumerate();
+    let ranks = ranks.filter_map(|(column, found)| match found? {
+        (Meaning::Symbol, rank) => Some((rank, column)),
+        _ => None,
+    });
+    Some(ranks.min()?.1)
+}
+
+pub fn is_milestone(name: &str) -> bool {
+    let key = key(name);
+    MILESTONES.split(' ').any(|word| key.contains(word))
 }
 
 pub fn may_be_date(name: &str) -> bool {

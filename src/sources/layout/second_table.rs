@@ -22,13 +22,16 @@ enum Form {
 
 /// The line at which a second table starts, if there is one.
 pub fn start(table: &mut dyn Table, layout: &Layout) -> Result<Option<usize>> {
+    let Some(dates) = layout.time else {
+        return Ok(None);
+    };
     let (mut first, mut between, mut found) = (None::<Record>, Vec::<Record>::new(), None);
     let mut last_line = 0;
     table.rows(&mut |row| {
         if row.line < layout.lines.start {
             return Ok(true);
         }
-        let time = row.get(layout.time);
+        let time = row.get(dates);
         if !(looks_like_stamp(time) || form(time).is_some() && has_numbers(row) && row.filled() > 1)
         {
             let is_kept = row.filled() > 0 && between.len() < MOST_BETWEEN;
@@ -37,7 +40,8 @@ pub fn start(table: &mut dyn Table, layout: &Layout) -> Result<Option<usize>> {
         }
         let first = first.get_or_insert_with(|| row.to_record());
         between.retain(|record| !has_numbers(record.row()));
-        if !between.is_empty() && starts_anew(layout, first.row(), &between, last_line, row) {
+        if !between.is_empty() && starts_anew(layout, dates, first.row(), &between, last_line, row)
+        {
             found = Some(between[0].line);
         }
         between.clear();
@@ -58,11 +62,18 @@ pub fn start(table: &mut dyn Table, layout: &Layout) -> Result<Option<usize>> {
 
 /// Whether `next`, which follows rows of `words`, belongs to another table than `first` does.
 /// The data above ended at `last_line`.
-fn starts_anew(layout: &Layout, first: Row, words: &[Record], last_line: usize, next: Row) -> bool {
+fn starts_anew(
+    layout: &Layout,
+    dates: usize,
+    first: Row,
+    words: &[Record],
+    last_line: usize,
+    next: Row,
+) -> bool {
     let mut rows = words.iter().map(Record::row);
     let is_set_apart = words.len() > 1 || words[0].line > last_line + 1;
     let is_header = |row: Row| {
-        let name = row.get(layout.time).to_string();
+        let name = row.get(dates).to_string();
         let names_time = matches!(names::meaning(&name), Some((Meaning::Time, _)));
         row.cells().filter(|cell| !is_missing(*cell)).count() > 1
             && (names_time || name.is_empty() && is_set_apart)
@@ -74,7 +85,7 @@ fn starts_anew(layout: &Layout, first: Row, words: &[Record], last_line: usize, 
             && !repeats_names(layout, row)
             && !layout.titles.contains(&header::title(row))
     });
-    let (first, next) = (first.get(layout.time), next.get(layout.time));
+    let (first, next) = (first.get(dates), next.get(dates));
     has_other_names
         || form(first) != form(next)
         || has_new_title && layout.symbol.is_none() && first == next

@@ -65,6 +65,7 @@ pub(super) fn find(
     columns: &mut Columns,
     name: &str,
     options: &Options,
+    is_dated: bool,
 ) -> Result<(Option<SymbolColumn>, String)> {
     let folders = partitions::folders(Path::new(name));
     let (column, folder) = match &options.columns.symbol {
@@ -75,7 +76,11 @@ pub(super) fn find(
             Some(folder) => (None, Some(folder)),
             None => (Some(columns.claim(given)?), None),
         },
-        None => best_named(columns, &folders),
+        None => match best_named(columns, &folders) {
+            // The symbols of attributes may be an index with no name.
+            (None, None) if !is_dated => (Some(0), None),
+            found => found,
+        },
     };
     let symbol = match (&options.symbol, folder) {
         (Some(symbol), _) => symbol.clone(),

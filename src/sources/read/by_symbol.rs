@@ -1,5 +1,7 @@
 //! Parses a table's blocks in parallel, and hands their rows to the symbols in order.
 
+use std::collections::HashSet;
+
 use anyhow::Result;
 use indexmap::IndexMap;
 use rayon::prelude::*;
@@ -20,6 +22,8 @@ pub struct BySymbol<'a> {
     /// The entry of `places` that is tried first: symbols tend to recur in the same order.
     guess: usize,
     pub series: IndexMap<String, Series>,
+    /// The texts of every category.
+    pub names: HashSet<String>,
     pub remarks: Remarks,
 }
 
@@ -30,6 +34,7 @@ impl<'a> BySymbol<'a> {
             places: IndexMap::new(),
             guess: 0,
             series: IndexMap::new(),
+            names: HashSet::new(),
             remarks: Remarks::default(),
         };
         let (mut blocks, mut parsed) = (Vec::new(), Vec::new());
@@ -67,6 +72,7 @@ impl<'a> BySymbol<'a> {
 
     fn distribute(&mut self, parsed: &Parsed) {
         self.remarks.add(&parsed.remarks);
+        self.names.extend(parsed.names.iter().cloned());
         let (parser, layout) = (self.parser, self.parser.layout);
         let fields = parser.fields();
         let stride = fields * parser.symbols.len();

@@ -3,11 +3,14 @@
 use anyhow::{Context, Result};
 
 use crate::sources::cells::{
-    Cell, DateInference, Dates, Decimal, NumberInference, TimeOfDayInference, TimesOfDay,
+    Cell, DateInference, Dates, Decimal, NumberInference, TimeOfDayInference, TimesOfDay, Value,
 };
 use crate::sources::formats::Table;
 use crate::sources::layout::{HEAD, Layout};
 use crate::sources::options::Options;
+
+/// How many of the first cells that may be dates are kept, to see what period a date names.
+const FIRST_TIMES: usize = 8;
 
 pub struct Conventions {
     pub dates: Dates,
@@ -29,37 +32,45 @@ impl Conventions {
         let (mut numbers, mut times) = (NumberInference::default(), TimeOfDayInference::default());
         let (has_typed_columns, mut has_text) = (table.has_typed_columns(), false);
         let (unit, separator) = (table.unit(), table.separator());
+        let fields = (layout.groups.iter()).flat_map(|g| g.columns.iter().zip(&layout.fields));
+        let numeric = fields.filter_map(|(column, field)| column.filter(|_| !field.is_category()));
+        let (numeric, mut first_times) = (Vec::from_iter(numeric), Vec::new());
         table.rows(&mut |row| {
             if !layout.lines.contains(&row.line) {
                 return Ok(row.line < layout.lines.end);
             }
-            dates.see(row.get(layout.time), row.line);
+            if let Some(time) = layout.time.map(|time| row.get(time)) {
+                dates.see(time, row.line);
+                if first_times.len() < FIRST_TIMES && time.to_string().contains(char::is_numeric) {
+                    first_times.push(time.to_value());
+                }
+            }
             layout
                 .known_at
                 .inspect(|&at| known.see(row.get(at), row.line));
             layout.time_of_day.inspect(|&at| times.see(row.get(at)));
             if !numbers.is_settled() {
-                for &column in layout
-                    .groups
-                    .iter()
-                    .flat_map(|g| g.columns.iter().flatten())
-                {
+                for &column in &numeric {
                     has_text |= matches!(row.get(column), Cell::Text(_));
                     numbers.see(row.get(column), row.line);
                 }
             }
             let all_typed = has_typed_columns && !has_text && row.line > HEAD;
-            let settled = (stated.is_some() && !may_be_decimal_months || dates.is_settled())
-                && (options.decimal.is_some() || numbers.is_settled() || all_typed)
+            let is_stated = stated.is_some() && !may_be_decimal_months && !first_times.is_empty();
+            let settled = (is_stated || layout.time.is_none() || dates.is_settled())
+                && (options.decimal.is_some()
+                    || numeric.is_empty()
+                    || numbers.is_settled()
+                    || all_typed)
                 && (layout.known_at.is_none() || known.is_settled())
                 && (layout.time_of_day.is_none() || times.is_settled());
             Ok(!settled)
         })?;
-        let in_column = |column| move || format!("column {}", layout.label(column));
+        let in_column = || format!("column {}", layout.label(layout.time.unwrap_or_default()));
         let dates = match stated.clone() {
             Some(_) if may_be_decimal_months && dates.are_decimal_months() => Dates::DecimalMonths,
             Some(dates) => dates,
-            None => dates.decide(unit).with_context(in_column(layout.time))?,
+            None => dates.decide(unit).with_context(in_column)?,
         };
         let known_dates = match known.decide(unit) {
             Ok(own) if stated.is_some() => [dates.clone(), own],
@@ -70,13 +81,9 @@ impl Conventions {
             }
             Err(fault) => return Err(fault.context("`known_at`")),
         };
-        let mut named_months = table.named_months(layout.time);
-        table.rows(&mut |row| {
-            let cell = row.get(layout.time);
-            let is_dated = layout.lines.contains(&row.line) && dates.read(cell).is_some();
-            named_months = named_months.or_else(|| dates.named_months(cell).filter(|_| is_dated));
-            Ok(!is_dated)
-        })?;
+        let mut first_times = first_times.iter().map(Value::cell);
+        let named_months = (layout.time.and_then(|time| table.named_months(time)))
+            .or_else(|| dates.named_months(first_times.find(|&cell| dates.read(cell).is_some())?));
         Ok(Self {
             named_months: named_months.unwrap_or(0),
             dates,

@@ -19,6 +19,7 @@ pub use super::options::{ColumnNames, Options, Wanted};
 pub use selection::Selection;
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::sync::Arc;
 
 use anyhow::{Context, Error, Result, ensure};
 use indexmap::IndexMap;
@@ -28,7 +29,7 @@ use super::cells::{self, Cell};
 use super::formats::{self, Input, Place, Table};
 use super::layout::{Layout, second_table};
 use super::merge;
-use crate::table::{Findings, Frame};
+use crate::table::{Categories, Column, Findings, Frame};
 use by_symbol::BySymbol;
 use parse::Parser;
 use selection::Filter;
@@ -95,12 +96,11 @@ pub fn symbols(input: Input, name: &str, options: &Options, wanted: Wanted) -> R
             let symbol = column.read(row, &mut scratch);
             let is_new =
                 layout.lines.contains(&row.line) && !symbol.is_empty() && !written.contains(symbol);
-            if is_new
-                && row
-                    .get(layout.time)
-                    .to_string()
-                    .contains(|c: char| c.is_ascii_digit())
-            {
+            let is_data = || match layout.time {
+                Some(time) => (row.get(time).to_string()).contains(|c: char| c.is_ascii_digit()),
+                None => layout.is_about_a_symbol(row),
+            };
+            if is_new && is_data() {
                 written.insert(symbol.to_vec());
             }
             Ok(true)
@@ -235,21 +235,25 @@ fn frames(
     let parser = Parser::new(table, layout, options, filter)?;
     let BySymbol {
         series,
+        names,
         mut remarks,
         ..
     } = BySymbol::from(table, &parser)?;
-    let zone = options.zone()?;
+    let (zone, names) = (options.zone()?, Arc::new(Categories::from_iter(names)));
     let finished: Vec<_> = Vec::from_iter(series)
         .into_par_iter()
-        .map(|(symbol, series)| series.finish(symbol, &parser, zone.as_ref()))
+        .map(|(symbol, series)| series.finish(symbol, &parser, zone.as_ref(), &names))
         .collect();
     let finished = finished.into_iter().collect::<Result<Vec<_>>>()?;
     remarks.assumed_missing = finished.iter().map(|series| series.assumed_missing).sum();
     let mut notes = Findings::default();
-    remarks::report_alike(
-        finished.iter().map(|series| &*series.frame.symbol),
-        &mut notes,
-    );
+    let symbols = finished.iter().map(|series| &*series.frame.symbol);
+    remarks::report_alike("symbols", symbols, &mut notes);
+    for field in (0..layout.fields.len()).filter(|&field| layout.fields[field].is_category()) {
+        let columns = finished.iter().map(|series| &series.frame.columns[field]);
+        let names = Categories::union(columns.filter_map(Column::categories));
+        remarks::report_alike("categories", names.names(), &mut notes);
+    }
     remarks.report(parser.unit, &mut notes);
     finished
         .iter()

@@ -1,5 +1,7 @@
 //! Reads a block's cells as times and numbers. It is the one path that every format takes.
 
+use std::collections::HashSet;
+
 use anyhow::{Error, Result, anyhow, bail};
 
 use super::conventions::Conventions;
@@ -8,8 +10,9 @@ use super::selection::Filter;
 use super::shared::SharedColumn;
 use crate::sources::cells::{self, Cell, Decimal, Stamp};
 use crate::sources::formats::{Block, Row, Table};
-use crate::sources::layout::{Layout, names};
+use crate::sources::layout::{Field, Layout, names};
 use crate::sources::options::Options;
+use crate::table::Categories;
 
 const SUMMARIES: [&str; 10] = [
     "total",
@@ -31,12 +34,19 @@ pub struct Parser<'a> {
     pub symbols: Vec<&'a str>,
     /// For each field, its values if they need no parsing.
     pub shared: Vec<Option<SharedColumn>>,
-    /// For each chosen group in turn, the column of each field that is parsed.
-    columns: Vec<Option<usize>>,
+    /// For each chosen group in turn, where each field that is parsed is found.
+    columns: Vec<Found>,
     filter: &'a Filter<'a>,
     pub conventions: Conventions,
     /// The cells that a row must have: up to the last column with a name.
     least_width: usize,
+}
+
+#[derive(Clone, Copy)]
+enum Found {
+    Number(usize),
+    Text(usize),
+    Nowhere,
 }
 
 /// A block's rows, in the file's order.
@@ -50,6 +60,8 @@ pub struct Parsed {
     pub known: Vec<Stamp>,
     /// Row by row: every parsed field of every chosen group.
     pub values: Vec<f64>,
+    /// The texts behind the codes among them.
+    pub names: HashSet<String>,
     pub remarks: Remarks,
 }
 
@@ -64,14 +76,20 @@ impl<'a> Parser<'a> {
             layout.symbol.is_some() || filter.has_symbol(layout.symbol_of(group).as_bytes())
         };
         let groups = layout.groups.iter().filter(is_chosen);
-        let share = |column: &Option<usize>| {
-            let column = column.filter(|_| layout.groups.len() == 1)?;
+        let share = |(column, field): (&Option<usize>, &Field)| {
+            let column = column.filter(|_| layout.groups.len() == 1 && !field.is_category())?;
             table.numbers(column).map(SharedColumn::new)
         };
-        let shared: Vec<_> = layout.groups[0].columns.iter().map(share).collect();
+        let first = layout.groups[0].columns.iter().zip(&layout.fields);
+        let shared: Vec<_> = first.map(share).collect();
         let columns = groups
             .clone()
-            .flat_map(|group| group.columns.iter().zip(&shared));
+            .flat_map(|group| group.columns.iter().zip(&layout.fields).zip(&shared));
+        let found = |(column, field): (&Option<usize>, &Field)| match *column {
+            Some(column) if field.is_category() => Found::Text(column),
+            Some(column) => Found::Number(column),
+            None => Found::Nowhere,
+        };
         let named = layout.names.iter().rposition(|name| !name.is_empty());
         Ok(Self {
             layout,
@@ -79,7 +97,7 @@ impl<'a> Parser<'a> {
             symbols: groups.map(|group| layout.symbol_of(group)).collect(),
             columns: columns
                 .filter(|(_, shared)| shared.is_none())
-                .map(|(&column, _)| column)
+                .map(|(column, _)| found(column))
                 .collect(),
             shared,
             filter,
@@ -120,13 +138,26 @@ impl<'a> Parser<'a> {
             .map(|column| column.read(row, scratch));
         if symbol.is_some_and(|symbol| !symbol.is_empty() && !self.filter.has_symbol(symbol)) {
             // Such a row may still be the start of a second table.
-            if !row.cells().any(cells::looks_like_number) {
-                _ = self.undated(row, parsed);
+            if let Some(time) = layout.time
+                && !row.cells().any(cells::looks_like_number)
+            {
+                _ = self.undated(row, time, parsed);
             }
             return Ok(());
         }
-        let Some(mut stamp) = conventions.dates.read(row.get(layout.time)) else {
-            return self.undated(row, parsed);
+        let mut stamp = match layout.time {
+            Some(time) => match conventions.dates.read(row.get(time)) {
+                Some(stamp) => stamp,
+                None => return self.undated(row, time, parsed),
+            },
+            None if layout.is_about_a_symbol(row) => Stamp {
+                wall: 0,
+                offset: None,
+            },
+            None => {
+                (parsed.remarks.words).add(usize::from(row.filled() > 0), row.line);
+                return Ok(());
+            }
         };
         if let Some(column) = layout.time_of_day {
             match conventions.times_of_day.set(stamp, row.get(column)) {
@@ -135,7 +166,7 @@ impl<'a> Parser<'a> {
                 None => return Err(self.fault(row, column, "a time of day")),
             }
         }
-        if self.filter.has_time(stamp) {
+        if self.filter.has_time(stamp) || layout.time.is_none() {
             if let (Some([]), Some(symbols)) = (symbol, &layout.symbol) {
                 return Err(self.fault(row, symbols.column, "a symbol"));
             }
@@ -169,13 +200,17 @@ impl<'a> Parser<'a> {
             }
         }
         for &column in &self.columns {
-            parsed.values.push(match column {
-                Some(column) => match cells::number(row.get(column), conventions.decimal) {
-                    Some(number) => number,
-                    None => self.missing(row, column)?,
-                },
-                None => f64::NAN,
-            });
+            let value = match column {
+                Found::Number(column) => {
+                    match cells::number(row.get(column), conventions.decimal) {
+                        Some(number) => number,
+                        None => self.missing(row, column)?,
+                    }
+                }
+                Found::Text(column) => self.category(row.get(column), &mut parsed.names),
+                Found::Nowhere => f64::NAN,
+            };
+            parsed.values.push(value);
         }
         if layout
             .symbol
@@ -189,23 +224,34 @@ impl<'a> Parser<'a> {
         Ok(())
     }
 
+    #[inline(never)]
+    fn category(&self, cell: Cell, names: &mut HashSet<String>) -> f64 {
+        let name = cells::symbol(cell);
+        if name.is_empty() || !names.contains(&name) && self.layout.codes.is_missing_text(cell) {
+            return f64::NAN;
+        }
+        let code = Categories::code(&name);
+        names.insert(name);
+        code
+    }
+
     /// A row without a date is an error unless it is plainly not data.
     #[cold]
-    fn undated(&self, row: Row, parsed: &mut Parsed) -> Result<()> {
+    fn undated(&self, row: Row, time: usize, parsed: &mut Parsed) -> Result<()> {
         if row.cells().all(|cell| cell.to_string().is_empty()) {
             return Ok(());
         }
-        let text = row.get(self.layout.time).to_string();
+        let text = row.get(time).to_string();
         let is_summary = |cell: Cell| SUMMARIES.contains(&names::key(&cell.to_string()).as_str());
         let is_prose = !text.starts_with(|letter: char| letter.is_ascii_digit())
             && !row.cells().any(cells::looks_like_number)
             && !row.cells().any(cells::looks_like_stamp);
-        if is_prose || is_summary(row.get(self.layout.time)) || is_summary(row.get(0)) {
+        if is_prose || is_summary(row.get(time)) || is_summary(row.get(0)) {
             parsed.remarks.words.add(1, row.line);
             return Ok(());
         }
-        let fault = self.fault(row, self.layout.time, "a date");
-        match row.get(self.layout.time) {
+        let fault = self.fault(row, time, "a date");
+        match row.get(time) {
             Cell::Empty => Err(fault),
             _ if parsed.stamps.is_empty() => bail!("{fault}; if it is one, set `date_format`"),
             _ => bail!("{fault} as the others are written"),

@@ -66,9 +66,9 @@ impl Remarks {
     }
 }
 
-/// Warns of symbols that differ only in case, in width, or in marks at their ends. They are kept
+/// Warns of symbols or categories that differ only in case, in width, or in marks at their ends. They are kept
 /// apart, as some vendors write a preferred share with a small `p`.
-pub fn report_alike<'a>(symbols: impl Iterator<Item = &'a str>, notes: &mut Findings) {
+pub fn report_alike<'a>(what: &str, symbols: impl Iterator<Item = &'a str>, notes: &mut Findings) {
     let narrow = |letter: char| match letter {
         '！'..='～' => char::from((letter as u32 - '！' as u32) as u8 + b'!'),
         _ => letter,
@@ -88,6 +88,6 @@ pub fn report_alike<'a>(symbols: impl Iterator<Item = &'a str>, notes: &mut Find
     let alike: Vec<_> = alike.collect();
     if !alike.is_empty() {
         let pairs = excerpt(&alike.join(", "), 200);
-        notes.warn(format!("symbols that look alike are read as different ones: {pairs}; if they are one, spell them alike"));
+        notes.warn(format!("{what} that look alike are read as different ones: {pairs}; if they are one, spell them alike"));
     }
 }

@@ -1,6 +1,7 @@
 //! One symbol's rows as a file gave them, and their way to a frame: on one clock, in order, once each.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use anyhow::{Result, bail};
 use jiff::tz::TimeZone;
@@ -11,7 +12,7 @@ use crate::sources::cells::Stamp;
 use crate::sources::layout::Field;
 use crate::sources::merge;
 use crate::table::time::{self, DAY, SECOND};
-use crate::table::{Buffer, Clock, Column, Frame, Index, Time};
+use crate::table::{Buffer, Categories, Clock, Column, Frame, Index, Role, Time};
 
 const NO_OFFSET: i32 = i32::MIN;
 
@@ -78,7 +79,10 @@ impl Series {
         symbol: String,
         parser: &Parser,
         zone: Option<&TimeZone>,
+        names: &Arc<Categories>,
     ) -> Result<Finished> {
+        let is_dated = parser.layout.time.is_some();
+        let zone = zone.filter(|_| is_dated);
         if zone.is_some() || !self.offsets.is_empty() {
             self.offsets.resize(self.times.len(), NO_OFFSET);
         }
@@ -88,27 +92,29 @@ impl Series {
         if let Some(zone) = zone {
             self.move_to(zone);
         }
-        let index = Index {
-            named_months: parser.conventions.named_months,
-            ..self.index(parser.unit, zone)?
-        };
-        let (columns, assumed_missing) = self.columns(parser);
+        let mut index = self.index(parser.unit, zone)?;
+        index.named_months = parser.conventions.named_months;
+        if !is_dated {
+            index.clock = Clock::Undated;
+        }
+        let (columns, assumed_missing) = self.columns(parser, names);
         let frame = Frame::new(symbol, index, columns);
         let (frame, repeats) = merge::in_order(&frame).or_else(|clash| {
             let mut lines = clash.map(|row| self.lines[row]);
             lines.sort();
             let stamp = merge::stamp(&frame.index, clash[0]);
             let hint = match (stamp.offset, time::to_civil(stamp.wall).hour()) {
+                _ if !is_dated => ", or name a column of dates in `columns`",
                 (None, 1..=3) => ", or set `timezone` if the clocks went back then",
                 _ if parser.layout.symbol.is_none() => ", or name a column of symbols in `columns`",
                 _ => "",
             };
             bail!(
-                "{}s {} and {} give different values for {} at {stamp}; remove one{hint}",
+                "{}s {} and {} give different values for {}; remove one{hint}",
                 parser.unit,
                 lines[0],
                 lines[1],
-                frame.symbol
+                merge::describe(&frame, clash[0])
             )
         })?;
         Ok(Finished {
@@ -119,7 +125,7 @@ impl Series {
     }
 
     /// Also counts the values that were assumed to be codes for a missing one.
-    fn columns(&mut self, parser: &Parser) -> (Vec<Column>, usize) {
+    fn columns(&mut self, parser: &Parser, names: &Arc<Categories>) -> (Vec<Column>, usize) {
         let layout = parser.layout;
         let mut parsed = std::mem::take(&mut self.columns).into_iter();
         let (mut columns, mut assumed_missing) = (Vec::<Column>::new(), 0);
@@ -139,6 +145,9 @@ impl Series {
             let with_closes = values.iter().zip(earlier("close"));
             let column = match field {
                 Field::Shown(name) => Column::new(name, values),
+                Field::Category(name) => Column::new(name, Vec::new())
+                    .with_role(Role::Category(names.clone()))
+                    .with_values(values),
                 Field::AdjustedClose => Column::internal(ADJUSTED_CLOSE, values),
                 // Back to the shares that were traded, as `adjust` scales those.
                 Field::AdjustedVolume => {

@@ -16,6 +16,14 @@ pub fn as_of(
     name: &str,
     same_source: bool,
 ) -> Result<Vec<Option<usize>>> {
+    if other.clock == Clock::Undated {
+        return Ok(vec![other.len().checked_sub(1); own.len()]);
+    }
+    if own.clock == Clock::Undated {
+        bail!(
+            "the first input has no dates, so it has no rows for those of `{name}`; list `{name}` first"
+        );
+    }
     if let (Clock::Naive, Clock::Zoned) | (Clock::Zoned, Clock::Naive) = (own.clock, other.clock) {
         bail!(
             "the times of `{}` cannot be ordered against those of the first input, since only one of them has offsets; give the other a `timezone`",

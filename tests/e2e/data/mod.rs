@@ -2,6 +2,7 @@
 
 mod bars;
 mod caching;
+mod categories;
 mod junk;
 mod periods;
 mod stamps;

@@ -131,9 +131,8 @@ fn a_table_joins_after_its_delay_or_its_publication() {
     );
     assert_eq!(
         project.show("other", &[]).columns,
-        ["time", "symbol", "rate"]
+        ["time", "symbol", "rate", "note"]
     );
-    assert!(super::warnings(&project).contains("are left out: `note`"));
     assert_eq!(seen_on(&project, &[9, 10]), ["0.031", "-0.002"]);
 
     let project = joining(

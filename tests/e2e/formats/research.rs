@@ -74,7 +74,7 @@ fn compustat_keeps_only_its_figures() {
 }
 
 #[test]
-fn a_column_whose_text_starts_late_is_left_out() {
+fn a_column_whose_text_starts_late_is_a_category() {
     let row = |row: usize| {
         format!(
             "{},1,{}\n",
@@ -87,7 +87,7 @@ fn a_column_whose_text_starts_late_is_left_out() {
         format!("date,x,flag\n{}", String::from_iter((0..300).map(row))),
     );
     assert!(
-        shown.stdout.starts_with("time,symbol,x\n") && shown.stderr.contains("`flag`"),
+        shown.stdout.starts_with("time,symbol,x,flag\n") && shown.stdout.contains(",1,NP\n"),
         "{}",
         shown.stderr
     );

@@ -49,7 +49,7 @@ pub struct Fetch {
     /// volume by the same factor. The first bar kept has its quoted prices.
     #[serde(default = "yes")]
     adjust: bool,
-    /// Further columns of numbers to keep from the files.
+    /// Further columns of numbers or text to keep from the files.
     extra: Option<Many<String>>,
     /// How long after its stamp a bar becomes known. By default, when its period ends.
     delay: Option<Span>,

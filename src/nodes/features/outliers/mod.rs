@@ -2,7 +2,7 @@
 
 mod detector;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use rand::RngExt;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -238,6 +238,10 @@ impl Fit for Outliers {
     fn fit(&self, training: &Inputs, context: &mut Context) -> Result<State> {
         let input = training.input();
         let (picked, training) = (picked(input, self.columns.as_ref())?, Training::new(input)?);
+        ensure!(
+            !picked.is_empty(),
+            "the input has only categories, which have no outliers"
+        );
         let columns = each_column(picked.len(), training.rows(), |place| {
             training.column(picked[place])
         });
@@ -272,7 +276,7 @@ impl Transform for Outliers {
     fn apply(&self, inputs: &Inputs, context: &mut Context) -> Result<Panel> {
         let state = match self.fit(inputs, context) {
             Err(error) if error.is::<TooFewRows>() => State {
-                detector: self.bounds(inputs.input().names().len()),
+                detector: self.bounds(picked(inputs.input(), self.columns.as_ref())?.len()),
                 pools: Vec::new(),
                 seed: 0,
             },

@@ -6,7 +6,7 @@ use super::narrowed;
 use super::permutation::importances;
 use crate::learn::TooFewRows;
 use crate::nodes::Context;
-use crate::nodes::features::columns::{Training, each_column};
+use crate::nodes::features::columns::{Training, each_column, picked};
 use crate::numeric::stats::moments;
 use crate::signal::correlations::Correlation;
 use crate::table::{Findings, Panel, Plot, ResultTable, Role, Target};
@@ -17,8 +17,8 @@ const MOST_CORRELATED: usize = 3000;
 pub struct Filters<'a> {
     features: &'a Panel,
     training: Training<'a>,
-    /// The positions of the columns that are still in, rising.
-    pub kept: Vec<usize>,
+    /// The positions of the columns of numbers that are still in, rising.
+    kept: Vec<usize>,
     /// For each column, why it is out.
     reasons: Vec<String>,
     /// Each test's name, and every column's score in it.
@@ -31,7 +31,7 @@ impl<'a> Filters<'a> {
         Ok(Self {
             features,
             training: Training::new(features)?,
-            kept: (0..count).collect(),
+            kept: picked(features, None)?,
             reasons: vec![String::new(); count],
             scores: Vec::new(),
         })
@@ -83,6 +83,9 @@ impl<'a> Filters<'a> {
     /// Of two columns that are too alike, the earlier stays.
     pub fn limit_correlation(&mut self, most: f64, kind: Correlation) -> Result<()> {
         let count = self.kept.len();
+        if count == 0 {
+            return Ok(());
+        }
         ensure!(
             count <= MOST_CORRELATED,
             "`max_correlation` takes at most {MOST_CORRELATED} columns, not {count}; narrow them with `keep`"
@@ -112,6 +115,9 @@ impl<'a> Filters<'a> {
 
     /// Importances are summed over the targets. Ties go to the earlier column.
     pub fn keep_top(&mut self, count: usize, labels: &Panel, context: &mut Context) -> Result<()> {
+        if self.kept.is_empty() {
+            return Ok(());
+        }
         let features = narrowed(self.features, &self.kept);
         let mut totals = vec![0.0; self.kept.len()];
         for target in 0..Target::all(&labels.frames[0]).len() {
@@ -145,7 +151,7 @@ impl<'a> Filters<'a> {
 
     /// With no column left, the fold is skipped.
     fn ensure_some_pass(&self, parameter: &str, findings: &mut Findings) -> Result<()> {
-        if self.kept.is_empty() {
+        if self.finish().is_empty() {
             findings.warn(format!(
                 "folds skipped because no column passes `{parameter}`: {{n}}"
             ));
@@ -191,6 +197,12 @@ impl<'a> Filters<'a> {
             table.rows.push(row);
         }
         findings.table(table);
-        findings.metric("columns", self.kept.len() as f64);
+        findings.metric("columns", self.finish().len() as f64);
+    }
+
+    /// The positions of the columns that no test has dropped.
+    pub fn finish(&self) -> Vec<usize> {
+        let columns = 0..self.reasons.len();
+        columns.filter(|&at| self.reasons[at].is_empty()).collect()
     }
 }

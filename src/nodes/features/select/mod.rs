@@ -7,7 +7,7 @@ use anyhow::{Result, ensure};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::columns::{picked, with_warmup_at_most};
+use super::columns::{named, with_warmup_at_most};
 use crate::nodes::params::Many;
 use crate::nodes::{Context, Edge, Fit, Inputs, Invalid, Node, Port, Traits, Transform, Work};
 use crate::signal::correlations::Correlation;
@@ -15,7 +15,7 @@ use crate::table::{Frame, Panel};
 use filters::Filters;
 
 /// Keeps some columns, in their order. The tests apply in the order below, each to the columns
-/// that are left, and see only the training window. The table `selection` says why a column went.
+/// that are left, and see only the training window. Categories take no test. The table `selection` says why a column went.
 #[derive(Serialize, Deserialize, JsonSchema)]
 pub struct Select {
     /// Bars or features; a list is joined on the first one's rows.
@@ -53,9 +53,9 @@ impl Select {
 
     /// The columns that `keep` and `drop` leave.
     fn named(&self, input: &Panel) -> Result<Panel> {
-        let mut kept = picked(input, self.keep.as_ref())?;
+        let mut kept = named(input, self.keep.as_ref())?;
         if self.drop.is_some() {
-            let dropped = picked(input, self.drop.as_ref())?;
+            let dropped = named(input, self.drop.as_ref())?;
             kept.retain(|column| dropped.binary_search(column).is_err());
         }
         ensure!(
@@ -145,7 +145,7 @@ impl Fit for Select {
             filters.keep_top(count, training.port("labels"), context)?;
         }
         filters.report(&mut context.findings);
-        Ok(filters.kept)
+        Ok(filters.finish())
     }
 
     fn apply(&self, kept: &Vec<usize>, rows: &Inputs, _: &mut Context) -> Result<Panel> {

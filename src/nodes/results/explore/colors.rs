@@ -1,15 +1,15 @@
 //! Sorts rows into the few groups that colour a plot.
 
-use super::{finite_values, role, title};
+use super::{categories, finite_values, role, title};
 use crate::numeric::stats::quantile;
-use crate::table::{Frame, Role};
+use crate::table::{Categories, Frame, Role};
 
 const MOST_VALUES: usize = 20;
 
 pub struct Colors<'a> {
     column: Option<&'a str>,
     pub names: Vec<String>,
-    /// The highest value in each group.
+    /// The highest value in each group, or a category's code.
     ceilings: Vec<f64>,
 }
 
@@ -21,6 +21,13 @@ impl<'a> Colors<'a> {
                 Some(Role::Class(classes)) => {
                     let names = classes.iter().map(|class| class.name.clone());
                     names.zip((0..).map(f64::from)).collect()
+                }
+                Some(Role::Category(_)) => {
+                    let commonest = categories::counts(frames, name)
+                        .into_iter()
+                        .take(MOST_VALUES);
+                    let group = |name: &str| (name.to_owned(), Categories::code(name));
+                    commonest.map(|count| group(count.name)).collect()
                 }
                 _ => by_value(title(name), finite_values(frames, name)),
             },
@@ -38,14 +45,14 @@ impl<'a> Colors<'a> {
         let Some(name) = self.column else {
             return vec![Some(0); frame.len()];
         };
-        let group = |value: &f64| {
-            let group = self.ceilings.iter().position(|ceiling| value <= ceiling);
-            group.and_then(|group| group.try_into().ok())
+        let Some(column) = frame.get(name) else {
+            return vec![None; frame.len()];
         };
-        match frame.get(name) {
-            Some(column) => column.values.iter().map(group).collect(),
-            None => vec![None; frame.len()],
-        }
+        let group = |value: &f64| {
+            let holds = |ceiling| value == ceiling || value < ceiling && !column.is_category();
+            self.ceilings.iter().position(holds)?.try_into().ok()
+        };
+        column.values.iter().map(group).collect()
     }
 }
 

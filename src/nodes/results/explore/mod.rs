@@ -1,5 +1,6 @@
 //! The `explore` node: tables and pictures that describe features and labels.
 
+mod categories;
 mod colors;
 mod correlation;
 mod figures;
@@ -22,7 +23,7 @@ const LABEL: &str = "labels.";
 
 /// Describes features in the report: summary statistics, missing counts, class counts, series,
 /// histograms, box plots, a correlation heat map and pair plots. Gives the tables `summary`,
-/// `symbols` (the summary of each symbol), `correlation` and `classes`. An input that is fitted in
+/// `symbols` (the summary of each symbol), `correlation`, `classes` and `categories`. An input that is fitted in
 /// folds is described on its test rows.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Explore {
@@ -34,7 +35,7 @@ pub struct Explore {
     /// them, and pair plots the first 6.
     pub columns: Option<Many<String>>,
     /// A column of `input` that colours the plots instead, such as `cluster`. One with more than
-    /// 20 values is cut into quartiles.
+    /// 20 values is cut into quartiles; of a category, the 20 commonest are shown.
     pub color: Option<String>,
 }
 
@@ -66,7 +67,7 @@ impl Evaluator for Explore {
         let summarise = |frame: &Frame| {
             let alone = std::slice::from_ref(frame);
             let summary = |name: &str| Summary::of(name, alone);
-            let summaries = self.described(alone).into_iter().map(summary).collect();
+            let summaries = self.described(alone).1.into_iter().map(summary).collect();
             (frame.symbol.clone(), summaries)
         };
         let symbols = panel.frames.par_iter().map(summarise).collect();
@@ -76,7 +77,7 @@ impl Evaluator for Explore {
 
     fn conclude(&self, evaluated: &Panel, context: &mut Context) -> Result<()> {
         let (frames, findings) = (&evaluated.frames[..], &mut context.findings);
-        let features = self.described(frames);
+        let (texts, features) = self.described(frames);
         let labels = names(frames).filter(|name| name.starts_with(LABEL));
         let labels: Vec<&str> = labels.collect();
         let summaries = features.par_iter().map(|name| Summary::of(name, frames));
@@ -85,6 +86,7 @@ impl Evaluator for Explore {
 
         summary::report(&summaries, findings);
         figures::class_counts(frames, &labels, findings);
+        categories::report(frames, &texts, findings);
         figures::boxes(&summaries, findings);
         correlation::report(frames, &features, &labels, findings);
         figures::pairs(frames, &summaries, &colors, findings);
@@ -115,12 +117,16 @@ impl Explore {
         Ok(frame.with_columns(columns))
     }
 
-    /// The features, less one that is there only to colour the others.
-    fn described<'a>(&self, frames: &'a [Frame]) -> Vec<&'a str> {
+    /// The categories and the other features, less one that is there only to colour the others.
+    fn described<'a>(&self, frames: &'a [Frame]) -> (Vec<&'a str>, Vec<&'a str>) {
         let names = names(frames).filter(|name| !name.starts_with(LABEL));
         let names: Vec<&str> = names.collect();
         let picked = pick_columns(self.columns.as_ref(), &names).unwrap_or_default();
-        picked.into_iter().map(|column| names[column]).collect()
+        let is_text = |name: &&str| matches!(role(frames, name), Some(Role::Category(_)));
+        picked
+            .into_iter()
+            .map(|column| names[column])
+            .partition(is_text)
     }
 }
 

@@ -20,7 +20,10 @@ const BITS: u32 = 48;
 
 /// Rising, and empty for a series that is too short or too regular to be recognised.
 pub fn landmarks(bars: &Frame) -> Vec<u64> {
-    let Some(prices) = bars.get("close").or(bars.shown().next()) else {
+    let Some(prices) = bars
+        .get("close")
+        .or(bars.shown().find(|c| !c.is_category()))
+    else {
         return Vec::new();
     };
     let (mut landmarks, mut finer) = (Vec::new(), 0);
