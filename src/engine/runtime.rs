@@ -18,6 +18,7 @@ use crate::tasks::{Fingerprint, Group, Handle, Memo, Origin, Permits, Task, Task
 
 /// For each symbol, the hash and the count of its rows.
 pub type BarsRead = BTreeMap<Arc<str>, (Hash, usize)>;
+pub type BySymbol = HashMap<Arc<str>, TaskResult<Handle>>;
 type Folds = BTreeMap<Group, Rc<Vec<Fold>>>;
 
 /// The symbols of a source, and where their rows are.
@@ -70,6 +71,8 @@ pub struct Runtime {
     pub collector: RefCell<Collector>,
     pub catalogs: Memo<Rc<Catalog>>,
     pub fingerprints: Memo<Arc<Fingerprint>>,
+    /// Each symbol's rows of the steps that compare symbols under `scope: symbol`.
+    pub by_symbol: Memo<Rc<BySymbol>>,
     pub memory: RefCell<Memory>,
     pub permits: Permits,
     pub wanted: WantedDetails,
@@ -117,6 +120,7 @@ impl Runtime {
             collector: RefCell::default(),
             catalogs: Memo::default(),
             fingerprints: Memo::default(),
+            by_symbol: Memo::default(),
             wanted: WantedDetails::default(),
             with_figures: RefCell::default(),
             future: Cell::new(None),

@@ -83,6 +83,8 @@ pub struct Traits {
     pub lookback: usize,
     /// It compares symbols at one time, so a call must hold all of them.
     pub across_symbols: bool,
+    /// It may compare symbols under `scope: symbol` too, where each then takes its own rows.
+    pub any_scope: bool,
     /// Its output is quicker to recompute than to store.
     pub cheap: bool,
     /// It is cheap, reads `input` alone and keeps its rows, and warns only of a symbol that it skips or

@@ -1,5 +1,6 @@
 //! Statistics of one or two series. The values hold no NaN; with too few, the result is NaN.
 
+use crate::numeric::Order;
 use crate::numeric::simd::vectorized;
 
 /// Sums in eight fixed lanes, so that it vectorises and gives the same bits on every machine.
@@ -73,16 +74,13 @@ pub fn quantile(values: &mut [f64], share: f64) -> f64 {
 
 /// Ranks from 1; equal values share the mean of their ranks.
 pub fn ranks(values: &[f64]) -> Vec<f64> {
-    let mut order: Vec<(f64, usize)> = values.iter().copied().zip(0..).collect();
-    order.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
-    let mut ranks = vec![0.0; values.len()];
-    let mut below = 0;
-    for tied in order.chunk_by(|a, b| a.0 == b.0) {
-        for &(_, position) in tied {
-            ranks[position] = below as f64 + (tied.len() + 1) as f64 / 2.0;
+    let (mut ranks, mut below) = (vec![f64::NAN; values.len()], 0);
+    Order::default().ties(values, |tied| {
+        for &position in tied {
+            ranks[position as usize] = below as f64 + (tied.len() + 1) as f64 / 2.0;
         }
         below += tied.len();
-    }
+    });
     ranks
 }
 

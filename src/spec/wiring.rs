@@ -166,9 +166,14 @@ fn check(step: &Arc<Step>) -> Result<(), Invalid> {
             format!("the chain of nodes is over the limit of {LONGEST_CHAIN}"),
         ));
     }
-    if step.traits.across_symbols && !step.is_pooled() && !step.is_evaluator() {
+    let takes_any_scope = step.is_evaluator() || step.traits.any_scope && !step.folded;
+    if step.traits.across_symbols && !step.is_pooled() && !takes_any_scope {
         return Err(Invalid::new(
-            "method",
+            if step.traits.any_scope {
+                "input"
+            } else {
+                "method"
+            },
             "it works across symbols, which needs `scope: pooled`",
         )
         .help("add `scope: pooled` at the top of the file"));

@@ -97,6 +97,14 @@ impl<'a> EvalContext<'a> {
         }
     }
 
+    /// Another group's context, whose outputs are freed with it and not with this one.
+    pub(super) fn afresh(&self, group: Group) -> Self {
+        Self {
+            whole: Rc::default(),
+            ..self.for_group(group)
+        }
+    }
+
     pub(super) fn fold(&self) -> &Fold {
         &self.state().fold
     }

@@ -1,5 +1,6 @@
 //! Turns a step into tasks: for all of a symbol's rows if it has no folds, else within one fold.
 
+mod across;
 mod context;
 mod deferral;
 mod inputs;

@@ -97,6 +97,9 @@ impl EvalContext<'_> {
             (_, Demand::Whole, Group::All) if !step.crosses_symbols => {
                 self.for_each_symbol(step).boxed_local().await
             }
+            (_, Demand::Whole, Group::One(symbol)) if step.traits.across_symbols => {
+                self.own_rows(step, symbol).boxed_local().await
+            }
             (Work::Source(_), _, Group::One(symbol)) => {
                 let rows = assemble(self.runtime, step, symbol).boxed_local().await?;
                 self.as_audited(step, rows).boxed_local().await

@@ -2,6 +2,7 @@
 
 use anyhow::Result;
 use indexmap::IndexMap;
+use rayon::prelude::*;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -9,7 +10,7 @@ use super::formulas::{self, Compiled, Formulas, NamedFormula};
 use super::sets::Set;
 use crate::nodes::params::Many;
 use crate::nodes::{Context, Edge, Inputs, Invalid, Node, Port, Traits, Transform, Width, Work};
-use crate::signal::formula::Precision;
+use crate::signal::formula::{MOST_COMPARISONS, Precision};
 use crate::table::{Column, Frame, Panel};
 
 const MOST_FORMULAS: usize = 5000;
@@ -28,6 +29,9 @@ pub struct Indicators {
     /// with the name of a column of `set` replaces that column.
     #[serde(default)]
     columns: IndexMap<String, String>,
+    /// A formula that every numeric column is then put through, as `x`. For example,
+    /// `cs_zscore(x, sector)` makes all of them neutral to the sector.
+    each: Option<String>,
     /// For an input without a `vwap` column, and for one with it.
     #[serde(skip)]
     compiled: [Compiled; 2],
@@ -49,9 +53,18 @@ impl Indicators {
             }
         }
         for (name, text) in &self.columns {
-            formulas.push(NamedFormula::new(name, text)?);
+            let mut named = NamedFormula::new(name, text)?;
+            named.may_be_category = true;
+            formulas.push(named);
+        }
+        if let Some(each) = &self.each {
+            formulas.extend(NamedFormula::for_each(&formulas, "each", each)?);
         }
         Ok(formulas)
+    }
+
+    fn texts(&self) -> impl Iterator<Item = &str> {
+        self.columns.values().chain(&self.each).map(String::as_str)
     }
 }
 
@@ -84,16 +97,38 @@ impl Node for Indicators {
             }
             formulas::parse("columns", text).map_err(|invalid| invalid.inside(name))?;
         }
+        if let Some(each) = &self.each
+            && !formulas::parse("each", each)?
+                .columns()
+                .any(|name| name == "x")
+        {
+            let invalid = Invalid::new("each", "`each` must read the column, which it calls `x`");
+            return Err(invalid.help("write a formula such as `cs_rank(x)`"));
+        }
         Ok(())
     }
 
     fn traits(&self) -> Traits {
+        let across_symbols = self.texts().any(formulas::crosses_symbols);
         Traits {
             lookback: Traits::ALL_HISTORY,
+            across_symbols,
+            any_scope: true,
             cheap: true,
-            deferrable: true,
+            deferrable: !across_symbols,
+            streams: across_symbols,
             ..Traits::default()
         }
+    }
+
+    /// One phase's operands and results, the terms that phases share, and the order of the rows.
+    fn working_bytes(&self, input: Width) -> usize {
+        let count = |text| match self.each.as_deref() == Some(text) {
+            true => formulas::comparisons(text) * self.width(input).columns,
+            false => formulas::comparisons(text),
+        };
+        let comparisons: usize = self.texts().map(count).sum();
+        3 * size_of::<f64>() * comparisons.min(MOST_COMPARISONS)
     }
 
     fn width(&self, _: Width) -> Width {
@@ -114,17 +149,22 @@ impl Node for Indicators {
 
 impl Transform for Indicators {
     fn apply(&self, inputs: &Inputs, context: &mut Context) -> Result<Panel> {
-        for frame in &inputs.input().frames {
-            let formulas = self.compiled_for(frame)?;
+        let frames = &inputs.input().frames;
+        let Some(first) = frames.first() else {
+            return Ok(Panel::default());
+        };
+        let formulas = self.compiled_for(first)?;
+        for frame in frames {
             formulas.require_bar_columns(frame, &mut context.findings)?;
         }
-        let evaluate = |frame: &Frame| self.compiled_for(frame)?.evaluate(frame);
-        let panel = inputs.input().map(|f| Ok(f.with_columns(evaluate(f)?)))?;
-        for frame in panel
-            .frames
-            .iter()
-            .filter(|f| !f.is_empty() && f.warmup == f.len())
-        {
+        let columns = frames.par_iter().zip(formulas.evaluate_all(frames)?);
+        let panel = Panel {
+            frames: columns
+                .map(|(frame, own)| frame.with_columns(own))
+                .collect(),
+        };
+        let is_ever_member = |frame: &Frame| (0..frame.len()).any(|row| frame.index.is_member(row));
+        for frame in (panel.frames.iter()).filter(|f| f.warmup == f.len() && is_ever_member(f)) {
             let is_blank = |c: &&Column| !c.is_optional && c.values.first_present().is_none();
             if let Some(Column { name, .. }) = frame.shown().find(is_blank) {
                 // Which formula is the first to outlast a short listing is no cause of its own.

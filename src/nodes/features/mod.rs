@@ -3,7 +3,7 @@
 mod columns;
 mod detrend;
 mod dwt;
-pub(super) mod formulas;
+pub mod formulas;
 mod impute;
 mod indicators;
 mod outliers;
@@ -21,6 +21,13 @@ pub const KINDS: &[Kind] = &[
             "{input: prices, set: ratio14}",
             "{input: prices, set: alpha158}",
             "{input: prices, columns: {fast: 'sma(close, 9)', gap: 'close / fast - 1'}}",
+            "{input: prices, columns: {flow: '-corr(cs_rank(open), cs_rank(volume), 10)', day: weekday}}",
+            "{input: prices, set: ratio14, each: 'cs_zscore(cs_winsorize(x, 0.1))'}",
+            "{input: features, columns: {own: 'cs_residual(move, range)', size: 'cs_scale(cs_demean(move))', \
+             gap: 'cs_mean(move, rsi > 0.5) - cs_median(move)'}}",
+            "{input: prices, columns: {event: 'cusum(pct_change(close), 0.03)', age: bars_since(event), \
+             price: 'value_when(event, close)', memory: 'fracdiff(log(close), 0.4, 20)', \
+             growth: 'product(close / lag(close), 5)', season: 'month() + hour()'}}",
         ],
     ),
     Kind::of::<detrend::Detrend>(

@@ -26,6 +26,10 @@ pub const KINDS: &[Kind] = &[
         &[
             "{input: prices, long: 'close > sma(close, 20)'}",
             "{input: prices, long: 'rsi(close, 14) < 40', short: 'rsi(close, 14) > 60'}",
+            "{input: prices, enter_long: 'rsi(close, 14) < 40', exit_long: 'rsi(close, 14) > 60'}",
+            "{input: prices, score: 'cs_rank(pct_change(close, 20)) - 0.5'}",
+            "{input: features, score: -move, labels: forward}",
+            "{input: features, enter_short: move > 0.01, exit_short: move < 0, labels: target}",
         ],
     ),
 ];

@@ -1,10 +1,12 @@
 //! The registry of functions: each one's name, arguments and implementation.
 
 use std::collections::BTreeMap;
+use std::ops::RangeInclusive;
 use std::sync::LazyLock;
 
 use super::graph::{Compute, Expand, Named, Window};
-use super::{WIDEST, builtin, rolling, talib};
+use super::section::Compare;
+use super::{WIDEST, across, builtin, events, rolling, talib};
 
 pub struct Function {
     pub name: String,
@@ -12,7 +14,18 @@ pub struct Function {
     /// The names of the series that it takes first.
     pub inputs: Vec<&'static str>,
     pub(super) parameters: Vec<Parameter>,
+    pub(super) further: Further,
     pub(super) body: Body,
+}
+
+/// The series that may follow the parameters.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Further {
+    None,
+    /// One or none.
+    Group,
+    /// One or more.
+    Regressors,
 }
 
 #[derive(Clone, Copy)]
@@ -21,8 +34,10 @@ pub(super) enum Body {
     Row(Named<Compute>),
     /// A function of one row that may have a value where an input has none.
     Choice(Named<Compute>),
-    /// Sees only the rows on which every input has a value.
+    /// A function of whole columns.
     Window(Window),
+    /// A function of all symbols' rows of one time.
+    Across(Named<Compare>, Further),
     /// Written in terms of other functions.
     Expanded(Expand),
 }
@@ -38,6 +53,7 @@ pub(super) struct Parameter {
 
 static FUNCTIONS: LazyLock<BTreeMap<String, Function>> = LazyLock::new(|| {
     let all = builtin::functions().into_iter().chain(rolling::functions());
+    let all = all.chain(across::functions()).chain(events::functions());
     let all = all.chain(talib::functions());
     all.map(|function| (function.name.clone(), function))
         .collect()
@@ -71,6 +87,7 @@ impl Function {
             about,
             inputs: inputs.to_vec(),
             parameters: Vec::new(),
+            further: Further::None,
             body,
         }
     }
@@ -87,13 +104,13 @@ impl Function {
         self
     }
 
-    /// Adds the parameter `q`, from 0 to 1.
-    pub(super) fn with_share(mut self) -> Self {
+    /// Adds a parameter that must be given.
+    pub(super) fn with_number(mut self, name: &str, range: RangeInclusive<f64>) -> Self {
         self.parameters.push(Parameter {
-            name: "q".to_owned(),
+            name: name.to_owned(),
             default: None,
-            least: 0.0,
-            most: 1.0,
+            least: *range.start(),
+            most: *range.end(),
             whole: false,
         });
         self
@@ -107,15 +124,37 @@ impl Function {
         });
         let inputs = self.inputs.iter().map(|&input| input.to_owned());
         let arguments: Vec<String> = inputs.chain(parameters).collect();
-        format!("{}({})", self.name, arguments.join(", "))
+        let further = match self.further {
+            Further::None => "",
+            Further::Group => "[, group]",
+            Further::Regressors => ", y[, …]",
+        };
+        format!("{}({}{further})", self.name, arguments.join(", "))
+    }
+
+    /// How many arguments it takes.
+    pub(super) fn arguments(&self) -> RangeInclusive<usize> {
+        let required = self.parameters.iter().filter(|p| p.default.is_none());
+        let fewest = self.inputs.len() + required.count();
+        let most = self.inputs.len() + self.parameters.len();
+        match self.further {
+            Further::None => fewest..=most,
+            Further::Group => fewest..=most + 1,
+            Further::Regressors => fewest + 1..=usize::MAX,
+        }
+    }
+
+    pub fn crosses_symbols(&self) -> bool {
+        matches!(self.body, Body::Across(..))
     }
 
     pub fn is_from_talib(&self) -> bool {
         matches!(self.body, Body::Window(Window::TaLib(..)))
     }
 
-    pub(super) fn has_window(&self) -> bool {
-        !self.parameters.is_empty()
+    /// Whether a plain number among its series can only be a mistake.
+    pub(super) fn needs_series(&self) -> bool {
+        !self.parameters.is_empty() || self.crosses_symbols()
     }
 
     /// Whether parameters that are each in range also go together.

@@ -6,7 +6,8 @@ use indexmap::IndexSet;
 use ta_lib::abstract_api::FuncId;
 
 use super::builtin::COPY;
-use super::functions::{Body, Function};
+use super::functions::{Body, Function, Further};
+use super::section::Compare;
 
 /// A term's place in its graph. It comes after those of its operands.
 pub type TermId = usize;
@@ -38,14 +39,26 @@ pub struct Operand {
 pub enum Kind {
     /// The input at this position.
     Column(usize),
+    /// Something that the input's index says of each row.
+    Fact(Fact),
     /// Its one parameter, on every row.
     Number,
     /// A function of one row of each operand. It is missing where a lag reaches before the first row.
     Row(Named<Compute>),
     /// Its operand in single precision: a result, which no other term reads.
     Single,
-    /// A function of whole columns, which sees only the rows on which each has a value.
+    /// A function of whole columns. But for a scan, it sees only the rows on which each has a value.
     Window(Window),
+    /// A function of all symbols' rows of one time, and whether its last operand groups them.
+    Across(Named<Compare>, bool),
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Fact {
+    /// The stamp on the wall clock of its source.
+    LocalTime,
+    /// 1 in the universe, and 0 outside it.
+    Member,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -54,6 +67,8 @@ pub enum Window {
     Merged(Named<Expand>),
     /// Computed on its own.
     Alone(Named<Compute>),
+    /// Sees every row, gaps included.
+    Scan(Named<Compute>),
     /// Shares a sorted window with the other quantiles of that window.
     Quantile,
     /// One output of a TA-Lib function.
@@ -131,6 +146,11 @@ impl Graph {
             Body::Window(window) => {
                 let inputs: Vec<Operand> = inputs.iter().map(|&input| self.whole(input)).collect();
                 self.add(Kind::Window(window), &inputs, parameters)
+            }
+            Body::Across(compare, further) => {
+                let is_grouped = further == Further::Group && inputs.len() > 1;
+                let inputs: Vec<Operand> = inputs.iter().map(|&input| self.whole(input)).collect();
+                self.add(Kind::Across(compare, is_grouped), &inputs, parameters)
             }
             Body::Expanded(expand) => expand(self, inputs, parameters),
         }

@@ -26,6 +26,9 @@ pub const MAX: Body = window("max", |graph, x, n| {
 pub const MIN: Body = window("min", |graph, x, n| {
     fold(graph, SMALLER, x[0], n[0] as usize)
 });
+pub const PRODUCT: Body = window("product", |graph, x, n| {
+    fold(graph, MULTIPLY, x[0], n[0] as usize)
+});
 pub const MEAN: Body = window("mean", |graph, x, n| mean(graph, x[0], n[0] as usize));
 
 pub const STD: Body = window("std", |graph, x, n| {
@@ -87,6 +90,7 @@ pub const ARGMIN: Body = window("argmin", |graph, x, n| {
 });
 
 const ADD: Named<Compute> = Named("add", |out, x, _| each(out, x, |[a, b]| a + b));
+const MULTIPLY: Named<Compute> = Named("multiply", |out, x, _| each(out, x, |[a, b]| a * b));
 const LARGER: Named<Compute> = Named("larger", |out, x, _| each(out, x, |[a, b]| larger(a, b)));
 const SMALLER: Named<Compute> = Named("smaller", |out, x, _| each(out, x, |[a, b]| smaller(a, b)));
 

@@ -1,20 +1,26 @@
-//! The formula language. Text is parsed into steps, the steps of all of a node's formulas are
-//! compiled into one [`Program`], and that runs on each symbol's columns.
+//! The formula language. Text is parsed into steps, whose names are then bound to the input's
+//! columns. The steps of all of a node's formulas are compiled into one [`Program`], which runs on frames.
 
+mod across;
+mod bind;
 mod builtin;
 mod compile;
 mod constant;
+mod events;
 mod functions;
 mod graph;
 mod merged;
 mod order;
 mod parse;
+mod residual;
 mod rolling;
 mod run;
+mod section;
 mod talib;
 mod tokens;
 
-pub use compile::{Definition, Precision};
+pub use bind::{Bound, Type};
+pub use compile::{Definition, MOST_COMPARISONS, Precision};
 pub use functions::{Function, functions};
 pub use run::Program;
 
@@ -26,15 +32,42 @@ pub const DEEPEST: usize = 64;
 pub const WIDEST: usize = 100_000;
 
 /// A checked formula, as steps in postfix order.
+#[derive(Clone)]
 pub struct Formula {
     steps: Vec<Step>,
 }
 
+#[derive(Clone)]
 enum Step {
     Number(f64),
-    Column(String),
-    /// Replaces the function's inputs on the stack by its result under these parameters.
-    Call(&'static Function, Vec<f64>),
+    Column(Name),
+    Call(Call),
+}
+
+#[derive(Clone)]
+struct Name {
+    text: String,
+    /// Then it may also be a text to compare a category with.
+    is_quoted: bool,
+    position: usize,
+}
+
+/// Replaces its operands on the stack by the function's result under the parameters.
+#[derive(Clone)]
+struct Call {
+    function: &'static Function,
+    operands: usize,
+    parameters: Vec<f64>,
+}
+
+impl Call {
+    fn new(function: &'static Function, parameters: Vec<f64>) -> Self {
+        Self {
+            function,
+            operands: function.inputs.len(),
+            parameters,
+        }
+    }
 }
 
 /// What is wrong with a formula's text.
@@ -44,8 +77,14 @@ pub struct Mistake {
     pub position: usize,
     pub message: String,
     pub help: Option<String>,
-    /// The name that is no function, if that is the mistake.
-    pub unknown_function: Option<String>,
+    /// The name that stands for nothing, if that is the mistake.
+    pub unknown: Option<Unknown>,
+}
+
+#[derive(Debug)]
+pub enum Unknown {
+    Function(String),
+    Column(String),
 }
 
 impl Formula {
@@ -54,26 +93,58 @@ impl Formula {
         Ok(Self { steps })
     }
 
-    /// The names of the columns that it reads.
+    /// The formula that is one column.
+    pub fn column(name: &str) -> Self {
+        let name = Name {
+            text: name.to_owned(),
+            is_quoted: false,
+            position: 0,
+        };
+        let steps = vec![Step::Column(name)];
+        Self { steps }
+    }
+
+    /// The names of the columns that it reads. Until it is bound, texts are among them.
     pub fn columns(&self) -> impl Iterator<Item = &str> {
         self.steps.iter().filter_map(|step| match step {
-            Step::Column(name) => Some(name.as_str()),
+            Step::Column(name) => Some(name.text.as_str()),
             _ => None,
         })
+    }
+
+    /// How many functions across symbols it calls.
+    pub fn comparisons(&self) -> usize {
+        let compares =
+            |step: &&Step| matches!(step, Step::Call(call) if call.function.crosses_symbols());
+        self.steps.iter().filter(compares).count()
+    }
+
+    /// The same formula, reading the column `to` in place of `from`.
+    pub fn renamed(&self, from: &str, to: &str) -> Self {
+        let mut renamed = self.clone();
+        for step in &mut renamed.steps {
+            if let Step::Column(name) = step
+                && name.text == from
+                && !name.is_quoted
+            {
+                to.clone_into(&mut name.text);
+            }
+        }
+        renamed
     }
 }
 
 impl Mistake {
-    fn new(position: usize, message: impl Into<String>) -> Self {
+    pub fn new(position: usize, message: impl Into<String>) -> Self {
         Self {
             position,
             message: message.into(),
             help: None,
-            unknown_function: None,
+            unknown: None,
         }
     }
 
-    fn help(mut self, help: impl Into<String>) -> Self {
+    pub fn help(mut self, help: impl Into<String>) -> Self {
         self.help = Some(help.into());
         self
     }

@@ -1,9 +1,11 @@
 //! Turns tokens into postfix steps by precedence climbing, and checks every call.
 
-use super::functions::{Body, Function, function, functions, operator};
+use std::ops::Range;
+
+use super::functions::{Body, Function, Further, function, functions, operator};
 use super::graph::Named;
 use super::tokens::Token;
-use super::{DEEPEST, Mistake, Step};
+use super::{Call, DEEPEST, Mistake, Name, Step, Unknown};
 
 const NOT: u8 = 3;
 const COMPARISON: u8 = 4;
@@ -33,6 +35,12 @@ pub fn steps(tokens: Vec<(usize, Token)>) -> Result<Vec<Step>, Mistake> {
         Token::End => Ok(parser.steps),
         _ => Err(parser.expected("an operator")),
     }
+}
+
+/// Where an argument starts in the text, and which steps are its own.
+struct Argument {
+    position: usize,
+    steps: Range<usize>,
 }
 
 struct Parser<'a> {
@@ -107,12 +115,16 @@ impl Parser<'_> {
         if let Token::Number(number) = token {
             self.advance();
             self.steps.push(Step::Number(*number));
-        } else if let Token::Name(name) = token {
+        } else if let Token::Name(text) | Token::Quoted(text) = token {
             self.advance();
             if self.take("(") {
-                return self.call(name, *position);
+                return self.call(text, *position);
             }
-            self.steps.push(Step::Column(name.clone()));
+            self.steps.push(Step::Column(Name {
+                text: text.clone(),
+                is_quoted: matches!(token, Token::Quoted(_)),
+                position: *position,
+            }));
         } else if self.take("(") {
             self.expression(0)?;
             self.close_bracket("`)`")?;
@@ -145,76 +157,87 @@ impl Parser<'_> {
                 self.steps.truncate(first);
                 Step::Number(number[0])
             }
-            _ => Step::Call(function, Vec::new()),
+            _ => Step::Call(Call::new(function, Vec::new())),
         };
         self.steps.push(step);
     }
 
     fn call(&mut self, name: &str, position: usize) -> Result<(), Mistake> {
         let function = function(name).ok_or_else(|| unknown_function(name, position))?;
-        // Where each argument starts, in the text and in the steps.
         let mut arguments = Vec::new();
         while self.tokens[0].1 != Token::Sign(")") && (arguments.is_empty() || self.take(",")) {
-            arguments.push((self.position(), self.steps.len()));
+            let (position, start) = (self.position(), self.steps.len());
             self.expression(0)?;
+            let steps = start..self.steps.len();
+            arguments.push(Argument { position, steps });
         }
         self.close_bracket("`,` or `)`")?;
 
         let usage = || format!("write {}", function.signature());
-        let inputs = function.inputs.len();
-        let required = function.parameters.iter().filter(|p| p.default.is_none());
-        let (fewest, most) = (
-            inputs + required.count(),
-            inputs + function.parameters.len(),
-        );
-        if !(fewest..=most).contains(&arguments.len()) {
-            let wanted = match (fewest, most) {
+        if !function.arguments().contains(&arguments.len()) {
+            let wanted = match function.arguments().into_inner() {
+                (0, 0) => "no argument".to_owned(),
                 (1, 1) => "1 argument".to_owned(),
-                _ if fewest == most => format!("{most} arguments"),
-                _ => format!("{fewest} to {most} arguments"),
+                (fewest, usize::MAX) => format!("{fewest} or more arguments"),
+                (fewest, most) if fewest == most => format!("{most} arguments"),
+                (fewest, most) => format!("{fewest} to {most} arguments"),
             };
             let message = format!("`{name}` takes {wanted}, not {}", arguments.len());
-            return Err(Mistake::new(position, message).help(usage()));
-        }
-
-        // A number where a window needs a series is a forgotten argument, as in `atr(high, low, 14)`.
-        if function.has_window() {
-            let ends = arguments.iter().skip(1).map(|argument| argument.1);
-            let spans = arguments.iter().zip(ends.chain([self.steps.len()]));
-            for (input, (&(position, start), end)) in function.inputs.iter().zip(spans) {
-                if let [Step::Number(_)] = self.steps[start..end] {
-                    let message = format!("`{input}` of `{name}` must be a series, not a number");
-                    return Err(Mistake::new(position, message).help(usage()));
+            return Err(Mistake::new(position, message).help(match name {
+                "rank" | "zscore" | "mean" if arguments.len() == 1 => {
+                    format!("{} over a window, or cs_{name}(x) across symbols", usage())
                 }
+                _ => usage(),
+            }));
+        }
+        let (inputs, rest) = arguments.split_at(function.inputs.len());
+        let (given, further) = rest.split_at(rest.len().min(function.parameters.len()));
+
+        // A number in place of a series is a forgotten argument, as in `atr(high, low, 14)`.
+        let others = std::iter::repeat(match function.further {
+            Further::Group => &"group",
+            _ => &"y",
+        });
+        let series = inputs.iter().zip(&function.inputs);
+        for (argument, input) in series.chain(further.iter().zip(others)) {
+            if let ([Step::Number(_)], true) =
+                (&self.steps[argument.steps.clone()], function.needs_series())
+            {
+                let message = format!("`{input}` of `{name}` must be a series, not a number");
+                return Err(Mistake::new(argument.position, message).help(usage()));
             }
         }
-        let parameters = self.parameters(function, &arguments[inputs..])?;
+        let parameters = self.parameters(function, given)?;
         if !function.accepts(&parameters) {
             let message = format!("these parameters of `{name}` do not go together");
             return Err(Mistake::new(position, message).help(usage()));
         }
-        self.steps.push(Step::Call(function, parameters));
+        self.steps.push(Step::Call(Call {
+            function,
+            operands: inputs.len() + further.len(),
+            parameters,
+        }));
         Ok(())
     }
 
-    /// Takes the steps of a call's last arguments back, as numbers, and fills in the defaults.
+    /// Takes the steps of these arguments back, as numbers, and fills in the defaults.
     fn parameters(
         &mut self,
         function: &Function,
-        arguments: &[(usize, usize)],
+        arguments: &[Argument],
     ) -> Result<Vec<f64>, Mistake> {
         let default = |parameter: &super::functions::Parameter| parameter.default.unwrap_or(0.0);
         let mut values: Vec<f64> = function.parameters.iter().map(default).collect();
-        for (slot, &(position, start)) in arguments.iter().enumerate().rev() {
+        for (slot, Argument { position, steps }) in arguments.iter().enumerate().rev() {
             let parameter = &function.parameters[slot];
             let mistake = |wanted: String| {
                 let (parameter, name) = (&parameter.name, &function.name);
                 Mistake::new(
-                    position,
+                    *position,
                     format!("`{parameter}` of `{name}` must be {wanted}"),
                 )
             };
-            let [Step::Number(value)] = self.steps[start..] else {
+            let [Step::Number(value)] = self.steps[steps.clone()] else {
                 return Err(mistake("a number".into()).help(match &*function.name {
                     "max" => "the larger of two series is greatest(a, b)".to_owned(),
                     "min" => "the smaller of two series is least(a, b)".to_owned(),
@@ -235,7 +258,7 @@ impl Parser<'_> {
                 });
             }
             values[slot] = value;
-            self.steps.truncate(start);
+            self.steps.remove(steps.start);
         }
         Ok(values)
     }
@@ -247,12 +270,25 @@ fn unknown_function(name: &str, position: usize) -> Mistake {
     let family = format!("{lower}_");
     let outputs = functions().filter(|function| function.name.starts_with(&family));
     let outputs: Vec<&str> = outputs.map(|function| &*function.name).collect();
-    if matches!(&*lower, "shift" | "ref" | "delay" | "prev") {
-        return mistake.help("did you mean `lag`?");
+    let ours = match &*lower {
+        "shift" | "ref" | "delay" | "prev" => Some("lag"),
+        "delta" => Some("diff"),
+        "decay_linear" => Some("wma"),
+        "correlation" => Some("corr"),
+        "covariance" => Some("cov"),
+        "scale" => Some("cs_scale"),
+        "indneutralize" => Some("cs_demean"),
+        _ => None,
+    };
+    if let Some(ours) = ours {
+        return mistake.help(format!("did you mean `{ours}`?"));
     }
     if function(&lower).is_none() && !outputs.is_empty() {
         return mistake.help(format!("write one of {}", outputs.join(", ")));
     }
-    mistake.unknown_function = Some(lower.trim_start_matches("rolling_").to_owned());
+    let plain = lower
+        .trim_start_matches("rolling_")
+        .trim_start_matches("ts_");
+    mistake.unknown = Some(Unknown::Function(plain.to_owned()));
     mistake
 }

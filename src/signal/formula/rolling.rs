@@ -5,6 +5,7 @@ use ta_lib::abstract_api::FuncId;
 use super::functions::{Body, Function, operator};
 use super::graph::{Graph, Named, Operand, Window};
 use super::{constant, merged, order, talib};
+use crate::numeric::simd::vectorized;
 use crate::numeric::stats::{self, deviation, sum_by};
 
 pub fn functions() -> Vec<Function> {
@@ -51,7 +52,7 @@ pub fn functions() -> Vec<Function> {
             "The value a share q of the way from the least of the last n to the greatest, in order; \
              interpolated between two",
         )
-        .with_share(),
+        .with_number("q", 0.0..=1.0),
         rolling(
             "argmax",
             1,
@@ -84,6 +85,15 @@ pub fn functions() -> Vec<Function> {
             merged::RESIDUAL,
             "x less the value that the line of `slope` has on the current row",
         ),
+        rolling("product", 1, merged::PRODUCT, "The product of the last n values"),
+        Function::new(
+            "fracdiff",
+            &["x"],
+            "The difference of order d, which may be a fraction, over the last n values",
+            alone(Named("fracdiff", fractional_difference)),
+        )
+        .with_number("d", 0.0..=2.0)
+        .with_rows(1, Some(100.0)),
         paired(
             "corr",
             alone(Named("corr", correlation)),
@@ -129,4 +139,29 @@ fn skewness(out: &mut [f64], x: &[&[f64]], n: &[f64]) {
         let cubes = sum_by(window, |value| (value - centre).powi(3));
         *out = count / ((count - 1.0) * (count - 2.0)) * cubes / deviation(window, 1).powi(3);
     }
+}
+
+/// Σ w(k)·lag(x, k), where w(0) = 1 and w(k) = -w(k - 1)·(d - k + 1) / k. For a whole d the weights
+/// soon become 0, and the window ends there.
+fn fractional_difference(out: &mut [f64], x: &[&[f64]], parameters: &[f64]) {
+    const TILE: usize = 1024;
+    let (x, d, n) = (x[0], parameters[0], parameters[1] as usize);
+    let next = |&(k, weight): &(f64, f64)| Some((k + 1.0, -weight * (d - k) / (k + 1.0)));
+    let weights = std::iter::successors(Some((0.0, 1.0)), next).map(|(_, weight)| weight);
+    let weights = Vec::from_iter(weights.take(n).take_while(|&weight| weight != 0.0));
+    let first = weights.len() - 1;
+    let tiles = out.get_mut(first..).unwrap_or_default().chunks_mut(TILE);
+    vectorized(
+        #[inline(always)]
+        || {
+            for (start, out) in (first..).step_by(TILE).zip(tiles) {
+                out.fill(0.0);
+                for (lag, weight) in weights.iter().enumerate() {
+                    for (out, x) in out.iter_mut().zip(&x[start - lag..]) {
+                        *out += weight * x;
+                    }
+                }
+            }
+        },
+    );
 }

@@ -10,7 +10,7 @@ use ta_lib::abstract_api::{
 use ta_lib::{Core, RetCode};
 
 use super::constant;
-use super::functions::{Body, Function, Parameter};
+use super::functions::{Body, Function, Further, Parameter};
 use super::graph::Window;
 
 /// In the order of TA-Lib's flags, which is that of its arguments.
@@ -23,6 +23,7 @@ pub fn functions() -> impl Iterator<Item = Function> {
             about: info.hint,
             inputs: info.inputs.iter().flat_map(input_names).collect(),
             parameters: info.opt_inputs.iter().map(parameter).collect(),
+            further: Further::None,
             body: Body::Window(Window::TaLib(info.id, slot)),
         };
         info.outputs.iter().enumerate().map(function)

@@ -14,6 +14,7 @@ const WORDS: [&str; 3] = ["and", "or", "not"];
 pub enum Token {
     Number(f64),
     Name(String),
+    Quoted(String),
     /// An operator, a bracket or a comma.
     Sign(&'static str),
     End,
@@ -23,7 +24,7 @@ impl fmt::Display for Token {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         match self {
             Token::Number(number) => write!(f, "`{number}`"),
-            Token::Name(name) => write!(f, "`{name}`"),
+            Token::Name(name) | Token::Quoted(name) => write!(f, "`{name}`"),
             Token::Sign(sign) => write!(f, "`{sign}`"),
             Token::End => f.write_str("the end of the formula"),
         }
@@ -61,10 +62,10 @@ fn leading_token(text: &str, first: char, position: usize) -> Result<(Token, usi
     }
     if matches!(first, '"' | '\'' | '`') {
         let (name, _) = text[1..].split_once(first).ok_or_else(|| {
-            let help = format!("end the column's name with {first}");
+            let help = format!("end the name or text with {first}");
             mistake("this quote is never closed".into(), &help)
         })?;
-        return Ok((Token::Name(name.to_owned()), name.len() + 2));
+        return Ok((Token::Quoted(name.to_owned()), name.len() + 2));
     }
     let word = leading_word(text);
     if first.is_ascii_digit() || first == '.' {
@@ -94,6 +95,7 @@ fn leading_token(text: &str, first: char, position: usize) -> Result<(Token, usi
         '!' | '~' => "write `not`",
         '[' => "write `lag(x, n)` for the value n rows ago",
         '?' => "write `if(condition, then, otherwise)`",
+        '$' => "declare it under `params`",
         '%' => "write a percentage as a fraction, such as 0.05",
         _ => QUOTING,
     };

@@ -25,10 +25,9 @@ pub fn evaluate_all(texts: &[&str], precision: Precision, frame: &Frame) -> Vec<
         precision,
         is_result: true,
     }));
-    let inputs = program.columns().map(|name| frame.values(name).unwrap());
-    let results = program.run(frame.len(), &inputs.collect::<Vec<_>>());
+    let results = program.run(std::slice::from_ref(frame));
     let results = results.unwrap_or_else(|error| panic!("{texts:?}: {error}"));
-    results.iter().map(|values| values.to_vec()).collect()
+    results[0].iter().map(|values| values.to_vec()).collect()
 }
 
 pub fn evaluate(text: &str, frame: &Frame) -> Vec<f64> {
@@ -42,9 +41,12 @@ fn call(function: &Function, parameters: &[String]) -> String {
         "y" | "b" | "other" => "open",
         "periods" => "low / 10",
         "condition" => "close > open",
+        "change" => "diff(close)",
+        "threshold" => "close / 50",
         _ => "close",
     });
-    let most = function.signature().split(',').count();
+    let signature = function.signature();
+    let most = signature.split(',').count() - usize::from(signature.ends_with("()"));
     let arguments: Vec<&str> = series
         .chain(parameters.iter().map(String::as_str))
         .take(most)
@@ -109,12 +111,13 @@ fn every_function_is_causal_and_outlives_a_gap() {
         column.values = values.into();
     }
     let mut rng = rng(1, 0);
-    for function in functions() {
+    for function in functions().filter(|function| !function.crosses_symbols()) {
         let period = rng.random_range(3..20).to_string();
         let texts = [
             call(function, &[]),
             call(function, std::slice::from_ref(&period)),
             call(function, &[period, "0.3".into()]),
+            call(function, &["0.3".into()]),
         ];
         let texts: BTreeSet<_> = texts
             .into_iter()

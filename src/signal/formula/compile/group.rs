@@ -29,7 +29,7 @@ pub fn windows(graph: &Graph, terms: &[TermId]) -> HashMap<TermId, Vec<TermId>> 
         };
         let family = match window {
             Window::Merged(_) => Family::Merged,
-            Window::Alone(_) => Family::Alone(id),
+            Window::Alone(_) | Window::Scan(_) => Family::Alone(id),
             Window::Quantile => Family::Quantiles {
                 rows: term.parameters()[0] as usize,
             },

@@ -2,7 +2,7 @@
 
 use crate::signal::formula::graph::{Graph, Kind, TermId};
 
-/// The terms to compute, each after its operands. Columns and numbers need no computing.
+/// The terms to compute, each after its operands. Inputs and numbers need no computing.
 pub fn needed(graph: &Graph, results: &[TermId]) -> Vec<TermId> {
     let mut is_needed = vec![false; graph.len()];
     results.iter().for_each(|&term| is_needed[term] = true);
@@ -11,7 +11,12 @@ pub fn needed(graph: &Graph, results: &[TermId]) -> Vec<TermId> {
             graph[term].reads().for_each(|read| is_needed[read] = true);
         }
     }
-    let is_computed = |term: TermId| !matches!(graph[term].kind, Kind::Column(_) | Kind::Number);
+    let is_computed = |term: TermId| {
+        !matches!(
+            graph[term].kind,
+            Kind::Column(_) | Kind::Fact(_) | Kind::Number
+        )
+    };
     (0..graph.len())
         .filter(|&term| is_needed[term] && is_computed(term))
         .collect()

@@ -10,7 +10,7 @@ use crate::signal::formula::graph::{Graph, Kind, TermId};
 /// Arithmetic waits to be fused with more, until this many windows' columns are held for it.
 const MOST_WAITING: usize = 8;
 
-/// Either one group of windows, or row terms.
+/// One group of windows, one function across symbols, or row terms.
 #[derive(Default)]
 pub struct Planned {
     pub terms: Vec<TermId>,
@@ -20,13 +20,7 @@ pub struct Planned {
     pub releases: Vec<TermId>,
 }
 
-pub fn stages(
-    graph: &Graph,
-    terms: &[TermId],
-    groups: HashMap<TermId, Vec<TermId>>,
-    results: &[TermId],
-) -> Vec<Planned> {
-    let cuts = cut(graph, terms, groups);
+pub fn stages(graph: &Graph, cuts: Vec<Vec<TermId>>, results: &[TermId]) -> Vec<Planned> {
     // The last stage to read each term. Results are read after them all.
     let mut last_read = vec![0; graph.len()];
     for (stage, terms) in cuts.iter().enumerate() {
@@ -50,7 +44,8 @@ pub fn stages(
     stages
 }
 
-fn cut(
+/// The terms of each stage, among those that a symbol computes alone.
+pub fn cut(
     graph: &Graph,
     terms: &[TermId],
     mut groups: HashMap<TermId, Vec<TermId>>,

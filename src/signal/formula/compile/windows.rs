@@ -15,6 +15,7 @@ pub fn call(graph: &Graph, group: &[TermId]) -> (Vec<TermId>, Work) {
     let call = match window(group[0]) {
         Window::Merged(_) => merged(graph, group),
         Window::Alone(Named(_, compute)) => Call::Alone(compute, parameters.to_vec()),
+        Window::Scan(Named(_, compute)) => return (reads.collect(), Work::Scan(compute)),
         Window::Quantile => Call::Quantiles {
             rows: parameters[0] as usize,
             shares: group.iter().map(|&t| graph[t].parameters()[1]).collect(),

@@ -1,35 +1,54 @@
-//! Runs a compiled program on one symbol's columns, a stage at a time.
+//! Runs a compiled program on the columns of some symbols, a phase at a time.
 
+mod comparison;
 mod gaps;
 mod kernel;
+mod layout;
+mod symbol;
 mod windows;
 
-use std::cell::OnceCell;
+use std::collections::HashMap;
 
 use anyhow::Result;
 use indexmap::IndexMap;
+use rayon::prelude::*;
 
-use super::graph::TermId;
-use crate::signal::series::{all_finite, finite};
-use crate::table::{Buffer, Values};
-use gaps::{CompleteRows, Gaps};
+use super::graph::{Compute, Fact, TermId};
+use crate::table::{Frame, Values};
+pub(super) use comparison::Comparison;
 use kernel::Scratch;
 pub(super) use kernel::{Action, Instruction, Kernel, Source, VECTOR};
+use layout::Layout;
+use symbol::Symbol;
 pub(super) use windows::Call;
 
 /// Formulas, compiled together.
 pub struct Program {
     /// How many its graph has.
     pub(super) terms: usize,
-    pub(super) columns: IndexMap<String, TermId>,
-    pub(super) stages: Vec<Stage>,
+    pub(super) columns: Vec<String>,
+    pub(super) inputs: IndexMap<TermId, Input>,
+    pub(super) phases: Vec<Phase>,
     pub(super) results: Vec<TermId>,
 }
 
+#[derive(Clone, Copy)]
+pub(super) enum Input {
+    /// Its position among the program's columns.
+    Column(usize),
+    Fact(Fact),
+}
+
+/// What each symbol computes alone, and then what takes all of them.
+pub(super) struct Phase {
+    pub alone: Vec<Stage<Work>>,
+    pub across: Vec<Stage<Comparison>>,
+}
+
 /// Makes whole columns from whole columns.
-pub(super) struct Stage {
+pub(super) struct Stage<W> {
     pub reads: Vec<TermId>,
-    pub work: Work,
+    pub work: W,
     pub writes: Vec<TermId>,
     /// The columns that nothing reads afterwards.
     pub releases: Vec<TermId>,
@@ -38,88 +57,63 @@ pub(super) struct Stage {
 pub(super) enum Work {
     Rows(Kernel),
     Windows(Call),
+    Scan(Compute),
 }
 
 impl Program {
     /// The names of its inputs.
     pub fn columns(&self) -> impl Iterator<Item = &str> {
-        self.columns.keys().map(String::as_str)
+        self.columns.iter().map(String::as_str)
     }
 
-    /// The column of each result. `inputs` are those of [`Self::columns`], each `rows` long.
-    pub fn run(&self, rows: usize, inputs: &[&Buffer<f64>]) -> Result<Vec<Values>> {
-        let mut run = Run {
-            rows,
-            held: (0..self.terms).map(|_| None).collect(),
-            scratch: Scratch::default(),
-        };
-        for (&term, &values) in self.columns.values().zip(inputs) {
-            let values = match all_finite(values) || !values.iter().any(|v| v.is_infinite()) {
-                true => values.clone().into(),
-                false => values.iter().copied().map(finite).collect(),
+    /// For each frame, the column of each result.
+    pub fn run(&self, frames: &[Frame]) -> Result<Vec<Vec<Values>>> {
+        let symbols = frames.par_iter().map(|frame| Symbol::new(self, frame));
+        let mut symbols: Vec<_> = in_order(symbols)?;
+        let indexes = || Vec::from_iter(frames.iter().map(|frame| &frame.index));
+        let (mut whole, mut grouped) = (None, HashMap::new());
+        for phase in &self.phases {
+            let alone = |scratch: &mut Scratch, symbol: &mut Symbol| {
+                (phase.alone.iter()).try_for_each(|stage| symbol.stage(stage, scratch))?;
+                symbol.unload();
+                Ok(())
             };
-            run.held[term] = Some(Held::new(values));
-        }
-        for stage in &self.stages {
-            run.stage(stage)?;
-        }
-        let result = |&term: &TermId| held(&run.held, term).values.clone();
-        Ok(self.results.iter().map(result).collect())
-    }
-}
-
-/// One symbol's columns between stages.
-struct Run {
-    rows: usize,
-    held: Vec<Option<Held>>,
-    scratch: Scratch,
-}
-
-/// A column without infinities.
-struct Held {
-    values: Values,
-    gaps: OnceCell<Gaps>,
-}
-
-impl Held {
-    fn new(values: Values) -> Self {
-        let gaps = OnceCell::new();
-        Self { values, gaps }
-    }
-
-    fn gaps(&self) -> Gaps {
-        *self.gaps.get_or_init(|| Gaps::of(&self.values))
-    }
-}
-
-fn held(held: &[Option<Held>], term: TermId) -> &Held {
-    let column = held[term].as_ref();
-    column.expect("a column is written before it is read, and released after")
-}
-
-impl Run {
-    fn stage(&mut self, stage: &Stage) -> Result<()> {
-        let reads = stage.reads.iter().map(|&term| held(&self.held, term));
-        let inputs: Vec<&[f64]> = reads.clone().map(|column| &*column.values).collect();
-        let outputs: Vec<Values> = match &stage.work {
-            Work::Rows(kernel) => {
-                let outputs = kernel.run(&inputs, self.rows, 0, &mut self.scratch);
-                outputs.into_iter().map(Values::from).collect()
+            if !phase.alone.is_empty() {
+                in_order(symbols.par_iter_mut().map_init(Scratch::default, alone))?;
             }
-            Work::Windows(call) => {
-                let complete = CompleteRows::of(&inputs, reads.map(Held::gaps));
-                let outputs = call.run(&complete, &mut self.scratch)?.into_iter();
-                outputs
-                    .map(|values| complete.spread(values).into())
-                    .collect()
+            for stage in &phase.across {
+                let whole = whole.get_or_insert_with(|| Layout::of(&indexes()));
+                let layout = stage.work.group.map_or(&*whole, |group| {
+                    let layout = || whole.grouped(&columns(&mut symbols, &[group])[0]);
+                    grouped.entry(group).or_insert_with(layout)
+                });
+                let results = stage.work.run(layout, &columns(&mut symbols, &stage.reads));
+                for (symbol, values) in symbols.iter_mut().zip(results) {
+                    symbol.hold(stage.writes[0], values.into());
+                    symbol.release(&stage.releases);
+                    symbol.unload();
+                }
+                grouped.retain(|group, _| !stage.releases.contains(group));
             }
+        }
+        let results = |mut symbol: Symbol| {
+            symbol.load(&self.results);
+            let result = |&term: &TermId| symbol.values(term).clone();
+            self.results.iter().map(result).collect()
         };
-        for (&term, values) in stage.writes.iter().zip(outputs) {
-            self.held[term] = Some(Held::new(values));
-        }
-        for &term in &stage.releases {
-            self.held[term] = None;
-        }
-        Ok(())
+        Ok(symbols.into_par_iter().map(results).collect())
     }
+}
+
+/// Of several errors, the first symbol's is returned.
+fn in_order<T: Send>(results: impl ParallelIterator<Item = Result<T>>) -> Result<Vec<T>> {
+    results.collect::<Vec<_>>().into_iter().collect()
+}
+
+/// For each term, every symbol's column.
+fn columns<'a>(symbols: &'a mut [Symbol], terms: &[TermId]) -> Vec<Vec<&'a [f64]>> {
+    symbols.par_iter_mut().for_each(|symbol| symbol.load(terms));
+    let symbols = &*symbols;
+    let column = |&term: &TermId| symbols.iter().map(|s| &**s.values(term)).collect();
+    terms.iter().map(column).collect()
 }

@@ -1,0 +1,137 @@
+//! One symbol's columns between stages, and the stages that need no other symbol.
+
+use std::cell::OnceCell;
+
+use anyhow::{Context, Result};
+
+use super::gaps::{CompleteRows, Gaps};
+use super::kernel::Scratch;
+use super::{Input, Program, Stage, Work};
+use crate::signal::formula::graph::{Fact, TermId};
+use crate::signal::series::{all_finite, finite};
+use crate::table::{Frame, Values};
+
+pub struct Symbol<'a> {
+    program: &'a Program,
+    /// The program's columns, in its order and as they were given.
+    frame: Frame,
+    held: Vec<Option<Held>>,
+}
+
+/// A column without infinities.
+struct Held {
+    values: Values,
+    gaps: OnceCell<Gaps>,
+}
+
+impl Held {
+    fn gaps(&self) -> Gaps {
+        *self.gaps.get_or_init(|| Gaps::of(&self.values))
+    }
+}
+
+impl<'a> Symbol<'a> {
+    pub fn new(program: &'a Program, frame: &Frame) -> Result<Self> {
+        let column = |name| {
+            let column = frame.get(name).cloned();
+            column.with_context(|| format!("{} has no column `{name}`", frame.symbol))
+        };
+        let read = Frame {
+            symbol: String::new(),
+            index: frame.index.clone(),
+            columns: program.columns().map(column).collect::<Result<_>>()?,
+            hidden: None,
+            warmup: 0,
+        };
+        Ok(Self {
+            program,
+            frame: if read.is_deferred() {
+                read.loaded()
+            } else {
+                read
+            },
+            held: (0..program.terms).map(|_| None).collect(),
+        })
+    }
+
+    /// Makes those of `terms` that are inputs readable, in double precision.
+    pub fn load(&mut self, terms: &[TermId]) {
+        for &term in terms {
+            if self.held[term].is_none() {
+                self.hold(term, self.input(self.program.inputs[&term]));
+            }
+        }
+    }
+
+    /// Frees what [`Self::load`] made, which would be large if all symbols held it at once.
+    pub fn unload(&mut self) {
+        self.release(self.program.inputs.keys());
+    }
+
+    fn input(&self, input: Input) -> Values {
+        let index = &self.frame.index;
+        let rows = 0..index.len();
+        match input {
+            Input::Column(position) => {
+                // A slice, so that single precision does not stay widened.
+                let values = self.frame.columns[position].values.slice(rows);
+                match all_finite(&values) || !values.iter().any(|v| v.is_infinite()) {
+                    true => values.double().clone().into(),
+                    false => values.iter().copied().map(finite).collect(),
+                }
+            }
+            Input::Fact(Fact::LocalTime) => rows.map(|row| index.local(row) as f64).collect(),
+            Input::Fact(Fact::Member) => match &index.member {
+                Some(member) => member.iter().map(|&member| f64::from(member)).collect(),
+                None => vec![1.0; rows.len()].into(),
+            },
+        }
+    }
+
+    pub fn hold(&mut self, term: TermId, values: Values) {
+        let gaps = OnceCell::new();
+        self.held[term] = Some(Held { values, gaps });
+    }
+
+    pub fn values(&self, term: TermId) -> &Values {
+        &self.held(term).values
+    }
+
+    fn held(&self, term: TermId) -> &Held {
+        let column = self.held[term].as_ref();
+        column.expect("a column is written before it is read, and released after")
+    }
+
+    pub fn release<'t>(&mut self, terms: impl IntoIterator<Item = &'t TermId>) {
+        terms.into_iter().for_each(|&term| self.held[term] = None);
+    }
+
+    pub fn stage(&mut self, stage: &Stage<Work>, scratch: &mut Scratch) -> Result<()> {
+        self.load(&stage.reads);
+        let reads = stage.reads.iter().map(|&term| self.held(term));
+        let inputs: Vec<&[f64]> = reads.clone().map(|column| &*column.values).collect();
+        let outputs: Vec<Values> = match &stage.work {
+            Work::Rows(kernel) => {
+                let outputs = kernel.run(&inputs, self.frame.len(), 0, scratch);
+                outputs.into_iter().map(Values::from).collect()
+            }
+            Work::Scan(compute) => {
+                let mut output = vec![f64::NAN; self.frame.len()];
+                compute(&mut output, &inputs, &[]);
+                vec![output.into()]
+            }
+            Work::Windows(call) => {
+                let complete = CompleteRows::of(&inputs, reads.map(Held::gaps));
+                let outputs = call.run(&complete, scratch)?.into_iter();
+                outputs
+                    .map(|values| complete.spread(values).into())
+                    .collect()
+            }
+        };
+        for (&term, values) in stage.writes.iter().zip(outputs) {
+            self.hold(term, values);
+        }
+        self.release(&stage.releases);
+        Ok(())
+    }
+}
