@@ -1,9 +1,11 @@
 //! Formulas, wavelets and data preparation.
 
+mod across;
 mod alpha;
 mod compiler;
 mod formulas;
 mod preparation;
 pub mod reference;
 mod rolling;
+mod rules;
 mod wavelets;
