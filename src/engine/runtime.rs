@@ -215,6 +215,7 @@ impl Runtime {
         found.notes.add(&origin.group, &entry.notes);
         if step.is_evaluator() {
             found.scores.symbols.extend(entry.scores.symbols.clone());
+            found.scores.overall.extend(entry.scores.overall.clone());
         } else {
             found.measure(origin, &entry.scores.overall, &entry.diagnostics);
         }

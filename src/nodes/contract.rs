@@ -14,7 +14,7 @@ use serde::de::DeserializeOwned;
 use super::data::MemoryTable;
 use super::inner::Nested;
 use super::{Edge, Inputs, Port};
-use crate::table::{Findings, Frame, Panel};
+use crate::table::{Findings, Frame, Panel, ResultTable};
 use crate::tasks::Context;
 
 /// A node's checked parameters, and the work that they describe.
@@ -258,5 +258,16 @@ pub trait Evaluator: Sync {
 
     /// Called once with the frames of every call to `evaluate`: the overall scores, the scores by
     /// fold, the figures and the curve.
+    /// A node that works across symbols may give them in `evaluate` instead.
     fn conclude(&self, evaluated: &Panel, context: &mut Context) -> Result<()>;
+
+    /// Tables that are too long to make on every run.
+    fn long_tables(&self) -> &'static [&'static str] {
+        &[]
+    }
+
+    /// One of [`Self::long_tables`], from the frames of `evaluate`.
+    fn long_table(&self, name: &str, _evaluated: &Panel) -> ResultTable {
+        ResultTable::new(name, [""; 0])
+    }
 }

@@ -38,6 +38,10 @@ pub enum Reads {
     Labels,
     /// Several stay apart.
     Predictions,
+    /// [`Reads::Predictions`] if it names one node that yields them, and else [`Reads::Features`].
+    Columns,
+    /// As [`Reads::Features`]: the bars of `input`, what `input` reads, and the tables further up.
+    Upstream,
     /// A backtest whose settings are borrowed. Its output is not read.
     Settings,
 }
@@ -81,6 +85,11 @@ impl Port {
     /// `labels`: those that the model behind `input` learns.
     pub fn own_labels() -> Self {
         Self::inherited("labels", Reads::Labels)
+    }
+
+    /// `upstream`: where a column that `input` does not pass on may be found.
+    pub fn upstream() -> Self {
+        Self::inherited("upstream", Reads::Upstream)
     }
 
     fn inherited(name: &'static str, reads: Reads) -> Self {

@@ -1,5 +1,6 @@
 //! What all numerics stand on: vector instructions, statistics and seeded random streams.
 
+pub mod inference;
 mod order;
 mod random;
 pub mod simd;

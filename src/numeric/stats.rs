@@ -94,6 +94,50 @@ pub fn correlation(x: &[f64], y: &[f64]) -> f64 {
     }
 }
 
+/// Pearson's correlation over the rows on which neither series is NaN.
+pub fn pairwise_correlation(x: &[f64], y: &[f64]) -> f64 {
+    // Measured from its first value, a constant series has exactly no spread.
+    let Some((&x0, &y0)) = x.iter().zip(y).find(|(x, y)| !x.is_nan() && !y.is_nan()) else {
+        return f64::NAN;
+    };
+    let [(xs, x_rest), (ys, y_rest)] = [x, y].map(<[f64]>::as_chunks::<8>);
+    let padded = |rest: &[f64]| [std::array::from_fn(|at| *rest.get(at).unwrap_or(&f64::NAN))];
+    let (x_last, y_last) = (padded(x_rest), padded(y_rest));
+    let sums = vectorized(
+        #[inline(always)]
+        || {
+            let mut sums = [[0.0; 8]; 6];
+            for (xs, ys) in [(xs, ys), (&x_last[..], &y_last[..])] {
+                for (x, y) in xs.iter().zip(ys) {
+                    for lane in 0..8 {
+                        let (x, y) = (x[lane] - x0, y[lane] - y0);
+                        let has_both = !x.is_nan() & !y.is_nan();
+                        let (one, x, y) = if has_both {
+                            (1.0, x, y)
+                        } else {
+                            (0.0, 0.0, 0.0)
+                        };
+                        sums[0][lane] += one;
+                        sums[1][lane] += x;
+                        sums[2][lane] += y;
+                        sums[3][lane] += x * x;
+                        sums[4][lane] += y * y;
+                        sums[5][lane] += x * y;
+                    }
+                }
+            }
+            sums
+        },
+    );
+    let [count, x, y, xx, yy, xy] = sums.map(|lanes| lanes.iter().sum::<f64>());
+    match (xx - x * x / count).sqrt() * (yy - y * y / count).sqrt() {
+        spread if spread > 0.0 && spread.is_finite() => {
+            ((xy - x * y / count) / spread).clamp(-1.0, 1.0)
+        }
+        _ => f64::NAN,
+    }
+}
+
 /// The values that are not missing.
 pub fn present(values: impl IntoIterator<Item = f64>) -> Vec<f64> {
     values.into_iter().filter(|value| !value.is_nan()).collect()

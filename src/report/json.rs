@@ -6,6 +6,7 @@ use indexmap::IndexMap;
 use serde_json::{Value, json};
 
 use super::comparison::{Comparison, LeaderboardRow, Standing};
+use super::factors::Studied;
 use crate::store::records::Record;
 use crate::table::{ConfigurationOutcome, Outcome, Scores};
 
@@ -64,14 +65,35 @@ fn variant(configuration: &ConfigurationOutcome) -> Value {
     let nodes = configuration.nodes.iter();
     let scored = nodes.filter(|(_, node)| node.scores != Scores::default());
     let metrics: IndexMap<_, _> = scored.map(|(name, node)| (name, &node.scores)).collect();
-    json!({
+    let mut variant = json!({
         "name": configuration.name,
         "set": configuration.set,
         "id": configuration.id,
         "leaky": configuration.leaky,
         "unverified": configuration.nodes.values().any(|node| node.unverified),
         "metrics": metrics,
-    })
+    });
+    for studied in Studied::all(configuration) {
+        variant["factors"][studied.name] = summary(&studied);
+    }
+    variant
+}
+
+/// A study's table `summary`, strongest factor first.
+fn summary(studied: &Studied) -> Value {
+    let mut rows = Vec::new();
+    for factor in &studied.study.factors {
+        for (horizon, summary) in studied.study.horizons.iter().zip(&factor.summaries) {
+            let horizon = horizon
+                .parse()
+                .map_or_else(|_| json!(horizon), |bars: u64| json!(bars));
+            let keys = [("factor", json!(factor.name)), ("horizon", horizon)].into_iter();
+            let figures = summary.named().map(|(name, value)| (name, json!(value)));
+            let level = ("price_level", json!(studied.is_price_level(&factor.name)));
+            rows.push(Value::from_iter(keys.chain(figures).chain([level])));
+        }
+    }
+    rows.into()
 }
 
 fn described(comparison: &Comparison, row: &LeaderboardRow) -> Value {

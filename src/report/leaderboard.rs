@@ -1,6 +1,6 @@
 //! The columns of figures in a leaderboard, for the terminal and the page.
 
-use super::comparison::{Comparison, LeaderboardRow};
+use super::comparison::{Comparison, LeaderboardRow, headlines};
 use super::text;
 
 pub struct Column {
@@ -41,6 +41,13 @@ const COLUMNS: [(&str, bool, Reading); 18] = [
     ("verdict", false, Reading::Verdict),
 ];
 
+/// What leads the scores of pooled models, in place of accuracy and error.
+const OF_RANKING: [(&str, Reading); 3] = [
+    ("ic", Reading::Metric("ic")),
+    ("rank ic", Reading::Metric("rank_ic")),
+    ("icir", Reading::Metric("icir")),
+];
+
 pub struct Leaderboard<'a> {
     pub columns: Vec<Column>,
     /// A row whose buy and hold is everyone's, so that it takes one row instead of columns.
@@ -59,16 +66,31 @@ impl<'a> Leaderboard<'a> {
         let holder = traded
             .next()
             .filter(|first| traded.all(|other| shown(other) == shown(first)));
-        let columns = COLUMNS.map(|(heading, is_essential, reading)| Column {
-            heading,
-            is_essential,
-            reading,
-        });
+        let mut columns = Vec::from(COLUMNS);
+        if headlines(rows).contains(&"ic") {
+            columns.retain(|column| column.0 != "rank ic");
+            let of_models = columns.iter().position(|column| column.0 == "accuracy");
+            let of_models = of_models.expect("it is listed");
+            columns[of_models..]
+                .iter_mut()
+                .for_each(|column| column.1 = false);
+            // Beside a backtest, a terminal has room for one.
+            let leading = OF_RANKING
+                .map(|(heading, reading)| (heading, heading == "ic" || !has_backtest, reading));
+            columns.splice(of_models..of_models, leading);
+        }
+        let columns = columns
+            .into_iter()
+            .map(|(heading, is_essential, reading)| Column {
+                heading,
+                is_essential,
+                reading,
+            });
         let is_useful = |column: &Column| {
             let is_in_row = holder.is_some() && matches!(column.reading, Reading::Held(_));
             !is_in_row && rows.iter().any(|row| !column.value(row).is_nan())
         };
-        let mut columns: Vec<_> = columns.into_iter().filter(is_useful).collect();
+        let mut columns: Vec<_> = columns.filter(is_useful).collect();
         for column in &mut columns {
             column.is_essential |=
                 column.metric().is_some() && column.metric() == comparison.ranked_by;

@@ -2,6 +2,7 @@
 
 mod comparison;
 pub mod export;
+mod factors;
 pub mod graph;
 pub mod html;
 pub mod json;

@@ -73,6 +73,11 @@ impl<'a> Scorecard<'a> {
                 None => others.push((metric.as_str(), value)),
             }
         }
+        if metrics.keys().any(|name| split_horizon(name).0 == "icir") {
+            // A pooled model is for ranking, so its ICs come first.
+            compared.sort_by_key(|line| !split_horizon(line.metric).0.ends_with("ic"));
+            others.sort_by_key(|(metric, _)| split_horizon(metric).0 != "icir");
+        }
         let against = match is_traded {
             _ if compared.is_empty() => String::new(),
             true => row.benchmark_name(),

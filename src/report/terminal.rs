@@ -1,10 +1,11 @@
 //! Results as text for a terminal of 80 to 100 columns.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use comfy_table::{CellAlignment, Table, presets};
 
 use super::comparison::{Comparison, LeaderboardRow, Standing};
+use super::factors::{self, Studied};
 use super::leaderboard::Leaderboard;
 use super::scores::Scorecard;
 use super::text::{self, printable};
@@ -13,15 +14,28 @@ const PROSE_WIDTH: usize = 80;
 const TABLE_WIDTH: usize = 100;
 const NAME_WIDTH: usize = 32;
 const VALUE_WIDTH: usize = 28;
+const BEST_FACTORS: usize = 8;
 
 /// The sentence, then the scores of one configuration or the first `most` rows of a leaderboard.
 /// Warnings and failures are left to the caller, for stderr.
-pub fn comparison(comparison: &Comparison, most: usize) -> String {
+pub fn comparison<'a>(comparison: &'a Comparison, most: usize) -> String {
     let mut blocks = vec![prose(&comparison.sentence)];
     match &comparison.rows[..] {
         [] => {}
         [only] => blocks.extend(scores(only)),
         _ => blocks.push(leaderboard(comparison, most)),
+    }
+    let studies = |row: &'a LeaderboardRow| Studied::all(row.configuration).map(move |s| (row, s));
+    let mut shown = HashSet::new();
+    for (row, studied) in comparison.rows.iter().take(most).flat_map(studies) {
+        if shown.insert(std::ptr::from_ref(studied.study)) {
+            let is_common = |other: &LeaderboardRow| {
+                Studied::all(other.configuration)
+                    .all(|s| s.name != studied.name || std::ptr::eq(s.study, studied.study))
+            };
+            let owner = (!comparison.rows.iter().all(is_common)).then_some(&*row.label);
+            blocks.push(study(&studied, owner));
+        }
     }
     let notes = luck(comparison)
         .into_iter()
@@ -61,6 +75,40 @@ fn scores(row: &LeaderboardRow) -> Vec<String> {
         blocks.push(columns(lines, 1) + &flow(others, "   ", "  "));
     }
     blocks
+}
+
+/// The strongest factors, each at its strongest horizon. `owner` names its configuration.
+fn study(studied: &Studied, owner: Option<&str>) -> String {
+    let study = studied.study;
+    let name = owner.map_or(studied.name.to_owned(), |owner| {
+        format!("{} ({owner})", studied.name)
+    });
+    let mut text = prose(&format!(
+        "{}: {}, from {}.",
+        marked(&name, studied.standing),
+        factors::tally(study.significant(), study.factors.len()),
+        study.from,
+    ));
+    let headings = ["", "horizon"].into_iter().chain(factors::HEADINGS);
+    let mut lines = vec![Vec::from_iter(headings.map(String::from))];
+    let mut has_levels = false;
+    for factor in study.factors.iter().take(BEST_FACTORS) {
+        let ((horizon, summary), is_level) =
+            (factor.strongest(), studied.is_price_level(&factor.name));
+        has_levels |= is_level;
+        let name = text::shortened(&factor.name, VALUE_WIDTH - 4);
+        let name = format!("  {name}{}", if is_level { " *" } else { "" });
+        let keys = [name, study.horizons[horizon].clone()];
+        lines.push(keys.into_iter().chain(factors::cells(summary)).collect());
+    }
+    text += &columns(lines, 1);
+    if let more @ 1.. = study.factors.len().saturating_sub(BEST_FACTORS) {
+        text += &format!("  and {more} more, which `quantdag show` lists\n");
+    }
+    if has_levels {
+        text += "  * compares price levels across symbols, which vendors adjust for later splits\n";
+    }
+    text
 }
 
 fn leaderboard(comparison: &Comparison, most: usize) -> String {

@@ -39,7 +39,9 @@ pub fn metric(name: &str, value: f64) -> String {
         _ if !value.is_finite() => number(value),
         _ if is_share(name) => percent(value),
         "sharpe" | "benchmark_sharpe" | "sortino" | "calmar" => fixed(value, 2),
-        "auc" | "f1" | "log_loss" | "ic" | "rank_ic" | "tradable_ic" | "r2" => fixed(value, 3),
+        "auc" | "f1" | "log_loss" | "ic" | "rank_ic" | "tradable_ic" | "icir" | "r2" => {
+            fixed(value, 3)
+        }
         _ => number(value),
     }
 }

@@ -8,6 +8,7 @@ mod error;
 mod file;
 mod keys;
 mod loader;
+mod open_ports;
 mod overrides;
 mod pipeline;
 pub mod reference;

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::blueprint::Steps;
+use super::open_ports::resolved;
 use super::tuning::Tuning;
 use super::{Blueprint, Declared, Input, NodeKey, SpecError, Step};
 use crate::nodes::models::Scoring;
@@ -18,6 +19,7 @@ pub fn wire(
 ) -> Result<Arc<Step>, SpecError> {
     let mut inputs = Vec::new();
     for port in &declared.ports {
+        let port = &resolved(port, &inputs, built);
         let steps = connect(port, &inputs, built, blueprint).map_err(|e| declared.invalid(e))?;
         inputs.push(Input {
             port: port.name,
@@ -95,7 +97,9 @@ fn connect(
         return inherit(port, input).map(|step| vec![step.clone()]);
     }
     let (accepted, wanted): (&[Edge], _) = match port.reads {
-        Reads::Features => (&[Edge::Bars, Edge::Features], "bars or features"),
+        Reads::Features | Reads::Columns | Reads::Upstream => {
+            (&[Edge::Bars, Edge::Features], "bars or features")
+        }
         Reads::Bars => (&[Edge::Bars], "bars"),
         Reads::Labels => (&[Edge::Labels], "labels"),
         Reads::Predictions => (&[Edge::Predictions], "predictions"),
@@ -190,6 +194,16 @@ fn check(step: &Arc<Step>) -> Result<(), Invalid> {
             "use `walk_forward` or `holdout`, or remove the node with `{}: null`",
             step.name()
         )));
+    }
+    let is_joined_in_folds = |input: &Input| {
+        input.reads == Reads::Features
+            && input.steps.len() > 1
+            && input.steps.iter().any(|s| s.folded)
+    };
+    if step.traits.across_symbols && !step.is_pooled() && step.inputs.iter().any(is_joined_in_folds)
+    {
+        let message = "it compares symbols, so a list with a fitted node needs `scope: pooled`";
+        return Err(Invalid::new("input", message).help("name one node, or add `scope: pooled`"));
     }
     if let Some(targets) = step.targets() {
         step.declared.node.check_targets(&targets)?;

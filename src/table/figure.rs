@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Clock, ResultTable};
+use super::{Clock, FactorStudy, ResultTable};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Figure {
@@ -57,12 +57,15 @@ pub enum Plot {
         groups: Vec<(String, Vec<Vec<f64>>)>,
     },
     Table(ResultTable),
+    Factors(Box<FactorStudy>),
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Axis {
     /// Numbers, under this name.
     Number(String),
+    /// Positive numbers, spaced by their ratios.
+    Logarithmic(String),
     /// Each value is a [`Time`](super::Time).
     Time(Clock),
 }

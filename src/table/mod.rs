@@ -8,6 +8,7 @@ mod column;
 mod curve;
 #[doc(hidden)]
 pub mod deferred;
+mod factor_study;
 mod failure;
 mod figure;
 mod findings;
@@ -29,6 +30,7 @@ pub use buffer::{Buffer, Element};
 pub use category::Categories;
 pub use column::{Class, Column, Role};
 pub use curve::{Curve, Evidence, Harshness, NamedBenchmark, Replay};
+pub use factor_study::{FactorStudy, FactorSummary, StudiedFactor, TearSheet};
 pub use failure::{Failure, TaskName};
 pub use figure::{Axis, Figure, Plot, Series};
 pub use findings::{Details, Diagnostics, Findings, Metrics, Note, RowRun, Scores};

@@ -7,6 +7,7 @@ mod causality;
 mod command;
 mod conformance;
 mod data;
+mod factors;
 mod faults;
 mod features;
 mod fixtures;

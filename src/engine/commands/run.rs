@@ -10,7 +10,7 @@ use crate::engine::evaluate::{EvalContext, catalog, groups};
 use crate::engine::runtime::Runtime;
 use crate::engine::schedule::{Schedule, conclude, explained, folds_of};
 use crate::engine::{Result, Shard};
-use crate::nodes::Reads;
+use crate::nodes::{Edge, Reads};
 use crate::spec::{Configuration, Pipeline, Step};
 use crate::store::results::Access;
 use crate::table::Outcome;
@@ -39,7 +39,7 @@ impl Engine {
             .take(CONFIGURATIONS_WITH_FIGURES)
             .flat_map(|c| c.needed());
         runtime.wanted.steps = with_figures
-            .filter(|step| !step.is_evaluator())
+            .filter(|step| !step.is_evaluator() || step.output == Edge::Findings)
             .map(|step| step.key)
             .collect();
 

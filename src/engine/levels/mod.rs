@@ -44,6 +44,18 @@ impl<'a> Levels<'a> {
             Edge::Predictions | Edge::Backtest => {
                 Vec::from_iter(self.reaching(step, step.is_pooled()).await)
             }
+            // A study of factors compares the symbols in each column.
+            Edge::Findings if step.traits.across_symbols => {
+                let mut columns = IndexSet::new();
+                for input in &step.inputs[0].steps {
+                    match input.output {
+                        Edge::Predictions => columns.extend(self.reaching(input, true).await),
+                        Edge::Bars | Edge::Features => columns.extend(self.probe(input).await),
+                        _ => {}
+                    }
+                }
+                Vec::from_iter(columns)
+            }
             _ => Vec::new(),
         }
     }

@@ -136,7 +136,7 @@ pub async fn conclude(runtime: &Runtime, step: &Arc<Step>, outputs: &Outputs) ->
     let (entry, mut collector) = (handle.entry(), runtime.collector.borrow_mut());
     let found = collector.of_mut(step);
     found.notes.add(&Group::All, &entry.notes);
-    found.scores.overall = entry.scores.overall.clone();
+    found.scores.overall.extend(entry.scores.overall.clone());
     found.scores.folds = entry.scores.folds.clone();
     found.scores.symbols.extend(entry.scores.symbols.clone());
     found

@@ -1,7 +1,9 @@
 //! Nodes that judge predictions and describe data.
 
 mod backtest;
+mod category;
 mod explore;
+mod factors;
 
 pub use backtest::{Backtest, HELD, METRICS};
 
@@ -16,6 +18,13 @@ pub const KINDS: &[Kind] = &[
             "{input: model, fill: close, min_confidence: 0.52, rebalance: 5, benchmark: prices}",
             "{input: model, positions: top, top: 2, rebalance: 1mo, weights: score, fill: next_close, slippage_bps: auto}",
             "{input: model, positions: top, top: 2, bottom: 1, replace: 1, weights: inverse_volatility}",
+        ],
+    ),
+    Kind::of::<factors::Factors>(
+        "factors",
+        &[
+            "{input: features, horizons: [1, 5, 1mo], groups: 4}",
+            "{input: model, horizons: 1, from: close}",
         ],
     ),
     Kind::of::<explore::Explore>(

@@ -20,8 +20,9 @@ pub use crate::store::records::{Choice, Trials};
 use crate::store::records::Tried;
 use crate::table::Outcome;
 
-/// The metrics that can rank a leaderboard, by preference. More is better in each.
-pub const HEADLINES: [&str; 4] = ["sharpe", "accuracy", "rank_ic", "r2"];
+/// The metrics that can rank a leaderboard, by preference. More is better in each. `ic` counts only
+/// where every model is pooled, and so is judged by how it ranks each date's symbols.
+const HEADLINES: [&str; 5] = ["sharpe", "ic", "accuracy", "rank_ic", "r2"];
 
 /// One run: of a pipeline file just now, or from a record.
 pub struct ComparedRun {
@@ -87,8 +88,9 @@ impl<'a> Comparison<'a> {
             row.reason = verdict::Reason::of(row, trials.independent);
         });
         let is_known = |metric: &&str| rows.iter().any(|row| !row.metric(metric).is_nan());
-        let ranked_by = HEADLINES.into_iter().find(is_known);
-        rank(&mut rows);
+        let headlines = headlines(&rows);
+        let ranked_by = headlines.iter().copied().find(is_known);
+        rank(&mut rows, &headlines);
         let overfitting = period.as_ref().and_then(|_| luck::overfitting(&rows));
         notes.extend(notes::all(runs, &rows, &trials));
         let verdict = rows
@@ -117,12 +119,25 @@ impl<'a> Comparison<'a> {
     }
 }
 
-fn rank(rows: &mut [LeaderboardRow]) {
-    let values = |row: &LeaderboardRow| HEADLINES.map(|metric| row.metric(metric).max(f64::MIN));
+/// Those of [`HEADLINES`] that apply to these rows.
+pub fn headlines(rows: &[LeaderboardRow]) -> Vec<&'static str> {
+    let mut models = rows.iter().filter(|row| !row.metric("ic").is_nan());
+    let by_date = models.clone().next().is_some() && models.all(LeaderboardRow::ranks_symbols);
+    Vec::from_iter(
+        HEADLINES
+            .into_iter()
+            .filter(|&metric| metric != "ic" || by_date),
+    )
+}
+
+fn rank(rows: &mut [LeaderboardRow], headlines: &[&str]) {
     rows.sort_by(|a, b| {
-        let by_value = values(b)
-            .partial_cmp(&values(a))
-            .expect("`max` removed NaN");
+        let [own, other] = [a, b].map(|row| {
+            headlines
+                .iter()
+                .map(|metric| row.metric(metric).max(f64::MIN))
+        });
+        let by_value = other.partial_cmp(own).expect("`max` removed NaN");
         a.standing.cmp(&b.standing).then(by_value)
     });
 }

@@ -5,7 +5,7 @@ use serde_json::Value;
 
 use super::verdict::Reason;
 use super::{Baseline, ComparedRun, Luck, Replayed, Verdict};
-use crate::report::text;
+use crate::report::{factors, text};
 use crate::table::{ConfigurationOutcome, Curve, Metrics, NodeOutcome, NodeRole, split_horizon};
 
 /// One backtest of a configuration, or one model that nothing trades or combines.
@@ -81,6 +81,11 @@ impl<'a> LeaderboardRow<'a> {
         text::BOUNDS.map(|bound| self.metric(&format!("{name}{bound}")))
     }
 
+    /// Its model is pooled, so its ICs compare the symbols of each date.
+    pub fn ranks_symbols(&self) -> bool {
+        self.metrics.contains_key("icir")
+    }
+
     /// What the evidence supports about this row, among all trials.
     pub fn verdict(&self) -> Verdict {
         self.reason.verdict()
@@ -114,7 +119,7 @@ impl<'a> LeaderboardRow<'a> {
     pub fn scored_nodes(&self) -> impl DoubleEndedIterator<Item = (&'a String, &'a NodeOutcome)> {
         self.configuration.nodes.iter().filter(|(name, node)| {
             let is_foreign = node.role == NodeRole::Backtest && self.backtest != Some(name);
-            !is_foreign && !node.scores.overall.is_empty()
+            !is_foreign && !factors::is_study(node) && !node.scores.overall.is_empty()
         })
     }
 }

@@ -2,6 +2,7 @@
 
 use super::verdict::Reason;
 use super::{Baseline, LeaderboardRow, Trials, Verdict};
+use crate::report::factors;
 use crate::report::text::{self, fixed};
 
 /// A second term of the replay is named if it took this share of what the first did.
@@ -22,6 +23,11 @@ pub fn of(rows: &[LeaderboardRow], trials: &Trials) -> String {
         Some(_) => about_backtest(best, &subject),
         None => about_model(best, &subject),
     };
+    if let (Reason::Unmeasured, true) = (best.reason, facts.is_empty())
+        && let Some(found) = factors::finding(best)
+    {
+        return format!("Factor study: {found}. No backtest shows what is left after costs.");
+    }
     let luck = match trials.count + trials.elsewhere {
         0 | 1 => "luck".to_owned(),
         tries => match trials.choice.filter(|choice| choice.tries > tries as f64) {
@@ -101,6 +107,10 @@ fn about_model(row: &LeaderboardRow, subject: &str) -> String {
             ranged(name)
         )
     });
+    let ranking = Some("ic").filter(|name| row.ranks_symbols() && is_known(name));
+    let scored = ranking
+        .map(|name| format!("an IC of {}", ranged(name)))
+        .or(scored);
     let tradable = Some("tradable_ic").filter(is_known);
     let tradable = tradable.map(|name| format!("a tradable IC of {}", ranged(name)));
     match Vec::from_iter(scored.into_iter().chain(tradable)).join(", and ") {

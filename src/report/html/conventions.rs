@@ -6,6 +6,7 @@ use maud::{Markup, html};
 
 use crate::nodes::{models, results};
 use crate::report::comparison::LeaderboardRow;
+use crate::report::factors;
 use crate::table::split_horizon;
 
 const LUCK: [(&str, &str); 8] = [
@@ -43,6 +44,19 @@ const LUCK: [(&str, &str); 8] = [
     ),
 ];
 
+#[rustfmt::skip]
+const FACTORS: [(&str, &str); 9] = [
+    ("IC, rank IC", "The mean over dates of Pearson's and Spearman's correlation between the factor and the later return, among the universe's members that traded on the date."),
+    ("ICIR", "The mean of each date's IC over its deviation; not annualised."),
+    ("t", "The rank IC over its Newey–West error, whose lags cover overlapping horizons three times."),
+    ("q", "Of all the factors and horizons with a q-value up to 5%, 5% are expected to be luck (Benjamini and Hochberg)."),
+    ("top less bottom", "The highest group's mean return over the horizon, less the lowest group's, before costs."),
+    ("turnover", "The share of the top and bottom groups that was not in them one horizon earlier."),
+    ("autocorrelation", "The correlation of the factor's ranks with those of one horizon earlier."),
+    ("returns", "A halt is waited out, a delisted symbol is sold at its last close, and nothing is earned on a bad tick or a likely split."),
+    ("price level", "The factor compares prices or volumes across symbols. Vendors adjust those for later splits, so its IC may come from the future."),
+];
+
 pub fn list(rows: &[LeaderboardRow]) -> Markup {
     let nodes = rows.iter().flat_map(LeaderboardRow::scored_nodes);
     let used: HashSet<&str> = nodes
@@ -54,6 +68,7 @@ pub fn list(rows: &[LeaderboardRow]) -> Markup {
         Vec::from_iter(metrics.map(|&(name, _, meaning)| (name, meaning)))
     };
     let has_luck = rows.iter().any(|row| row.luck.is_some());
+    let has_study = rows.iter().any(|row| factors::finding(row).is_some());
     let mut predictions = explained(models::METRICS);
     if used.contains("tradable_ic_low") {
         predictions.push(("95% interval", models::INTERVALS));
@@ -61,6 +76,14 @@ pub fn list(rows: &[LeaderboardRow]) -> Markup {
     let groups = [
         ("Luck", if has_luck { LUCK.to_vec() } else { Vec::new() }),
         ("Trading", explained(results::METRICS)),
+        (
+            "Factors",
+            if has_study {
+                FACTORS.to_vec()
+            } else {
+                Vec::new()
+            },
+        ),
         ("Predictions, on test rows only", predictions),
     ];
     html! {

@@ -11,10 +11,11 @@ use serde_json::{Value, json};
 
 use super::curves::Drawn;
 use super::{cards, diagram, sweeps};
-use crate::report::comparison::{Comparison, HEADLINES, LeaderboardRow};
+use crate::report::comparison::{Comparison, LeaderboardRow, headlines};
+use crate::report::factors::{self, Studied};
 use crate::report::scores::BASELINES;
 use crate::report::text;
-use crate::table::{Curve, Figure, FoldOutcome, Metrics};
+use crate::table::{Curve, FactorStudy, Figure, FoldOutcome, Metrics};
 
 /// Numbers in scores by fold and symbol, and rows in tables of folds, after which no more are added.
 const BREAKDOWN_BUDGET: usize = 200_000;
@@ -43,13 +44,23 @@ pub struct Details<'a> {
 pub struct Data<'a> {
     shares: &'static [&'static str],
     baselines: &'static [(&'static str, &'static str)],
-    headlines: &'static [&'static str],
+    headlines: Vec<&'static str>,
     ranked_by: Option<&'static str>,
     rows: Vec<Described<'a>>,
     curves: Vec<Drawn>,
     folds: Vec<Value>,
     pub figures: Vec<&'a Arc<Vec<Figure>>>,
     pub sweeps: Vec<Figure>,
+    pub studies: Vec<Study<'a>>,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Study<'a> {
+    node: &'a str,
+    study: &'a FactorStudy,
+    mark: Option<&'static str>,
+    price_levels: Vec<&'a str>,
 }
 
 /// Its numbers are positions in the lists of [`Data`] and in [`Details::parts`].
@@ -63,6 +74,7 @@ struct Described<'a> {
     breakdowns: Option<Vec<Breakdown<'a>>>,
     folds: Option<usize>,
     figures: Vec<Gallery<'a>>,
+    studies: Vec<usize>,
 }
 
 #[derive(Serialize)]
@@ -86,7 +98,7 @@ impl<'a> Details<'a> {
         let data = Data {
             shares: text::SHARES,
             baselines: &BASELINES,
-            headlines: &HEADLINES,
+            headlines: headlines(&comparison.rows),
             ranked_by: comparison.ranked_by,
             sweeps: sweeps::figures(comparison),
             ..Default::default()
@@ -142,6 +154,7 @@ impl<'a> Details<'a> {
                 breakdowns: details.breakdowns(row),
                 folds: details.folds(&row.configuration.folds),
                 figures: details.galleries(row, &lenders),
+                studies: details.studies(row),
             };
             details.data.rows.push(described);
         }
@@ -225,13 +238,33 @@ impl<'a> Details<'a> {
         Some(self.data.folds.len() - 1)
     }
 
+    fn studies(&mut self, row: &'a LeaderboardRow) -> Vec<usize> {
+        let held = &mut self.data.studies;
+        let position = |studied: Studied<'a>| {
+            let is_same = |other: &Study| {
+                std::ptr::eq(other.study, studied.study) && other.node == studied.name
+            };
+            held.iter().position(is_same).unwrap_or_else(|| {
+                held.push(Study {
+                    node: studied.name,
+                    study: studied.study,
+                    mark: studied.standing.mark(),
+                    price_levels: studied.price_levels(),
+                });
+                held.len() - 1
+            })
+        };
+        Studied::all(row.configuration).map(position).collect()
+    }
+
     fn galleries(
         &mut self,
         row: &'a LeaderboardRow,
         lenders: &[&'a LeaderboardRow],
     ) -> Vec<Gallery<'a>> {
         let mut galleries = Vec::new();
-        for node in row.configuration.nodes.keys() {
+        let nodes = row.configuration.nodes.iter();
+        for (node, _) in nodes.filter(|(_, node)| !factors::is_study(node)) {
             let drawn = |owner: &'a LeaderboardRow| {
                 let figures = &owner.configuration.nodes.get(node)?.figures;
                 (owner.run == row.run && !figures.is_empty()).then_some((owner, figures))

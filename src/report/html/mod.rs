@@ -39,6 +39,7 @@ const SCRIPT: &str = concat!(
     include_str!("assets/plots.js"),
     include_str!("assets/equity.js"),
     include_str!("assets/breakdown.js"),
+    include_str!("assets/factors.js"),
     include_str!("assets/main.js"),
 );
 
@@ -47,11 +48,15 @@ pub fn page(comparison: &Comparison) -> String {
     let details = Details::new(comparison, rows);
     let has_board = rows.len() > 1;
     let has_curves = rows.iter().any(|row| row.curve.is_some());
+    let has_scores = rows
+        .iter()
+        .any(|row| row.scored_nodes().next().is_some() || !row.configuration.folds.is_empty());
     let sections = [
         ("leaderboard", "Leaderboard", has_board),
         ("equity", "Equity", has_curves),
+        ("factors", "Factors", !details.data.studies.is_empty()),
         ("sweeps", "Sweeps", !details.data.sweeps.is_empty()),
-        ("results", "Scores", true),
+        ("results", "Scores", has_board || has_scores),
         ("figures", "Figures", !details.data.figures.is_empty()),
         ("pipeline", "Pipeline", true),
         ("conventions", "Conventions", true),
@@ -67,6 +72,7 @@ pub fn page(comparison: &Comparison) -> String {
                 .key #key {}
             }
         },
+        "factors" => html! { .stack #studies {} },
         "sweeps" => html! { .grid #sweep-figures {} },
         "results" => html! {
             .columns #scores { (details.first("scores")) }

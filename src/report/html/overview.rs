@@ -12,7 +12,7 @@ use crate::report::text::{self, chance, count, metric};
 const OPEN_LIST: usize = 4;
 
 pub fn header(comparison: &Comparison) -> Markup {
-    let opening = comparison.verdict.opening();
+    let (opening, _) = comparison.sentence.split_once(':').unwrap_or_default();
     let verdict = text::name(&comparison.verdict);
     let outcomes = || comparison.runs.iter().map(|run| &run.outcome);
     html! {
@@ -67,7 +67,15 @@ fn tiles(comparison: &Comparison, best: &LeaderboardRow) -> Markup {
         );
         tiles.push((title, metric(name, best.metric(name)), held));
     }
-    for (title, name) in [("Accuracy", "accuracy"), ("RMSE", "rmse")] {
+    let (of_ranking, of_labels): (&[_], &[_]) = match best.ranks_symbols() {
+        true => (&[("IC", "ic")], &[]),
+        false => (&[], &[("Accuracy", "accuracy"), ("RMSE", "rmse")]),
+    };
+    for &(title, name) in of_ranking {
+        let interval = text::metric_interval(name, best.interval(name));
+        tiles.push((title, metric(name, best.metric(name)), interval));
+    }
+    for &(title, name) in of_labels {
         let baseline = metric(name, best.metric(&format!("baseline_{name}")));
         tiles.push((
             title,

@@ -37,6 +37,6 @@ function breakdown({ node, by, metrics, rows }) {
   choice.addEventListener("change", () => redraw(box));
 
   const heading = element("div", "bar", element("h3", "", node, element("small", "", ` by ${by}`)), choice);
-  const table = () => dataTable([by, ...metrics], rows.map(([name, values]) => [name, ...values]));
+  const table = () => dataTable([by, ...metrics], rows.map(([name, values]) => [name, ...values]), { formats: [by, ...metrics].map(formatMetric) });
   return element("div", "card", heading, box, foldOut("Table", table));
 }

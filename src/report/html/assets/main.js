@@ -37,22 +37,32 @@ function figureGroup({ node, from, figures }) {
   return group;
 }
 
+// Configurations that share their studies keep what the reader has chosen in them.
+function showStudies(studies) {
+  const box = byId("studies");
+  if (!box || box.dataset.shown === studies.join()) return;
+  box.dataset.shown = studies.join();
+  const none = element("p", "muted", "This configuration has no factor study in this file.");
+  box.replaceChildren(...(studies.length > 0 ? studies.map((study) => factorStudy(data.studies[study])) : [none]));
+}
+
 function select(position) {
   const row = data.rows[position];
   boardRows.forEach((line, other) => line.classList.toggle("selected", other === position));
   if (byId("choice")) byId("choice").value = position;
   for (const [slot, parts] of Object.entries(row.parts)) {
-    byId(slot).replaceChildren(...parts.map((part) => byId(`part-${part}`).content.cloneNode(true)));
+    byId(slot)?.replaceChildren(...parts.map((part) => byId(`part-${part}`).content.cloneNode(true)));
   }
   const months = (curve) => data.curves[curve].years;
   const monthly = row.curve == null ? [] : [card("Monthly returns", monthlyTable(months(row.curve), months(row.benchmark)))];
-  byId("monthly").replaceChildren(...monthly);
+  byId("monthly")?.replaceChildren(...monthly);
   const tooMany = "To keep this file small, only the leading configurations have scores by fold and symbol. The JSON output of a run has them all.";
-  byId("breakdowns").replaceChildren(...(row.breakdowns?.map(breakdown) ?? [element("p", "muted", tooMany)]));
+  byId("breakdowns")?.replaceChildren(...(row.breakdowns?.map(breakdown) ?? [element("p", "muted", tooMany)]));
   const folds = data.folds[row.folds];
   const foldTable = () => dataTable(folds.columns, folds.rows);
-  byId("folds").replaceChildren(...(folds ? [element("div", "card", foldOut("Folds and their usable rows", foldTable))] : []));
+  byId("folds")?.replaceChildren(...(folds ? [element("div", "card", foldOut("Folds and their usable rows", foldTable))] : []));
   byId("node-figures")?.replaceChildren(...row.figures.map(figureGroup));
+  showStudies(row.studies);
   releaseRemovedCharts();
   overlay(position, true);
 }

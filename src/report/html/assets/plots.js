@@ -3,8 +3,13 @@
 const namesOf = (pairs) => pairs.map(([name]) => name);
 
 // The x axis of a line or scatter plot, with how to place and write its values.
-function horizontal({ Time: clock, Number: name }) {
-  if (!clock) return { make: () => axis("value", name), place: (points) => points, write: (x) => `${name} ${formatNumber(x)}` };
+function horizontal({ Time: clock, Number: plain, Logarithmic: byRatio }) {
+  if (!clock) {
+    const name = plain ?? byRatio;
+    const short = new Intl.NumberFormat("en", { notation: "compact" });
+    const make = () => (byRatio == null ? axis("value", name) : axis("log", name, { axisLabel: { formatter: short.format } }));
+    return { make, place: (points) => points, write: (x) => `${name} ${formatNumber(x)}` };
+  }
   return {
     make: () => axis("time"),
     place: (points) => points.map(([micros, y]) => [micros / 1000, y]),
@@ -12,7 +17,8 @@ function horizontal({ Time: clock, Number: name }) {
   };
 }
 
-function lines({ x, y, series }) {
+// A `format` says how to write a `value` and a `tick`.
+function lines({ x, y, series, format, fromZero }) {
   const { make, place, write } = horizontal(x);
   const line = ({ name, points }) => ({
     type: "line", name, data: place(points), showSymbol: points.length <= 20, symbol: "circle", lineStyle: { width: 1.5 },
@@ -20,8 +26,8 @@ function lines({ x, y, series }) {
   return chart(() => ({
     ...layout(series.map(({ name }) => name)),
     xAxis: { ...make(), min: "dataMin", max: "dataMax", splitLine: { show: false } },
-    yAxis: axis("value", y),
-    tooltip: axisTip((item) => write(item.value[0])),
+    yAxis: axis("value", y, { scale: !fromZero, axisLabel: format ? { formatter: format.tick } : {} }),
+    tooltip: axisTip((item) => write(item.value[0]), format?.value),
     series: series.map(line),
   }));
 }
@@ -102,12 +108,12 @@ function scatter3d({ axes, groups }) {
 
 const bar = ([name, values]) => ({ type: "bar", name, data: values, barMaxWidth: 40, barGap: "8%" });
 
-function bars({ categories, y, series }) {
+function bars({ categories, y, series, format = isShare(y) ? { value: formatPercent, tick: percentTick } : undefined }) {
   return chart((box) => ({
     ...layout(namesOf(series)),
     xAxis: categoryAxis("", categories, { axisLabel: slant(categories, box) }),
-    yAxis: axis("value", y, { scale: false, axisLabel: isShare(y) ? { formatter: percentTick } : {} }),
-    tooltip: axisTip((item) => item.name, formatMetric(y), "shadow"),
+    yAxis: axis("value", y, { scale: false, axisLabel: format ? { formatter: format.tick } : {} }),
+    tooltip: axisTip((item) => item.name, format?.value, "shadow"),
     series: series.map(bar),
   }));
 }

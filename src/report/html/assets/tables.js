@@ -24,21 +24,31 @@ function sortOnClick(table, rows, key, show) {
   });
 }
 
-// Rows of numbers and strings. More are added as the reader scrolls.
-function dataTable(columns, rows) {
+// Rows of numbers and strings. More are added as the reader scrolls. `dress` adds to a row's
+// element, `choose` is called with a row that is clicked, and `order` is a column and its direction.
+function dataTable(columns, rows, { formats = [], dress, choose, order } = {}) {
   const align = columns.map((_, column) => (typeof rows[0]?.[column] === "string" ? "text" : ""));
-  const formats = columns.map(formatMetric);
   const heading = (name, column) => element("th", align[column], element("button", "", name));
   const cell = (value, column) =>
-    element("td", align[column], typeof value === "string" ? value : formats[column](value));
+    element("td", align[column], typeof value === "string" ? value : (formats[column] ?? formatNumber)(value));
   const body = element("tbody");
   const head = element("thead", "", element("tr", "", ...columns.map(heading)));
   const table = element("table", "", head, body);
   const box = element("div", "scroll", table);
   let ordered = rows;
+  const line = (row) => {
+    const made = element("tr", choose ? "choosable" : "", ...row.map(cell));
+    dress?.(made, row);
+    if (choose) {
+      made.tabIndex = 0;
+      made.addEventListener("click", () => choose(row));
+      made.addEventListener("keydown", ({ key }) => key === "Enter" && choose(row));
+    }
+    return made;
+  };
   const showMore = () => {
     const next = ordered.slice(body.rows.length, body.rows.length + ROWS_AT_ONCE);
-    body.append(...next.map((row) => element("tr", "", ...row.map(cell))));
+    body.append(...next.map(line));
   };
   box.addEventListener("scroll", () => {
     if (box.scrollTop + 2 * box.clientHeight > box.scrollHeight) showMore();
@@ -49,6 +59,8 @@ function dataTable(columns, rows) {
     showMore();
   });
   showMore();
+  const sorted = order && head.rows[0].cells[order[0]];
+  while (sorted && sorted.getAttribute("aria-sort") !== order[1]) sorted.firstChild.click();
   return box;
 }
 
