@@ -71,7 +71,7 @@ fn run(job: &Job) -> Result<()> {
         "pca" => learners::pca(job),
         "dwt" => series::dwt(job),
         "indicators" => series::indicators(job),
-        "alpha158" => series::alpha158(job),
+        "alpha158" | "nested" => series::market(job),
         "backtest" => series::backtest(job),
         other => bail!("there is no kernel `{other}`"),
     }

@@ -3,7 +3,8 @@
 use anyhow::{Context as _, Result, bail};
 use quantdag::nodes::results::Backtest;
 use quantdag::nodes::{Context, Inputs, Work, kinds};
-use quantdag::table::{Buffer, Column, Forecast, Frame, Index, Panel, Role};
+use quantdag::table::time::DAY;
+use quantdag::table::{Buffer, Column, Forecast, Frame, Index, Panel, Role, Time};
 
 use crate::job::{Job, columns};
 
@@ -18,17 +19,28 @@ pub fn indicators(job: &Job) -> Result<()> {
     transform(job, frame(BARS.map(String::from), read_columns(job)?))
 }
 
-/// Every five columns are one symbol's bars. Answers with each symbol's last row.
-pub fn alpha158(job: &Job) -> Result<()> {
+/// Every five columns are one symbol's bars, missing where it has none. Answers with the last day.
+pub fn market(job: &Job) -> Result<()> {
     let columns = read_columns(job)?;
-    let bars = |bars: &[Vec<f64>]| frame(BARS.map(String::from), bars.to_vec());
+    let listed = |bars: &[Vec<f64>]| {
+        let frame = frame(BARS.map(String::from), bars.to_vec());
+        let complete = frame.complete();
+        frame.take(&Vec::from_iter(
+            (0..frame.len()).filter(|&row| complete[row]),
+        ))
+    };
     let output = apply(
         job,
         "indicators",
-        columns.chunks(BARS.len()).map(bars).collect(),
+        columns.chunks(BARS.len()).map(listed).collect(),
     )?;
-    let columns = output.frames.iter().flat_map(Frame::shown);
-    job.answer(columns.map(|column| column.values.slice(job.train - 1..job.train)[0]))
+    let last_day = |frame: &Frame| {
+        let days_before = (job.train as Time - 1) * DAY;
+        frame.slice(frame.index.known_by(days_before)..frame.len())
+    };
+    let last_day = Vec::from_iter(output.frames.iter().map(last_day));
+    let columns = last_day.iter().flat_map(Frame::shown);
+    job.answer(columns.flat_map(|column| column.values.iter().copied()))
 }
 
 /// The columns are bars, then one of scores for each backtest. Answers with their Sharpe ratios.

@@ -98,6 +98,21 @@ ALPHA158 = Case(
     fitted=False,
     threads=2,
 )
+NESTED = replace(
+    ALPHA158,
+    kernel="nested",
+    settings={
+        "columns": {
+            "momentum": "cs_rank(lag(close, 21) / lag(close, 252) - 1)",
+            "alpha2": "-corr(cs_rank(diff(log(volume), 2)), cs_rank((close - open) / open), 6)",
+            "alpha3": "-corr(cs_rank(open), cs_rank(volume), 10)",
+            "alpha4": "-rank(cs_rank(low), 9)",
+            "alpha13": "-cs_rank(cov(cs_rank(close), cs_rank(volume), 5))",
+            "alpha28": "cs_scale(corr(mean(volume, 20), low, 5) + (high + low) / 2 - close)",
+        }
+    },
+    peers=("KunQuant", "polars"),
+)
 BACKTEST = Case(
     "backtest",
     {"positions": "long_short", "cost_bps": 5, "slippage_bps": 0, "periods_per_year": 252},
@@ -129,5 +144,6 @@ CASES = {
     "dwt.medium": replace(DWT.at(MEDIUM), columns=8),
     **sizes(INDICATORS),
     "alpha158": ALPHA158,
+    "nested": NESTED,
     "backtest": BACKTEST,
 }

@@ -22,6 +22,7 @@ PYTHON_PEERS = {
     "PyWavelets": ("", ["peers.series"]),
     "TA-Lib": ("", ["peers.series"]),
     "KunQuant": ("kunquant", ["peers.factors"]),
+    "polars": ("", ["peers.polars_factors"]),
     "PyTorch": ("torch", ["peers.networks"]),
     "vectorbt": ("vectorbt", ["peers.portfolios"]),
 }
@@ -55,8 +56,10 @@ def describe(job: Job) -> str:
     size = f"{job.train:,} × {job.x.shape[1]}"
     if job.kernel == "backtest":
         size = f"{job.x.shape[1] - 5:,} backtests of {job.train:,} bars"
-    if job.kernel == "alpha158":
+    if job.kernel in ("alpha158", "nested"):
         size = f"{job.x.shape[1] // 5:,} symbols of {job.train:,} bars"
+    if job.kernel == "nested":
+        return f"{size}, {len(job.settings['columns'])} formulas across symbols and time"
     return ", ".join([size, *(f"{name} {value}" for name, value in job.settings.items())])
 
 

@@ -1,11 +1,16 @@
 """A whole market: Alpha158, boosted trees and a top-50 portfolio, beside Qlib."""
 
 import json
+from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
-from suite import process
+import numpy as np
+import pandas as pd
+
+from suite import generate, kernels, process
+from suite.catalogue import NESTED
 from suite.programs import BENCHES, WORKLOADS, Programs
 from suite.scale import GIGABYTE, GROWTH_LIMIT
 from suite.table import Row, Rows, Timing, fastest_peer
@@ -26,6 +31,20 @@ def growth(programs: Programs) -> Row:
         at_most=GROWTH_LIMIT,
         size=(whole.process.memory, 6 * GIGABYTE),
     )
+
+
+def nested(programs: Programs) -> Row:
+    files = sorted((programs.data / "sp500/prices").glob("*.csv.gz"))
+    if not files:
+        return Row("Nested formulas on the S&P 500", notes=["it needs sp500/ under --data"])
+
+    def bars(rows: int, columns: int) -> generate.Table:
+        names = ["Open", "High", "Low", "Close", "Volume"]
+        symbols = (pd.read_csv(file, index_col="Date")[names] for file in files[: columns // 5])
+        x = pd.concat([own.dropna() for own in symbols], axis=1).sort_index().to_numpy()[-rows:]
+        return x, np.zeros(len(x))
+
+    return kernels.compare(programs, replace(NESTED, data=bars, columns=5 * len(files)))
 
 
 def rows(programs: Programs) -> Rows:
@@ -57,5 +76,6 @@ def rows(programs: Programs) -> Rows:
     return {
         "factors": partial(factors, "holdout", "factors.yaml, cold", {}),
         "rolling": partial(factors, "rolling", yearly, {"split": ROLLING}),
+        "nested": partial(nested, programs),
         "growth": partial(growth, programs),
     }

@@ -15,7 +15,9 @@ use crate::report::{graph, terminal, text};
 use crate::spec::{SpecError, reference};
 
 pub fn check(common: &Common, file: &File) -> Result<()> {
-    let pipeline = file.load(&common.engine()?.0)?;
+    let (engine, _) = common.engine()?;
+    let pipeline = file.load(&engine)?;
+    engine.check(&pipeline)?;
     let configurations = pipeline.distinct();
     let nodes: IndexSet<_> = configurations
         .iter()

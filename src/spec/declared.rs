@@ -126,7 +126,7 @@ impl Declared {
         ports.flat_map(|port| &port.nodes)
     }
 
-    pub(super) fn invalid(&self, invalid: Invalid) -> SpecError {
+    pub fn invalid(&self, invalid: Invalid) -> SpecError {
         let error = self.yaml.place_of(&invalid.path).error(invalid.message);
         error.within(&self.name).help(invalid.help)
     }

@@ -30,6 +30,11 @@ with open(sys.argv[2], 'w') as out:
         close, first = float(row['close']), float(row['open'])
         out.write(f\"{row['time']},{row['symbol']},{eval(sys.argv[3])}\\n\")",
     );
+    let sectors = (1..=12).map(|number| format!("SYN{number:03},sector {}\n", number / 2));
+    project.write(
+        "sectors.csv",
+        format!("symbol,sector\n{}", String::from_iter(sectors)),
+    );
     let options = Options {
         cache: project.path("cache"),
         allow_commands: true,
@@ -85,6 +90,23 @@ fn levels_are_followed_through_every_node_to_a_pooled_model() {
     ] {
         assert_eq!(named(given, MODEL, &[]), expected, "{given}");
     }
+}
+
+#[test]
+fn levels_are_followed_through_comparisons_of_symbols() {
+    let given = "{kind: indicators, input: [ta, sectors], columns: {cheap: 'cs_rank(level, sector)', \
+        own: 'cs_residual(day, rsi, traded, log(avg))', fair: 'cs_zscore(day, sector)', large: cs_rank(traded)}}
+  sectors: {kind: table, path: sectors.csv}";
+    let found = named(
+        given,
+        MODEL,
+        &[
+            "prices.symbols=12",
+            "model.model=boosted_trees",
+            "model.trees=2",
+        ],
+    );
+    assert_eq!(found, ["given.cheap", "given.own"]);
 }
 
 const ALONE: &str = "scope=symbol";

@@ -25,6 +25,8 @@ use crate::tasks::{Group, Halt, Handle, Origin, Output, Task, TaskResult};
 
 /// How many symbols are tried; one fewer if a program must be started for each.
 const SYMBOLS: usize = 3;
+/// A regression across symbols has no value on so few.
+const SYMBOLS_COMPARED: usize = 12;
 
 /// What has been found so far in one run.
 pub struct Levels<'a> {
@@ -131,7 +133,10 @@ async fn request(runtime: &Runtime, step: &Arc<Step>, key: Hash) -> TaskResult<V
         return Err(Halt::Skipped);
     }
     let mut chosen = symbols(runtime, step);
-    chosen.truncate(SYMBOLS - usize::from(runs_command));
+    chosen.truncate(match step.crosses_symbols && !runs_command {
+        true => SYMBOLS_COMPARED,
+        false => SYMBOLS - usize::from(runs_command),
+    });
     let (mut files, mut inputs) = (Vec::new(), Vec::<Handle>::new());
     // For each start, which inputs are its rows, and whether its only symbol serves all.
     let mut starts: Vec<(Arc<Step>, Range<usize>, bool)> = Vec::new();
@@ -161,7 +166,10 @@ async fn request(runtime: &Runtime, step: &Arc<Step>, key: Hash) -> TaskResult<V
     let task = Task::new(origin.clone(), operation, inputs, move |inputs, context| {
         let mut probe = Probe::new(context.cancel.clone());
         for (start, rows, is_single) in &starts {
-            let rows = unify(inputs[rows.clone()].iter().map(|rows| rows.panel()));
+            let mut rows = unify(inputs[rows.clone()].iter().map(|rows| rows.panel()));
+            if step.crosses_symbols {
+                rows.frames.iter_mut().for_each(sample::put_in_one_category);
+            }
             probe.start(start, &rows, &chosen, *is_single);
         }
         let columns = probe.columns(&step);

@@ -200,6 +200,7 @@ impl Probe {
         let mut moved = moved(&versions);
         if step.output == Edge::Features
             && !step.folded
+            && !step.traits.across_symbols
             && step.upstream().all(|input| is_start(input))
         {
             moved.retain(|name| !is_volume_oscillator(&versions[0], &versions[3], name));

@@ -1,7 +1,9 @@
 //! A short stretch of bars as it would look after later splits, and whether a column shows them.
 
+use std::sync::Arc;
+
 use crate::numeric::stats::{deviation, mean};
-use crate::table::{Column, Frame, Panel};
+use crate::table::{Categories, Column, Frame, Panel, Role};
 
 const ROWS: usize = 1500;
 /// A power of two, so that ratios keep their bits, and large enough to cross any threshold.
@@ -15,6 +17,15 @@ pub fn stretch(frame: &Frame) -> Frame {
     let mut stretch = frame.slice(frame.len().saturating_sub(ROWS)..frame.len());
     stretch.index.member = None;
     stretch
+}
+
+/// So that no symbol of a small sample is alone in its sector, and has nothing to be compared with.
+pub fn put_in_one_category(frame: &mut Frame) {
+    const NAME: &str = "all";
+    for column in frame.columns.iter_mut().filter(|c| c.is_category()) {
+        column.values = vec![Categories::code(NAME); column.values.len()].into();
+        column.role = Role::Category(Arc::new([NAME].into_iter().collect()));
+    }
 }
 
 /// Prices are divided and volume is multiplied, so the value traded stays.

@@ -359,9 +359,32 @@ fn users_are_told_what_they_probably_meant() {
         error.contains("character 5") && error.contains("did you mean `mean`?"),
         "{error}"
     );
-    let error = indicators("sma(clsoe, 3)").fails(1, &["run", "p.yaml"]);
+    for (code, command) in [(1, "run"), (2, "check")] {
+        let error = indicators("sma(clsoe, 3)").fails(code, &[command, "p.yaml"]);
+        assert!(
+            error.contains("`clsoe`") && error.contains("did you mean `close`?"),
+            "{error}"
+        );
+    }
+}
+
+#[test]
+fn check_follows_columns_through_joins_and_fits_where_the_files_are_at_hand() {
+    let project = generated(
+        "sectors: {kind: table, path: sectors.csv}
+         ta: {kind: indicators, input: prices, set: ratio14}
+         scaled: {kind: scale, input: ta}
+         r: {kind: rule, input: [scaled, sectors], score: rsi * sector}",
+    );
+    project.ok(&["check", "p.yaml"]);
+    project.write("sectors.csv", "symbol,sector\nA,Energy\nB,Banks\n");
+    let error = project.fails(2, &["check", "p.yaml"]);
     assert!(
-        error.contains("`clsoe`") && error.contains("did you mean `close`?"),
+        error.contains("p.yaml:7:") && error.contains("is a category"),
         "{error}"
     );
+    let error = project.fails(2, &["check", "p.yaml", "--set", "r.score=close"]);
+    assert!(error.contains("reads the column `close`"), "{error}");
+    project.ok(&["check", "p.yaml", "--set", "r.score=sector == 'Energy'"]);
+    assert!(!project.path("cache").exists());
 }

@@ -42,27 +42,22 @@ impl Plan {
     /// One column for each name, from the program's results on a frame.
     pub fn columns(&self, all: &[NamedFormula], frame: &Frame, results: &[Values]) -> Vec<Column> {
         let optional = self.optional(all, frame);
-        let column = |&(formula, result): &(usize, usize)| Column {
-            name: all[formula].name.clone(),
-            role: match self.bound[formula].gives {
-                Type::Category => Role::Category(self.categories(frame, &results[result])),
-                _ => Role::Value,
-            },
-            values: results[result].clone(),
-            is_optional: optional[formula],
+        let column = |&(formula, result): &(usize, usize)| {
+            let mut column = Column::new(&all[formula].name, results[result].clone());
+            column.is_optional = optional[formula];
+            if self.bound[formula].gives == Type::Category {
+                column.role = Role::Category(self.categories(frame));
+                column = column.with_values(results[result].clone());
+            }
+            column
         };
         self.columns.iter().map(column).collect()
     }
 
-    /// The names behind `codes`, which stem from the input's categories and the formulas' texts.
-    fn categories(&self, frame: &Frame, codes: &[f64]) -> Arc<Categories> {
-        let runs = codes.chunk_by(|a, b| a.to_bits() == b.to_bits());
-        let present: HashSet<u64> = runs.map(|run| run[0].to_bits()).collect();
-        let inputs = frame.shown().filter_map(Column::categories);
-        let texts = self.bound.iter().flat_map(|bound| &bound.texts);
-        let names = (inputs.flat_map(|own| own.names())).chain(texts.map(String::as_str));
-        let is_present = |name: &&str| present.contains(&Categories::code(name).to_bits());
-        Arc::new(names.filter(is_present).collect())
+    /// Every name that a result can hold: the input's, and the formulas' texts.
+    fn categories(&self, frame: &Frame) -> Arc<Categories> {
+        let texts = Arc::new(self.bound.iter().flat_map(|bound| &bound.texts).collect());
+        Categories::union(frame.shown().filter_map(Column::categories).chain([&texts]))
     }
 
     /// For each formula, whether it is optional or reads a column that is.
