@@ -85,6 +85,8 @@ pub struct Traits {
     pub across_symbols: bool,
     /// It may compare symbols under `scope: symbol` too, where each then takes its own rows.
     pub any_scope: bool,
+    /// Its `labels` only say what it is scored against. It learns nothing from them.
+    pub only_scored: bool,
     /// Its output is quicker to recompute than to store.
     pub cheap: bool,
     /// It is cheap, reads `input` alone and keeps its rows, and warns only of a symbol that it skips or

@@ -91,6 +91,14 @@ pub struct InnerSplit {
     pub folds: usize,
 }
 
+impl InnerSplit {
+    /// How a model predicts the training rows of another, unless a stack says otherwise.
+    pub const OUT_OF_FOLD: Self = Self {
+        share: 0.5,
+        folds: 3,
+    };
+}
+
 pub struct Borrowed {
     pub parameters: Value,
     pub inputs: Vec<(&'static str, Option<Handle>)>,

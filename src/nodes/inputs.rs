@@ -1,11 +1,14 @@
 //! The panels handed to a task, by port.
 
-use crate::table::Panel;
+use serde_json::Value;
+
+use crate::table::{Panel, Time};
 
 #[derive(Clone, Debug, Default)]
 pub struct Inputs {
     panels: Vec<(&'static str, Panel)>,
     from_other_sources: Vec<&'static str>,
+    changes: Vec<(Time, Value)>,
 }
 
 impl Inputs {
@@ -22,6 +25,16 @@ impl Inputs {
     pub fn with_other_source(mut self, port: &'static str) -> Self {
         self.from_other_sources.push(port);
         self
+    }
+
+    pub fn with_changes(self, changes: Vec<(Time, Value)>) -> Self {
+        Self { changes, ..self }
+    }
+
+    /// If a tuner chose the node's parameters: all of them for each fold, after the time from which
+    /// they hold. They apply to the decisions on bars that are known later than that.
+    pub fn changes(&self) -> &[(Time, Value)] {
+        &self.changes
     }
 
     /// Whether a port's rows stem from the source of `input`, so that their clocks agree.

@@ -30,8 +30,8 @@ impl fmt::Display for Edge {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Reads {
-    /// Bars or features. Several are joined into one panel on the first one's rows, and internal
-    /// columns are left out.
+    /// Bars, features or predictions. Several are joined into one panel on the first one's rows,
+    /// and internal columns are left out. The columns of predictions are named `NODE.score` and so on.
     Features,
     Bars,
     /// In a fit or a transform: purged, and on exactly the rows of `input`.

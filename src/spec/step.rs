@@ -19,12 +19,21 @@ pub struct Step {
     pub design_key: DesignKey,
     /// It learns, or depends on a step that does, so it runs once for each fold.
     pub folded: bool,
+    /// It is fitted in each fold, or is built on fits there.
+    pub learns: bool,
+    /// It learns nothing and follows a model, so it runs once on the test rows of all folds, end to
+    /// end. Only a step that learns from it needs it within a fold.
+    pub chained: bool,
+    /// It is chained and compares symbols, or depends on such a step.
+    pub chains_symbols: bool,
     /// It needs all symbols at once, or depends on a step that does.
     pub crosses_symbols: bool,
     /// It differs from the pipeline's own step of this name: a tuner's trial.
     pub altered: bool,
     /// The longest chain of steps that ends here.
     pub(super) depth: usize,
+    /// The longest chain of models that learn from each other's predictions.
+    pub(super) model_depth: usize,
 }
 
 #[derive(Clone)]
@@ -44,18 +53,29 @@ impl Step {
     ) -> Arc<Self> {
         let upstream = || inputs.iter().flat_map(|input| &input.steps);
         let traits = declared.node.traits();
-        let folded = upstream().any(|step| step.folded)
-            || match declared.node.work() {
-                Work::Fitted(_) | Work::Nested(_) => true,
-                Work::Transform(_) => inputs.iter().any(|input| input.reads == Reads::Labels),
-                Work::Source(_) | Work::Evaluator(_) => false,
-            };
+        let (output, work) = (declared.node.output(), declared.node.work());
+        let has_labels = inputs.iter().any(|input| input.reads == Reads::Labels);
+        let learns = match work {
+            Work::Fitted(_) | Work::Nested(_) => true,
+            Work::Transform(_) => has_labels && !traits.only_scored,
+            Work::Source(_) | Work::Evaluator(_) => false,
+        };
+        let folded =
+            learns || has_labels && traits.only_scored || upstream().any(|step| step.folded);
+        let follows = match output {
+            // A label needs the rows between the scattered test rows too.
+            Edge::Labels => !blueprint.settings.split.is_leaky(),
+            _ if upstream().any(|step| step.chained) => true,
+            _ => upstream().any(|step| step.is_model()) && !is_vote(&inputs, &traits),
+        };
+        let chained = folded && !learns && follows && matches!(work, Work::Transform(_));
+        let is_model = output == Edge::Predictions && matches!(work, Work::Fitted(_));
         let Settings { seed, scope, split } = &blueprint.settings;
         let splits = folded || traits.from_first_test;
         let settings = Hash::of(&(
             (traits.seeded || splits && split.is_leaky()).then_some(seed),
             splits.then_some(split),
-            (splits || matches!(declared.node.work(), Work::Evaluator(_))).then_some(scope),
+            (splits || matches!(work, Work::Evaluator(_))).then_some(scope),
         ));
         let digest = |own: Hash, of: fn(&Step) -> Hash| {
             let ports = inputs.iter().map(|input| {
@@ -69,11 +89,13 @@ impl Step {
             let borrowed = tuning.backtest.as_ref().map(|backtest| backtest.key);
             Hash::of(&(own, settings, Vec::from_iter(ports), indirect, borrowed))
         };
-        // The columns of joined inputs may be qualified with their names.
+        // The columns of joined inputs may be qualified with their names, and those of predictions are.
         let joined = inputs
             .iter()
             .filter(|input| input.reads == Reads::Features)
-            .flat_map(|input| &input.steps[1..]);
+            .flat_map(|input| {
+                &input.steps[usize::from(input.steps[0].output != Edge::Predictions)..]
+            });
         let own = Hash::of(&(
             declared.key,
             declared.data_key,
@@ -87,13 +109,19 @@ impl Step {
             .filter(|other| Some(other.key) != source);
         let other_data = Vec::from_iter(others.map(|other| other.declared.data_key));
         Arc::new(Self {
-            output: declared.node.output(),
+            output,
             traits,
             key: StepKey::of(&digest(own, |step| step.key.into())),
             design_key: DesignKey::of(&digest(Hash::of(&(declared.key, other_data)), |step| {
                 step.design_key.into()
             })),
             folded,
+            learns,
+            chained,
+            chains_symbols: chained && traits.across_symbols
+                || upstream().any(|step| step.chains_symbols),
+            model_depth: upstream().map(|step| step.model_depth).max().unwrap_or(0)
+                + usize::from(is_model),
             crosses_symbols: traits.across_symbols || upstream().any(|step| step.crosses_symbols),
             altered: altered || upstream().any(|step| step.altered),
             depth: upstream().map(|step| step.depth).max().unwrap_or(0) + 1,
@@ -122,6 +150,29 @@ impl Step {
 
     pub fn is_evaluator(&self) -> bool {
         matches!(self.work(), Work::Evaluator(_))
+    }
+
+    /// Whether it yields predictions that differ from fold to fold.
+    pub fn is_model(&self) -> bool {
+        self.folded && self.output == Edge::Predictions
+    }
+
+    /// Whether it predicts with what it learnt itself, and so knows its training rows too well.
+    pub fn is_learner(&self) -> bool {
+        self.learns && self.output == Edge::Predictions
+    }
+
+    /// Whether it only combines predictions row by row.
+    pub fn is_vote(&self) -> bool {
+        is_vote(&self.inputs, &self.traits)
+    }
+
+    /// The predictions whose calls it judges, if it learns meta-labels.
+    pub fn side(&self) -> Option<&Arc<Step>> {
+        let labels = self
+            .labels()
+            .filter(|_| self.is_learner() || self.is_vote());
+        labels?.port("side")
     }
 
     /// Whether it runs code that could read later rows, and so is unverified until an audit passes.
@@ -173,10 +224,12 @@ impl Step {
 
     /// The labels that its predictions were learned from.
     pub fn labels(&self) -> Option<&Arc<Step>> {
+        // What a transform makes of predictions over time, such as weights, predicts no label.
+        let passes_on = !matches!(self.work(), Work::Transform(_)) || self.is_vote();
         let members = self
             .inputs
             .first()
-            .filter(|input| input.reads == Reads::Predictions);
+            .filter(|input| passes_on && input.reads == Reads::Predictions);
         self.port("labels")
             .or_else(|| members?.steps.iter().find_map(|member| member.labels()))
     }
@@ -214,4 +267,8 @@ impl Step {
         }
         order
     }
+}
+
+fn is_vote(inputs: &[Input], traits: &Traits) -> bool {
+    traits.lookback == 0 && inputs.iter().all(|input| input.reads == Reads::Predictions)
 }

@@ -10,6 +10,8 @@ use crate::nodes::models::Scoring;
 use crate::nodes::{Edge, Invalid, Node, Port, Reads, Work};
 
 const LONGEST_CHAIN: usize = 250;
+/// Each model in a chain makes four times as many fits of the one before it.
+const MOST_MODELS_IN_A_CHAIN: usize = 5;
 
 pub fn wire(
     declared: &Arc<Declared>,
@@ -97,9 +99,10 @@ fn connect(
         return inherit(port, input).map(|step| vec![step.clone()]);
     }
     let (accepted, wanted): (&[Edge], _) = match port.reads {
-        Reads::Features | Reads::Columns | Reads::Upstream => {
-            (&[Edge::Bars, Edge::Features], "bars or features")
-        }
+        Reads::Features | Reads::Columns | Reads::Upstream => (
+            &[Edge::Bars, Edge::Features, Edge::Predictions],
+            "bars, features or predictions",
+        ),
         Reads::Bars => (&[Edge::Bars], "bars"),
         Reads::Labels => (&[Edge::Labels], "labels"),
         Reads::Predictions => (&[Edge::Predictions], "predictions"),
@@ -170,7 +173,10 @@ fn check(step: &Arc<Step>) -> Result<(), Invalid> {
             format!("the chain of nodes is over the limit of {LONGEST_CHAIN}"),
         ));
     }
-    let takes_any_scope = step.is_evaluator() || step.traits.any_scope && !step.folded;
+    check_models(step)?;
+    let takes_any_scope = step.is_evaluator()
+        || step.traits.any_scope && !step.folded
+        || step.chained && step.output != Edge::Labels;
     if step.traits.across_symbols && !step.is_pooled() && !takes_any_scope {
         return Err(Invalid::new(
             if step.traits.any_scope {
@@ -195,29 +201,31 @@ fn check(step: &Arc<Step>) -> Result<(), Invalid> {
             step.name()
         )));
     }
-    let is_joined_in_folds = |input: &Input| {
-        input.reads == Reads::Features
-            && input.steps.len() > 1
-            && input.steps.iter().any(|s| s.folded)
-    };
-    if step.traits.across_symbols && !step.is_pooled() && step.inputs.iter().any(is_joined_in_folds)
+    let predictions = step
+        .inputs
+        .first()
+        .filter(|i| i.reads == Reads::Predictions);
+    if step.chained && predictions.is_some() && !step.is_vote() && step.settings().split.is_leaky()
     {
-        let message = "it compares symbols, so a list with a fitted node needs `scope: pooled`";
-        return Err(Invalid::new("input", message).help("name one node, or add `scope: pooled`"));
+        let message = "it follows predictions through time, but a `shuffled` split scatters them";
+        return Err(Invalid::new("input", message).help("use `walk_forward` or `holdout`"));
     }
-    if let Some(targets) = step.targets() {
+    if let Some(targets) = step.targets().or_else(|| predictions?.steps[0].targets()) {
         step.declared.node.check_targets(&targets)?;
     }
     for input in &step.inputs {
         for (position, other) in input.steps.iter().enumerate() {
             let invalid = |message: String| Invalid::new(input.port, message).inside(position);
             let name = other.name();
-            if step.output == Edge::Labels
-                && input.reads == Reads::Predictions
-                && other.labels().is_some()
-            {
-                return Err(invalid(format!(
-                    "`{name}` is a model; labels can only follow a `rule`"
+            if step.output == Edge::Labels && input.port == "signal" && other.labels().is_some() {
+                let invalid = invalid(format!("`{name}` is a model; `signal` takes a `rule`"));
+                return Err(invalid.help(format!("to judge its calls, write `side: {name}`")));
+            }
+            let targets = other.targets().filter(|_| input.port == "side");
+            if let Some([first, _, ..]) = targets.as_ref().map(|targets| &targets.suffixes[..]) {
+                let invalid = invalid(format!("`{name}` predicts several horizons"));
+                return Err(invalid.help(format!(
+                    "choose one with a rule, as in `score: {name}.score{first}`"
                 )));
             }
             let (own, theirs) = (step.spine(), other.spine());
@@ -239,6 +247,7 @@ fn check(step: &Arc<Step>) -> Result<(), Invalid> {
             let labels = |step: &Step| step.labels().map(|labels| labels.key);
             if step.output == Edge::Predictions
                 && input.reads == Reads::Predictions
+                && labels(step).is_some()
                 && labels(other).is_some_and(|own| Some(own) != labels(step))
             {
                 return Err(invalid(format!(
@@ -248,4 +257,30 @@ fn check(step: &Arc<Step>) -> Result<(), Invalid> {
         }
     }
     Ok(())
+}
+
+/// Refuses what cannot be built on models.
+fn check_models(step: &Arc<Step>) -> Result<(), Invalid> {
+    if step.model_depth > MOST_MODELS_IN_A_CHAIN {
+        let limit = MOST_MODELS_IN_A_CHAIN;
+        let message = format!("more than the limit of {limit} models learn from each other");
+        return Err(Invalid::new("input", message));
+    }
+    if step.is_pooled() || step.is_evaluator() || !step.chains_symbols {
+        return Ok(());
+    }
+    let followed = Step::ancestry([step], |step| step.chains_symbols);
+    let is_foreign = |other: &&Arc<Step>| other.folded && other.source().key != step.source().key;
+    let cause = match followed.iter().copied().find(is_foreign) {
+        _ if !step.chained || step.output == Edge::Labels => {
+            "it learns from a comparison of the symbols' predictions".to_owned()
+        }
+        Some(other) => format!(
+            "it compares symbols, and `{}` is fitted on other data",
+            other.name()
+        ),
+        None => return Ok(()),
+    };
+    let invalid = Invalid::new("input", format!("{cause}, which needs `scope: pooled`"));
+    Err(invalid.help("add `scope: pooled` at the top of the file"))
 }

@@ -28,6 +28,8 @@ pub struct Diagnostics {
     pub training_rows: Option<usize>,
     /// The features whose test values mostly lie outside their training range, if that was checked.
     pub drifting: Option<Vec<String>>,
+    /// The task was skipped because a span is shorter than the symbol's bars. It says which.
+    pub shorter_than_a_bar: Option<String>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

@@ -45,6 +45,6 @@ pub use panel::Panel;
 pub use quality::{Quality, is_price};
 pub use result_table::{Cell, ResultTable};
 pub use span::{Length, ShorterThanABar, Span};
-pub use targets::{FOLD, Forecast, REBALANCES, Target, Tradable};
+pub use targets::{FOLD, Forecast, OUTCOMES, REBALANCES, Target, Tradable};
 pub use time::{Clock, Time};
 pub use values::Values;

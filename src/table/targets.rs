@@ -9,6 +9,9 @@ pub const FOLD: &str = "fold";
 /// The internal column of predictions whose scores are weights: 1 on a row that decided them anew.
 pub const REBALANCES: &str = "rebalances";
 
+/// The classes of a meta-label, which judges another node's call.
+pub const OUTCOMES: [(&str, i8); 2] = [("lost", -1), ("won", 1)];
+
 /// One thing to predict.
 #[derive(Clone, Debug)]
 pub struct Target {
@@ -112,6 +115,22 @@ impl Forecast {
             score: score.into(),
             baseline,
         }
+    }
+
+    /// Whether its classes are [`OUTCOMES`].
+    pub fn judges_calls(&self) -> bool {
+        let named =
+            |classes: &[super::Class]| classes.iter().map(|c| &c.name).eq(OUTCOMES.map(|c| c.0));
+        matches!(&self.role, Role::Class(classes) if named(classes))
+    }
+
+    /// The side of the predicted class. For a value, or a call that is to win, the score's sign.
+    pub fn side(&self, row: usize) -> Option<i8> {
+        let predicted = Some(self.prediction[row]).filter(|value| !value.is_nan())?;
+        Some(match &self.role {
+            Role::Class(classes) if !self.judges_calls() => classes.get(predicted as usize)?.side,
+            _ => self.score[row].partial_cmp(&0.0)? as i8,
+        })
     }
 
     pub fn all(predictions: &Frame) -> Vec<Forecast> {

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+use super::chained::Chain;
 use crate::engine::runtime::Runtime;
 use crate::engine::splits::{Cut, Fold, LaterRows, unify};
 use crate::nodes::inner::{Decision, Shuffle};
@@ -18,7 +19,7 @@ use crate::tasks::{Group, Halt, Handle, Memo, Origin, Output, Task, TaskResult, 
 /// The rows that are asked of a step.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub enum Demand {
-    /// All of them, from a step that has no folds.
+    /// All of them, from a step that has no folds, or from any in a [`Chain`].
     Whole,
     /// The fold's training and test rows, and up to this many before them.
     Window(usize),
@@ -36,6 +37,7 @@ pub struct EvalContext<'a> {
     fold: Option<Rc<FoldState>>,
     /// The outputs that only the current trial needs, in the current fold.
     trial: Option<Rc<Memos>>,
+    pub(super) chain: Option<Rc<Chain>>,
 }
 
 struct FoldState {
@@ -66,6 +68,7 @@ impl<'a> EvalContext<'a> {
             whole: Rc::default(),
             fold: None,
             trial: None,
+            chain: None,
         }
     }
 
@@ -115,6 +118,13 @@ impl<'a> EvalContext<'a> {
             .expect("a step with folds is evaluated in one")
     }
 
+    /// The end of the fold's training window, or of all time outside a fold.
+    pub(super) fn train_until(&self) -> Time {
+        self.fold
+            .as_ref()
+            .map_or(Time::MAX, |state| state.fold.train_until)
+    }
+
     pub(super) fn is_last(&self) -> bool {
         self.fold.as_ref().is_none_or(|state| state.last)
     }
@@ -123,7 +133,8 @@ impl<'a> EvalContext<'a> {
         let state = self.fold.as_ref().filter(|_| step.folded);
         Origin {
             fold: state.map(|state| state.fold.number),
-            inner: state.is_some_and(|state| state.inner) || step.altered && self.trial.is_some(),
+            inner: state.is_some_and(|state| state.inner || self.chain.is_some())
+                || step.altered && self.trial.is_some(),
             ..Origin::new(step.name(), state.map_or(&self.group, |state| &state.owner))
         }
     }
@@ -146,10 +157,11 @@ impl<'a> EvalContext<'a> {
         altered: bool,
         work: impl Future<Output = TaskResult<Handle>>,
     ) -> TaskResult<Handle> {
-        let memo = match (self.trial.as_ref().filter(|_| altered), demand) {
-            (Some(trial), _) => &trial.outputs,
-            (None, Demand::Whole) => &self.whole,
-            (None, _) => &self.state().memos.outputs,
+        let memo = match (&self.chain, self.trial.as_ref().filter(|_| altered), demand) {
+            (Some(chain), ..) => &chain.outputs,
+            (_, Some(trial), _) => &trial.outputs,
+            (_, None, Demand::Whole) => &self.whole,
+            (_, None, _) => &self.state().memos.outputs,
         };
         memo.get(Hash::of(&(subject, &self.group, demand)), work)
             .await

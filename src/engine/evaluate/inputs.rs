@@ -5,12 +5,12 @@ use std::sync::Arc;
 use futures::future::join_all;
 
 use super::{Demand, EvalContext, catalog};
-use crate::engine::splits::{Joined, join};
-use crate::nodes::Reads;
+use crate::engine::splits::{Joined, join, on_all_rows, qualified};
+use crate::nodes::{Edge, Reads};
 use crate::spec::{Step, StepKey};
 use crate::store::Hash;
 use crate::table::Frame;
-use crate::tasks::{Group, Halt, Handle, Output, Task, TaskResult, all};
+use crate::tasks::{Group, Halt, Handle, Output, Pending, Task, TaskResult, all};
 
 #[derive(Clone)]
 pub struct PortInput {
@@ -19,16 +19,35 @@ pub struct PortInput {
     /// It stems from the source of the node's own rows.
     pub same_source: bool,
     pub steps: Vec<Arc<Step>>,
+    /// The step in whose folds it is tested, if not in its own.
+    host: Option<Arc<Step>>,
 }
 
 impl PortInput {
     pub fn of(step: &Arc<Step>) -> Self {
         Self {
             name: "input",
-            reads: Reads::Features,
+            reads: match step.output {
+                Edge::Predictions => Reads::Predictions,
+                _ => Reads::Features,
+            },
             same_source: true,
             steps: vec![step.clone()],
+            host: None,
         }
+    }
+
+    /// A step as `host` reads it: in the folds of `host`, and for its symbols.
+    pub fn hosted(step: &Arc<Step>, host: &Arc<Step>) -> Self {
+        let has_same_folds = step.folded && step.spine().key == host.spine().key;
+        Self {
+            host: (!has_same_folds).then(|| host.clone()),
+            ..Self::of(step)
+        }
+    }
+
+    pub fn host(&self) -> &Arc<Step> {
+        self.host.as_ref().unwrap_or(self.first())
     }
 
     /// The port inputs of a step, `input` first.
@@ -44,6 +63,7 @@ impl PortInput {
                 reads: input.reads,
                 same_source: steps[0].source().key == step.source().key,
                 steps: steps.to_vec(),
+                host: None,
             })
         });
         ports.collect()
@@ -57,20 +77,45 @@ impl PortInput {
         self.steps.iter().any(|step| step.folded)
     }
 
+    /// Whether only its test rows are read outside a fold.
+    pub fn has_test_rows(&self) -> bool {
+        self.is_folded() || self.host.is_some()
+    }
+
+    /// Whether it is one step's output as it is.
+    fn is_plain(&self) -> bool {
+        self.steps.len() == 1 && !self.qualifies(self.first())
+    }
+
+    /// Whether the step's columns get its name before theirs.
+    pub fn qualifies(&self, step: &Step) -> bool {
+        self.reads == Reads::Features && step.output == Edge::Predictions
+    }
+
     pub fn key(&self) -> StepKey {
-        match &self.steps[..] {
-            [only] => only.key,
-            steps => StepKey::of(&Vec::from_iter(
-                steps.iter().map(|step| (step.key, step.name())),
+        let own = match self.is_plain() {
+            true => self.first().key,
+            false => StepKey::of(&Vec::from_iter(
+                self.steps.iter().map(|step| (step.key, step.name())),
             )),
+        };
+        match &self.host {
+            Some(host) => StepKey::of(&(own, host.spine().key, host.settings())),
+            None => own,
         }
     }
 }
 
 impl EvalContext<'_> {
+    /// A port's rows in the fold's test period.
+    pub async fn test_rows(&self, port: &PortInput) -> TaskResult<Handle> {
+        let (at, _) = self.counterpart(port.host(), port.first()).await?;
+        at.port_input(port, &Demand::Test(None)).await
+    }
+
     pub async fn port_input(&self, port: &PortInput, demand: &Demand) -> TaskResult<Handle> {
-        if let [only] = &port.steps[..] {
-            return self.output(only, demand).await;
+        if port.is_plain() {
+            return self.read(port, port.first(), demand).await;
         }
         let joined_on = match demand {
             _ if !port.is_folded() => Demand::Whole,
@@ -91,6 +136,44 @@ impl EvalContext<'_> {
             self.cut(port.first(), joined, self.cut_for(demand)),
         )
         .await
+    }
+
+    /// A step's output, in which no prediction comes from a fit that learnt from its row.
+    pub(super) fn without_hindsight<'s>(
+        &'s self,
+        step: &'s Arc<Step>,
+        demand: &'s Demand,
+    ) -> Pending<'s, Handle> {
+        match demand {
+            Demand::Window(_) if step.is_learner() => self.unseen(step),
+            _ => self.output(step, demand),
+        }
+    }
+
+    /// One of a port's steps. As features, its rows are those of its spine, even where it has only
+    /// test rows, so that what is joined to it keeps its history.
+    async fn read(
+        &self,
+        port: &PortInput,
+        step: &Arc<Step>,
+        demand: &Demand,
+    ) -> TaskResult<Handle> {
+        let rows = self.without_hindsight(step, demand).await?;
+        let is_partial = step.folded && port.reads == Reads::Features && self.chain.is_some();
+        if !port.qualifies(step) && !is_partial {
+            return Ok(rows);
+        }
+        let name = port.qualifies(step).then(|| step.name().to_owned());
+        let inputs = vec![rows, self.output(step.spine(), demand).await?];
+        let operation = Hash::of(&("as features", &name));
+        let task = Task::new(self.origin(step), operation, inputs, move |rows, _| {
+            let spread = on_all_rows(rows[0].panel(), rows[1].panel());
+            Ok(Output::Panel(match &name {
+                Some(name) => qualified(&spread, name),
+                None => spread,
+            }))
+        });
+        self.runtime.tasks.request(task).await
     }
 
     /// The context of the symbols in `step` that go with this one's, and whether its only symbol serves all.
@@ -119,6 +202,9 @@ impl EvalContext<'_> {
 
     async fn join(&self, port: &PortInput, demand: &Demand) -> TaskResult<Handle> {
         let first = port.first();
+        if port.steps.len() == 1 {
+            return self.read(port, first, demand).await;
+        }
         let fetch = async |step: &Arc<Step>| {
             let (at, broadcast) = self.counterpart(first, step).await?;
             let how = Joined::new(first, step, broadcast);
@@ -128,9 +214,9 @@ impl EvalContext<'_> {
                 Demand::Window(_) if step.folded => self.window(usize::MAX),
                 _ => Demand::Whole,
             };
-            let rows = match at.output(step, &demand).await {
+            let rows = match at.read(port, step, &demand).await {
                 Err(Halt::Skipped) if !how.same_source && !broadcast && at.group != Group::All => {
-                    at.columns_alone(step, &demand).await
+                    at.columns_alone(port, step, &demand).await
                 }
                 rows => rows,
             };
@@ -179,11 +265,16 @@ impl EvalContext<'_> {
 
     /// A step's columns without rows, for a symbol that it lacks. Dropping that symbol would keep
     /// only the survivors.
-    async fn columns_alone(&self, step: &Arc<Step>, demand: &Demand) -> TaskResult<Handle> {
+    async fn columns_alone(
+        &self,
+        port: &PortInput,
+        step: &Arc<Step>,
+        demand: &Demand,
+    ) -> TaskResult<Handle> {
         let catalog = catalog(self.runtime, step.source()).await?;
         for symbol in catalog.symbols() {
             let example = self.for_group(Group::One(symbol.clone()));
-            let rows = match example.output(step, demand).await {
+            let rows = match example.read(port, step, demand).await {
                 Err(Halt::Skipped) => continue,
                 rows => rows?,
             };

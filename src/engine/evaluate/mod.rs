@@ -1,10 +1,13 @@
 //! Turns a step into tasks: for all of a symbol's rows if it has no folds, else within one fold.
 
 mod across;
+mod chained;
 mod context;
 mod deferral;
 mod inputs;
 mod nested;
+mod out_of_fold;
+mod sides;
 mod sources;
 pub mod sparse;
 mod steps;

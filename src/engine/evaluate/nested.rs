@@ -10,14 +10,14 @@ use indexmap::IndexSet;
 use serde_json::Value;
 
 use super::{Demand, EvalContext, PortInput};
-use crate::engine::splits::{Cut, concatenate};
+use crate::engine::splits::Cut;
 use crate::nodes::inner::{Borrowed, Decision, InnerEvaluator, InnerSplit, Job, Nested, Request};
 use crate::nodes::{Edge, Reads, Targets, Work};
 use crate::spec::Step;
 use crate::store::Hash;
 use crate::table::Failure;
 use crate::tasks::{
-    Halt, Handle, Memo, Origin, Output, Pending, Role, Task, TaskResult, all, concurrently,
+    Halt, Handle, Memo, Origin, Pending, Role, Task, TaskResult, all, concurrently,
 };
 
 impl EvalContext<'_> {
@@ -102,31 +102,6 @@ impl EvalContext<'_> {
             .map_err(invalid)
     }
 
-    /// The test rows of several folds as one panel. Folds with too few rows are left out.
-    pub async fn chain(
-        &self,
-        step: &Step,
-        folds: Vec<(usize, TaskResult<Handle>)>,
-    ) -> TaskResult<Handle> {
-        let kept = folds
-            .into_iter()
-            .filter(|(_, rows)| !matches!(rows, Err(Halt::Skipped)));
-        let (numbers, rows): (Vec<_>, Vec<_>) = kept.unzip();
-        if rows.is_empty() {
-            return Err(Halt::Skipped);
-        }
-        let operation = Hash::of(&("chain", &numbers));
-        let task = Task::new(self.origin(step), operation, all(rows)?, move |rows, _| {
-            let folds: Vec<_> = numbers
-                .iter()
-                .copied()
-                .zip(rows.iter().map(|rows| rows.panel()))
-                .collect();
-            Ok(Output::Panel(concatenate(&folds)))
-        });
-        self.runtime.tasks.request(task).await
-    }
-
     fn features_of<'s>(&'s self, step: &'s Arc<Step>) -> Pending<'s, Vec<String>> {
         async move {
             let members = match step.work() {
@@ -200,46 +175,13 @@ impl<'a> FoldEvaluator<'a> {
     }
 
     async fn inner_contexts(&self, split: InnerSplit) -> TaskResult<Rc<Vec<EvalContext<'a>>>> {
-        let divide = async {
-            let (outer, embargo) = (self.at.fold().clone(), self.step.settings().split.embargo());
-            let spine = self.at.output(self.step.spine(), &Demand::Whole).await?;
-            let training = self.at.cut(self.step, spine, outer.training(0)).await?;
-            let operation = Hash::of(&(
-                "inner folds",
-                outer.training(0),
-                outer.number,
-                split,
-                embargo,
-            ));
-            let folds = self
-                .at
-                .fact(self.step, operation, training, move |spine| {
-                    Ok(outer.inner(spine, split, embargo))
-                })
-                .await?;
-            match folds.is_empty() {
-                true => Err(Halt::Skipped),
-                false => Ok(Rc::new(
-                    folds
-                        .iter()
-                        .map(|fold| self.at.in_fold(fold, false))
-                        .collect(),
-                )),
-            }
-        };
+        let divide = async { Ok(Rc::new(self.at.inner_folds(self.step, split).await?)) };
         self.inner.get(Hash::of(&split), divide).await
     }
 
     async fn out_of_fold(&self, member: &Arc<Step>, split: InnerSplit) -> TaskResult<Handle> {
-        let contexts = self.inner_contexts(split).await?;
-        let predict = async |at: &EvalContext<'a>| {
-            let (at, _) = at.counterpart(self.step, member).await?;
-            at.in_trial().output(member, &Demand::Test(None)).await
-        };
-        let folds = concurrently(self.width(), contexts.iter().map(predict)).await;
-        self.at
-            .chain(self.step, folds.into_iter().enumerate().collect())
-            .await
+        let inner = self.inner_contexts(split).await?;
+        self.at.out_of_fold(self.step, member, &inner).await
     }
 }
 
@@ -288,7 +230,14 @@ impl InnerEvaluator for FoldEvaluator<'_> {
                 after,
                 ..self.at.fold().training_labels()
             };
-            self.at.labels_cut(self.label_step(), cut).await
+            match self.label_step() {
+                // They must follow the very calls that the inner folds made.
+                labels if labels.folded => {
+                    let rows = self.out_of_fold(labels, split).await?;
+                    self.at.cut(labels, rows, cut).await
+                }
+                labels => self.at.labels_cut(labels, cut).await,
+            }
         }
         .boxed_local()
     }

@@ -59,7 +59,10 @@ pub fn wire(
 impl EvalContext<'_> {
     pub fn output<'s>(&'s self, step: &'s Arc<Step>, demand: &'s Demand) -> Pending<'s, Handle> {
         let work = async move {
-            let output = self.evaluate(step, demand).await;
+            let output = match &self.chain {
+                Some(chain) => self.in_chain(chain, step).await,
+                None => self.evaluate(step, demand).await,
+            };
             if output.as_ref().is_err_and(|halt| *halt == Halt::Deferred) {
                 self.runtime
                     .deferred
@@ -80,14 +83,9 @@ impl EvalContext<'_> {
         // Features are needed for the whole window anyway; predictions only for the test rows.
         let predicts_directly = match step.work() {
             Work::Fitted(_) => step.output == Edge::Predictions,
-            _ => {
-                step.inputs
-                    .iter()
-                    .all(|input| input.reads == Reads::Predictions)
-                    && step.traits.lookback == 0
-            }
+            _ => step.is_vote(),
         };
-        match (step.work(), demand, &self.group) {
+        let output = match (step.work(), demand, &self.group) {
             (_, Demand::Window(_) | Demand::Test(_), _) if !step.folded => {
                 from(Demand::Whole).boxed_local().await
             }
@@ -106,10 +104,11 @@ impl EvalContext<'_> {
             }
             (Work::Nested(nested), ..) => self.nested(step, nested, demand).boxed_local().await,
             (_, Demand::Test(_), _) if !predicts_directly => {
-                from(self.window(0)).boxed_local().await
+                return from(self.window(0)).boxed_local().await;
             }
             _ => self.apply(step, demand).boxed_local().await,
-        }
+        };
+        self.sided(step, output?).boxed_local().await
     }
 
     async fn for_each_symbol(&self, step: &Arc<Step>) -> TaskResult<Handle> {
@@ -126,7 +125,7 @@ impl EvalContext<'_> {
         .await
     }
 
-    async fn apply(&self, step: &Arc<Step>, demand: &Demand) -> TaskResult<Handle> {
+    pub(super) async fn apply(&self, step: &Arc<Step>, demand: &Demand) -> TaskResult<Handle> {
         if step.traits.runs_command && !self.runtime.options.allow_commands {
             return Err(self.runtime.tasks.fail(
                 &self.origin(step),
@@ -209,7 +208,7 @@ impl EvalContext<'_> {
         let lookback = step.traits.lookback;
         let (at, _) = self.counterpart(step, port.first()).await?;
         match (port.reads, demand) {
-            (Reads::Labels, _) => {
+            (Reads::Labels, _) if self.chain.is_none() => {
                 at.labels_cut(port.first(), self.fold().training_labels())
                     .await
             }

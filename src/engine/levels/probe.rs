@@ -13,7 +13,7 @@ use super::is_start;
 use super::sample::{SPLIT, differs, is_volume_oscillator, split, stretch};
 use crate::cancel::Cancel;
 use crate::engine::evaluate::{PortInput, wire};
-use crate::engine::splits::{Joined, join, unify};
+use crate::engine::splits::{Joined, join, qualified, unify};
 use crate::nodes::{Edge, Inputs, Reads, Work};
 use crate::spec::{Step, StepKey};
 use crate::table::{Frame, Panel, clock};
@@ -146,7 +146,13 @@ impl Probe {
     }
 
     fn port(&mut self, port: &PortInput) -> Result<Versions> {
-        let output = |step| self.output(step).context("an input failed");
+        let output = |step: &Arc<Step>| {
+            let versions = self.output(step).context("an input failed")?;
+            Ok(match port.qualifies(step) {
+                true => Rc::new(versions.each_ref().map(|own| qualified(own, step.name()))),
+                false => versions,
+            })
+        };
         let outputs = port.steps.iter().map(output).collect::<Result<Vec<_>>>()?;
         let how = |step: &Arc<Step>| {
             Joined::new(port.first(), step, self.single.contains(&step.spine().key))

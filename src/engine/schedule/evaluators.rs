@@ -22,9 +22,10 @@ pub async fn all_rows(
     port: &PortInput,
     tested: &Tested,
 ) -> TaskResult<Handle> {
-    match port.is_folded() {
-        true => tested[&port.key()].clone(),
-        false => at.port_input(port, &Demand::Whole).await,
+    match tested.get(&port.key()) {
+        Some(rows) => rows.clone(),
+        None if port.is_folded() => at.chained(port, |part| tested[&part.key()].clone()).await,
+        None => at.port_input(port, &Demand::Whole).await,
     }
 }
 
@@ -99,7 +100,7 @@ pub async fn evaluate(
 
 /// Where a symbol failed there is no overall score: it would be of other symbols than it claims.
 pub async fn conclude(runtime: &Runtime, step: &Arc<Step>, outputs: &Outputs) -> TaskResult<()> {
-    let mut evaluated = outputs.kept(step);
+    let mut evaluated = outputs.kept(step.key);
     evaluated.retain(|output| !matches!(output, Err(Halt::Skipped)));
     let evaluated = all(evaluated)?;
     if evaluated.is_empty() {

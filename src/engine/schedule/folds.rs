@@ -30,7 +30,7 @@ impl Schedule<'_> {
         let mut by_split: IndexMap<Hash, Vec<PortInput>> = IndexMap::new();
         for port in ports.values() {
             by_split
-                .entry(split_of(port.first()))
+                .entry(split_of(port.host()))
                 .or_default()
                 .push(port.clone());
         }
@@ -59,7 +59,7 @@ impl Schedule<'_> {
         part: Shard,
         share: f64,
     ) -> Tested {
-        let folds = match folds_of(at, ports[0].first()).await {
+        let folds = match folds_of(at, ports[0].host()).await {
             Ok(folds) => folds,
             Err(halt) => {
                 self.runtime.advance(share);
@@ -81,7 +81,7 @@ impl Schedule<'_> {
                 let rows = match part
                     .is_some_and(|part| position * part.count / ports.len() == part.position)
                 {
-                    true => at.port_input(port, &Demand::Test(None)).await,
+                    true => at.test_rows(port).await,
                     false => Err(Halt::Deferred),
                 };
                 if let Err(halt @ Halt::Failed(_)) = &rows {
@@ -106,17 +106,14 @@ impl Schedule<'_> {
         let by_fold = concurrently(self.runtime.width(), folds.iter().map(visit)).await;
 
         let chain = async |(position, port): (usize, &PortInput)| {
-            let rows: Vec<_> = by_fold
-                .iter()
-                .map(|ports| ports[position].clone())
-                .enumerate()
-                .collect();
+            let rows = Vec::from_iter(by_fold.iter().map(|ports| ports[position].clone()));
             for (fold, _) in rows
                 .iter()
+                .enumerate()
                 .filter(|(_, rows)| matches!(rows, Err(Halt::Skipped)))
             {
                 self.runtime
-                    .leave_out(port.first(), at.group.symbol(), Omission::Fold(*fold));
+                    .leave_out(port.first(), at.group.symbol(), Omission::Fold(fold));
             }
             let chained = at.chain(port.first(), rows).await;
             (

@@ -11,8 +11,10 @@ pub use folds::{folds_of, split_of};
 pub use outputs::{Outputs, explained};
 
 use std::cell::RefCell;
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
+
+use indexmap::IndexMap;
 
 use super::Shard;
 use super::evaluate::{Demand, EvalContext, PortInput, groups, plan_memory};
@@ -31,6 +33,35 @@ pub struct Schedule<'a> {
 /// The test rows of each port input with folds, by its key.
 type Tested = HashMap<StepKey, TaskResult<Handle>>;
 
+/// What is finished for each group of symbols.
+struct Goal {
+    port: PortInput,
+    /// Its output is read once all groups are done.
+    keep: bool,
+}
+
+impl Goal {
+    fn of(step: &Arc<Step>) -> Self {
+        Self {
+            port: PortInput::of(step),
+            keep: step.is_evaluator(),
+        }
+    }
+
+    fn ports(&self) -> Vec<PortInput> {
+        match self.port.first() {
+            step if step.is_evaluator() => PortInput::all_of(step),
+            _ => vec![self.port.clone()],
+        }
+    }
+
+    /// The [parts](PortInput::parts) of all that it reads fold by fold.
+    fn parts(&self, across: bool) -> Vec<PortInput> {
+        let tested = self.ports().into_iter().filter(PortInput::has_test_rows);
+        tested.flat_map(|port| port.parts(across)).collect()
+    }
+}
+
 impl<'a> Schedule<'a> {
     /// All of a run, of which only what evaluators yield is kept.
     pub fn whole(runtime: &'a Runtime) -> Self {
@@ -48,25 +79,24 @@ impl<'a> Schedule<'a> {
         }
 
         plan_memory(self.runtime, targets).await;
-        // A portfolio of separate models needs all of their predictions first.
-        let (portfolios, mut direct): (Vec<_>, Vec<_>) = Step::distinct(targets)
-            .cloned()
-            .partition(|step| step.traits.across_symbols && !step.is_pooled());
-        let ports = portfolios
-            .iter()
-            .flat_map(PortInput::all_of)
-            .filter(PortInput::is_folded);
-        let members: Vec<_> = ports.map(|port| port.first().clone()).collect();
-        let needed_later: HashSet<_> = members.iter().map(|step| step.key).collect();
-        direct.extend(members);
+        // What compares separate models needs all of their predictions first.
+        let (portfolios, direct): (Vec<_>, Vec<_>) =
+            Step::distinct(targets).map(Goal::of).partition(|goal| {
+                let step = goal.port.first();
+                (step.traits.across_symbols || step.chains_symbols) && !step.is_pooled()
+            });
+        let mut goals = IndexMap::<_, _>::from_iter(direct.into_iter().map(|g| (g.port.key(), g)));
+        for port in portfolios.iter().flat_map(|goal| goal.parts(true)) {
+            goals.insert(port.key(), Goal { port, keep: true });
+        }
 
-        let mut by_group: BTreeMap<Group, Vec<Arc<Step>>> = BTreeMap::new();
-        for step in Step::distinct(&direct) {
-            match groups(self.runtime, step).await {
+        let mut by_group: BTreeMap<Group, Vec<&Goal>> = BTreeMap::new();
+        for goal in goals.values() {
+            match groups(self.runtime, goal.port.host()).await {
                 Ok(own) => own
                     .into_iter()
-                    .for_each(|group| by_group.entry(group).or_default().push(step.clone())),
-                Err(halt) => self.note(step, &halt),
+                    .for_each(|group| by_group.entry(group).or_default().push(goal)),
+                Err(halt) => self.note(goal.port.first(), &halt),
             }
         }
         let count = by_group.len();
@@ -78,21 +108,15 @@ impl<'a> Schedule<'a> {
         let share = 1.0 / mine.len() as f64;
 
         let outputs = RefCell::new(Outputs::default());
-        let visit = async |((group, steps), part): ((Group, Vec<Arc<Step>>), Shard)| {
+        let visit = async |((group, goals), part): ((Group, Vec<&Goal>), Shard)| {
             let at = EvalContext::new(self.runtime, group);
-            let ports = steps.iter().flat_map(|step| {
-                if step.is_evaluator() {
-                    PortInput::all_of(step)
-                } else {
-                    vec![PortInput::of(step)]
-                }
-            });
-            let (folded, whole): (Vec<_>, Vec<_>) = ports.partition(PortInput::is_folded);
-            let tested = self.test(&at, folded, part, share).await;
+            let folded = goals.iter().flat_map(|goal| goal.parts(false));
+            let tested = self.test(&at, folded.collect(), part, share).await;
             // The features are freed before the evaluators; only what those read stays pinned.
-            let own = whole
-                .iter()
-                .filter(|port| port.first().source().key == steps[0].source().key);
+            let source = goals[0].port.host().source().key;
+            let mut whole = Vec::from_iter(goals.iter().flat_map(|goal| goal.ports()));
+            whole.retain(|port| !port.has_test_rows() && port.first().source().key == source);
+            let own = whole.iter();
             let _pinned = concurrently(
                 self.runtime.width(),
                 own.map(|port| at.port_input(port, &Demand::Whole)),
@@ -101,25 +125,19 @@ impl<'a> Schedule<'a> {
             let group = at.group.clone();
             drop(at);
             let at = EvalContext::new(self.runtime, group);
-            let finish = async |step: &Arc<Step>| {
-                let keep = step.is_evaluator() || needed_later.contains(&step.key);
-                self.finish(&at, step, &tested, keep, &outputs).await;
-            };
-            concurrently(self.runtime.at_once(None), steps.iter().map(finish)).await;
+            let finish = |goal| self.finish(&at, goal, &tested, &outputs);
+            concurrently(self.runtime.at_once(None), goals.into_iter().map(finish)).await;
         };
         concurrently(self.runtime.at_once(None), mine.into_iter().map(visit)).await;
 
-        let portfolio = async |step: &Arc<Step>| {
+        let portfolio = async |goal: &Goal| {
             let at = EvalContext::new(self.runtime, Group::All);
             let mut tested = Tested::new();
-            for port in PortInput::all_of(step)
-                .iter()
-                .filter(|port| port.is_folded())
-            {
-                let members = outputs.borrow().kept(port.first());
-                tested.insert(port.key(), at.unite(step, members).await);
+            for port in goal.parts(true) {
+                let members = outputs.borrow().kept(port.key());
+                tested.insert(port.key(), at.unite(goal.port.first(), members).await);
             }
-            self.finish(&at, step, &tested, true, &outputs).await;
+            self.finish(&at, goal, &tested, &outputs).await;
         };
         if self.shard == Shard::WHOLE {
             concurrently(
@@ -134,24 +152,26 @@ impl<'a> Schedule<'a> {
     async fn finish(
         &self,
         at: &EvalContext<'_>,
-        step: &Arc<Step>,
+        goal: &Goal,
         tested: &Tested,
-        keep: bool,
         outputs: &RefCell<Outputs>,
     ) {
+        let step = goal.port.first();
         let output = match step.is_evaluator() {
             true => evaluate(at, step, tested).await,
-            false => all_rows(at, &PortInput::of(step), tested).await,
+            false => all_rows(at, &goal.port, tested).await,
         };
         let output = match output {
             Ok(handle) if self.keep_outputs => Ok(Some(handle)),
-            Ok(handle) if keep => self.runtime.tasks.detach(handle).await.map(Some),
+            Ok(handle) if goal.keep => self.runtime.tasks.detach(handle).await.map(Some),
             output => output.map(|_| None),
         };
         if let Err(halt) = &output {
             self.note(step, halt);
         }
-        outputs.borrow_mut().insert(step, &at.group, output);
+        outputs
+            .borrow_mut()
+            .insert(goal.port.key(), &at.group, output);
     }
 
     fn note(&self, step: &Step, halt: &Halt) {

@@ -35,7 +35,7 @@ impl Outputs {
     /// A step's output for every symbol that was not skipped.
     pub async fn panel(&self, runtime: &Runtime, step: &Step) -> Result<Panel> {
         let everywhere = EvalContext::new(runtime, Group::All);
-        let united = everywhere.unite(step, self.kept(step)).await;
+        let united = everywhere.unite(step, self.kept(step.key)).await;
         let value = async { runtime.tasks.value(&united?).await };
         Ok(explained(step, value.await)?.panel().loaded())
     }
@@ -60,16 +60,13 @@ impl Outputs {
         }
     }
 
-    pub(super) fn insert(&mut self, step: &Step, group: &Group, output: Finished) {
-        self.0
-            .entry(step.key)
-            .or_default()
-            .insert(group.clone(), output);
+    pub(super) fn insert(&mut self, key: StepKey, group: &Group, output: Finished) {
+        self.0.entry(key).or_default().insert(group.clone(), output);
     }
 
     /// A step's outputs that were kept, and the reasons for those that it lacks.
-    pub(super) fn kept(&self, step: &Step) -> Vec<TaskResult<Handle>> {
-        let outputs = self.0.get(&step.key).into_iter().flat_map(BTreeMap::values);
+    pub(super) fn kept(&self, key: StepKey) -> Vec<TaskResult<Handle>> {
+        let outputs = self.0.get(&key).into_iter().flat_map(BTreeMap::values);
         outputs.cloned().filter_map(Finished::transpose).collect()
     }
 }

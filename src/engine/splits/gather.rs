@@ -3,7 +3,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::table::{Column, FOLD, Frame, Index, Panel};
+use crate::table::{Column, FOLD, Frame, Index, Panel, Role};
 
 /// The rows of each fold in turn, with the internal column [`FOLD`].
 pub fn concatenate(folds: &[(usize, &Panel)]) -> Panel {
@@ -34,6 +34,64 @@ pub fn concatenate(folds: &[(usize, &Panel)]) -> Panel {
         Frame::new(symbol, index, columns)
     };
     symbols.into_iter().map(stack).collect()
+}
+
+/// The rows of both panels. Where both have one, it is that of `over`.
+pub fn overlay(under: &Panel, over: &Panel) -> Panel {
+    let mut both = concatenate(&[(0, under), (1, over)]);
+    for frame in &mut both.frames {
+        frame.columns.retain(|column| !is_fold(column));
+        let time = &frame.index.time;
+        // The test rows of a shuffled split lie among the training rows.
+        if !time.is_sorted_by(|a, b| a < b) {
+            let latest = BTreeMap::from_iter(time.iter().zip(0..));
+            let taken = frame.take(&Vec::from_iter(latest.into_values()));
+            *frame = taken.with_columns(taken.columns.clone());
+        }
+    }
+    both
+}
+
+/// `panel` on all the rows and symbols of `spine`, missing where it has none.
+pub fn on_all_rows(panel: &Panel, spine: &Panel) -> Panel {
+    let spread = |rows: &Frame| {
+        let frame = match panel.get(&rows.symbol) {
+            Some(own) if own.index.time == rows.index.time => own.clone(),
+            Some(own) => own.on_rows(&rows.index),
+            None => (panel.frames.first()?).gather(&rows.index, &vec![None; rows.len()]),
+        };
+        let symbol = rows.symbol.clone();
+        Some(Frame { symbol, ..frame })
+    };
+    spine.frames.iter().filter_map(spread).collect()
+}
+
+/// `panel` on the rows of `tested`, with their column [`FOLD`].
+pub fn on_test_rows(panel: &Panel, tested: &Panel) -> Panel {
+    let cut = |rows: &Frame| {
+        let mut frame = panel.get(&rows.symbol)?.loaded().on_rows(&rows.index);
+        frame.columns.retain(|column| !is_fold(column));
+        frame.columns.extend(rows.internal(FOLD).cloned());
+        Some(frame)
+    };
+    tested.frames.iter().filter_map(cut).collect()
+}
+
+/// The columns that users see, as `node.column`.
+pub fn qualified(panel: &Panel, node: &str) -> Panel {
+    let rename = |column: &Column| Column {
+        name: format!("{node}.{}", column.name),
+        ..column.clone()
+    };
+    let frame = |frame: &Frame| Frame {
+        columns: frame.shown().map(rename).collect(),
+        ..frame.clone()
+    };
+    panel.frames.iter().map(frame).collect()
+}
+
+fn is_fold(column: &Column) -> bool {
+    column.role == Role::Internal && column.name == FOLD
 }
 
 /// One panel of all the frames, each with every column.

@@ -3,6 +3,8 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::formulas::Distance;
+use crate::nodes::features::formulas::{Compiled, crosses_symbols};
 use crate::nodes::params::Many;
 use crate::nodes::{Edge, Invalid, Node, Port, Reads, Targets, Traits, Work};
 use crate::table::Length;
@@ -14,8 +16,8 @@ const MOST_HORIZONS: usize = 100;
 /// predicted.
 #[derive(Serialize, Deserialize, JsonSchema)]
 pub struct Label {
-    /// Bars.
-    input: String,
+    /// Bars. In a list, features or predictions follow them, for the formulas to read.
+    pub(super) input: Many<String>,
     /// What to predict.
     #[serde(default)]
     pub(super) method: Method,
@@ -25,6 +27,12 @@ pub struct Label {
     /// The prices between which a move is measured.
     #[serde(default)]
     pub(super) from: Origin,
+    /// A formula. Only the rows on which it holds have a label; all are still predicted.
+    pub(super) events: Option<String>,
+    /// A rule or a model, whose calls are labelled `won` or `lost`, or under `return` by their profit.
+    /// Rows on which it is flat have no label. A model of these labels trades the calls that it
+    /// expects to win.
+    pub(super) side: Option<String>,
     /// For `direction`: a move within this fraction either way is `flat`.
     #[schemars(range(min = 0, max = 10))]
     pub(super) band: Option<f64>,
@@ -40,15 +48,17 @@ pub struct Label {
     pub(super) share: Option<f64>,
     /// For `rule`: the `rule` node whose trades are judged.
     signal: Option<String>,
-    /// For `rule`: the cost of each fill, in basis points of its value; 0 unless given.
+    /// For `rule`, or with `side`: the cost of each fill, in basis points of its value; 0 unless given.
     #[schemars(range(min = 0, max = 10_000))]
     pub(super) cost_bps: Option<f64>,
-    /// For `barrier`: the rise, as a fraction, that makes a row `up`.
-    #[schemars(range(max = 100), extend("exclusiveMinimum" = 0))]
-    pub(super) take_profit: Option<f64>,
-    /// For `barrier`: the fall, as a positive fraction, that makes a row `down`.
-    #[schemars(extend("exclusiveMinimum" = 0, "exclusiveMaximum" = 1))]
-    pub(super) stop_loss: Option<f64>,
+    /// For `barrier`: the rise that makes a row `up`, or with `side` the profit that wins. A fraction
+    /// up to 100, or a formula such as `2 * natr / 100`.
+    pub(super) take_profit: Option<Distance>,
+    /// For `barrier`: the fall that makes a row `down`, or with `side` the loss. A positive fraction
+    /// below 1, or a formula.
+    pub(super) stop_loss: Option<Distance>,
+    #[serde(skip)]
+    pub(super) compiled: Compiled,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -65,6 +75,7 @@ pub(super) enum Method {
     /// rest have no label. Needs `scope: pooled`.
     Rank,
     /// The bars of a rule's winning trades keep their side, `long` or `short`; all others are `flat`.
+    /// With `side`, a call is held until that side changes.
     Rule,
     /// `up` or `down` for the barrier that is touched first, or `flat` if the horizon comes first.
     Barrier,
@@ -115,6 +126,29 @@ impl Label {
         }
     }
 
+    fn check_side(&self) -> Result<(), Invalid> {
+        if self.side.is_none() {
+            return Ok(());
+        }
+        if matches!(self.method, Method::Policy | Method::Rank) {
+            let invalid = Invalid::new("side", "this `method` cannot judge the calls of `side`");
+            return Err(invalid.help("use `direction`, `barrier`, `rule` or `return`"));
+        }
+        let misplaced = [
+            ("band", self.band.is_some()),
+            ("flat", self.flat.is_some()),
+            ("normalize", self.normalize.is_some()),
+            ("signal", self.signal.is_some()),
+        ];
+        match misplaced.into_iter().find(|(_, given)| *given) {
+            Some((name, _)) => Err(
+                Invalid::new(name, format!("`{name}` does not go with `side`"))
+                    .help("a call wins if its trade earns more than `cost_bps`"),
+            ),
+            None => Ok(()),
+        }
+    }
+
     fn check_horizons(&self) -> Result<(), Invalid> {
         let horizons = self.horizons();
         for (position, horizon) in horizons.iter().enumerate() {
@@ -135,14 +169,15 @@ impl Label {
 
 impl Node for Label {
     fn ports(&self) -> Vec<Port> {
-        let signal = self
-            .signal
-            .iter()
-            .map(|node| Port::new("signal", Reads::Predictions, node));
-        [Port::new("input", Reads::Bars, &self.input)]
-            .into_iter()
-            .chain(signal)
-            .collect()
+        let mut ports = vec![Port::new("input", Reads::Bars, &self.input[0])];
+        ports.extend((self.input.len() > 1).then(|| Port::features(&self.input)));
+        for (name, node) in [("signal", &self.signal), ("side", &self.side)] {
+            ports.extend(
+                node.iter()
+                    .map(|node| Port::new(name, Reads::Predictions, node)),
+            );
+        }
+        ports
     }
 
     fn output(&self) -> Edge {
@@ -154,52 +189,19 @@ impl Node for Label {
     }
 
     fn check(&self) -> Result<(), Invalid> {
+        self.check_side()?;
+        let is_sided = self.side.is_some();
         // Each parameter, whether it is given, its method, and whether that method must have it.
+        #[rustfmt::skip]
         let parameters = [
-            (
-                "band",
-                self.band.is_some(),
-                Method::Direction,
-                "direction",
-                false,
-            ),
-            (
-                "normalize",
-                self.normalize.is_some(),
-                Method::Return,
-                "return",
-                false,
-            ),
-            (
-                "capture",
-                self.capture.is_some(),
-                Method::Policy,
-                "policy",
-                false,
-            ),
+            ("band", self.band.is_some(), Method::Direction, "direction", false),
+            ("normalize", self.normalize.is_some(), Method::Return, "return", false),
+            ("capture", self.capture.is_some(), Method::Policy, "policy", false),
             ("share", self.share.is_some(), Method::Rank, "rank", false),
-            ("signal", self.signal.is_some(), Method::Rule, "rule", true),
-            (
-                "cost_bps",
-                self.cost_bps.is_some(),
-                Method::Rule,
-                "rule",
-                false,
-            ),
-            (
-                "take_profit",
-                self.take_profit.is_some(),
-                Method::Barrier,
-                "barrier",
-                true,
-            ),
-            (
-                "stop_loss",
-                self.stop_loss.is_some(),
-                Method::Barrier,
-                "barrier",
-                true,
-            ),
+            ("signal", self.signal.is_some(), Method::Rule, "rule", !is_sided),
+            ("cost_bps", self.cost_bps.is_some() && !is_sided, Method::Rule, "rule", false),
+            ("take_profit", self.take_profit.is_some(), Method::Barrier, "barrier", true),
+            ("stop_loss", self.stop_loss.is_some(), Method::Barrier, "barrier", true),
         ];
         for (parameter, given, method, name, required) in parameters {
             if given && method != self.method {
@@ -225,6 +227,7 @@ impl Node for Label {
             let invalid = Invalid::new("horizon", "`method: rule` takes no horizon");
             return Err(invalid.help("each label reaches to the end of its trade"));
         }
+        self.check_formulas()?;
         self.check_horizons()
     }
 
@@ -241,12 +244,15 @@ impl Node for Label {
 
     fn traits(&self) -> Traits {
         Traits {
-            lookback: if self.method == Method::Rule {
+            lookback: if self.method == Method::Rule || self.formulas().next().is_some() {
                 Traits::ALL_HISTORY
             } else {
                 0
             },
-            across_symbols: self.comparison().is_some(),
+            across_symbols: self.comparison().is_some()
+                || self.formulas().any(|(_, text)| crosses_symbols(text)),
+            any_scope: self.comparison().is_none(),
+            streams: true,
             ..Traits::default()
         }
     }

@@ -1,8 +1,12 @@
 //! Nodes that say what a model should learn, and the rule that needs no model.
 
+mod formulas;
 mod label;
 mod rule;
+mod sides;
 mod targets;
+
+pub use sides::with_sides;
 
 use super::Kind;
 
@@ -19,6 +23,9 @@ pub const KINDS: &[Kind] = &[
             "{input: prices, method: rank, horizon: 5}",
             "{input: prices, method: rule, signal: crossover, cost_bps: 5}",
             "{input: prices, method: barrier, take_profit: 0.03, stop_loss: 0.02, horizon: 10}",
+            "{input: prices, method: barrier, side: crossover, take_profit: '2 * atr(high, low, close, 14) / close', stop_loss: 0.02, horizon: 10}",
+            "{input: prices, method: return, side: model, cost_bps: 5}",
+            "{input: prices, method: direction, events: 'abs(pct_change(close, 1)) > 0.005'}",
         ],
     ),
     Kind::of::<rule::Rule>(

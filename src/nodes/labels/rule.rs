@@ -120,6 +120,7 @@ impl Node for Rule {
             lookback: Traits::ALL_HISTORY,
             across_symbols,
             any_scope: true,
+            only_scored: true,
             cheap: true,
             streams: true,
             ..Traits::default()

@@ -5,11 +5,13 @@ use std::sync::Arc;
 use anyhow::{Context as _, Result};
 use rayon::prelude::*;
 
+use super::formulas::Computed;
 use super::label::{Flat, Label, Method, Normalize, Origin};
 use super::rule;
+use super::sides::sides;
 use crate::nodes::{Context, Inputs, Transform};
-use crate::signal::labels::{self, Comparison, Fills, NextFills, Outcomes, Path};
-use crate::table::{Class, Column, Frame, Length, Panel, Role, Target};
+use crate::signal::labels::{self, Barriers, Comparison, Fills, NextFills, Outcomes, Path};
+use crate::table::{Class, Frame, Length, OUTCOMES, Panel, Role, Target};
 
 const POLICIES: [(&str, i8); 4] = [
     ("long_hold", 1),
@@ -37,6 +39,7 @@ impl Label {
             !self.drops_flat() && (self.band.is_some() || self.method == Method::Barrier);
         Some(Class::list(match self.method {
             Method::Return => return None,
+            _ if self.side.is_some() => &OUTCOMES,
             Method::Policy => &POLICIES,
             Method::Rule => &rule::CLASSES,
             _ if has_flat => &[("down", -1), ("flat", 0), ("up", 1)],
@@ -44,7 +47,13 @@ impl Label {
         }))
     }
 
-    fn outcomes(&self, bars: &Frame, horizon: Length, inputs: &Inputs) -> Result<Outcomes> {
+    fn outcomes(
+        &self,
+        bars: &Frame,
+        computed: &Computed,
+        horizon: Length,
+        inputs: &Inputs,
+    ) -> Result<Outcomes> {
         horizon.ensure_covers_a_bar("horizon", &bars.index)?;
         let (prices, delay) = match self.from {
             Origin::Close => (bars.values("close")?, 0),
@@ -65,22 +74,30 @@ impl Label {
             let or_close = |name| column(name).or(column("close")).unwrap_or(prices);
             Path::new(column("open"), or_close("high"), or_close("low"))
         };
-        Ok(match self.method {
+        let calls = inputs.optional("side").or(inputs.optional("signal"));
+        let sides = calls.map(|calls| sides(calls, bars)).transpose()?;
+        let (sides, cost) = (sides.as_deref(), self.cost_bps.unwrap_or(0.0) / 10_000.0);
+        let mut outcomes = match self.method {
             Method::Direction => labels::directions(fills, &ends, self.band),
             Method::Return | Method::Rank => labels::forward_returns(fills, &ends),
             Method::Policy => labels::policies(fills, &ends, &path(), self.capture.unwrap_or(0.5)),
             Method::Barrier => {
-                let (gain, loss) = self
-                    .take_profit
-                    .zip(self.stop_loss)
-                    .context("a barrier is not set")?;
-                labels::barriers(fills, &ends, &path(), gain, loss)
+                let take_profit = computed.distance("take_profit", &self.take_profit);
+                let stop_loss = computed.distance("stop_loss", &self.stop_loss);
+                labels::barriers(fills, &ends, &path(), |row| {
+                    Some(Barriers {
+                        side: Some(sides.map_or(1.0, |own| own[row])).filter(|s| s.abs() == 1.0)?,
+                        take_profit: take_profit(row)?,
+                        stop_loss: stop_loss(row)?,
+                    })
+                })
             }
-            Method::Rule => {
-                let cost = self.cost_bps.unwrap_or(0.0) / 10_000.0;
-                labels::winning_trades(fills, &sides(inputs.port("signal"), bars)?.values, cost)
-            }
-        })
+            Method::Rule => labels::winning_trades(fills, sides.context("no rule is named")?, cost),
+        };
+        if let Some(sides) = sides.filter(|_| self.side.is_some()) {
+            labels::judge_calls(&mut outcomes, sides, cost, self.method != Method::Return);
+        }
+        Ok(outcomes)
     }
 
     fn target(&self, mut outcomes: Outcomes, fills: &NextFills, suffix: &str) -> Target {
@@ -104,39 +121,31 @@ impl Label {
     }
 }
 
-/// A rule's side on each of the bars.
-fn sides(signal: &Panel, bars: &Frame) -> Result<Column> {
-    let signal = signal
-        .serving(&bars.symbol)
-        .context("`signal` does not cover this symbol")?;
-    let score = signal
-        .get("score")
-        .context("`signal` has no `score`; name a `rule` node")?;
-    let sides = score
-        .values
-        .iter()
-        .map(|&score| if score == 0.0 { 0.0 } else { score.signum() });
-    Ok(score
-        .with_values(sides.collect::<Vec<_>>())
-        .gather(&bars.index.matches(&signal.index)))
-}
-
 impl Transform for Label {
     fn apply(&self, inputs: &Inputs, context: &mut Context) -> Result<Panel> {
         let (bars, horizons) = (inputs.input(), self.horizons());
         let mut columns = vec![Vec::new(); bars.frames.len()];
         let fills: Vec<_> = bars.frames.par_iter().map(NextFills::new).collect();
+        let joined = inputs.list("input").pop().unwrap_or(bars);
+        let computed = self.compute(joined, context)?;
         for &horizon in horizons {
-            let each = bars
-                .frames
-                .par_iter()
-                .map(|bars| self.outcomes(bars, horizon, inputs));
+            let each = (bars.frames.par_iter().zip(&computed))
+                .map(|(bars, computed)| self.outcomes(bars, computed, horizon, inputs));
             let mut outcomes = each
                 .collect::<Vec<_>>()
                 .into_iter()
                 .collect::<Result<Vec<_>>>()?;
             if let Some(comparison) = self.comparison() {
                 labels::compare_symbols(bars, &mut outcomes, comparison);
+            }
+            for (outcomes, computed) in outcomes.iter_mut().zip(&computed) {
+                let is_event = computed.is_event();
+                let others = outcomes
+                    .label
+                    .iter_mut()
+                    .zip(0..)
+                    .filter(|own| !is_event(own.1));
+                others.for_each(|(label, _)| *label = f64::NAN);
             }
             let suffix = self.suffix(horizon);
             for ((columns, outcomes), fills) in columns.iter_mut().zip(outcomes).zip(&fills) {
@@ -155,10 +164,10 @@ impl Transform for Label {
                 .findings
                 .warn("there is only one symbol to compare, so no row has a label");
         }
-        if self.method == Method::Rule {
+        if self.method == Method::Rule && self.side.is_none() {
             context.findings.warn(
                 "a label is the rule's present side or `flat`, and features reveal that side, so accuracy \
-                 beats its baseline even on noise; judge the model by a backtest",
+                 beats its baseline even on noise; judge the model by a backtest, or write `side` for `signal`",
             );
         }
         let frame = |(bars, columns): (&Frame, _)| Frame {

@@ -8,9 +8,9 @@ mod trades;
 
 pub use across::{Comparison, compare_symbols};
 pub use moves::{directions, forward_returns, settling_rows};
-pub use paths::{Path, barriers, policies};
+pub use paths::{Barriers, Path, barriers, policies};
 pub use tradable::NextFills;
-pub use trades::winning_trades;
+pub use trades::{judge_calls, winning_trades};
 
 use crate::table::Time;
 

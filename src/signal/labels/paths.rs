@@ -99,36 +99,55 @@ pub fn policies(fills: Fills, ends: &[usize], path: &Path, capture: f64) -> Outc
     }
 }
 
-/// The side of the barrier that is touched first, or 0 if the horizon comes first. Within one bar
-/// the order is unknown, so the loss counts, unless the bar opens beyond the profit.
+/// Where a trade ends early, as shares of its entry price.
+#[derive(Clone, Copy)]
+pub struct Barriers {
+    /// 1 if a rise is its profit, -1 if a fall is.
+    pub side: f64,
+    pub take_profit: f64,
+    pub stop_loss: f64,
+}
+
+/// 1 if the profit is touched first, -1 if the loss is, or 0 if the horizon comes first. Within one
+/// bar the order is unknown, so the loss counts, unless the bar opens beyond the profit. A row
+/// without barriers has no outcome.
 pub fn barriers(
     fills: Fills,
     ends: &[usize],
     path: &Path,
-    take_profit: f64,
-    stop_loss: f64,
+    of_row: impl Fn(usize) -> Option<Barriers>,
 ) -> Outcomes {
     let mut outcomes = forward_returns(fills, ends);
     for (row, &end) in ends.iter().enumerate() {
         let entry = fills.price(row);
+        let Some(Barriers {
+            side,
+            take_profit,
+            stop_loss,
+        }) = of_row(row)
+        else {
+            (outcomes.label[row], outcomes.forward_return[row]) = (f64::NAN, f64::NAN);
+            continue;
+        };
         if entry.is_nan() || entry == 0.0 {
             continue;
         }
-        let gains = |price: f64| !exceeds(take_profit, relative(entry, price)) && !price.is_nan();
-        let loses = |price: f64| !exceeds(stop_loss, -relative(entry, price));
-        let first_gain = path
-            .highs
-            .within(row + 1..=end)
-            .find(|&(_, high)| gains(high));
+        let (best, worst) = match side > 0.0 {
+            true => (&path.highs, &path.lows),
+            false => (&path.lows, &path.highs),
+        };
+        let profit = |price: f64| side * relative(entry, price);
+        let gains = |price: f64| !exceeds(take_profit, profit(price)) && !price.is_nan();
+        let loses = |price: f64| !exceeds(stop_loss, -profit(price));
+        let first_gain = best.within(row + 1..=end).find(|&(_, price)| gains(price));
         let first_gain = first_gain.map(|(bar, _)| bar);
-        let first_loss = path
-            .lows
+        let first_loss = worst
             .within(row + 1..=first_gain.unwrap_or(end))
-            .find(|&(_, low)| loses(low));
+            .find(|&(_, price)| loses(price));
         let opens_in_profit = |bar: usize| {
             first_gain == Some(bar) && path.opens.is_some_and(|opens| gains(opens[bar]))
         };
-        let (side, change, bar) = match (first_loss, first_gain) {
+        let (touched, profit, bar) = match (first_loss, first_gain) {
             (Some((bar, _)), _) if !opens_in_profit(bar) => (-1.0, -stop_loss, bar),
             (_, Some(bar)) => (1.0, take_profit, bar),
             _ => {
@@ -138,8 +157,8 @@ pub fn barriers(
                 continue;
             }
         };
-        outcomes.label[row] = side;
-        outcomes.forward_return[row] = change;
+        outcomes.label[row] = touched;
+        outcomes.forward_return[row] = side * profit;
         outcomes.ends[row] = bar;
         outcomes.resolved[row] = fills.known[bar] as f64;
     }

@@ -1,4 +1,4 @@
-//! Labels from the trades of a rule.
+//! Labels from the trades of a rule, and from the calls of a rule or a model.
 
 use super::{Fills, Outcomes, exceeds};
 
@@ -29,5 +29,20 @@ pub fn winning_trades(fills: Fills, sides: &[f64], cost: f64) -> Outcomes {
         resolved,
         forward_return,
         ends,
+    }
+}
+
+/// Replaces each label by the profit of a trade on the row's side, after `cost` each way; with
+/// `as_class`, by 1 if there is one and -1 if not. A row without a side has no label.
+pub fn judge_calls(outcomes: &mut Outcomes, sides: &[f64], cost: f64, as_class: bool) {
+    let rows = outcomes.label.iter_mut().zip(&outcomes.forward_return);
+    for ((label, change), &side) in rows.zip(sides) {
+        let profit = side * change - cost * (1.0 + (1.0 + change).abs());
+        *label = match exceeds(profit, 0.0) {
+            _ if side == 0.0 || profit.is_nan() => f64::NAN,
+            _ if !as_class => profit,
+            true => 1.0,
+            false => -1.0,
+        };
     }
 }

@@ -10,7 +10,7 @@ use crate::nodes::models::{ClassifierModel, RegressorModel};
 use crate::nodes::params::Many;
 use crate::nodes::{Edge, Invalid, Node, Port, Reads, Traits, Work};
 
-/// Combines models that learn the same labels. A row is predicted where every member predicts it.
+/// Combines models that learn the same labels, and rules. A row is predicted where every member predicts it.
 #[derive(Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Ensemble {
     /// The members.

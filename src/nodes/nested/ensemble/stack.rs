@@ -22,8 +22,8 @@ impl Nested for Ensemble {
     fn decide<'a>(&'a self, inner: &'a dyn InnerEvaluator) -> Pending<'a, Decision> {
         async move {
             let split = InnerSplit {
-                share: self.validation.unwrap_or(0.5),
-                folds: self.inner_folds.unwrap_or(3),
+                share: self.validation.unwrap_or(InnerSplit::OUT_OF_FOLD.share),
+                folds: self.inner_folds.unwrap_or(InnerSplit::OUT_OF_FOLD.folds),
             };
             let requests: Vec<_> = (0..self.input.len())
                 .map(|member| Request {
@@ -136,14 +136,14 @@ fn features(members: &[Arc<Output>], rows: &Panel) -> Result<Panel> {
                 suffix,
                 role,
                 probabilities,
-                score,
+                prediction,
                 ..
             } in forecasts_on(member.panel(), frame)
             {
                 let Role::Class(classes) = role else {
                     columns.push(Column::new(
                         format!("member{position}.score{suffix}"),
-                        score,
+                        prediction,
                     ));
                     continue;
                 };

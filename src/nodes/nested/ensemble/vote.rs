@@ -1,28 +1,28 @@
 //! Soft and hard votes.
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Context as _, Result, bail, ensure};
 
 use super::{Ensemble, Method};
 use crate::nodes::nested::{forecasts_on, frame_of};
 use crate::nodes::{Context, Inputs, Transform};
-use crate::table::{Buffer, Forecast, Panel, Role};
+use crate::table::{Buffer, Class, Forecast, Panel, Role};
 
 impl Transform for Ensemble {
     fn apply(&self, inputs: &Inputs, _: &mut Context) -> Result<Panel> {
         let members = inputs.list("input");
         members[0].map(|frame| {
-            let forecasts: Vec<_> = members
-                .iter()
-                .map(|member| forecasts_on(member, frame))
-                .collect();
-            let alike = |a: &Forecast, b: &Forecast| a.suffix == b.suffix && a.role == b.role;
-            for (name, own) in self.input.iter().zip(&forecasts) {
-                let same = own.len() == forecasts[0].len()
-                    && own.iter().zip(&forecasts[0]).all(|(a, b)| alike(a, b));
-                ensure!(
-                    same,
-                    "`{name}` predicts other classes or horizons than the first member"
-                );
+            let all = Vec::from_iter(members.iter().map(|member| forecasts_on(member, frame)));
+            // A rule has no baseline, and votes among the classes of the models.
+            let has_learnt = |own: &&Vec<Forecast>| own.iter().any(|own| own.baseline.is_some());
+            let model = all.iter().find(has_learnt).unwrap_or(&all[0]);
+            let mut forecasts = Vec::new();
+            for (name, own) in self.input.iter().zip(&all) {
+                forecasts.push(like(model, own).with_context(|| {
+                    format!(
+                        "`{name}` predicts other classes or horizons than the other members; use \
+                         `method: stack`, or a `rule` whose `score` combines theirs"
+                    )
+                })?);
             }
             let vote = |target: usize| {
                 self.vote(&Vec::from_iter(
@@ -39,6 +39,37 @@ impl Transform for Ensemble {
     }
 }
 
+/// A member's forecasts in the classes and horizons of `model`, if they can be put so.
+fn like(model: &[Forecast], own: &[Forecast]) -> Option<Vec<Forecast>> {
+    let alike = |(a, b): (&Forecast, &Forecast)| a.suffix == b.suffix && a.role == b.role;
+    match own {
+        _ if own.len() == model.len() && own.iter().zip(model).all(alike) => Some(own.to_vec()),
+        [rule] if rule.baseline.is_none() => model.iter().map(|m| by_side(m, rule)).collect(),
+        _ => None,
+    }
+}
+
+/// A rule's vote, shared among the classes of its side, or among all if none has that side.
+fn by_side(model: &Forecast, rule: &Forecast) -> Option<Forecast> {
+    let (Role::Class(classes), Role::Class(_)) = (&model.role, &rule.role) else {
+        return None;
+    };
+    let share = |class: &Class| {
+        let of_row = |row: usize| {
+            let side = rule.side(row)?;
+            Some(match classes.iter().filter(|c| c.side == side).count() {
+                0 => 1.0 / classes.len() as f64,
+                count => f64::from(class.side == side) / count as f64,
+            })
+        };
+        let rows = 0..rule.score.len();
+        rows.map(|row| of_row(row).unwrap_or(f64::NAN)).collect()
+    };
+    let shares = classes.iter().map(share).collect();
+    let voted = Forecast::from_probabilities(&model.suffix, classes, shares, None);
+    (!model.judges_calls()).then_some(voted)
+}
+
 impl Ensemble {
     fn vote(&self, members: &[&Forecast]) -> Result<Forecast> {
         let first = members[0];
@@ -48,7 +79,7 @@ impl Ensemble {
                 self.method == Method::Soft,
                 "a hard vote needs classifiers; use `method: soft` for returns"
             );
-            let score = self.mean(members, |_, member, row| member.score[row]);
+            let score = self.mean(members, |_, member, row| member.prediction[row]);
             return Ok(Forecast {
                 prediction: score.clone(),
                 score,
@@ -69,6 +100,10 @@ impl Ensemble {
             self.mean(members, |position, member, row| {
                 match (self.method, &self.threshold) {
                     _ if member.prediction[row].is_nan() => f64::NAN,
+                    // A rule's probabilities are its vote, so one that is flat abstains.
+                    _ if member.baseline.is_none() && baseline.is_some() => {
+                        member.probabilities[class][row]
+                    }
                     (Method::Hard, Some(cutoffs)) => f64::from(
                         (member.probabilities[long][row] >= cutoffs[position % cutoffs.len()])
                             == (class == long),
@@ -82,7 +117,7 @@ impl Ensemble {
             &first.suffix,
             classes,
             (0..classes.len()).map(share).collect(),
-            baseline,
+            baseline.clone(),
         ))
     }
 
@@ -113,7 +148,7 @@ mod tests {
     use serde_json::json;
 
     use super::*;
-    use crate::table::{Class, Frame};
+    use crate::table::Frame;
 
     fn p_up(parameters: serde_json::Value) -> Vec<f64> {
         let rows = Frame::daily("A", &[("close", &[1.0; 3])]);

@@ -5,7 +5,7 @@ use std::ops::Range;
 use anyhow::{Context as _, Result, ensure};
 
 use super::Backtest;
-use super::signals::{is_confident, is_graded, predicted_side};
+use super::signals::{is_confident, is_graded};
 use crate::table::{Clock, Findings, Forecast, Frame, clock};
 
 /// The filter on `rows` of `bars`, and whether it is of those very bars.
@@ -57,7 +57,7 @@ impl Backtest {
             );
             for (row, side) in sides.iter_mut().enumerate() {
                 let confident = i8::from(is_confident(forecast, row, min_confidence));
-                *side = predicted_side(forecast, row).map(|side| side * confident);
+                *side = forecast.side(row).map(|side| side * confident);
             }
         }
         findings.count(

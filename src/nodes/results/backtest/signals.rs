@@ -191,17 +191,8 @@ pub(super) fn is_confident(forecast: &Forecast, row: usize, least: Option<f64>) 
     least.is_none_or(|least| forecast.probabilities.iter().any(|p| p[row] >= least))
 }
 
-/// The side of the predicted class, or the sign of the predicted value.
-pub(super) fn predicted_side(forecast: &Forecast, row: usize) -> Option<i8> {
-    let predicted = Some(forecast.prediction[row]).filter(|value| !value.is_nan())?;
-    Some(match &forecast.role {
-        Role::Class(classes) => classes.get(predicted as usize)?.side,
-        _ => forecast.score[row].partial_cmp(&0.0)? as i8,
-    })
-}
-
 fn is_flat(forecast: &Forecast, row: usize) -> bool {
-    matches!(forecast.role, Role::Class(_)) && predicted_side(forecast, row) == Some(0)
+    matches!(forecast.role, Role::Class(_)) && forecast.side(row) == Some(0)
 }
 
 fn kept(values: &[f64], keep: impl Fn(usize) -> bool) -> Buffer<f64> {
