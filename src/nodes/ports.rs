@@ -42,6 +42,8 @@ pub enum Reads {
     Columns,
     /// As [`Reads::Features`]: the bars of `input`, what `input` reads, and the tables further up.
     Upstream,
+    /// As [`Reads::Features`], joined onto the bars that `input` stems from.
+    Joined,
     /// A backtest whose settings are borrowed. Its output is not read.
     Settings,
 }

@@ -8,7 +8,7 @@ use super::blueprint::Steps;
 use super::{Input, Step};
 use crate::nodes::{Edge, Port, Reads};
 
-/// The port with [`Reads::Columns`] or [`Reads::Upstream`] spelled out. `earlier` starts with `input`.
+/// The port with its nodes, and how it reads them, spelled out. `earlier` starts with `input`.
 pub fn resolved(port: &Port, earlier: &[Input], built: &Steps) -> Port {
     let (reads, nodes) = match (port.reads, &port.nodes[..]) {
         (Reads::Columns, [only]) if built[only].output == Edge::Predictions => {
@@ -16,6 +16,11 @@ pub fn resolved(port: &Port, earlier: &[Input], built: &Steps) -> Port {
         }
         (Reads::Columns, _) => (Reads::Features, port.nodes.clone()),
         (Reads::Upstream, _) => (Reads::Features, upstream(&earlier[0].steps)),
+        (Reads::Joined, named) => {
+            let bars = [earlier[0].steps[0].spine().name().to_owned()];
+            let nodes = IndexSet::<_>::from_iter(bars.iter().chain(named));
+            (Reads::Features, nodes.into_iter().cloned().collect())
+        }
         _ => return port.clone(),
     };
     let name = port.name;

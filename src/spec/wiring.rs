@@ -99,7 +99,7 @@ fn connect(
         return inherit(port, input).map(|step| vec![step.clone()]);
     }
     let (accepted, wanted): (&[Edge], _) = match port.reads {
-        Reads::Features | Reads::Columns | Reads::Upstream => (
+        Reads::Features | Reads::Columns | Reads::Upstream | Reads::Joined => (
             &[Edge::Bars, Edge::Features, Edge::Predictions],
             "bars, features or predictions",
         ),

@@ -9,6 +9,7 @@ mod market;
 mod orders;
 pub mod performance;
 pub mod pool;
+pub mod portfolio;
 pub mod replay;
 pub mod spread;
 pub mod strategy;

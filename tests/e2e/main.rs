@@ -27,6 +27,7 @@ mod models;
 mod nested;
 mod networks;
 mod pipeline_file;
+mod portfolio;
 mod predict;
 mod providers;
 mod report;

@@ -4,12 +4,24 @@ mod backtest;
 mod category;
 mod explore;
 mod factors;
+mod portfolio;
 
 pub use backtest::{Backtest, HELD, METRICS};
 
 use super::Kind;
 
 pub const KINDS: &[Kind] = &[
+    Kind::of::<portfolio::Portfolio>(
+        "portfolio",
+        &[
+            "{input: crossover, net: 0}",
+            "{input: crossover, method: mean_variance, rebalance: 1mo, max_weight: 0.6, max_turnover: 0.5}",
+            "{input: crossover, method: min_variance, rebalance: 20, window: 120, shrinkage: 0.2}",
+            "{input: crossover, method: risk_parity, rebalance: 1mo, target_volatility: 0.1}",
+            "{input: crossover, method: hrp, rebalance: 1w, factors: 2}",
+            "{input: crossover, method: mean_variance, rebalance: 1mo, net: 0, categories: features, bounds: {move: 0.001}}",
+        ],
+    ),
     Kind::of::<Backtest>(
         "backtest",
         &[

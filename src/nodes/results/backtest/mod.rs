@@ -20,6 +20,7 @@ use anyhow::{Result, ensure};
 pub use ledger::HELD;
 pub use metrics::METRICS;
 pub use settings::Backtest;
+pub use target::Horizon;
 
 use crate::nodes::{Context, Evaluator, Inputs};
 use crate::table::{Findings, Metrics, Panel};

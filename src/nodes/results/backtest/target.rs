@@ -32,6 +32,21 @@ impl From<Horizon> for String {
     }
 }
 
+impl Horizon {
+    /// Which of the forecasts of the node `input` is meant.
+    pub fn position(target: Option<&Self>, input: &str, suffixes: &[&str]) -> Result<usize> {
+        let named = |target: &Horizon| suffixes.iter().position(|suffix| *suffix == target.suffix);
+        match (target, suffixes.len()) {
+            (_, 0) => bail!("`{input}` has no column `score`"),
+            (None, 1) => Ok(0),
+            (target, _) => target.and_then(named).with_context(|| {
+                let names = Vec::from_iter(suffixes.iter().map(|suffix| format!("label{suffix}")));
+                format!("set `target` to one of {}", names.join(", "))
+            }),
+        }
+    }
+}
+
 impl Backtest {
     /// The forecast that it trades, out of those of its `input`.
     pub fn traded<'a>(&self, forecasts: &'a [Forecast]) -> Result<&'a Forecast> {
@@ -40,15 +55,7 @@ impl Backtest {
     }
 
     pub(super) fn traded_position(&self, suffixes: &[&str]) -> Result<usize> {
-        let named = |target: &Horizon| suffixes.iter().position(|suffix| *suffix == target.suffix);
-        match (&self.target, suffixes.len()) {
-            (_, 0) => bail!("`{}` has no column `score`", self.input),
-            (None, 1) => Ok(0),
-            (target, _) => target.as_ref().and_then(named).with_context(|| {
-                let names = Vec::from_iter(suffixes.iter().map(|suffix| format!("label{suffix}")));
-                format!("set `target` to one of {}", names.join(", "))
-            }),
-        }
+        Horizon::position(self.target.as_ref(), &self.input, suffixes)
     }
 
     /// The suffix of the forecast that it trades, once it has found that forecast.
