@@ -9,6 +9,7 @@ import json
 import os
 import sys
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -63,14 +64,29 @@ def folds(scheme: str) -> list[tuple[slice, slice]]:
     ]
 
 
+def top_book(score: pd.Series) -> tuple[pd.Series, dict[pd.Timestamp, Any]]:
+    """The daily returns after costs, and each day's position."""
+    from qlib.contrib.evaluate import backtest_daily
+    from qlib.contrib.strategy import TopkDropoutStrategy
+
+    costs = {"deal_price": "open", "open_cost": 0.0005, "close_cost": 0.0005, "min_cost": 0}
+    strategy = TopkDropoutStrategy(signal=score, topk=50, n_drop=5, risk_degree=1.0)
+    days, held = backtest_daily(
+        FIRST_TEST, END, strategy, benchmark=["AAPL"], exchange_kwargs=costs
+    )
+    return days["return"] - days["cost"], held
+
+
+def sharpe(returns: pd.Series) -> float:
+    return float(returns.mean() / returns.std() * 252**0.5)
+
+
 def run(scheme: str, root: Path) -> dict[str, float]:
     os.environ["MLFLOW_DISABLE_TELEMETRY"] = "true"
     import lightgbm
     import qlib
     from qlib.contrib.data.handler import Alpha158
     from qlib.contrib.eva.alpha import calc_ic
-    from qlib.contrib.evaluate import backtest_daily
-    from qlib.contrib.strategy import TopkDropoutStrategy
     from qlib.data.dataset import DatasetH
 
     qlib.init(provider_uri=str(root), region="us", kernels=CORES, logging_level="ERROR")
@@ -90,11 +106,7 @@ def run(scheme: str, root: Path) -> dict[str, float]:
 
     score, truth = map(pd.concat, zip(*(predict(*fold) for fold in folds(scheme)), strict=True))
     ic, _ = calc_ic(score, truth, dropna=True)
-    costs = {"deal_price": "open", "open_cost": 0.0005, "close_cost": 0.0005, "min_cost": 0}
-    strategy = TopkDropoutStrategy(signal=score, topk=50, n_drop=5, risk_degree=1.0)
-    days, _ = backtest_daily(FIRST_TEST, END, strategy, benchmark=["AAPL"], exchange_kwargs=costs)
-    returns = days["return"] - days["cost"]
-    return {"ic": float(ic.mean()), "sharpe": float(returns.mean() / returns.std() * 252**0.5)}
+    return {"ic": float(ic.mean()), "sharpe": sharpe(top_book(score)[0])}
 
 
 if __name__ == "__main__":

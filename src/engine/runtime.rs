@@ -14,7 +14,9 @@ use crate::nodes::{Environment, Width};
 use crate::spec::{Step, StepKey};
 use crate::store::Hash;
 use crate::table::{Landmarks, LeftOut, Omission};
-use crate::tasks::{Fingerprint, Group, Handle, Memo, Origin, Permits, Task, TaskResult, Tasks};
+use crate::tasks::{
+    Fingerprint, Group, Handle, Memo, Origin, Permits, Tables, Task, TaskResult, Tasks,
+};
 
 /// For each symbol, the hash and the count of its rows.
 pub type BarsRead = BTreeMap<Arc<str>, (Hash, usize)>;
@@ -97,6 +99,8 @@ pub struct WantedDetails {
     pub steps: HashSet<StepKey>,
     /// Otherwise only the figures of the last fold of the first few symbols.
     pub everywhere: bool,
+    /// The table to be shown.
+    pub table: Option<String>,
 }
 
 impl Runtime {
@@ -234,6 +238,15 @@ impl Runtime {
             .symbol()
             .is_none_or(|symbol| self.with_figures.borrow().contains(symbol));
         self.wanted.steps.contains(&step.key) && (self.wanted.everywhere || last && with_figures)
+    }
+
+    /// Which tables an evaluator is to make. It is a part of its tasks' keys.
+    pub fn tables(&self, step: &Step) -> Tables {
+        match &self.wanted.table {
+            _ if !step.traits.tables_on_request => Tables::All,
+            Some(name) if self.wanted.steps.contains(&step.key) => Tables::Only(name.clone()),
+            _ => Tables::None,
+        }
     }
 
     /// Notes that a file, a symbol or one of its folds is left out of the results.

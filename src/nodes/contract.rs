@@ -101,6 +101,8 @@ pub struct Traits {
     pub runs_command: bool,
     /// An evaluator that takes only the test rows of an `input` that has no folds.
     pub from_first_test: bool,
+    /// An evaluator that makes its tables through [`Context::table`], only when one is shown.
+    pub tables_on_request: bool,
     /// Parameters that only choose which parts or symbols are read, and so stay out of keys.
     pub unkeyed: &'static [&'static str],
 }

@@ -18,6 +18,7 @@ mod step;
 mod tuning;
 mod validate;
 mod variants;
+mod weights;
 mod wiring;
 mod yaml;
 

@@ -27,10 +27,15 @@ pub fn resolved(port: &Port, earlier: &[Input], built: &Steps) -> Port {
     Port { name, reads, nodes }
 }
 
-/// Only what needs no folds, and no features but those that `input` reads directly, since whatever
-/// is listed is computed for all symbols at once.
+/// Only what needs no folds, and no features but those that predictions or fits read directly, since
+/// whatever is listed is computed for all symbols at once.
 fn upstream(input: &[Arc<Step>]) -> Vec<String> {
-    let read = input.iter().flat_map(|step| step.upstream());
+    let is_reader = |step: &Step| step.output == Edge::Predictions || step.folded;
+    let readers = Step::ancestry(input, is_reader).into_iter().rev();
+    let readers = input
+        .iter()
+        .chain(readers.filter(|step| is_reader(step) && !step.altered));
+    let read = readers.flat_map(|step| step.upstream());
     let ancestors = Step::ancestry(input, |_| true).into_iter();
     let sources = ancestors.filter(|step| step.inputs.is_empty());
     let features = (read.chain(sources)).filter(|s| s.output == Edge::Features && !s.folded);

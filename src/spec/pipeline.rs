@@ -199,8 +199,16 @@ fn configure(
     for change in changes {
         change.apply(&mut root)?;
     }
-    let mut nodes = IndexMap::new();
-    for (name, yaml) in nodes_of(&root)? {
+    let (mut nodes, written) = (IndexMap::new(), nodes_of(&root)?);
+    for (name, yaml) in written.clone() {
+        if let Some(yaml) = super::weights::traded_as_weights(&yaml, &written) {
+            nodes.insert(
+                name.clone(),
+                Arc::new(Declared::read(loader, &name, &yaml)?),
+            );
+            reads.extend(edges(&nodes[&name]));
+            continue;
+        }
         let declared = match base
             .get(&name)
             .filter(|_| changes.iter().all(|change| change.head() != name))

@@ -19,7 +19,7 @@ pub struct Curve {
 }
 
 /// What else a verdict rests on. A record of format 1 has the default, which is none of it.
-/// Each series starts at 1 and has a value for each stamp of the curve.
+/// Each equity starts at 1 and has a value for each stamp of the curve.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Evidence {
     /// The suffix of the forecast that was traded, such as `_5`. With one horizon it is empty.
@@ -30,6 +30,9 @@ pub struct Evidence {
     /// bars neither earn nor lose, so that dodging an unadjusted split does not beat it.
     pub equal_weights: Option<Buffer<f64>>,
     pub replay: Option<Replay>,
+    /// If the risk-free rate comes from a table, the yearly rate from each stamp to the next.
+    /// [`Curve::risk_free`] is their mean.
+    pub risk_free: Option<Buffer<f64>>,
     /// There are many symbols, and the bars of all of them reach the end.
     pub survivors: bool,
 }

@@ -15,7 +15,7 @@ pub use digest::Digest;
 pub use files::Fingerprint;
 pub use halt::{Halt, Pending, TaskResult, all};
 pub use handle::Handle;
-pub use output::{Compute, Context, Output};
+pub use output::{Compute, Context, Output, Tables};
 pub use runner::{Listener, Tasks};
 pub use scheduling::{Memo, Permits, concurrently};
 

@@ -6,7 +6,7 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use crate::cancel::Cancel;
-use crate::table::{Buffer, Findings, Panel};
+use crate::table::{Buffer, Cell, Findings, Panel, ResultTable};
 
 /// A task's work: a pure function of its inputs' outputs and the seed.
 pub type Compute = Arc<dyn Fn(&[Arc<Output>], &mut Context) -> Result<Output> + Send + Sync>;
@@ -20,6 +20,44 @@ pub struct Context {
     pub pooled: bool,
     pub cancel: Cancel,
     pub findings: Findings,
+    pub tables: Tables,
+}
+
+/// Which of the tables that are made on request are wanted.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
+pub enum Tables {
+    #[default]
+    All,
+    None,
+    /// The others are listed without their rows, so that a wrong name can be answered.
+    Only(String),
+}
+
+impl Tables {
+    pub fn wants(&self, name: &str) -> bool {
+        match self {
+            Tables::Only(wanted) => wanted == name,
+            others => *others == Tables::All,
+        }
+    }
+}
+
+impl Context {
+    /// Adds a table, whose `rows` are not drawn unless it is wanted.
+    pub fn table<'a>(
+        &mut self,
+        name: &str,
+        columns: impl IntoIterator<Item = &'a str>,
+        rows: impl Iterator<Item = Vec<Cell>>,
+    ) {
+        if self.tables != Tables::None {
+            let mut table = ResultTable::new(name, columns);
+            if self.tables.wants(name) {
+                table.rows.extend(rows);
+            }
+            self.findings.table(table);
+        }
+    }
 }
 
 #[derive(Debug, Serialize, Deserialize)]

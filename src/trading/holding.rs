@@ -1,7 +1,8 @@
 //! An account's stake in one symbol: its shares, its latest price, and the order that it has open.
 
 use super::account::{Exit, Trade};
-use super::market::{LONGEST_GAP, Market, SuspectBars, Terms, side_of};
+use super::market::{LONGEST_GAP, Market, SuspectBars, side_of};
+use super::stops::Levels;
 use crate::table::Time;
 
 #[derive(Clone, Debug)]
@@ -17,9 +18,15 @@ pub struct Holding<'a> {
     pub(super) marked_at: Time,
     /// The weight decided.
     pub(super) target: f64,
-    /// The target of the last order that was filled, and the weight that it got.
+    /// The target of the last order that was filled.
     pub(super) filled: f64,
-    pub(super) held: f64,
+    /// The market took only a part of that order, and the rest is carried on.
+    pub(super) is_unfinished: bool,
+    /// The shares bought and sold in its latest bar.
+    pub(super) traded: f64,
+    /// Why its trade is being closed, if it is.
+    pub(super) exit: Exit,
+    pub(super) levels: Levels,
     /// Restore the target even if it has been filled.
     pub(super) resize: bool,
     /// The strategy has a new weight for it, which must wait for a bar under way to end.
@@ -36,6 +43,8 @@ pub struct Holding<'a> {
     pub(super) flows: f64,
     /// [`Self::profit`] when its latest bar opened.
     pub(super) profit_at_open: f64,
+    /// [`Self::profit`] at the last close that was recorded.
+    pub(super) profit_recorded: f64,
     pub(super) trade: Trade,
 }
 
@@ -50,7 +59,10 @@ impl<'a> Holding<'a> {
             marked_at: Time::MAX,
             target: 0.0,
             filled: 0.0,
-            held: 0.0,
+            is_unfinished: false,
+            traded: 0.0,
+            exit: Exit::Signal,
+            levels: Levels::at(0.0),
             resize: false,
             awaits_target: false,
             ties_up_capital: false,
@@ -59,6 +71,7 @@ impl<'a> Holding<'a> {
             suspect_move: 1.0,
             flows: 0.0,
             profit_at_open: 0.0,
+            profit_recorded: 0.0,
             trade: Trade {
                 market: position,
                 ..Trade::default()
@@ -72,17 +85,41 @@ impl<'a> Holding<'a> {
         self.seen - 1
     }
 
+    /// The same, but a listing that has ended may have later bars, which its trade did not reach.
+    #[inline]
+    pub(super) fn last_row(&self) -> usize {
+        match self.exit {
+            Exit::Delisted => self
+                .market
+                .time
+                .partition_point(|&time| time < self.marked_at),
+            _ => self.row(),
+        }
+    }
+
     #[inline]
     pub(super) fn aim(&mut self, weight: f64) {
         if side_of(weight) != self.stopped {
             self.stopped = 0;
         }
         self.target = if self.stopped == 0 { weight } else { 0.0 };
+        if side_of(self.target) == self.trade.side {
+            self.exit = Exit::Signal;
+        }
+    }
+
+    /// Gives up the side of its trade, until the strategy wants something else.
+    #[inline]
+    pub(super) fn shut(&mut self, exit: Exit) {
+        (self.stopped, self.exit, self.lacks_capital) = (self.trade.side, exit, false);
+        if side_of(self.target) == self.stopped {
+            self.target = 0.0;
+        }
     }
 
     #[inline]
     pub(super) fn has_order(&self) -> bool {
-        self.target != self.filled || self.resize
+        self.target != self.filled || self.resize || self.is_unfinished
     }
 
     /// Whether it has had no price for so long that its listing has ended.
@@ -111,10 +148,28 @@ impl<'a> Holding<'a> {
         }
     }
 
-    /// The latest price, made worse for one who buys (`direction` above zero) or sells.
-    #[inline]
-    pub(super) fn slipped(&self, direction: f64) -> f64 {
-        self.mark + (self.mark * self.market.slippage[self.row()]).copysign(direction)
+    /// The latest price, made worse for one who buys `shares`, or sells if they are negative.
+    #[inline(always)]
+    pub(super) fn slipped(&self, shares: f64) -> f64 {
+        let mut slippage = self.market.slippage[self.row()];
+        if let Some(liquidity) = &self.market.liquidity {
+            slippage += liquidity.impact(self.row(), shares.abs(), slippage);
+        }
+        self.mark + (self.mark * slippage).copysign(shares)
+    }
+
+    /// The most shares that can be bought (`direction` above zero) or sold at the latest price.
+    #[inline(always)]
+    pub(super) fn room(&self, direction: f64, at_close: bool) -> f64 {
+        let is_locked = self.market.price_limits.is_some_and(|limits| {
+            let [floor, ceiling] = limits[self.row()];
+            (direction > 0.0 && self.mark >= ceiling) || (direction < 0.0 && self.mark <= floor)
+        });
+        match &self.market.liquidity {
+            _ if is_locked => 0.0,
+            Some(liquidity) => (liquidity.room(self.row(), at_close) - self.traded).max(0.0),
+            None => f64::INFINITY,
+        }
     }
 
     /// Moves to a price of the present bar. A move that is not to count changes the shares instead,
@@ -135,28 +190,6 @@ impl<'a> Holding<'a> {
         let shares = self.shares * counted(total) / counted(self.suspect_move) * before / price;
         self.suspect_move = total;
         (std::mem::replace(&mut self.shares, shares) - shares) * price
-    }
-
-    /// The price at which this bar sets off a stop, and which one.
-    #[inline(always)]
-    pub(super) fn stop(&self, terms: &Terms) -> Option<(f64, Exit)> {
-        let (market, row, side) = (self.market, self.row(), f64::from(self.trade.side));
-        let entry = self.trade.entry_price;
-        let level = |distance: f64| entry * (1.0 + entry.signum() * side * distance);
-        // An absent stop is NaN, which no price reaches.
-        let loss = level(-terms.stop_loss.unwrap_or(f64::NAN));
-        let gain = level(terms.take_profit.unwrap_or(f64::NAN));
-        let loses = |price: f64| side * (price - loss) <= 0.0;
-        let gains = |price: f64| side * (price - gain) >= 0.0;
-        let jump = |price: f64| {
-            let stopped = loses(price).then_some((price, Exit::StopLoss));
-            stopped.or(gains(price).then_some((price, Exit::TakeProfit)))
-        };
-        let (high, low) = (market.high[row], market.low[row]);
-        jump(market.open[row])
-            .or((loses(low) || loses(high)).then_some((loss, Exit::StopLoss)))
-            .or((gains(low) || gains(high)).then_some((gain, Exit::TakeProfit)))
-            .or(jump(market.close[row]))
     }
 }
 

@@ -1,13 +1,16 @@
 //! Runs one account through time.
 //!
-//! At each stamp, in this order: listings that have ended are sold, shorts pay for borrowing, orders
-//! fill at the open, stops fire, holdings are marked at the close, earlier orders fill at the close,
-//! the strategy decides, and under [`Fill::Close`] its orders fill. Nothing reads a later price.
+//! At each stamp, in this order: borrowed cash pays interest, listings that have ended are sold,
+//! shorts pay for borrowing, orders fill at the open, stops fire, holdings are marked at the close
+//! and pay their funding, earlier orders fill at the close, the strategy decides, and under
+//! [`Fill::Close`] its orders fill. Nothing reads a later price.
 
 use super::account::{Account, Exit, Flows, Trade};
 use super::holding::Holding;
-use super::market::{Fill, Market, Terms, accrued, side_of};
+use super::journal::Journal;
+use super::market::{Fill, Market, Terms, accrued};
 use super::orders::{self, Moment};
+use super::stops;
 use super::strategy::Strategy;
 use crate::table::Time;
 
@@ -22,6 +25,8 @@ pub struct Statement {
     pub weights: Vec<Weights>,
     /// In the order in which they ended.
     pub trades: Vec<Trade>,
+    /// Empty unless the terms ask for it.
+    pub journal: Journal,
 }
 
 /// A value for each of one market's bars.
@@ -29,8 +34,11 @@ pub struct Statement {
 pub struct Weights {
     /// Decided at the close.
     pub decided: Vec<f64>,
-    /// Held when that decision is taken: the weight last filled, not its drift since.
+    /// Held when that decision is taken, as prices have moved it.
     pub held: Vec<f64>,
+    /// What it has added to the equity since its last bar, after costs. Empty if the account has no
+    /// other market.
+    pub gained: Vec<f64>,
 }
 
 /// `timeline` holds every stamp of any market, rising.
@@ -60,29 +68,54 @@ fn run_on(
 ) -> Statement {
     let (mut equity, mut cash) = (vec![0.0; timeline.len()], vec![0.0; timeline.len()]);
     let mut flows = vec![Flows::default(); timeline.len()];
+    let is_shared = holdings.len() > 1;
     let blank = |holding: &Holding| Weights {
         decided: vec![0.0; holding.market.time.len()],
         held: vec![0.0; holding.market.time.len()],
+        gained: vec![0.0; holding.market.time.len() * usize::from(is_shared)],
     };
     let mut weights: Vec<Weights> = holdings.iter().map(blank).collect();
     let mut account = Account::new(terms);
 
     for (step, &now) in timeline.iter().enumerate() {
-        for holding in holdings.iter_mut() {
-            arrive(&mut account, holding, now, timeline[step.saturating_sub(1)]);
+        let last = step.saturating_sub(1);
+        if let Some(rates) = terms.interest {
+            pay_interest(
+                &mut account,
+                holdings,
+                rates[last] * accrued(timeline[last], now),
+            );
         }
-        let is_solvent = trade_bar(&mut account, holdings, now);
+        for holding in holdings.iter_mut() {
+            arrive(&mut account, holding, now, timeline[last]);
+        }
+        trade_bar(&mut account, holdings, now);
+        let mut worth = account.equity(holdings);
+        let is_solvent = worth > 0.0;
         if is_solvent {
             strategy.decide(step, now, holdings);
+            account.leverage = strategy.leverage();
+            if !terms.max_hold.is_empty() {
+                stops::expire(holdings, &terms);
+            }
         }
+        let base = if is_solvent { worth } else { equity[last] };
         for (holding, weights) in holdings.iter().zip(&mut weights) {
             if holding.trading {
-                weights.held[holding.row()] = holding.held;
+                weights.held[holding.row()] = holding.exposure() / base;
                 weights.decided[holding.row()] = if is_solvent { holding.target } else { 0.0 };
             }
         }
         if is_solvent && terms.fill == Fill::Close {
             orders::fill(&mut account, holdings, Moment::Close);
+            worth = account.equity(holdings);
+        }
+        if is_solvent && step + 1 == timeline.len() {
+            delist_at_end(&mut account, holdings, &mut weights);
+            worth = account.equity(holdings);
+        }
+        if terms.keeps_journal && worth > 0.0 {
+            account.journal.list(step, holdings, worth);
         }
         cash[step] = account.cash;
         if step == 0 {
@@ -91,20 +124,37 @@ fn run_on(
             continue;
         }
         flows[step] = std::mem::take(&mut account.flows);
-        let worth = account.equity(holdings);
         if worth <= 0.0 {
             write_off(&mut account, holdings);
             break;
         }
         equity[step] = worth;
+        if is_shared {
+            record_gains(holdings, &mut weights, |holding| holding.trading);
+        }
     }
     value_all(&mut account, holdings, Exit::Open);
+    if is_shared {
+        record_gains(holdings, &mut weights, |holding| holding.seen > 0);
+    }
     Statement {
         equity,
         cash,
         flows,
         weights,
         trades: account.trades,
+        journal: account.journal,
+    }
+}
+
+/// The long holdings bear it, in proportion to their values.
+fn pay_interest(account: &mut Account, holdings: &mut [Holding], rate: f64) {
+    if account.cash < 0.0 {
+        let long: f64 = holdings.iter().map(|own| own.exposure().max(0.0)).sum();
+        let share = -account.cash * rate / long;
+        for holding in holdings.iter_mut().filter(|own| own.exposure() > 0.0) {
+            account.charge(holding, holding.exposure() * share);
+        }
     }
 }
 
@@ -114,11 +164,12 @@ fn arrive(account: &mut Account, holding: &mut Holding, now: Time, before: Time)
     let next = holding.market.time.get(holding.seen);
     let has_lapsed = holding.has_lapsed(now);
     if (next.is_none() || has_lapsed) && holding.shares != 0.0 {
-        account.sell(holding, holding.mark, Exit::Delisted);
+        account.delist(holding, has_lapsed || holding.market.is_delisted);
     }
     if has_lapsed {
         // Any later bars are another listing's, for which no order was meant.
         (holding.target, holding.filled, holding.resize) = (0.0, 0.0, false);
+        holding.is_unfinished = false;
     }
     holding.trading = next == Some(&now);
     holding.seen += usize::from(holding.trading);
@@ -128,48 +179,52 @@ fn arrive(account: &mut Account, holding: &mut Holding, now: Time, before: Time)
     }
     if holding.trading {
         account.mark(holding, holding.market.open[holding.row()]);
-        holding.profit_at_open = holding.profit();
+        (holding.profit_at_open, holding.traded) = (holding.profit(), 0.0);
     }
 }
 
-/// From the open to the close, before the decision. Returns whether any equity is left.
+/// From the open to the close, before the decision. It stops short if the open leaves no equity.
 #[inline(always)]
-fn trade_bar(account: &mut Account, holdings: &mut [Holding], now: Time) -> bool {
-    let terms = account.terms;
-    if terms.fill == Fill::NextOpen && !orders::fill(account, holdings, Moment::Open(now)) {
-        return false;
+fn trade_bar(account: &mut Account, holdings: &mut [Holding], now: Time) {
+    let fill = account.terms.fill;
+    if fill == Fill::NextOpen && !orders::fill(account, holdings, Moment::Open(now)) {
+        return;
     }
     let mut lack_opens = false;
     for holding in holdings.iter_mut().filter(|holding| holding.trading) {
-        if terms.has_stops() && holding.shares != 0.0 {
-            fire_stop(account, holding);
+        let (market, row) = (holding.market, holding.row());
+        if let Some(stops) = &market.stops {
+            stops.fire(account, holding);
         }
-        account.mark(holding, holding.market.close[holding.row()]);
-        lack_opens |= holding.market.lacks_opens[holding.row()];
+        account.mark(holding, market.close[row]);
+        if let Some(funding) = market.funding.filter(|_| holding.shares != 0.0) {
+            account.charge(holding, holding.exposure() * funding[row]);
+        }
+        lack_opens |= market.lacks_opens[row];
     }
-    match terms.fill {
+    match fill {
         Fill::NextOpen if lack_opens => orders::fill(account, holdings, Moment::CloseForOpen),
         Fill::NextClose => orders::fill(account, holdings, Moment::Close),
-        _ => account.equity(holdings) > 0.0,
+        _ => true,
+    };
+}
+
+/// An account of one symbol has no later stamp at which to find that its listing has ended.
+#[inline(always)]
+fn delist_at_end(account: &mut Account, holdings: &mut [Holding], weights: &mut [Weights]) {
+    for (holding, weights) in holdings.iter_mut().zip(weights) {
+        if holding.market.is_delisted && holding.shares != 0.0 {
+            account.delist(holding, true);
+            weights.held[holding.row()] = 0.0;
+        }
     }
 }
 
-#[inline(always)]
-fn fire_stop(account: &mut Account, holding: &mut Holding) {
-    let Some((price, exit)) = holding.stop(&account.terms) else {
-        return;
-    };
-    let close = holding.market.close[holding.row()];
-    if account.terms.stops_at_close && !close.is_nan() {
-        account.flows.lost_to_stops += holding.shares * (price - close);
-        account.mark(holding, close);
-    } else {
-        account.mark(holding, price);
-    }
-    account.sell(holding, holding.slipped(-holding.shares), exit);
-    (holding.stopped, holding.lacks_capital) = (holding.trade.side, false);
-    if side_of(holding.target) == holding.stopped {
-        holding.target = 0.0;
+fn record_gains(holdings: &mut [Holding], weights: &mut [Weights], of: impl Fn(&Holding) -> bool) {
+    for (holding, weights) in holdings.iter_mut().zip(weights).filter(|own| of(own.0)) {
+        let profit = holding.profit();
+        weights.gained[holding.row()] += profit - holding.profit_recorded;
+        holding.profit_recorded = profit;
     }
 }
 
@@ -183,6 +238,7 @@ fn write_off(account: &mut Account, holdings: &mut [Holding]) {
     let last = account.trades[from..].iter_mut();
     if let Some(worst) = last.min_by(|a, b| a.profit.total_cmp(&b.profit)) {
         worst.profit -= account.cash;
+        holdings[worst.market].flows -= account.cash;
     }
 }
 

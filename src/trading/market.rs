@@ -1,5 +1,8 @@
 //! The prices at which an account trades, and what trading costs.
 
+use super::liquidity::Liquidity;
+use super::stops::Stops;
+use crate::table::Length;
 use crate::table::time::{DAY, Time};
 
 pub use crate::table::time::LONGEST_GAP;
@@ -19,6 +22,14 @@ pub struct Market<'a> {
     pub suspect: &'a [bool],
     /// The symbol has no opens at this time, so an order for the open fills at the close.
     pub lacks_opens: &'a [bool],
+    /// The share of its value that a long holding pays on each bar, and a short one gets.
+    pub funding: Option<&'a [f64]>,
+    /// Its listing ends with its last bar, while the market goes on.
+    pub is_delisted: bool,
+    pub stops: Option<Stops<'a>>,
+    pub liquidity: Option<Liquidity<'a>>,
+    /// Nothing can be sold at or below the first price, nor bought at or above the second.
+    pub price_limits: Option<&'a [[f64; 2]]>,
 }
 
 /// The price at which a weight decided at a close is bought.
@@ -42,32 +53,23 @@ pub enum SuspectBars {
 
 /// All as fractions.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Terms {
+pub struct Terms<'a> {
     pub fill: Fill,
     /// Of the value traded.
     pub cost: f64,
     /// Of the value held short, for each 365 days.
     pub borrow_rate: f64,
-    /// Distances from a trade's entry price.
-    pub stop_loss: Option<f64>,
-    pub take_profit: Option<f64>,
+    /// From each stamp on, the yearly rate on borrowed cash.
+    pub interest: Option<&'a [f64]>,
+    /// On the last price of a listing that has ended.
+    pub delisting_return: f64,
+    /// How long a trade may last, in [phases](in_phase). Empty if there is never a limit.
+    pub max_hold: &'a [(Time, Option<Length>)],
     /// A stop fills at the close of the bar that touched it, not at its level.
     pub stops_at_close: bool,
     pub suspect_bars: SuspectBars,
-}
-
-impl Terms {
-    pub fn has_stops(self) -> bool {
-        self.stop_loss.or(self.take_profit).is_some()
-    }
-
-    pub fn without_stops(self) -> Self {
-        Self {
-            stop_loss: None,
-            take_profit: None,
-            ..self
-        }
-    }
+    /// The statement is to list every order and every holding.
+    pub keeps_journal: bool,
 }
 
 /// 1 for long, -1 for short, 0 for neither.
@@ -80,4 +82,12 @@ pub(super) fn side_of(weight: f64) -> i8 {
 #[inline]
 pub(super) fn accrued(from: Time, to: Time) -> f64 {
     (to - from) as f64 / (365 * DAY) as f64
+}
+
+/// The setting for a decision that is known at `time`. Each holds after its own time, which must
+/// rise; the first also holds before.
+#[inline]
+pub(super) fn in_phase<T: Copy>(phases: &[(Time, T)], time: Time) -> T {
+    let begun = phases.partition_point(|phase| phase.0 < time);
+    phases[begun.saturating_sub(1)].1
 }

@@ -34,9 +34,24 @@ impl Moment {
     fn fills(self, holding: &Holding) -> bool {
         holding.has_order() && self.has_price(holding)
     }
+
+    /// The most shares of a holding's order that the market takes.
+    #[inline(always)]
+    fn room(self, holding: &Holding, equity: f64) -> f64 {
+        let direction = holding.target * equity - holding.exposure();
+        holding.room(direction, !matches!(self, Moment::Open(_)))
+    }
+
+    /// The value that a holding's order can bring it to.
+    fn reach(self, holding: &Holding, equity: f64) -> f64 {
+        let room = self.room(holding, equity) * holding.mark.abs();
+        let (held, wanted) = (holding.exposure(), holding.target * equity);
+        wanted.max(held - room).min(held + room)
+    }
 }
 
-/// All orders are sized on the equity before any of them. One without a price waits for the next.
+/// All orders are sized on the equity before any of them. One without a price waits for the next,
+/// and so does the part of one that the market does not take.
 /// Returns whether there was any equity.
 #[inline(always)]
 pub(super) fn fill(account: &mut Account, holdings: &mut [Holding], moment: Moment) -> bool {
@@ -61,20 +76,22 @@ pub(super) fn fill(account: &mut Account, holdings: &mut [Holding], moment: Mome
         if equity <= 0.0 {
             return true;
         }
-        share = affordable_share(holdings, moment, time, equity);
+        share = affordable_share(holdings, moment, time, equity, account.leverage);
     }
     for holding in holdings.iter_mut().filter(|holding| moment.fills(holding)) {
-        let mut weight = holding.target;
+        let (mut weight, mut is_out_of_reach) = (holding.target, false);
         holding.lacks_capital = false;
         if share < 1.0 {
-            let (kept, added) = parts(holding, equity);
+            let reach = moment.reach(holding, equity);
+            let (kept, added) = parts(holding, reach);
             if added > 0.0 {
+                is_out_of_reach = reach != weight * equity;
                 weight = ((kept + share * added) / equity).copysign(weight) + 0.0;
                 holding.lacks_capital = true;
             }
         }
-        account.fill(holding, weight * equity);
-        holding.held = weight;
+        account.fill(holding, weight, equity, moment.room(holding, equity));
+        holding.is_unfinished |= is_out_of_reach;
     }
     account.capital_freed = false;
     true
@@ -91,13 +108,22 @@ fn resume_orders(account: &Account, holdings: &mut [Holding], moment: Moment) {
 }
 
 /// How much of what the orders add can be paid for. It is all, unless a holding that should be
-/// traded cannot be: then the sizes of all holdings together may not exceed the equity.
-fn affordable_share(holdings: &mut [Holding], moment: Moment, time: Time, equity: f64) -> f64 {
-    let (mut free, mut wanted, mut is_tied_up) = (equity, 0.0, false);
+/// traded cannot be: then the sizes of all holdings together may not exceed `leverage` × the equity.
+fn affordable_share(
+    holdings: &mut [Holding],
+    moment: Moment,
+    time: Time,
+    equity: f64,
+    leverage: f64,
+) -> f64 {
+    let (mut free, mut wanted, mut is_tied_up) = (leverage * equity, 0.0, false);
     for holding in holdings {
         if moment.fills(holding) {
-            let (kept, added) = parts(holding, equity);
+            let (reach, aim) = (moment.reach(holding, equity), holding.target * equity);
+            let (kept, added) = parts(holding, reach);
             (free, wanted) = (free - kept, wanted + added);
+            holding.ties_up_capital = (reach - aim) * reach > 0.0;
+            is_tied_up |= holding.ties_up_capital;
         } else if holding.shares != 0.0 {
             let grown = holding.gain_unknown_at(time) * holding.shares.signum();
             free -= holding.exposure().abs() - grown;
@@ -112,9 +138,10 @@ fn affordable_share(holdings: &mut [Holding], moment: Moment, time: Time, equity
     }
 }
 
-/// Of the value that an order asks for, the part that is held already and the part to be added.
-fn parts(holding: &Holding, equity: f64) -> (f64, f64) {
-    let wanted = holding.target.abs() * equity;
-    let kept = (holding.exposure() * holding.target.signum()).clamp(0.0, wanted);
-    (kept, wanted - kept)
+/// Of the value that an order can `reach`, the part that is held already and the part to be added.
+fn parts(holding: &Holding, reach: f64) -> (f64, f64) {
+    let kept = (holding.exposure() * reach.signum())
+        .max(0.0)
+        .min(reach.abs());
+    (kept, reach.abs() - kept)
 }

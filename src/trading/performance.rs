@@ -24,9 +24,17 @@ impl Year {
     }
 
     /// The yearly ratio of a bar's mean return, less the risk-free rate, to a bar's risk.
-    pub(super) fn reward(self, mean: f64, risk: f64) -> f64 {
+    pub fn reward(self, mean: f64, risk: f64) -> f64 {
         ratio(mean - self.risk_free_per_bar(), risk) * self.periods.sqrt()
     }
+}
+
+/// The mean of the yearly rates that hold from each close of a curve to the next.
+pub fn mean_rate(rates: &[f64]) -> f64 {
+    rates.split_last().map_or(
+        0.0,
+        |(_, earned)| if earned.is_empty() { 0.0 } else { mean(earned) },
+    )
 }
 
 /// NaN unless there is something to divide by.

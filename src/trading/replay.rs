@@ -9,13 +9,14 @@ use crate::table::{Harshness, Time};
 pub const FINANCING_RATE: f64 = 0.03;
 
 /// The markets add the measured spread, and [`Replayed`] the financing.
-pub fn harsher(terms: Terms) -> Terms {
+pub fn harsher(terms: Terms<'_>) -> Terms<'_> {
     Terms {
         fill: match terms.fill {
             Fill::Close => Fill::NextOpen,
             later => later,
         },
         stops_at_close: true,
+        keeps_journal: false,
         suspect_bars: SuspectBars::NoGain,
         ..terms
     }

@@ -83,12 +83,12 @@ def long_short_with_commission():
     return result
 
 
-def stops(wanted, direction):
+def stops(wanted, direction, **levels):
     entries = wanted & ~wanted.shift(1, fill_value=False)
     portfolio = vbt.Portfolio.from_signals(
         close["A"], entries, ~wanted, direction=direction, init_cash=1.0,
         open=open_["A"], high=high["A"], low=low["A"], slippage=0.001,
-        sl_stop=0.02, tp_stop=0.03, stop_entry_price="fillprice", stop_exit_price="stopmarket",
+        stop_entry_price="fillprice", stop_exit_price="stopmarket", **levels,
     )  # fmt: skip
     return summary(portfolio)
 
@@ -101,6 +101,30 @@ def best_two():
         group_by=True, cash_sharing=True, call_seq="auto", init_cash=1.0,
     )  # fmt: skip
     return summary(portfolio)
+
+
+def weighted(scale, most_shares=np.inf):
+    """Each score times `scale` is a weight, long or short."""
+    weights, opens, equity = scale * score.to_numpy(), open_.to_numpy(), [1.0]
+
+    def order(c):
+        if c.i == 0:
+            return nb.order_nothing_nb()
+        if c.call_idx == 0:
+            equity[0] = c.cash_now + c.last_position @ opens[c.i] - RESERVE
+        price = opens[c.i, c.col]
+        shares = weights[c.i - 1, c.col] * equity[0] / price
+        return nb.order_nb(shares - c.position_now, price, fees=0.002, max_size=most_shares)
+
+    portfolio = vbt.Portfolio.from_order_func(
+        close, order, init_cash=1 + RESERVE, group_by=True, cash_sharing=True, use_numba=False
+    )
+    result = summary(portfolio, RESERVE)
+    result["metrics"]["costs"] = portfolio.orders.fees.sum()
+    result["orders"] = int(portfolio.orders.count())
+    held = (portfolio.assets() * close).div(portfolio.value() - RESERVE, axis=0)
+    result["held"] = held["C"].round(12).tolist()
+    return result
 
 
 def luck():
@@ -140,12 +164,19 @@ def explore():
     }
 
 
+ranges = (high["A"] - low["A"]) / close["A"]
 tables = {"open": open_, "high": high, "low": low, "close": close, "score": score}
 reference = {
     "bars": {s: {name: table[s].tolist() for name, table in tables.items()} for s in SYMBOLS},
     "long_short": long_short_with_commission(),
-    "long_stops": stops(score["A"] >= 0, "longonly"),
-    "short_stops": stops(score["A"] < 0, "shortonly"),
+    "long_stops": stops(score["A"] >= 0, "longonly", sl_stop=0.02, tp_stop=0.03),
+    "short_stops": stops(score["A"] < 0, "shortonly", sl_stop=0.02, tp_stop=0.03),
+    "long_trailing": stops(score["A"] >= 0, "longonly", sl_stop=0.03, sl_trail=True),
+    "short_trailing": stops(score["A"] < 0, "shortonly", sl_stop=0.03, sl_trail=True),
+    "formula_stops": stops(score["A"] >= 0, "longonly", sl_stop=ranges, tp_stop=2 * ranges),
+    "levered": weighted(1.0),
+    # Small enough that no purchase has to wait for a sale, which vectorbt would not do.
+    "limited": weighted(0.25, most_shares=0.0005),
     "best_two": best_two(),
     "luck": luck(),
     "explore": explore(),

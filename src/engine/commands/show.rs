@@ -189,6 +189,7 @@ async fn result_table(
     runtime.wanted = WantedDetails {
         steps: steps.iter().map(|step| step.key).collect(),
         everywhere: true,
+        table: selection.table.clone(),
     };
     let outputs = Outputs::of(runtime, &steps).await?;
     for evaluator in steps.iter().filter(|step| step.is_evaluator()) {

@@ -75,7 +75,14 @@ pub async fn evaluate(
         wire(&ports, step.traits.streams),
         step.is_pooled(),
     );
-    let operation = ("evaluator", step.declared.key, pooled, port_names(&ports));
+    let tables = at.runtime.tables(step);
+    let operation = (
+        "evaluator",
+        step.declared.key,
+        pooled,
+        port_names(&ports),
+        tables.clone(),
+    );
     let task = Task::new(
         at.origin(step),
         operation,
@@ -84,7 +91,7 @@ pub async fn evaluate(
             let Work::Evaluator(evaluator) = node.work() else {
                 unreachable!("the step is an evaluator")
             };
-            context.pooled = pooled;
+            (context.pooled, context.tables) = (pooled, tables.clone());
             Ok(Output::Panel(evaluator.evaluate(&wire(inputs), context)?))
         },
     );
@@ -107,7 +114,8 @@ pub async fn conclude(runtime: &Runtime, step: &Arc<Step>, outputs: &Outputs) ->
         return Err(Halt::Skipped);
     }
     let (node, pooled) = (step.declared.node.clone(), step.is_pooled());
-    let operation = ("conclude", step.declared.key, pooled);
+    let tables = runtime.tables(step);
+    let operation = ("conclude", step.declared.key, pooled, tables.clone());
     let task = Task::new(
         Origin::new(step.name(), &Group::All),
         operation,
@@ -116,7 +124,7 @@ pub async fn conclude(runtime: &Runtime, step: &Arc<Step>, outputs: &Outputs) ->
             let Work::Evaluator(evaluator) = node.work() else {
                 unreachable!("the step is an evaluator")
             };
-            context.pooled = pooled;
+            (context.pooled, context.tables) = (pooled, tables.clone());
             evaluator.conclude(&unify(evaluated.iter().map(|panel| panel.panel())), context)?;
             Ok(Output::Bytes(Default::default()))
         },

@@ -6,7 +6,7 @@ mod explore;
 mod factors;
 mod portfolio;
 
-pub use backtest::{Backtest, HELD, METRICS};
+pub use backtest::{Backtest, Book, BookEntry, HELD, METRICS};
 
 use super::Kind;
 
@@ -30,6 +30,8 @@ pub const KINDS: &[Kind] = &[
             "{input: model, fill: close, min_confidence: 0.52, rebalance: 5, benchmark: prices}",
             "{input: model, positions: top, top: 2, rebalance: 1mo, weights: score, fill: next_close, slippage_bps: auto}",
             "{input: model, positions: top, top: 2, bottom: 1, replace: 1, weights: inverse_volatility}",
+            "{input: model, positions: top, top: 50%, trailing_stop: '3 * atr(high, low, close) / close', max_hold: 10}",
+            "{input: model, positions: weights, capital: 1000000, max_participation: 0.1, impact: 1, price_limit: 0.1}",
         ],
     ),
     Kind::of::<factors::Factors>(

@@ -7,7 +7,9 @@ use serde::Serialize;
 
 use super::LeaderboardRow;
 use crate::table::{Buffer, Curve, Time};
-use crate::trading::performance::{Year, benchmark_metrics, curve_metrics, relative_metrics};
+use crate::trading::performance::{
+    Year, benchmark_metrics, curve_metrics, mean_rate, relative_metrics,
+};
 
 /// A stretch of bars.
 #[derive(Clone, Debug, Serialize)]
@@ -119,7 +121,12 @@ fn cut(curve: &Curve, bars: &[usize]) -> Curve {
         replay.equity = rebased(&replay.equity);
     }
     evidence.equal_weights = evidence.equal_weights.as_ref().map(rebased);
+    evidence.risk_free = evidence.risk_free.map(|rates| rates.take(bars));
     Curve {
+        risk_free: evidence
+            .risk_free
+            .as_deref()
+            .map_or(curve.risk_free, mean_rate),
         time: curve.time.take(bars),
         equity: rebased(&curve.equity),
         benchmark: rebased(&curve.benchmark),

@@ -24,6 +24,7 @@ pub struct StoredCurve {
     named_benchmark: Option<StoredBenchmark>,
     equal_weights: Option<String>,
     replay: Option<StoredReplay>,
+    risk_free_rates: Option<String>,
     #[serde(default)]
     survivors: bool,
 }
@@ -67,6 +68,7 @@ impl StoredCurve {
                     .map(|&(term, loss)| (term, Number::new(loss)))
                     .collect(),
             }),
+            risk_free_rates: evidence.risk_free.as_ref().map(|rates| keep(arrays, rates)),
             survivors: evidence.survivors,
         }
     }
@@ -77,6 +79,7 @@ impl StoredCurve {
             .into_iter()
             .chain(named.flat_map(|named| [&named.shared, &named.buy_and_hold]))
             .chain(&self.equal_weights)
+            .chain(&self.risk_free_rates)
             .chain(self.replay.iter().map(|replay| &replay.equity))
             .map(String::as_str)
     }
@@ -111,6 +114,7 @@ impl StoredCurve {
                 named_benchmark: self.named_benchmark.map(named).transpose()?,
                 equal_weights: self.equal_weights.map(values).transpose()?,
                 replay: self.replay.map(replay).transpose()?,
+                risk_free: self.risk_free_rates.map(values).transpose()?,
                 survivors: self.survivors,
             },
         })

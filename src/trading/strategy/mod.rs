@@ -4,11 +4,15 @@ mod follow;
 mod hold;
 mod rank;
 mod schedule;
+mod shared;
+mod weigh;
 
 pub use follow::Follow;
 pub use hold::Hold;
-pub use rank::{Rank, Selection, Weighting};
+pub use rank::{Places, Rank, Selection, Weighting};
 pub use schedule::{Schedule, rebalances};
+pub use shared::Shared;
+pub use weigh::Weigh;
 
 use super::Holding;
 use super::market::side_of;
@@ -20,6 +24,11 @@ pub const LONGEST_CLOSURE: Time = 4 * DAY;
 pub trait Strategy {
     /// Sets the holdings' targets at the close of the account's bar number `step`.
     fn decide(&mut self, step: usize, now: Time, holdings: &mut [Holding]);
+
+    /// The multiple of the equity that its latest decision means to hold, and at least 1.
+    fn leverage(&self) -> f64 {
+        1.0
+    }
 }
 
 impl Holding<'_> {

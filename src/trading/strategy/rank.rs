@@ -1,19 +1,40 @@
-//! One account that buys the symbols with the best scores and sells the worst short.
+//! Buys the symbols with the best scores and sells the worst short.
 
 use rand::RngExt as _;
 
-use super::{Holding, Strategy, Time};
+use super::shared::Choose;
+use super::{Holding, Time};
 use crate::numeric::{rng, stats};
-use crate::trading::holding::closing_time;
+use crate::trading::market::in_phase;
 use crate::trading::performance::returns;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Selection {
-    pub top: usize,
-    pub bottom: usize,
+    pub top: Places,
+    pub bottom: Places,
     pub weighting: Weighting,
     /// The most holdings on each side that one decision swaps for better ones.
     pub replace: usize,
+}
+
+/// How many symbols one side holds.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Places {
+    Count(usize),
+    /// Of the symbols that have a score at a decision.
+    Share(f64),
+}
+
+impl Places {
+    pub const NONE: Self = Places::Count(0);
+
+    /// A share is rounded to the nearest count, and is at least one symbol.
+    pub fn among(self, symbols: usize) -> usize {
+        match self {
+            Places::Count(count) => count,
+            Places::Share(share) => ((share * symbols as f64).round() as usize).max(1),
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -27,13 +48,14 @@ pub enum Weighting {
 /// What is known of one symbol.
 struct Candidate<'a> {
     scores: &'a [f64],
+    /// Also present where a symbol has a score, but takes no side.
+    all_scores: &'a [f64],
     filter: Option<&'a [i8]>,
     closes: &'a [f64],
     /// Drawn from the seed and its name, to break ties.
     lot: u64,
-    /// The side of the place that it has in the selection, and its weight there.
+    /// The side of the place that it has in the selection.
     side: i8,
-    weight: f64,
 }
 
 /// A symbol's claim to a place, at one decision.
@@ -46,8 +68,9 @@ struct Claim {
 }
 
 pub struct Rank<'a> {
+    phases: &'a [(Time, Selection)],
+    /// Of the latest decision.
     selection: Selection,
-    rebalances: Option<&'a [bool]>,
     seed: u64,
     candidates: Vec<Candidate<'a>>,
     /// Only a positive score is bought and only a negative one sold, as a rule means them.
@@ -57,11 +80,11 @@ pub struct Rank<'a> {
 }
 
 impl<'a> Rank<'a> {
-    /// Without `rebalances`, it decides on every bar and trades when the weights change.
-    pub fn new(selection: Selection, rebalances: Option<&'a [bool]>, seed: u64) -> Self {
+    /// Each selection holds for the decisions that are known after its time.
+    pub fn new(phases: &'a [(Time, Selection)], seed: u64) -> Self {
         Self {
-            selection,
-            rebalances,
+            phases,
+            selection: phases[0].1,
             seed,
             candidates: Vec::new(),
             keeps_sides: false,
@@ -74,30 +97,32 @@ impl<'a> Rank<'a> {
     pub fn add(
         &mut self,
         symbol: &str,
-        scores: &'a [f64],
+        [scores, all_scores]: [&'a [f64]; 2],
         filter: Option<&'a [i8]>,
         closes: &'a [f64],
     ) {
         let draw = |lot: u64, byte: u8| rng(lot, byte.into()).random();
         self.candidates.push(Candidate {
             scores,
+            all_scores,
             filter,
             closes,
             lot: symbol.bytes().fold(self.seed, draw),
             side: 0,
-            weight: 0.0,
         });
     }
 
     /// The side and weight of every market, from the bars that are `known`.
-    fn choose(&mut self, now: Time, known: Time, holdings: &[Holding]) -> Vec<(i8, f64)> {
-        let Selection { top, bottom, .. } = self.selection;
+    fn select(&mut self, now: Time, known: Time, holdings: &[Holding]) -> Vec<(i8, f64)> {
+        let mut symbols = 0;
         let scored = |(market, holding): (usize, &Holding)| {
             let row = holding.known_row(now, known)?;
+            symbols += usize::from(self.candidates[market].all_scores[row].is_finite());
             let merit = self.candidates[market].scores[row];
             merit.is_finite().then_some(Claim { merit, market, row })
         };
         let scored: Vec<Claim> = holdings.iter().enumerate().filter_map(scored).collect();
+        let [top, bottom] = [self.selection.top, self.selection.bottom].map(|n| n.among(symbols));
         // Too few symbols are shared between the sides, so that none is on both.
         let longs = top.min((scored.len() * top).div_ceil(top + bottom));
         let (longs, shorts) = match self.keeps_sides {
@@ -220,33 +245,13 @@ fn dividing_score(picks: &[Vec<Claim>; 2]) -> f64 {
     }
 }
 
-impl Strategy for Rank<'_> {
-    fn decide(&mut self, step: usize, now: Time, holdings: &mut [Holding]) {
-        let (due, known) = (self.rebalances.map(|due| due[step]), closing_time(holdings));
-        if due == Some(true) {
-            holdings.iter_mut().for_each(|holding| holding.stopped = 0);
+impl Choose for Rank<'_> {
+    fn choose(&mut self, now: Time, known: Time, holdings: &[Holding]) -> Vec<f64> {
+        self.selection = in_phase(self.phases, known);
+        let chosen = self.select(now, known, holdings);
+        for (candidate, (side, _)) in self.candidates.iter_mut().zip(&chosen) {
+            candidate.side = *side;
         }
-        let mut trades = false;
-        if due != Some(false) {
-            let chosen = self.choose(now, known, holdings);
-            let mut pairs = self.candidates.iter().zip(&chosen);
-            // Resizing only the changed holdings would let the others' drift build up leverage.
-            trades = due.is_some() || pairs.any(|(old, new)| old.weight != new.1);
-            for (candidate, new) in self.candidates.iter_mut().zip(chosen) {
-                (candidate.side, candidate.weight) = new;
-            }
-        }
-        for (candidate, holding) in self.candidates.iter().zip(holdings) {
-            holding.awaits_target |= trades;
-            // Where bars overlap, one that opened before this decision was known cannot act on it.
-            let next = || holding.market.time.get(holding.seen);
-            if holding.awaits_target
-                && (holding.trading || next().is_none_or(|&next| next >= known))
-            {
-                holding.aim(candidate.weight);
-                holding.resize = holding.target != 0.0;
-                holding.awaits_target = false;
-            }
-        }
+        chosen.into_iter().map(|(_, weight)| weight).collect()
     }
 }

@@ -87,7 +87,10 @@ fn a_decision_fills_at_the_next_open_and_shares_are_then_held() {
     let result = backtest("positions: long_short, cost_bps: 0", &inputs);
     assert_near(result.equity(), &[1.0, 1.2, 1.4, 3.0]);
     assert_near(result.column("A", "position"), &[-1.0, -1.0, 1.0, -1.0]);
-    assert_near(result.column("A", "held"), &[0.0, -1.0, -1.0, 1.0]);
+    assert_near(
+        result.column("A", "held"),
+        &[0.0, -0.8 / 1.2, -0.6 / 1.4, 1.0],
+    );
     assert_eq!(result.texts("trades", "exit"), ["signal", "open"]);
     assert_eq!(
         result.texts("trades", "entry_time"),

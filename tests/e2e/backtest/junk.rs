@@ -61,7 +61,7 @@ fn a_holding_that_cannot_be_sold_ties_up_its_capital() {
     );
     assert_near(
         result.column("D", "held"),
-        &[0.0, 0.0, 0.25, 0.25, 0.5, 0.5],
+        &[0.0, 0.0, 0.25, 0.25 / 1.125, 0.5, 0.5 / 1.05],
     );
     assert_near(&result.equity()[3..], &[1.125, 1.25, 1.25 * 1.05]);
 }

@@ -6,8 +6,8 @@ use proptest::test_runner::{Config, RngSeed};
 use quantdag::nodes::Inputs;
 use quantdag::nodes::results::Backtest;
 use quantdag::numeric::rng;
-use quantdag::table::Frame;
 use quantdag::table::time::DAY;
+use quantdag::table::{Column, Frame};
 
 use super::harness::*;
 
@@ -17,8 +17,13 @@ const SYMBOLS: [&str; 4] = ["A", "B", "C", "D"];
 /// Wild bars with missing prices and scores, holidays, a late listing and an early end. From the
 /// bar `cut` on, they come from the seed `future`.
 fn market(past: u64, cut: usize, future: u64) -> Vec<(Frame, Frame)> {
+    market_with(true, past, cut, future)
+}
+
+fn market_with(has_volume: bool, past: u64, cut: usize, future: u64) -> Vec<(Frame, Frame)> {
     let symbol = |(n, name): (usize, &&str)| {
         let (mut price, mut bars, mut score, mut rows) = (100.0, vec![], vec![], vec![]);
+        let mut volume = vec![];
         for row in 0..BARS {
             let stream = (n * BARS + row) as u64;
             let mut random = rng(if row < cut { past } else { future }, stream);
@@ -30,12 +35,15 @@ fn market(past: u64, cut: usize, future: u64) -> Vec<(Frame, Frame)> {
             let [o, h, l, c, s] = values.map(|v| if draw(0.0, 1.0) < 0.05 { NAN } else { v });
             bars.push([o, h, l, c]);
             score.push(s);
+            volume.push(draw(-100.0, 2000.0).max(0.0));
             let listed = [0..BARS, 0..BARS, 8..BARS, 0..25][n].contains(&row);
             if listed && (n == 0 || rng(!past, stream).random_bool(0.9)) {
                 rows.push(row);
             }
         }
-        let bars = candles(name, &bars);
+        let mut bars = candles(name, &bars);
+        bars.columns
+            .extend(has_volume.then(|| Column::new("volume", volume)));
         (bars.take(&rows), scores(&bars, &score).take(&rows))
     };
     SYMBOLS.iter().enumerate().map(symbol).collect()
@@ -48,17 +56,23 @@ fn settings() -> impl Strategy<Value = String> {
         "positions: top, top: 2",
         "positions: top, top: 2, bottom: 1, weights: score, borrow_rate: 0.5",
         "positions: top, bottom: 2, replace: 1, weights: inverse_volatility",
+        "positions: top, top: 50%, bottom: 25%",
+        "positions: weights, borrow_rate: 0.5, risk_free: 0.2",
+        "positions: weights",
     ]);
     let fill = select(vec!["fill: close", "fill: next_open", "fill: next_close"]);
     let costs = select(vec![
         "cost_bps: 0",
         "cost_bps: 30",
         "cost_bps: 30, slippage_bps: 20",
+        "capital: 20000, max_participation: 0.05",
+        "capital: 20000, impact: 0.5, max_participation: 0.1, price_limit: 0.06",
     ]);
     let stops = select(vec![
         "",
         "stop_loss: 0.1,",
         "stop_loss: 0.2, take_profit: 0.15,",
+        "trailing_stop: (high - low) / close, max_hold: 4,",
     ]);
     let rebalance = select(vec!["", "rebalance: 3", "rebalance: 1w"]);
     (positions, fill, costs, stops, rebalance)
@@ -109,7 +123,7 @@ fn cash_and_holdings(result: &Evaluated, inputs: &Inputs, bars: &Frame, cost: f6
 
 proptest! {
     #![proptest_config(Config {
-        cases: 128,
+        cases: 192,
         rng_seed: RngSeed::Fixed(1),
         failure_persistence: None,
         ..Config::default()
@@ -117,7 +131,7 @@ proptest! {
 
     #[test]
     fn equity_is_cash_plus_holdings(seed: u64, stop in 0.05..1.0) {
-        let inputs = inputs(market(seed, BARS, 0).into_iter().take(1));
+        let inputs = inputs(market_with(false, seed, BARS, 0).into_iter().take(1));
         let yaml = format!("positions: long_short, cost_bps: 30, slippage_bps: 10, stop_loss: {stop}");
         let result = backtest(&yaml, &inputs);
         let frame = &result.panel.frames[0];
@@ -128,13 +142,27 @@ proptest! {
 
     #[test]
     fn trades_sum_to_the_profit_and_the_costs(seed: u64, yaml in settings()) {
-        let symbols = if yaml.contains("positions: top") { SYMBOLS.len() } else { 1 };
+        let symbols = if yaml.contains("positions: long") { 1 } else { SYMBOLS.len() };
         let result = backtest(&yaml, &inputs(market(seed, BARS, 0).into_iter().take(symbols)));
         let total = |column| result.numbers("trades", column).iter().sum::<f64>();
         let metrics = ["total_return", "costs", "trades"].map(|name| result.metric(name));
         let count = result.table("trades").rows.len() as f64;
         assert_near(&[total("profit"), total("costs"), count], &metrics);
         assert!(result.equity().iter().all(|&equity| equity >= 0.0));
+    }
+
+    #[test]
+    fn orders_sum_to_the_holdings(seed: u64, yaml in settings()) {
+        let result = backtest(&yaml, &inputs(market(seed, BARS, 0)));
+        let keys = |table| Vec::from_iter(result.texts(table, "symbol").into_iter().zip(result.texts(table, "time")));
+        let (ordered, sides, shares) = (keys("orders"), result.texts("orders", "side"), result.numbers("orders", "shares"));
+        let reasons = result.texts("orders", "reason");
+        for ((symbol, time), held) in keys("holdings").into_iter().zip(result.numbers("holdings", "shares")) {
+            // A delisting is dated to the last bar, after whose close it comes.
+            let counts = |&order: &usize| ordered[order].0 == symbol && ordered[order].1 <= time && reasons[order] != "delisted";
+            let bought = |order: usize| if sides[order] == "buy" { shares[order] } else { -shares[order] };
+            assert_near(&[(0..shares.len()).filter(counts).map(bought).sum()], &[held]);
+        }
     }
 
     #[test]

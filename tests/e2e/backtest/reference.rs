@@ -1,7 +1,7 @@
 //! Agreement with vectorbt, SciPy and pandas. `tests/reference/trading.py` made the numbers.
 
 use quantdag::nodes::Inputs;
-use quantdag::table::{Frame, Panel};
+use quantdag::table::{Column, Frame, Panel};
 use quantdag::trading::luck::{deflated_sharpe, expected_best_sharpe, overfitting_probability};
 use quantdag::trading::performance::{Year, returns};
 use serde_json::Value;
@@ -63,15 +63,55 @@ fn long_and_short_with_commission_match_vectorbt() {
 
 #[test]
 fn stops_and_slippage_match_vectorbt() {
-    let yaml = "positions: long_short, fill: close, cost_bps: 0, slippage_bps: 10, \
-                stop_loss: 0.02, take_profit: 0.03";
     let only = |side: i8| {
         let wanted = |score: &f64| side * i8::from((*score >= 0.0) == (side > 0));
         let wanted: Vec<i8> = series("A", "score").iter().map(wanted).collect();
         inputs([(bars("A"), sides(&bars("A"), &wanted))])
     };
-    assert_agrees("long_stops", "metrics", yaml, &only(1));
-    assert_agrees("short_stops", "metrics", yaml, &only(-1));
+    let (fixed, trailing) = ("stop_loss: 0.02, take_profit: 0.03", "trailing_stop: 0.03");
+    let formulas = "stop_loss: (high - low) / close, take_profit: 2 * (high - low) / close";
+    for (case, side, stops) in [
+        ("long_stops", 1, fixed),
+        ("short_stops", -1, fixed),
+        ("long_trailing", 1, trailing),
+        ("short_trailing", -1, trailing),
+        ("formula_stops", 1, formulas),
+    ] {
+        let terms = "positions: long_short, fill: close, cost_bps: 0, slippage_bps: 10";
+        assert_agrees(case, "metrics", &format!("{terms}, {stops}"), &only(side));
+    }
+}
+
+#[test]
+fn weights_and_a_limit_on_size_match_vectorbt() {
+    let weighted = |symbol, scale: f64| {
+        let mut bars = bars(symbol);
+        bars.columns
+            .push(Column::new("volume", vec![5000.0; bars.len()]));
+        let weights = Vec::from_iter(series(symbol, "score").iter().map(|score| scale * score));
+        (bars.clone(), scores(&bars, &weights))
+    };
+    // vectorbt charges nothing for borrowed cash.
+    let terms = "positions: weights, cost_bps: 20, slippage_bps: 0, capital: 1000000";
+    for (case, scale, limit) in [
+        ("levered", 1.0, ""),
+        ("limited", 0.25, "max_participation: 0.1"),
+    ] {
+        let inputs = inputs(SYMBOLS.map(|symbol| weighted(symbol, scale)));
+        let (result, expected) = (
+            backtest(&format!("{terms}, {limit}"), &inputs),
+            &reference()[case],
+        );
+        assert_near(result.equity(), &numbers(&expected["equity"]));
+        assert_near(result.column("C", "held"), &numbers(&expected["held"]));
+        assert_eq!(result.table("orders").rows.len(), expected["orders"]);
+        for name in ["costs", "trades", "win_rate", "profit_factor"] {
+            assert_near(
+                &[result.metric(name)],
+                &[expected["metrics"][name].as_f64().unwrap()],
+            );
+        }
+    }
 }
 
 #[test]

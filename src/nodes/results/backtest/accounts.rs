@@ -1,19 +1,25 @@
-//! Runs the accounts and what they are judged against, and lays out each symbol's part.
+//! Runs the accounts, and what they are judged against.
 
 use anyhow::Result;
 use rayon::prelude::*;
 
 use super::Backtest;
 use super::benchmark::hold;
-use super::ledger::{Ledger, Series, SeriesSet};
-use super::listing::Listing;
+use super::layout::Traded;
+use super::ledger::{Series, SeriesSet};
+use super::phases::Phases;
+use super::settings::Positions;
 use super::signals::{Opening, Signals};
 use crate::nodes::Inputs;
-use crate::table::{Buffer, Findings, Frame, Harshness, Index, clock};
+use crate::table::{Findings, Frame, Index, Panel, clock};
 use crate::trading::ledger::{self, Statement};
-use crate::trading::replay::{self, Replayed};
-use crate::trading::strategy::{Follow, Rank, Schedule, rebalances};
-use crate::trading::{Fill, Market, SuspectBars, Terms, Trade};
+use crate::trading::strategy::{
+    Follow, LONGEST_CLOSURE, Places, Rank, Schedule, Shared, Weigh, rebalances,
+};
+use crate::trading::{Market, Terms};
+
+/// Weights that add up to more are probably scores that nobody meant as weights.
+const HIGH_LEVERAGE: f64 = 5.0;
 
 /// What a backtest is run for.
 #[derive(Clone, Copy, PartialEq)]
@@ -22,22 +28,17 @@ pub enum Purpose {
     /// open at the first row of `input`, with or without a prediction.
     Trial,
     /// A verdict, which needs equal weights and the replay too. The seed breaks ties.
-    Verdict { seed: u64 },
-}
-
-/// One symbol's part of an account.
-pub struct Traded {
-    pub ledger: Ledger,
-    /// The ledger's rows, after those that come before the first prediction.
-    pub index: Index,
-    pub trades: Vec<Trade>,
+    Verdict { seed: u64, keeps_journal: bool },
 }
 
 /// The symbols of one account, on the union of their stamps.
-struct Account<'a> {
-    signals: &'a [Signals],
-    timeline: &'a Index,
-    rebalances: Option<Vec<bool>>,
+pub struct Account<'a> {
+    pub signals: &'a [Signals],
+    pub timeline: &'a Index,
+    pub rebalances: Option<Vec<bool>>,
+    pub phases: &'a Phases<'a>,
+    /// Those on which the strategy trades.
+    pub terms: Terms<'a>,
     seed: u64,
 }
 
@@ -48,51 +49,90 @@ impl Backtest {
         purpose: Purpose,
         findings: &mut Findings,
     ) -> Result<Vec<Traded>> {
-        let frames = &inputs.input().frames;
-        let size = if self.shares_account() {
-            frames.len().max(1)
-        } else {
-            1
+        let (frames, phases) = (&inputs.input().frames, Phases::new(self, inputs.changes())?);
+        let opening = match purpose {
+            Purpose::Trial => Opening::FirstRow,
+            Purpose::Verdict { .. } => Opening::FirstPrediction,
         };
-        let account = |frames: &[Frame], findings: &mut Findings| {
-            self.account(frames, inputs, purpose, findings)
+        let is_delisted = ends_early(inputs.input());
+        let signals = |frame: &Frame, findings: &mut Findings| {
+            let mut own = self.signals(frame, inputs, &phases, opening, findings)?;
+            let listing = &mut own.listing;
+            let bars = inputs.port("prices").get(&own.symbol).map_or(0, Frame::len);
+            listing.is_delisted =
+                self.delisting_return.is_some() && listing.rows.end == bars && is_delisted(frame);
+            listing.funding = self.funding(&own.symbol, &listing.index, inputs, findings)?;
+            Ok(own)
         };
-        let accounts = each(
-            &Vec::from_iter(frames.chunks(size)),
-            findings,
-            |frames, findings| account(frames, findings),
-        )?;
+        if self.shares_account() && !frames.is_empty() {
+            let signals = each(frames, findings, signals)?;
+            return self.account(signals, inputs, &phases, purpose, findings);
+        }
+        let accounts = each(frames, findings, |frame, findings| {
+            self.account(
+                vec![signals(frame, findings)?],
+                inputs,
+                &phases,
+                purpose,
+                findings,
+            )
+        })?;
         Ok(accounts.into_iter().flatten().collect())
     }
 
     fn account(
         &self,
-        predictions: &[Frame],
+        signals: Vec<Signals>,
         inputs: &Inputs,
+        phases: &Phases,
         purpose: Purpose,
         findings: &mut Findings,
     ) -> Result<Vec<Traded>> {
-        let (opening, seed) = match purpose {
-            Purpose::Trial => (Opening::FirstRow, 0),
-            Purpose::Verdict { seed } => (Opening::FirstPrediction, seed),
+        let (seed, keeps_journal) = match purpose {
+            Purpose::Trial => (0, false),
+            Purpose::Verdict {
+                seed,
+                keeps_journal,
+            } => (seed, keeps_journal),
         };
-        let signals = each(predictions, findings, |frame, findings| {
-            self.signals(frame, inputs, opening, findings)
-        })?;
-        let listings: Vec<&Listing> = signals.iter().map(|own| &own.listing).collect();
+        let listings = Vec::from_iter(signals.iter().map(|own| &own.listing));
         let timeline = clock::timeline(&Vec::from_iter(listings.iter().map(|l| &l.index)));
-        if let Some(every) = self.rebalance {
-            every.ensure_covers_a_bar("rebalance", &timeline)?;
+        for settings in phases.all() {
+            for (parameter, length) in [
+                ("rebalance", settings.rebalance),
+                ("max_hold", settings.max_hold),
+            ] {
+                length.map_or(Ok(()), |length| {
+                    length.ensure_covers_a_bar(parameter, &timeline)
+                })?;
+            }
+        }
+        let rates = self.risk_free_rates(&timeline, inputs, findings)?;
+        let mut max_hold = phases.map(|settings| settings.max_hold);
+        if max_hold.iter().all(|phase| phase.1.is_none()) {
+            max_hold.clear();
         }
         let account = Account {
             signals: &signals,
             timeline: &timeline,
-            rebalances: self.rebalances(&timeline),
+            rebalances: decisions(&signals, &timeline).or_else(|| schedule(phases, &timeline)),
+            phases,
+            terms: Terms {
+                // No other account borrows more than its commission.
+                interest: rates
+                    .as_deref()
+                    .filter(|_| self.positions == Positions::Weights),
+                max_hold: &max_hold,
+                ..self.terms()
+            },
             seed,
         };
-        let markets: Vec<Market> = listings.iter().map(|listing| listing.market()).collect();
-        let (statement, ties) = self.run(&account, &markets, self.terms());
-        self.warn(signals.len(), ties, findings);
+        let markets = self.markets(&account, self.capital.unwrap_or(1.0));
+        let terms = Terms {
+            keeps_journal,
+            ..account.terms
+        };
+        let statement = self.run(&account, &markets, terms, findings);
 
         let mut series = SeriesSet::default();
         let held = hold(&listings, &timeline, self.terms(), Schedule::OnChange);
@@ -105,9 +145,13 @@ impl Backtest {
             benchmark_symbol = named.symbol;
         }
         if purpose != Purpose::Trial {
-            let equal = self.equal_weights(&account, &listings, &series[Series::BuyAndHold]);
+            let equal = self.equal_weights(&account, &series[Series::BuyAndHold]);
             series.insert(Series::EqualWeights, equal);
-            self.replay(&account, &statement, &mut series);
+            self.replay(&account, &markets, &statement, &mut series);
+            self.resize(&account, &mut series);
+        }
+        if let Some(rates) = rates.filter(|_| inputs.optional("risk_free").is_some()) {
+            series.insert(Series::RiskFree, rates);
         }
         let mut traded = self.lay_out(signals, &timeline, statement, series);
         for own in &mut traded {
@@ -122,33 +166,65 @@ impl Backtest {
         self.rebalance.map(|every| rebalances(every, times))
     }
 
-    /// Also counts the decisions at which a place went by lot.
-    fn run(&self, account: &Account, markets: &[Market], terms: Terms) -> (Statement, usize) {
+    pub(super) fn run(
+        &self,
+        account: &Account,
+        markets: &[Market],
+        terms: Terms,
+        findings: &mut Findings,
+    ) -> Statement {
         let (time, rebalances) = (&account.timeline.time, account.rebalances.as_deref());
-        if self.shares_account() {
-            let mut rank = Rank::new(self.selection(), rebalances, account.seed);
-            rank.keeps_sides = account.signals.iter().any(|own| own.is_rule);
-            for own in account.signals {
-                let closes = own.listing.all_closes();
-                rank.add(
-                    &own.symbol,
-                    &own.candidate_score,
-                    own.filter.as_deref(),
-                    closes,
-                );
+        let signals = account.signals;
+        match self.positions {
+            Positions::LongFlat | Positions::LongShort => {
+                let mut follow = Follow {
+                    sides: &signals[0].sides,
+                    filter: signals[0].filter.as_deref(),
+                    rebalances,
+                };
+                ledger::run(time, markets, terms, &mut follow)
             }
-            return (ledger::run(time, markets, terms, &mut rank), rank.ties);
+            Positions::Top => {
+                let selections = account.phases.map(Backtest::selection);
+                let mut rank = Rank::new(&selections, account.seed);
+                rank.keeps_sides = signals.iter().any(|own| own.is_rule);
+                for own in signals {
+                    let (scores, closes) = (
+                        [&*own.candidate_score, &own.score],
+                        own.listing.all_closes(),
+                    );
+                    rank.add(&own.symbol, scores, own.filter.as_deref(), closes);
+                }
+                let mut shared = Shared::new(rank, markets.len(), rebalances);
+                let statement = ledger::run(time, markets, terms, &mut shared);
+                self.warn_of_places(signals.len(), shared.chooser.ties, findings);
+                statement
+            }
+            Positions::Weights => {
+                let mut weigh = Weigh::default();
+                for own in signals {
+                    weigh.add(
+                        &own.candidate_score,
+                        own.filter.as_deref(),
+                        own.decisions.as_deref(),
+                    );
+                }
+                let mut shared = Shared::new(weigh, markets.len(), rebalances);
+                let statement = ledger::run(time, markets, terms, &mut shared);
+                if shared.most_leverage > HIGH_LEVERAGE {
+                    findings.warn(format!(
+                        "the weights add up to as much as {:.1} times the equity, and no margin is ever called",
+                        shared.most_leverage
+                    ));
+                }
+                statement
+            }
         }
-        let mut follow = Follow {
-            sides: &account.signals[0].sides,
-            filter: account.signals[0].filter.as_deref(),
-            rebalances,
-        };
-        (ledger::run(time, markets, terms, &mut follow), 0)
     }
 
-    fn warn(&self, symbols: usize, ties: usize, findings: &mut Findings) {
-        let places = self.places();
+    fn warn_of_places(&self, symbols: usize, ties: usize, findings: &mut Findings) {
+        let count = |side: Places| side.among(0);
+        let places = count(self.selection().top) + count(self.selection().bottom);
         if places > symbols {
             findings.warn(format!(
                 "{places} holdings are wanted from {symbols} symbols"
@@ -159,118 +235,52 @@ impl Backtest {
             "ties decided the holdings at {n} decisions: of equal scores, the seed picked one",
         );
     }
+}
 
-    /// A symbol with an account of its own is just held; its weight is restored when the accounts
-    /// are summed.
-    fn equal_weights(
-        &self,
-        account: &Account,
-        listings: &[&Listing],
-        held: &Buffer<f64>,
-    ) -> Buffer<f64> {
-        let schedule = match &account.rebalances {
-            _ if listings.len() == 1 && !listings[0].has_suspect_bars() => return held.clone(),
-            _ if listings.len() == 1 => Schedule::OnChange,
-            Some(due) => Schedule::Steps(due),
-            None => Schedule::EveryBar,
-        };
-        let terms = Terms {
-            suspect_bars: SuspectBars::Ignore,
-            ..self.terms()
-        };
-        hold(listings, account.timeline, terms, schedule).into()
+/// Whether a symbol's rows end so long before the last of any that no holiday explains it.
+fn ends_early(all: &Panel) -> impl Fn(&Frame) -> bool + Sync {
+    let times = || all.frames.iter().map(|frame| &frame.index.time);
+    let start = times()
+        .filter_map(|time| time.first().copied())
+        .min()
+        .unwrap_or(0);
+    let end = times()
+        .filter_map(|time| time.last().copied())
+        .max()
+        .unwrap_or(0);
+    let slack = LONGEST_CLOSURE.min((end - start) / 10);
+    move |frame| {
+        frame
+            .index
+            .time
+            .last()
+            .is_some_and(|last| end - last > slack)
     }
+}
 
-    fn replay(&self, account: &Account, original: &Statement, series: &mut SeriesSet) {
-        let listings = account.signals.iter().map(|own| &own.listing);
-        let slippages = Vec::from_iter(listings.clone().map(Listing::harsher_slippage));
-        let markets = listings
-            .clone()
-            .zip(&slippages)
-            .map(|(listing, slippage)| Market {
-                slippage,
-                ..listing.market()
-            });
-        let terms = self.terms();
-        let differs = [
-            (Harshness::NextBar, terms.fill == Fill::Close),
-            (Harshness::Spread, self.slippage().fraction().is_some()),
-            (Harshness::StopsAtClose, terms.has_stops()),
-        ];
-        let rerun =
-            differs.iter().any(|term| term.1) || listings.clone().any(Listing::has_suspect_bars);
-        let harsher = rerun.then(|| {
-            self.run(account, &Vec::from_iter(markets), replay::harsher(terms))
-                .0
-        });
-        let replayed = Replayed {
-            timeline: &account.timeline.time,
-            original,
-            harsher: harsher.as_ref().unwrap_or(original),
-            financing_rate: self.financing_rate(),
-        };
-        series.insert(Series::Replay, replayed.equity());
-        let always = [(Harshness::SuspectBars, true), (Harshness::Financing, true)];
-        for (term, _) in differs.into_iter().chain(always).filter(|term| term.1) {
-            series.insert(Series::Loss(term), replayed.losses(term));
+/// A phase without a schedule, among others that have one, rebalances on every bar.
+fn schedule(phases: &Phases, timeline: &Index) -> Option<Vec<bool>> {
+    phases.all().find(|settings| settings.rebalance.is_some())?;
+    Some(phases.splice(timeline, |settings, steps| {
+        match settings.rebalances(&timeline.slice(0..steps.end)) {
+            Some(mut due) => due.split_off(steps.start),
+            None => vec![true; steps.len()],
+        }
+    }))
+}
+
+/// If the weights come with their own schedule: the first stamp, and those at which most symbols
+/// that have a bar have a new weight. One that missed such a stamp catches up alone.
+fn decisions(signals: &[Signals], timeline: &Index) -> Option<Vec<bool>> {
+    let mut votes = vec![0; timeline.len()];
+    for own in signals {
+        let steps = clock::steps(&own.listing.index.time, &timeline.time);
+        for (step, &is_new) in steps.zip(own.decisions.as_ref()?) {
+            votes[step] += if is_new { 1 } else { -1 };
         }
     }
-
-    /// `series` are on the account's `timeline`.
-    fn lay_out(
-        &self,
-        signals: Vec<Signals>,
-        timeline: &Index,
-        statement: Statement,
-        mut series: SeriesSet,
-    ) -> Vec<Traded> {
-        let flows = statement.flows.iter();
-        series.insert(Series::Equity, statement.equity);
-        series.insert(
-            Series::Costs,
-            Buffer::from_iter(flows.clone().map(|bar| bar.costs)),
-        );
-        series.insert(
-            Series::Traded,
-            Buffer::from_iter(flows.map(|bar| bar.traded)),
-        );
-        let mut trades = vec![Vec::new(); signals.len()];
-        match &mut trades[..] {
-            [only] => *only = statement.trades,
-            several => {
-                (statement.trades.iter()).for_each(|&trade| several[trade.market].push(trade))
-            }
-        }
-        let parts = signals.into_iter().zip(statement.weights).zip(trades);
-        let traded = parts.map(|((own, weights), trades)| {
-            let mut series = on_own_bars(&series, &own.listing.index, timeline);
-            let mut profit = vec![f64::NAN; own.listing.index.len()];
-            for trade in &trades {
-                profit[trade.entry_row] = trade.profit;
-            }
-            series.insert(Series::Position, weights.decided);
-            series.insert(Series::Held, weights.held);
-            series.insert(Series::Profit, profit);
-            series.insert(Series::Score, own.score);
-            series.insert(Series::Close, own.listing.closes());
-            if !self.shares_account() {
-                series.insert(Series::Slippage, own.listing.slippage);
-            }
-            let ledger = Ledger {
-                symbol: own.symbol,
-                index: own.listing.index,
-                series,
-                fold: own.fold,
-                benchmark_symbol: None,
-            };
-            Traded {
-                ledger,
-                index: own.index,
-                trades,
-            }
-        });
-        traded.collect()
-    }
+    let is_due = |(step, &votes): (usize, &i32)| step == 0 || votes > 0;
+    Some(votes.iter().enumerate().map(is_due).collect())
 }
 
 /// Works on each item, in parallel, and keeps the notes in the items' order.
@@ -293,15 +303,4 @@ fn each<T: Sync, R: Send>(
         Ok(value)
     };
     results.into_iter().map(keep).collect()
-}
-
-/// An account's series at one symbol's stamps, shared and not copied if it misses none in between.
-fn on_own_bars(series: &SeriesSet, own: &Index, timeline: &Index) -> SeriesSet {
-    let first = clock::steps(&own.time, &timeline.time).next().unwrap_or(0);
-    let run = first..first + own.len();
-    if timeline.time[run.clone()].last() == own.time.last() {
-        return series.map(|values| values.slice(run.clone()));
-    }
-    let steps: Vec<usize> = clock::steps(&own.time, &timeline.time).collect();
-    series.map(|values| values.take(&steps))
 }

@@ -14,7 +14,7 @@ pub fn hold(listings: &[&Listing], timeline: &Index, terms: Terms, schedule: Sch
     let markets: Vec<Market> = listings.iter().map(|listing| listing.market()).collect();
     let members = listings.iter().map(|l| l.index.member.as_deref()).collect();
     let mut hold = Hold { members, schedule };
-    ledger::run(&timeline.time, &markets, terms.without_stops(), &mut hold).equity
+    ledger::run(&timeline.time, &markets, terms, &mut hold).equity
 }
 
 /// Other bars, bought on the first date that they share with an account, at each of its closes.
@@ -86,6 +86,7 @@ impl Backtest {
         };
         let listings: Vec<Listing> = frames.iter().map(listing).collect::<Result<_>>()?;
         let mut terms = self.terms();
+        terms.delisting_return = 0.0;
         // A close is nearer to the next open than the next close is.
         let own_has_opens = !signals.iter().all(|own| own.listing.starts_without_opens());
         if terms.fill == Fill::NextOpen

@@ -37,7 +37,7 @@ impl Backtest {
         };
         Curve {
             clock: ledgers[0].index.clock,
-            time: track.time.clone(),
+            time: track.index.time.clone(),
             equity: series[Series::Equity].clone(),
             benchmark: series.get(Series::Benchmark).cloned().unwrap_or(own),
             periods_per_year: year.periods,
@@ -47,7 +47,8 @@ impl Backtest {
                 named_benchmark,
                 equal_weights: Some(series[Series::EqualWeights].clone()),
                 replay: Some(replay),
-                survivors: are_survivors(ledgers, &track.time),
+                risk_free: series.get(Series::RiskFree).cloned(),
+                survivors: are_survivors(ledgers, &track.index.time),
             },
         }
     }

@@ -8,8 +8,9 @@ use super::Backtest;
 use super::signals::{is_confident, is_graded};
 use crate::table::{Clock, Findings, Forecast, Frame, clock};
 
-/// The filter on `rows` of `bars`, and whether it is of those very bars.
+/// What a `port` reads, on `rows` of `bars`, and whether it is of those very bars.
 pub fn join(
+    port: &str,
     filter: &Frame,
     bars: &Frame,
     rows: Range<usize>,
@@ -32,31 +33,30 @@ pub fn join(
     }
     // One symbol's dates are its sessions, whichever file they come from. Times of day may not be.
     let same_source = same_symbol && (same_source || [own.clock, other.clock] == [Clock::Date; 2]);
-    let latest = clock::as_of(own, other, "filter", same_source)?;
+    let latest = clock::as_of(own, other, port, same_source)?;
     Ok((filter.gather(&index, &latest[rows]), false))
 }
 
 impl Backtest {
-    /// The side that may be entered on each of the `bars` rows of a joined filter.
+    /// The side that may be entered on each row of a joined filter, given that row's least confidence.
     pub(super) fn filter_sides(
         &self,
         filter: Option<&Frame>,
-        bars: usize,
-        min_confidence: Option<f64>,
+        min_confidence: &[Option<f64>],
         findings: &mut Findings,
     ) -> Result<Vec<i8>> {
-        let mut sides = vec![None; bars];
+        let mut sides = vec![None; min_confidence.len()];
         if let Some(forecasts) = filter.map(Forecast::all) {
             let forecast = match &forecasts[..] {
                 [only] => only,
                 several => self.traded(several).context("in `filter`")?,
             };
             ensure!(
-                min_confidence.is_none() || is_graded(forecast),
+                min_confidence.iter().all(Option::is_none) || is_graded(forecast),
                 "`min_confidence` has no effect: it needs a classifier's probabilities, in `input` or in `filter`"
             );
             for (row, side) in sides.iter_mut().enumerate() {
-                let confident = i8::from(is_confident(forecast, row, min_confidence));
+                let confident = i8::from(is_confident(forecast, row, min_confidence[row]));
                 *side = forecast.side(row).map(|side| side * confident);
             }
         }

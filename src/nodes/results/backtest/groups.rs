@@ -2,8 +2,10 @@
 
 use super::Backtest;
 use super::ledger::{self, Ledger};
+use super::settings::Positions;
+use crate::nodes::Context;
 use crate::numeric::stats::ranks;
-use crate::table::{Axis, Cell, Findings, Index, Plot, ResultTable, Series, Time, clock};
+use crate::table::{Axis, Cell, Index, Plot, Series, Time, clock};
 use crate::trading::LONGEST_GAP;
 use crate::trading::strategy::LONGEST_CLOSURE;
 
@@ -21,9 +23,9 @@ struct Member<'a> {
 }
 
 impl Backtest {
-    pub(super) fn stratify(&self, ledgers: &[Ledger], findings: &mut Findings) {
+    pub(super) fn stratify(&self, ledgers: &[Ledger], context: &mut Context) {
         let ledgers = Vec::from_iter(ledgers.iter().filter(|own| !own.index.is_empty()));
-        if ledgers.len() < 2 {
+        if ledgers.len() < 2 || self.positions == Positions::Weights {
             return;
         }
         let timeline = clock::timeline(&Vec::from_iter(ledgers.iter().map(|own| &own.index)));
@@ -31,13 +33,19 @@ impl Backtest {
         let earned = cumulative_returns(&ledgers, &timeline, self.rebalances(&timeline), groups);
         let names: Vec<String> = (1..=groups).map(|group| format!("group_{group}")).collect();
 
-        let mut table = ResultTable::new("groups", ["time".to_owned()].iter().chain(&names));
-        for (step, values) in earned.chunks(groups).enumerate() {
-            let time = Cell::time(&timeline, step);
+        let row = |(step, values): (usize, &[f64])| {
             let values = values.iter().map(|&value| Cell::from(value));
-            table.rows.push([time].into_iter().chain(values).collect());
-        }
-        findings.table(table);
+            [Cell::time(&timeline, step)]
+                .into_iter()
+                .chain(values)
+                .collect()
+        };
+        let columns = ["time"].into_iter().chain(names.iter().map(String::as_str));
+        context.table(
+            "groups",
+            columns,
+            earned.chunks(groups).enumerate().map(row),
+        );
 
         let line = |(group, name): (usize, &String)| {
             let point = |step: usize| [timeline.time[step] as f64, earned[step * groups + group]];
@@ -48,7 +56,9 @@ impl Backtest {
             y: "cumulative return before costs".to_owned(),
             series: names.iter().enumerate().map(line).collect(),
         };
-        findings.figure("Return by score group (group 1 scores lowest)", plot);
+        context
+            .findings
+            .figure("Return by score group (group 1 scores lowest)", plot);
     }
 }
 

@@ -5,7 +5,7 @@ use std::ops::{Index as At, Range};
 
 use crate::table::{Buffer, Column, FOLD, Frame, Harshness, Index, Panel, Role};
 
-/// The internal column with the weight held when each decision is taken.
+/// The internal column with the weight held when each decision is taken, as prices have moved it.
 pub const HELD: &str = "held";
 /// An internal column that says nothing but the symbol in its name, after this.
 const BENCHMARK_SYMBOL: &str = "benchmark of ";
@@ -18,6 +18,8 @@ pub enum Series {
     Held,
     /// Of the trade that was entered on the bar.
     Profit,
+    /// What the symbol added to an account that it shares with others.
+    Gain,
     Score,
     /// Missing where the symbol was not traded.
     Close,
@@ -34,21 +36,29 @@ pub enum Series {
     Replay,
     /// What a term of the replay took away, as a share of its equity a bar before.
     Loss(Harshness),
+    /// Yearly, if it comes from a table.
+    RiskFree,
+    /// The equity of the same account with 10 to this power times the capital.
+    Resized(i8),
 }
 
 impl Series {
     pub fn is_of_account(self) -> bool {
         use Series::*;
-        !matches!(self, Position | Held | Profit | Score | Close | Slippage)
+        !matches!(
+            self,
+            Position | Held | Profit | Gain | Score | Close | Slippage
+        )
     }
 }
 
 #[rustfmt::skip]
-const COLUMNS: [(Series, &str, Role); 19] = [
+const COLUMNS: [(Series, &str, Role); 25] = [
     (Series::Position, "position", Role::Value),
     (Series::Equity, "equity", Role::Value),
     (Series::Held, HELD, Role::Internal),
     (Series::Profit, "profit", Role::Internal),
+    (Series::Gain, "gain", Role::Internal),
     (Series::Score, "score", Role::Internal),
     (Series::Close, "close", Role::Internal),
     (Series::Slippage, "slippage", Role::Internal),
@@ -64,6 +74,11 @@ const COLUMNS: [(Series, &str, Role); 19] = [
     (Series::Loss(Harshness::StopsAtClose), "lost_to_stops", Role::Internal),
     (Series::Loss(Harshness::SuspectBars), "lost_to_suspect_bars", Role::Internal),
     (Series::Loss(Harshness::Financing), "lost_to_financing", Role::Internal),
+    (Series::RiskFree, "risk_free", Role::Internal),
+    (Series::Resized(-2), "at_a_hundredth", Role::Internal),
+    (Series::Resized(-1), "at_a_tenth", Role::Internal),
+    (Series::Resized(1), "at_ten_times", Role::Internal),
+    (Series::Resized(2), "at_a_hundred_times", Role::Internal),
 ];
 
 /// Series of one length. Which there are depends on the backtest's parameters alone.
@@ -172,7 +187,7 @@ impl Ledger {
         let is_evidence = |kind| {
             matches!(
                 kind,
-                Series::EqualWeights | Series::Replay | Series::Loss(_)
+                Series::EqualWeights | Series::Replay | Series::Loss(_) | Series::Resized(_)
             )
         };
         ledger.series.0.retain(|(kind, _)| !is_evidence(*kind));

@@ -1,75 +1,50 @@
 //! A stretch of one symbol's bars, in the form that the ledger reads.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use anyhow::Result;
 
+use super::quotes::Quotes;
 use super::settings::Slippage;
-use crate::table::{Buffer, Frame, Index, Quality, is_price};
+use crate::table::{Buffer, Frame, Index};
 use crate::trading::Market;
-use crate::trading::spread::{half_spreads, harsher_half_spreads};
-
-/// After this many traded bars in a row without an open, a symbol counts as having none.
-const BARS_WITHOUT_OPENS: usize = 5;
 
 pub struct Listing {
     pub index: Index,
-    /// The open, high, low and close from the symbol's first bar on, missing where nothing could
-    /// be traded at them.
-    prices: [Buffer<f64>; 4],
-    rows: Range<usize>,
+    quotes: Arc<Quotes>,
+    /// Among the symbol's bars.
+    pub rows: Range<usize>,
     pub slippage: Buffer<f64>,
     is_measured: bool,
-    /// From the first bar on, like the prices.
-    suspect: Vec<bool>,
-    lacks_opens: Vec<bool>,
-    /// The bars that had no volume.
-    pub untraded: usize,
+    /// See [`Market`] for both.
+    pub funding: Option<Vec<f64>>,
+    pub is_delisted: bool,
 }
 
 impl Listing {
     /// Only `close` is needed; any other column that `bars` lacks is missing throughout.
     pub fn new(bars: &Frame, rows: Range<usize>, slippage: Slippage) -> Result<Self> {
         bars.values("close")?;
-        let bars = bars.slice(0..rows.end);
-        let quality = Quality::of(&bars);
-        let prices = [
-            tradable(&bars, "open", &quality, |bar| bar.bad_open),
-            tradable(&bars, "high", &quality, |bar| bar.bad_high),
-            tradable(&bars, "low", &quality, |bar| bar.bad_low),
-            tradable(&bars, "close", &quality, |_| false),
-        ];
-        let mut without = BARS_WITHOUT_OPENS;
-        let lacks_opens = prices[0].iter().zip(prices[3].iter()).map(|(open, close)| {
-            without = if open.is_nan() {
-                without + usize::from(!close.is_nan())
-            } else {
-                0
-            };
-            without >= BARS_WITHOUT_OPENS
-        });
-        let mut listing = Self {
+        let quotes = Quotes::of(bars, rows.start);
+        Ok(Self {
             index: bars.index.slice(rows.clone()),
-            slippage: Buffer::default(),
+            slippage: match slippage.fraction() {
+                Some(stated) => vec![stated; rows.len()].into(),
+                None => quotes.half_spreads(rows.clone()),
+            },
             is_measured: slippage == Slippage::Auto,
-            suspect: quality.iter().map(|bar| bar.is_suspect()).collect(),
-            lacks_opens: Vec::from_iter(lacks_opens).split_off(rows.start),
-            untraded: quality[rows.clone()]
-                .iter()
-                .filter(|bar| bar.untraded)
-                .count(),
-            prices,
+            funding: None,
+            is_delisted: false,
+            quotes,
             rows,
-        };
-        listing.slippage = match slippage.fraction() {
-            Some(stated) => vec![stated; listing.rows.len()].into(),
-            None => listing.half_spreads().into(),
-        };
-        Ok(listing)
+        })
     }
 
+    /// As a baseline trades it: with no stops, and at any size.
     pub fn market(&self) -> Market<'_> {
-        let [open, high, low, close] = self.prices.each_ref().map(|all| &all[self.rows.clone()]);
+        let (quotes, rows) = (&self.quotes, || self.rows.clone());
+        let [open, high, low, close] = quotes.prices.each_ref().map(|all| &all[rows()]);
         Market {
             time: &self.index.time,
             known: &self.index.known,
@@ -78,67 +53,49 @@ impl Listing {
             low,
             close,
             slippage: &self.slippage,
-            suspect: &self.suspect[self.rows.clone()],
-            lacks_opens: &self.lacks_opens,
+            suspect: &quotes.suspect[rows()],
+            lacks_opens: &quotes.lacks_opens[rows()],
+            funding: self.funding.as_deref(),
+            is_delisted: self.is_delisted,
+            stops: None,
+            liquidity: None,
+            price_limits: None,
         }
     }
 
     pub fn closes(&self) -> Buffer<f64> {
-        self.prices[3].slice(self.rows.clone())
+        self.quotes.prices[3].slice(self.rows.clone())
     }
 
     /// The closes from the symbol's first bar on.
     pub fn all_closes(&self) -> &[f64] {
-        &self.prices[3]
+        &self.quotes.prices[3][..self.rows.end]
+    }
+
+    /// How many of its bars had no volume.
+    pub fn untraded(&self) -> usize {
+        let untraded = self.quotes.untraded[self.rows.clone()].iter();
+        untraded.filter(|&&untraded| untraded).count()
     }
 
     pub fn starts_without_opens(&self) -> bool {
-        self.lacks_opens.first() == Some(&true)
+        self.market().lacks_opens.first() == Some(&true)
     }
 
-    pub fn has_suspect_bars(&self) -> bool {
-        self.market().suspect.contains(&true)
+    /// Whether it has a move that a replay does not believe.
+    pub fn is_suspect(&self) -> bool {
+        self.is_delisted || self.market().suspect.contains(&true)
     }
 
-    /// The measured half-spread, or the stated slippage where that is more.
-    pub fn harsher_slippage(&self) -> Buffer<f64> {
+    /// The larger of the measured half-spread and the stated slippage, unless that changes nothing.
+    pub fn harsher_slippage(&self) -> Option<Buffer<f64>> {
         if self.is_measured {
-            return self.slippage.clone();
+            return None;
         }
-        let prices = self.prices.each_ref().map(|all| &**all);
-        let measured = harsher_half_spreads(prices, &self.suspect, self.rows.clone());
-        let pairs = measured.into_iter().zip(self.slippage.iter());
-        pairs
-            .map(|(measured, &stated)| measured.max(stated))
-            .collect()
-    }
-
-    fn half_spreads(&self) -> Vec<f64> {
-        half_spreads(
-            self.prices.each_ref().map(|all| &**all),
-            &self.suspect,
-            self.rows.clone(),
-        )
-    }
-}
-
-/// A column of prices, shared and not copied if all of them can be traded at.
-fn tradable(
-    bars: &Frame,
-    name: &str,
-    quality: &[Quality],
-    is_bad: impl Fn(&Quality) -> bool,
-) -> Buffer<f64> {
-    let Some(column) = bars.get(name) else {
-        return vec![f64::NAN; bars.len()].into();
-    };
-    let is_sound =
-        |(&price, bar): (&f64, &Quality)| is_price(price) && !bar.untraded && !is_bad(bar);
-    let pairs = column.values.iter().zip(quality);
-    match pairs.clone().all(is_sound) {
-        true => column.values.double().clone(),
-        false => pairs
-            .map(|pair| if is_sound(pair) { *pair.0 } else { f64::NAN })
-            .collect(),
+        let measured = self.quotes.harsher_half_spreads(self.rows.clone());
+        let pairs = || measured.iter().zip(self.slippage.iter());
+        let larger = |(measured, &stated): (&f64, &f64)| measured.max(stated);
+        let is_harsher = pairs().any(|(measured, stated)| measured > stated);
+        is_harsher.then(|| pairs().map(larger).collect())
     }
 }

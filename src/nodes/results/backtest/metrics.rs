@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use super::Backtest;
 use super::ledger::{Ledger, Series};
+use super::settings::RiskFree;
 use super::track::Track;
 use crate::numeric::stats::{mean, sum_by};
 use crate::table::Metrics;
@@ -25,7 +26,7 @@ pub const METRICS: &[(&str, bool, &str)] = &[
     ("trades", false, "Positions opened. Reversing one starts a new trade; resizing it does not."),
     ("turnover", false, "The value bought and sold in a year, as a multiple of equity."),
     ("exposure", false, "The share of bars that reach their close holding something."),
-    ("costs", false, "Commission, slippage and borrowing paid, as a share of the starting equity."),
+    ("costs", false, "Commission, slippage, impact, borrowing and funding paid, as a share of the starting equity."),
     ("benchmark_return", true, "The total return of buy and hold, with the same fill and costs. A named benchmark counts on the dates that both have."),
     ("benchmark_sharpe", true, "The Sharpe ratio of buy and hold."),
     ("excess_return", true, "The total return less the benchmark's, on the dates that both have."),
@@ -37,12 +38,16 @@ impl Backtest {
     /// A part that is too short to count its own year takes that of the `whole`.
     pub(super) fn year(&self, track: &Track, whole: Option<Year>) -> Year {
         let counted = || match whole {
-            Some(whole) => elapsed_periods_per_year(&track.time).unwrap_or(whole.periods),
-            None => periods_per_year(&track.time),
+            Some(whole) => elapsed_periods_per_year(&track.index.time).unwrap_or(whole.periods),
+            None => periods_per_year(&track.index.time),
         };
         Year {
             periods: self.periods_per_year.unwrap_or_else(counted),
-            risk_free: self.risk_free.unwrap_or(0.0),
+            risk_free: match (&self.risk_free, track.series.get(Series::RiskFree)) {
+                (Some(RiskFree::Rate(rate)), _) => *rate,
+                (_, Some(rates)) => performance::mean_rate(rates),
+                _ => 0.0,
+            },
         }
     }
 
@@ -50,17 +55,12 @@ impl Backtest {
         let series = |kind| track.series.get(kind).map_or(&[][..], |values| values);
         let equity = series(Series::Equity);
         let after_base = equity.len().min(1)..;
-        let turned = series(Series::Traded)[after_base.clone()]
-            .iter()
-            .zip(equity);
-        let share = |(&traded, &before): (&f64, &f64)| traded / before.max(f64::MIN_POSITIVE);
-        let turned: Vec<f64> = turned.map(share).collect();
         let paid = sum_by(&series(Series::Costs)[after_base.clone()], |cost| cost);
 
         let mut metrics = performance::curve_metrics(equity, year);
         metrics.extend(performance::trade_metrics(&track.profits));
         metrics.extend(named([
-            ("turnover", mean(&turned) * year.periods),
+            ("turnover", mean(&track.turnover()) * year.periods),
             ("exposure", mean(&track.invested[after_base])),
             ("costs", ratio(paid, equity.first().map_or(0.0, |&e| e))),
         ]));
@@ -127,10 +127,11 @@ impl Backtest {
         let (mut scores, mut reached) = (BTreeMap::new(), None);
         for (number, track) in tracks {
             // One account cannot be cut into folds that fall on other dates for each symbol.
-            if self.shares_account() && track.time.get(1).is_some_and(|&t| Some(t) <= reached) {
+            if self.shares_account() && track.index.time.get(1).is_some_and(|&t| Some(t) <= reached)
+            {
                 return BTreeMap::new();
             }
-            reached = track.time.last().copied();
+            reached = track.index.time.last().copied();
             scores.insert(number, self.score(&track, self.year(&track, Some(year))));
         }
         scores

@@ -1,22 +1,34 @@
 //! The `backtest` node: from predictions to accounts, and from accounts to scores.
 
 mod accounts;
+mod baselines;
 mod benchmark;
+mod book;
+mod checks;
 mod curve;
+mod distance;
 mod filter;
 mod groups;
+mod layout;
 mod ledger;
+mod limits;
 mod listing;
 mod metrics;
+mod phases;
+mod places;
+mod quotes;
+mod rates;
+mod sensitivity;
 mod settings;
 mod signals;
+mod tables;
 mod target;
 mod track;
-mod trades;
 mod warnings;
 
 use anyhow::{Result, ensure};
 
+pub use book::{Book, BookEntry};
 pub use ledger::HELD;
 pub use metrics::METRICS;
 pub use settings::Backtest;
@@ -39,12 +51,13 @@ impl Backtest {
 
 impl Evaluator for Backtest {
     fn evaluate(&self, inputs: &Inputs, context: &mut Context) -> Result<Panel> {
-        let (purpose, findings) = (
-            Purpose::Verdict { seed: context.seed },
-            &mut context.findings,
-        );
-        let traded = self.trade(inputs, purpose, findings)?;
-        findings.table(trades::table(&traded));
+        let purpose = Purpose::Verdict {
+            seed: context.seed,
+            keeps_journal: context.tables.wants("orders") || context.tables.wants("holdings"),
+        };
+        let traded = self.trade(inputs, purpose, &mut context.findings)?;
+        tables::of_symbols(&traded, self.capital.unwrap_or(1.0), context);
+        let findings = &mut context.findings;
         for ledger in traded.iter().map(|own| &own.ledger) {
             let scores = self.score_symbol(ledger);
             findings
@@ -64,7 +77,8 @@ impl Evaluator for Backtest {
         warnings::of_ruin(&ledgers, self.shares_account(), findings);
         let track = self.track(&ledgers);
         let year = self.year(&track, None);
-        if let ([first, .., last], Some(shared)) = (&*track.time, track.series.get(Series::Shared))
+        if let ([first, .., last], Some(shared)) =
+            (&*track.index.time, track.series.get(Series::Shared))
         {
             let [first, last] = [first, last].map(|&time| ledgers[0].index.clock.format(time, 0));
             ensure!(
@@ -74,10 +88,12 @@ impl Evaluator for Backtest {
         }
         findings.scores.overall = self.score(&track, year);
         findings.scores.folds = self.score_folds(&ledgers, year);
-        if !track.time.is_empty() {
+        if !track.index.is_empty() {
             findings.details.curve = Some(self.curve(&ledgers, &track, year));
+            tables::of_baselines(&track, context);
         }
-        self.stratify(&ledgers, findings);
+        self.stratify(&ledgers, context);
+        self.sensitivity(&track, year, context);
         Ok(())
     }
 }

@@ -1,22 +1,23 @@
-//! The parameters of `backtest`, and the rules that hold between them.
+//! The parameters of `backtest`.
 
 use std::borrow::Cow;
 
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Serialize};
 
+use super::distance::Distance;
+use super::places::Places;
 use super::target::Horizon;
-use crate::nodes::{Edge, Invalid, Node, Port, Reads, Targets, Traits, Work};
 use crate::table::Length;
 use crate::trading::strategy::{Selection, Weighting};
 use crate::trading::{self, Terms, replay};
 
-const BASIS_POINTS: f64 = 10_000.0;
+pub(super) const BASIS_POINTS: f64 = 10_000.0;
 const VOLATILITY_WINDOW: usize = 20;
 
 /// Trades predictions on their own bars, with costs, and compares the result with buy and hold.
 /// Gives the columns `position` (the weight decided at each close) and `equity`, and the tables
-/// `trades` and, with several symbols, `groups`.
+/// `trades`, `orders`, `holdings`, `benchmark`, `sensitivity` and, with several symbols, `groups`.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Backtest {
     /// The predictions to trade.
@@ -24,20 +25,19 @@ pub struct Backtest {
     /// Which horizon to trade when the labels have several: `5` or `label_5`.
     #[schemars(with = "Option<String>")]
     pub target: Option<Horizon>,
-    /// How scores become positions.
+    /// How scores become positions. If `input` is a `portfolio`, it is `weights` unless given.
     #[serde(default)]
     pub positions: Positions,
     /// The lowest score that is bought, under `long_flat` and `long_short`. If it is 0, a score of
     /// exactly 0 is flat.
     #[serde(default)]
     pub threshold: f64,
-    /// With `positions: top`, how many of the highest scores to buy.
-    #[schemars(range(min = 0, max = 100_000))]
-    pub top: Option<usize>,
+    /// With `positions: top`, how many of the highest scores to buy: a count, or a share of the
+    /// symbols that have a score, such as `10%`.
+    pub top: Option<Places>,
     /// With `positions: top`, how many of the lowest scores to sell short. If there are both longs
     /// and shorts, each side gets half of the equity.
-    #[schemars(range(min = 0, max = 100_000))]
-    pub bottom: Option<usize>,
+    pub bottom: Option<Places>,
     /// With `positions: top`, how each side is divided.
     #[serde(default)]
     pub weights: Weights,
@@ -56,12 +56,15 @@ pub struct Backtest {
     pub min_confidence: Option<f64>,
     /// Other predictions. A position is entered only where they predict the same side.
     pub filter: Option<String>,
-    /// Close a trade once the price is this share worse than its entry: 0.02 is 2%.
-    #[schemars(range(max = 1), extend("exclusiveMinimum" = 0))]
-    pub stop_loss: Option<f64>,
+    /// Close a trade once the price is this share worse than its entry: 0.02 is 2%. A formula, such
+    /// as `2 * atr(high, low, close) / close`, is read when the trade is entered.
+    pub stop_loss: Option<Distance>,
     /// Close a trade once the price is this share better than its entry.
-    #[schemars(range(max = 100), extend("exclusiveMinimum" = 0))]
-    pub take_profit: Option<f64>,
+    pub take_profit: Option<Distance>,
+    /// Close a trade once the price is this share worse than its best since the entry.
+    pub trailing_stop: Option<Distance>,
+    /// Close a trade once it has lasted so many bars, or such a span.
+    pub max_hold: Option<Length>,
     /// The price at which a decision is traded.
     #[serde(default)]
     pub fill: Fill,
@@ -76,6 +79,28 @@ pub struct Backtest {
     #[serde(default)]
     #[schemars(range(min = 0, max = 10))]
     pub borrow_rate: f64,
+    /// A table of funding rates, as of perpetual futures. Each row is one payment: the share of its
+    /// value that a long holding pays and a short one gets.
+    pub funding: Option<String>,
+    /// The money that an account starts with, in the currency of the prices. It sizes the orders
+    /// that `max_participation` and `impact` judge, and the tables `orders` and `holdings`.
+    #[schemars(range(max = 1e15), extend("exclusiveMinimum" = 0))]
+    pub capital: Option<f64>,
+    /// The most that is traded in a bar, as a share of the latest volume that is known: 0.1 is 10%.
+    /// The rest of an order is carried on.
+    #[schemars(range(max = 1), extend("exclusiveMinimum" = 0))]
+    pub max_participation: Option<f64>,
+    /// Makes each fill worse by this × a bar's volatility × √(shares ÷ usual volume). Values from
+    /// 0.5 to 1 are usual.
+    #[schemars(range(min = 0, max = 100))]
+    pub impact: Option<f64>,
+    /// The largest move from the last close that the exchange allows, or a formula for it: 0.1 is
+    /// 10%. Nothing is bought at the upper limit, nor sold at the lower.
+    pub price_limit: Option<Distance>,
+    /// The return on the last price of a symbol whose bars end before the others': -0.3 is a loss
+    /// of 30%.
+    #[schemars(range(min = -1, max = 1))]
+    pub delisting_return: Option<f64>,
     /// Other bars to compare with, such as an index. Adds `excess_return`, `beta` and
     /// `information_ratio`.
     pub benchmark: Option<String>,
@@ -85,10 +110,10 @@ pub struct Backtest {
     /// Bars in a year. Unless given, they are counted over the time that elapses.
     #[schemars(range(max = 1e12), extend("exclusiveMinimum" = 0))]
     pub periods_per_year: Option<f64>,
-    /// The yearly rate that Sharpe and Sortino ratios are measured above: 0.03 is 3%. Unless given
-    /// it is 0, and the verdict's replay pays 3% on net exposure.
-    #[schemars(range(min = -1, max = 1))]
-    pub risk_free: Option<f64>,
+    /// The yearly rate that Sharpe and Sortino ratios are measured above, and that borrowed cash
+    /// pays: 0.03 is 3%. Or a table of such rates. Unless given it is 0, and the verdict's replay
+    /// pays 3% on net exposure.
+    pub risk_free: Option<RiskFree>,
     /// How many score quantiles the table `groups` has.
     #[serde(default = "default_groups")]
     #[schemars(range(min = 2, max = 100))]
@@ -113,6 +138,8 @@ pub enum Positions {
     LongShort,
     /// One account that ranks the symbols by score.
     Top,
+    /// One account that holds each symbol's score as its share of the equity.
+    Weights,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -181,10 +208,75 @@ impl JsonSchema for Slippage {
     }
 }
 
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(untagged)]
+pub enum RiskFree {
+    Rate(f64),
+    Table(String),
+}
+
+impl JsonSchema for RiskFree {
+    fn schema_name() -> Cow<'static, str> {
+        "risk_free".into()
+    }
+
+    fn json_schema(_: &mut SchemaGenerator) -> Schema {
+        json_schema!({"anyOf": [{"type": "number", "minimum": -1, "maximum": 1}, {"type": "string"}]})
+    }
+}
+
 impl Backtest {
-    /// How many symbols `positions: top` holds.
-    pub(super) fn places(&self) -> usize {
-        self.top.unwrap_or(0) + self.bottom.unwrap_or(0)
+    /// What trading costs. A tuner that could choose these would choose to trade for nothing.
+    pub const COSTS: &[&str] = &[
+        "fill",
+        "cost_bps",
+        "slippage_bps",
+        "borrow_rate",
+        "funding",
+        "capital",
+        "max_participation",
+        "impact",
+        "price_limit",
+        "delisting_return",
+        "risk_free",
+        "periods_per_year",
+    ];
+
+    /// What may change while an account runs. `positions` may too, but only between `long_flat` and
+    /// `long_short`.
+    pub const TUNABLE: &[&str] = &[
+        "positions",
+        "threshold",
+        "min_confidence",
+        "top",
+        "bottom",
+        "replace",
+        "weights",
+        "volatility_window",
+        "rebalance",
+        "stop_loss",
+        "take_profit",
+        "trailing_stop",
+        "max_hold",
+    ];
+
+    /// The parameters that take a formula, by name.
+    pub(super) fn distances(&self) -> [(&'static str, Option<&Distance>); 4] {
+        [
+            ("stop_loss", self.stop_loss.as_ref()),
+            ("take_profit", self.take_profit.as_ref()),
+            ("trailing_stop", self.trailing_stop.as_ref()),
+            ("price_limit", self.price_limit.as_ref()),
+        ]
+    }
+
+    pub(super) fn has_stops(&self) -> bool {
+        self.distances()[..3].iter().any(|stop| stop.1.is_some())
+    }
+
+    /// Whether a fill depends on the size of its order.
+    pub(super) fn minds_size(&self) -> bool {
+        self.max_participation.is_some() || self.impact > Some(0.0)
     }
 
     pub(super) fn slippage(&self) -> Slippage {
@@ -197,14 +289,17 @@ impl Backtest {
 
     /// What the replay pays on net exposure.
     pub(super) fn financing_rate(&self) -> f64 {
-        self.risk_free.map_or(replay::FINANCING_RATE, |_| 0.0)
+        self.risk_free
+            .as_ref()
+            .map_or(replay::FINANCING_RATE, |_| 0.0)
     }
 
     pub(super) fn shares_account(&self) -> bool {
-        self.positions == Positions::Top
+        matches!(self.positions, Positions::Top | Positions::Weights)
     }
 
-    pub(super) fn terms(&self) -> Terms {
+    /// Those that a strategy and its baselines share.
+    pub(super) fn terms(&self) -> Terms<'static> {
         Terms {
             fill: match self.fill {
                 Fill::NextOpen => trading::Fill::NextOpen,
@@ -213,8 +308,7 @@ impl Backtest {
             },
             cost: self.cost_bps / BASIS_POINTS,
             borrow_rate: self.borrow_rate,
-            stop_loss: self.stop_loss,
-            take_profit: self.take_profit,
+            delisting_return: self.delisting_return.unwrap_or(0.0),
             ..Terms::default()
         }
     }
@@ -222,107 +316,14 @@ impl Backtest {
     pub(super) fn selection(&self) -> Selection {
         let window = self.volatility_window.unwrap_or(VOLATILITY_WINDOW);
         Selection {
-            top: self.top.unwrap_or(0),
-            bottom: self.bottom.unwrap_or(0),
+            top: Places::wanted(self.top.as_ref()),
+            bottom: Places::wanted(self.bottom.as_ref()),
             replace: self.replace.unwrap_or(usize::MAX),
             weighting: match self.weights {
                 Weights::Equal => Weighting::Equal,
                 Weights::Score => Weighting::Score,
                 Weights::InverseVolatility => Weighting::InverseVolatility(window),
             },
-        }
-    }
-}
-
-impl Node for Backtest {
-    fn ports(&self) -> Vec<Port> {
-        let input = Port::new("input", Reads::Predictions, &self.input);
-        let filter = self.filter.iter();
-        let benchmark = self.benchmark.iter();
-        [input, Port::own_bars()]
-            .into_iter()
-            .chain(filter.map(|node| Port::new("filter", Reads::Predictions, node)))
-            .chain(benchmark.map(|node| Port::new("benchmark", Reads::Bars, node)))
-            .collect()
-    }
-
-    fn output(&self) -> Edge {
-        Edge::Backtest
-    }
-
-    fn work(&self) -> Work<'_> {
-        Work::Evaluator(self)
-    }
-
-    fn check(&self) -> Result<(), Invalid> {
-        let idle = |parameter: &str, needs: &str| {
-            let message = format!("`{parameter}` has no effect here");
-            Err(Invalid::new(parameter, message).help(format!("remove it, or set {needs}")))
-        };
-        let for_top = [
-            ("top", self.top.is_some()),
-            ("bottom", self.bottom.is_some()),
-            ("replace", self.replace.is_some()),
-            ("weights", self.weights != Weights::Equal),
-        ];
-        if self.shares_account() {
-            if self.places() == 0 {
-                let invalid = Invalid::new("positions", "`positions: top` would hold nothing");
-                return Err(invalid.help("say how many symbols to hold, as in `top: 5`"));
-            }
-            if self.threshold != 0.0 {
-                return idle("threshold", "`positions` to `long_flat` or `long_short`");
-            }
-            let widest = self.top.max(self.bottom).unwrap_or(0);
-            if self.replace.is_some_and(|most| most >= widest) {
-                return idle("replace", &format!("it below {widest}"));
-            }
-            // With one place and one side, `score` still leaves out a score of the wrong sign.
-            let chooses_cash = self.weights == Weights::Score && self.places() == 1;
-            if widest == 1 && self.weights != Weights::Equal && !chooses_cash {
-                return idle("weights", "`top` or `bottom` above 1");
-            }
-        } else if let Some((parameter, _)) = for_top.iter().find(|(_, given)| *given) {
-            return idle(parameter, "`positions: top`");
-        }
-        let shorts = self.positions == Positions::LongShort || self.bottom > Some(0);
-        if self.borrow_rate > 0.0 && !shorts {
-            return idle("borrow_rate", "`positions: long_short` or `bottom`");
-        }
-        if self.volatility_window.is_some() && self.weights != Weights::InverseVolatility {
-            return idle("volatility_window", "`weights: inverse_volatility`");
-        }
-        if self.rebalance.is_some_and(Length::is_zero) {
-            let invalid = Invalid::new("rebalance", "`rebalance` cannot be zero");
-            return Err(invalid.help("write a number of bars, or a span such as `1mo`"));
-        }
-        Ok(())
-    }
-
-    fn check_targets(&self, targets: &Targets) -> Result<(), Invalid> {
-        let suffixes = Vec::from_iter(targets.suffixes.iter().map(String::as_str));
-        self.traded_position(&suffixes)
-            .map_err(|error| Invalid::new("target", error.to_string()))?;
-        if self.min_confidence.is_some() && self.filter.is_none() && !targets.are_classes {
-            let invalid = Invalid::new(
-                "min_confidence",
-                "`min_confidence` needs a classifier's probabilities",
-            );
-            return Err(invalid.help("for a regressor, set `threshold`"));
-        }
-        if self.threshold.abs() > 1.0 && targets.are_classes {
-            let invalid = Invalid::new("threshold", "a classifier's score lies between -1 and 1");
-            return Err(invalid.help("a score of 0.1 is 55% up against 45% down"));
-        }
-        Ok(())
-    }
-
-    fn traits(&self) -> Traits {
-        Traits {
-            across_symbols: self.shares_account(),
-            seeded: self.shares_account(),
-            from_first_test: self.start == Start::FirstTest,
-            ..Traits::default()
         }
     }
 }

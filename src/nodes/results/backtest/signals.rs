@@ -4,14 +4,18 @@ use std::ops::Range;
 
 use anyhow::{Context as _, Result, bail, ensure};
 
+use super::limits::Limits;
 use super::listing::Listing;
+use super::phases::Phases;
 use super::settings::{Backtest, Positions, Weights};
 use crate::nodes::Inputs;
 use crate::table::time::DAY;
-use crate::table::{Buffer, Clock, FOLD, Findings, Forecast, Frame, Index, Role, Time};
+use crate::table::{Buffer, Clock, FOLD, Findings, Forecast, Frame, Index, REBALANCES, Role, Time};
 
 /// With this many scores, it is no accident if all are on one side of the threshold.
 const MANY_SCORES: usize = 100;
+/// A score of a greater size is no weight.
+const LARGEST_WEIGHT: f64 = 100.0;
 
 /// The bar at whose close an account starts.
 #[derive(Clone, Copy, PartialEq)]
@@ -36,6 +40,9 @@ pub struct Signals {
     pub is_rule: bool,
     /// The side that the filter lets an account enter.
     pub filter: Option<Vec<i8>>,
+    /// If its scores are weights that are decided now and then, the bars on which they are new.
+    pub decisions: Option<Vec<bool>>,
+    pub limits: Limits,
 }
 
 impl Backtest {
@@ -43,6 +50,7 @@ impl Backtest {
         &self,
         predictions: &Frame,
         inputs: &Inputs,
+        phases: &Phases,
         opening: Opening,
         findings: &mut Findings,
     ) -> Result<Signals> {
@@ -62,6 +70,7 @@ impl Backtest {
             Some(arrivals) => frame.gather(&index, arrivals),
             None => frame,
         };
+        let decisions = self.decisions(&predictions, arrivals.as_deref());
         let predictions = as_known(predictions);
         let scores = self.traded(&Forecast::all(&predictions))?.score.clone();
         let lead = match opening {
@@ -77,7 +86,7 @@ impl Backtest {
             "{n} bars have no prediction; a decision on such a bar is to hold nothing",
         );
         findings.count(
-            listing.untraded,
+            listing.untraded(),
             "{n} bars have no volume, so nothing fills on them",
         );
 
@@ -85,20 +94,34 @@ impl Backtest {
             Some(member) => kept(&forecast.score, |row| member[row] != 0),
             None => forecast.score.clone(),
         };
+        let is_rule = is_rule(forecast);
         if opening == Opening::FirstPrediction {
-            self.check_forecast(forecast, findings)?;
+            phases
+                .latest()
+                .check_forecast(forecast, is_rule, findings)?;
+        }
+        if self.positions == Positions::Weights {
+            self.check_weights(symbol, &listing.index, &score)?;
         }
         // A rule has no doubts, so `min_confidence` is then the filter's.
-        let (own_least, filter_least) = match self.filter.is_none() || is_graded(forecast) {
-            true => (self.min_confidence, None),
-            false => (None, self.min_confidence),
-        };
-        let is_candidate = |row| !is_flat(forecast, row) && is_confident(forecast, row, own_least);
-        let candidate_score = kept(&score, is_candidate);
+        let is_doubted = self.filter.is_none() || is_graded(forecast);
+        let candidate_score = Buffer::from(phases.splice(&listing.index, |settings, rows| {
+            let least = settings.min_confidence.filter(|_| is_doubted);
+            candidates(forecast, &score, least, rows)
+        }));
+        let sides = phases.splice(&listing.index, |settings, rows| {
+            let scores = candidate_score[rows].iter();
+            scores.map(|&score| settings.side(score)).collect()
+        });
         let filter = inputs.optional("filter").map(|filter| {
             let joined = filter.serving(symbol).map(|filter| {
-                match super::filter::join(filter, bars, rows.clone(), inputs.same_source("filter"))?
-                {
+                match super::filter::join(
+                    "filter",
+                    filter,
+                    bars,
+                    rows.clone(),
+                    inputs.same_source("filter"),
+                )? {
                     (joined, true) => anyhow::Ok(as_known(joined)),
                     (joined, false) => Ok(joined),
                 }
@@ -106,16 +129,32 @@ impl Backtest {
             let joined = joined
                 .transpose()?
                 .map(|joined| joined.slice(traded.clone()));
-            self.filter_sides(joined.as_ref(), traded.len(), filter_least, findings)
+            let least = phases.splice(&listing.index, |settings, rows| {
+                vec![settings.min_confidence.filter(|_| !is_doubted); rows.len()]
+            });
+            self.filter_sides(joined.as_ref(), &least, findings)
         });
+        let filter = filter.transpose()?;
+        // A formula's value is known when its bar is.
+        let known_rows = arrivals.as_ref().map(|arrivals| {
+            let among_bars = |row: &Option<usize>| row.map(|row| rows.start + row);
+            Vec::from_iter(arrivals[lead..].iter().map(among_bars))
+        });
+        let limits = self.limits(
+            bars,
+            &listing,
+            inputs,
+            phases,
+            known_rows.as_deref(),
+            findings,
+        )?;
         Ok(Signals {
             symbol: symbol.clone(),
-            sides: candidate_score
-                .iter()
-                .map(|&score| self.side(score))
-                .collect(),
-            is_rule: is_rule(forecast),
-            filter: filter.transpose()?,
+            sides,
+            is_rule,
+            filter,
+            decisions: decisions.map(|mut all| all.split_off(lead)),
+            limits,
             fold: fold.map(|fold| fold.slice(traded)),
             index,
             listing,
@@ -124,14 +163,48 @@ impl Backtest {
         })
     }
 
+    /// For each row, whether weights that were decided anew have become known since the last.
+    fn decisions(
+        &self,
+        predictions: &Frame,
+        arrivals: Option<&[Option<usize>]>,
+    ) -> Option<Vec<bool>> {
+        let follows = self.positions == Positions::Weights && self.rebalance.is_none();
+        let marks = &predictions.internal(REBALANCES).filter(|_| follows)?.values;
+        let mut seen = 0;
+        let is_new = |row: usize| {
+            let latest = arrivals.map_or(Some(row), |arrivals| arrivals[row]);
+            let known = latest.map_or(seen, |latest| seen.max(latest + 1));
+            marks[std::mem::replace(&mut seen, known)..known].contains(&1.0)
+        };
+        Some((0..predictions.len()).map(is_new).collect())
+    }
+
+    fn check_weights(&self, symbol: &str, index: &Index, scores: &[f64]) -> Result<()> {
+        match scores.iter().position(|score| score.abs() > LARGEST_WEIGHT) {
+            Some(row) => bail!(
+                "`{}` gives {symbol} a weight of {:.0} on {}, and a weight is a share of the equity, \
+                 at most {LARGEST_WEIGHT} times it; bound the score, as in `clip(score, -1, 1)`",
+                self.input,
+                scores[row],
+                index.format(row)
+            ),
+            None => Ok(()),
+        }
+    }
+
     /// Refuses the parameters that can have no effect on such a forecast.
-    fn check_forecast(&self, forecast: &Forecast, findings: &mut Findings) -> Result<()> {
+    fn check_forecast(
+        &self,
+        forecast: &Forecast,
+        is_rule: bool,
+        findings: &mut Findings,
+    ) -> Result<()> {
         let input = &self.input;
         ensure!(
             self.min_confidence.is_none() || self.filter.is_some() || is_graded(forecast),
             "`min_confidence` has no effect: it needs a classifier's probabilities, and `{input}` has none"
         );
-        let is_rule = is_rule(forecast);
         if is_rule {
             let effect = format!("has no effect on `{input}`, whose scores are only 1, 0 and -1");
             ensure!(self.weights != Weights::Score, "`weights: score` {effect}");
@@ -191,8 +264,44 @@ pub(super) fn is_confident(forecast: &Forecast, row: usize, least: Option<f64>) 
     least.is_none_or(|least| forecast.probabilities.iter().any(|p| p[row] >= least))
 }
 
-fn is_flat(forecast: &Forecast, row: usize) -> bool {
-    matches!(forecast.role, Role::Class(_)) && forecast.side(row) == Some(0)
+/// The `scores` of `rows`, missing where the prediction is flat or not confident enough.
+fn candidates(
+    forecast: &Forecast,
+    scores: &[f64],
+    least: Option<f64>,
+    rows: Range<usize>,
+) -> Vec<f64> {
+    let mut candidates = scores[rows.clone()].to_vec();
+    let classes = match &forecast.role {
+        Role::Class(classes) => &classes[..],
+        _ => &[],
+    };
+    for (flat, _) in classes
+        .iter()
+        .enumerate()
+        .filter(|(_, class)| class.side == 0)
+    {
+        for (score, &predicted) in candidates
+            .iter_mut()
+            .zip(&forecast.prediction[rows.clone()])
+        {
+            *score = if predicted == flat as f64 {
+                f64::NAN
+            } else {
+                *score
+            };
+        }
+    }
+    if least.is_some() {
+        for (score, row) in candidates.iter_mut().zip(rows) {
+            *score = if is_confident(forecast, row, least) {
+                *score
+            } else {
+                f64::NAN
+            };
+        }
+    }
+    candidates
 }
 
 fn kept(values: &[f64], keep: impl Fn(usize) -> bool) -> Buffer<f64> {
@@ -207,18 +316,26 @@ fn rows_spanned(bars: &Index, other: &Index) -> Range<usize> {
     bars.time.partition_point(before)..bars.time.partition_point(by_end)
 }
 
-/// For each of `rows`, the latest of them that has become known by the time that bar ends. A bar
-/// is taken to last as long as the shortest interval so far, which no later bar can change.
+/// For each of `rows`, the latest of them that has become known by the time that bar ends.
 fn arrivals(bars: &Index, rows: Range<usize>) -> Vec<Option<usize>> {
+    let latest = |(row, end): (usize, Time)| {
+        let known = bars.known_by(end);
+        known.min(row + 1).checked_sub(rows.start + 1)
+    };
+    let ends = ends(bars).enumerate().take(rows.end).skip(rows.start);
+    ends.map(latest).collect()
+}
+
+/// When each bar ends, however late it becomes known. A bar is taken to last as long as the
+/// shortest interval so far, which no later bar can change.
+pub(super) fn ends(bars: &Index) -> impl Iterator<Item = Time> {
     let mut length = None;
-    let latest = (0..rows.end).map(|row| {
+    (0..bars.len()).map(move |row| {
         if row > 0 {
             let interval = bars.time[row] - bars.time[row - 1];
             length = Some(interval.min(length.unwrap_or(interval)));
         }
         let first = if bars.clock == Clock::Date { DAY } else { 0 };
-        let known = bars.known_by(bars.time[row] + length.unwrap_or(first));
-        known.min(row + 1).checked_sub(rows.start + 1)
-    });
-    Vec::from_iter(latest).split_off(rows.start)
+        bars.time[row] + length.unwrap_or(first)
+    })
 }

@@ -2,7 +2,7 @@
 
 use super::Backtest;
 use super::ledger::{Ledger, Series, SeriesSet};
-use crate::table::{Buffer, Index, Time, clock};
+use crate::table::{Buffer, Index, clock};
 use crate::trading::pool::{Member, Pooled, pool};
 use crate::trading::strategy::Schedule;
 use crate::trading::{Fill, LONGEST_GAP};
@@ -10,13 +10,23 @@ use crate::trading::{Fill, LONGEST_GAP};
 /// The account that symbols share, or the sum of their accounts. Its first stamp is the base: only
 /// what happens after it is counted.
 pub struct Track {
-    pub time: Buffer<Time>,
+    pub index: Index,
     /// The series of a whole account.
     pub series: SeriesSet,
     /// The share of the accounts that hold something.
     pub invested: Vec<f64>,
     /// Of each trade.
     pub profits: Vec<f64>,
+}
+
+impl Track {
+    /// For each return, the value traded ÷ the equity a bar before.
+    pub fn turnover(&self) -> Vec<f64> {
+        let series = |kind| self.series.get(kind).map_or(&[][..], |values| values);
+        let traded = series(Series::Traded).iter().skip(1);
+        let share = |(&traded, &before): (&f64, &f64)| traded / before.max(f64::MIN_POSITIVE);
+        traded.zip(series(Series::Equity)).map(share).collect()
+    }
 }
 
 /// For each close of an account, whether it holds something afterwards, and whether it is to have
@@ -61,14 +71,14 @@ impl Backtest {
             _ => {
                 let presence = Vec::from_iter(started.iter().map(presence));
                 let series = match self.shares_account() {
-                    true => shared(&started, &timeline),
+                    true => shared(&started, &timeline, Series::is_of_account),
                     false => self.summed(&started, &presence, &timeline),
                 };
                 (series, self.exposure(&started, &presence, &timeline))
             }
         };
         Track {
-            time: timeline.time,
+            index: timeline,
             series,
             invested,
             profits: ledgers.iter().flat_map(Ledger::profits).collect(),
@@ -127,7 +137,8 @@ impl Backtest {
             timeline,
             cost: self.terms().cost,
         };
-        let (own, mut series) = (&ledgers[0].series, SeriesSet::default());
+        let own = &ledgers[0].series;
+        let mut series = shared(ledgers, timeline, |kind| kind == Series::RiskFree);
 
         let amounts = [Series::Costs, Series::Traded];
         let (pooled, amounts) = sum.of(Series::Equity, trading, Schedule::OnChange, &amounts);
@@ -174,7 +185,33 @@ impl Backtest {
             }
             series.insert(Series::Replay, pooled.equity);
         }
+        for kind in own
+            .kinds()
+            .filter(|kind| matches!(kind, Series::Resized(_)))
+        {
+            series.insert(
+                kind,
+                sum.of(kind, trading, Schedule::OnChange, &[]).0.equity,
+            );
+        }
         series
+    }
+
+    /// For each bar of each of several separate accounts, the multiple of it that their sum owned.
+    pub(super) fn units(&self, ledgers: &[&Ledger], timeline: &Index) -> Vec<Vec<f64>> {
+        let presence = |own: &&Ledger| Presence::new(&own.index, self.invested(own));
+        let presence = Vec::from_iter(ledgers.iter().map(presence));
+        let members = members(ledgers, &presence, Series::Equity);
+        let mut all = Vec::from_iter(ledgers.iter().map(|own| vec![0.0; own.index.len()]));
+        let keep = |_, member: usize, row: usize, units| all[member][row] = units;
+        pool(
+            &timeline.time,
+            &members,
+            self.terms().cost,
+            Schedule::OnChange,
+            keep,
+        );
+        all
     }
 }
 
@@ -194,19 +231,7 @@ impl Sum<'_> {
         schedule: Schedule,
         amounts: &[Series],
     ) -> (Pooled, Vec<Vec<f64>>) {
-        let members = self
-            .ledgers
-            .iter()
-            .zip(presence)
-            .map(|(own, presence)| Member {
-                time: &own.index.time,
-                equity: &own.series[curve],
-                funded: &presence.funded,
-                invested: &presence.invested,
-                slippage: &own.series[Series::Slippage],
-                close: &own.series[Series::Close],
-            });
-        let members = Vec::from_iter(members);
+        let members = members(self.ledgers, presence, curve);
         let columns = amounts.iter().map(|&amount| {
             let of_each = self.ledgers.iter().map(|own| &*own.series[amount]);
             (matches!(amount, Series::Loss(_)), Vec::from_iter(of_each))
@@ -228,14 +253,24 @@ impl Sum<'_> {
     }
 }
 
-/// Each symbol has the account's series at its own stamps.
-fn shared(ledgers: &[&Ledger], timeline: &Index) -> SeriesSet {
-    let kinds = Vec::from_iter(
-        ledgers[0]
-            .series
-            .kinds()
-            .filter(|kind| kind.is_of_account()),
-    );
+fn members<'a>(ledgers: &[&'a Ledger], presence: &'a [Presence], curve: Series) -> Vec<Member<'a>> {
+    let member = |(&own, presence): (&&'a Ledger, &'a Presence)| Member {
+        time: &own.index.time,
+        equity: &own.series[curve],
+        funded: &presence.funded,
+        invested: &presence.invested,
+        slippage: &own.series[Series::Slippage],
+        close: &own.series[Series::Close],
+    };
+    ledgers.iter().zip(presence).map(member).collect()
+}
+
+/// The `wanted` series, which all symbols have alike, each at its own stamps.
+fn shared(ledgers: &[&Ledger], timeline: &Index, wanted: fn(Series) -> bool) -> SeriesSet {
+    let kinds = Vec::from_iter(ledgers[0].series.kinds().filter(|&kind| wanted(kind)));
+    if kinds.is_empty() {
+        return SeriesSet::default();
+    }
     let mut all = vec![vec![0.0; timeline.len()]; kinds.len()];
     let mut is_filled = vec![false; timeline.len()];
     for own in ledgers {

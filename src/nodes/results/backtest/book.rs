@@ -1,0 +1,78 @@
+//! A backtest's output, read back as one portfolio: its equity, and each symbol's part in it.
+
+use super::Backtest;
+use super::ledger::{Ledger, Series};
+use crate::table::{Buffer, Index, Panel, clock};
+use crate::trading::performance::Year;
+
+/// The account that the symbols share, or the sum of their accounts.
+pub struct Book {
+    pub timeline: Index,
+    /// It starts at 1.
+    pub equity: Buffer<f64>,
+    pub year: Year,
+    /// If it comes from a table, the yearly rate from each stamp to the next.
+    pub risk_free: Option<Buffer<f64>>,
+    /// Those that had a prediction.
+    pub symbols: Vec<BookEntry>,
+}
+
+/// Each series has a value for each row of `index`.
+pub struct BookEntry {
+    pub symbol: String,
+    pub index: Index,
+    /// Its share of the book's equity at the close, before any order that is decided then.
+    pub weight: Vec<f64>,
+    /// What it added to the book's return, after its costs. What it paid or lost while it had no
+    /// bar counts on its next one, or its last. Moving capital between accounts is no symbol's cost.
+    pub contribution: Vec<f64>,
+}
+
+impl Backtest {
+    /// `evaluated` is this backtest's output, for all symbols.
+    pub fn book(&self, evaluated: &Panel) -> Book {
+        let ledgers = Ledger::all(evaluated);
+        let track = self.track(&ledgers);
+        let equity = track
+            .series
+            .get(Series::Equity)
+            .cloned()
+            .unwrap_or_default();
+        let started = Vec::from_iter(ledgers.iter().filter(|own| !own.index.is_empty()));
+        let is_sum = !self.shares_account() && started.len() > 1;
+        let units = is_sum.then(|| self.units(&started, &track.index));
+        let share = |amount: f64, step: usize| {
+            if equity[step] > 0.0 {
+                amount / equity[step]
+            } else {
+                0.0
+            }
+        };
+        let entry = |(position, own): (usize, &&Ledger)| {
+            let (held, account) = (&own.series[Series::Held], &own.series[Series::Equity]);
+            let gains = own.series.get(Series::Gain);
+            let part = |(row, step): (usize, usize)| {
+                let units = units.as_ref().map_or(1.0, |all| all[position][row]);
+                let alone = account[row] - account[row.saturating_sub(1)];
+                let gain = units * gains.map_or(alone, |gains| gains[row]);
+                let value = units * held[row] * account[row];
+                (share(value, step), share(gain, step.saturating_sub(1)))
+            };
+            let steps = clock::steps(&own.index.time, &track.index.time);
+            let (weight, contribution) = steps.enumerate().map(part).unzip();
+            BookEntry {
+                symbol: own.symbol.clone(),
+                index: own.index.clone(),
+                weight,
+                contribution,
+            }
+        };
+        Book {
+            symbols: started.iter().enumerate().map(entry).collect(),
+            year: self.year(&track, None),
+            risk_free: track.series.get(Series::RiskFree).cloned(),
+            timeline: track.index,
+            equity,
+        }
+    }
+}

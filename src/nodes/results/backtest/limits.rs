@@ -1,0 +1,142 @@
+//! What binds a strategy on one symbol's bars, and not its baselines: stops, price limits and the
+//! market's depth.
+
+use anyhow::{Context as _, Result};
+
+use super::Backtest;
+use super::accounts::Account;
+use super::distance::Distance;
+use super::listing::Listing;
+use super::phases::Phases;
+use crate::nodes::Inputs;
+use crate::table::{Findings, Frame};
+use crate::trading::liquidity::{Depth, Liquidity, depths};
+use crate::trading::{Market, Stops};
+
+/// A limit is rounded to a tick, so a move of this share of it counts as reaching it.
+const NEARLY: f64 = 0.98;
+
+/// Each has a value for each bar of a listing.
+pub struct Limits {
+    /// In the order of [`Stops`].
+    stops: Option<[Vec<f64>; 3]>,
+    price_limits: Option<Vec<[f64; 2]>>,
+    depths: Option<Vec<Depth>>,
+}
+
+impl Backtest {
+    /// If bars come late, `known_rows` says which is the latest at each close of the listing.
+    pub(super) fn limits(
+        &self,
+        bars: &Frame,
+        listing: &Listing,
+        inputs: &Inputs,
+        phases: &Phases,
+        known_rows: Option<&[Option<usize>]>,
+        findings: &mut Findings,
+    ) -> Result<Limits> {
+        let read = with_features(bars, inputs)?;
+        let mut stop = |position: usize| {
+            let mut distances = vec![f64::NAN; listing.rows.len()];
+            let mut latest: Option<(&Distance, Vec<f64>)> = None;
+            for (settings, rows) in phases.rows(&listing.index) {
+                let (parameter, Some(distance)) = settings.distances()[position] else {
+                    continue;
+                };
+                let values = match latest.take() {
+                    Some((same, values)) if same == distance => values,
+                    _ => distance.values(parameter, &read, findings)?,
+                };
+                let known_rows = known_rows.filter(|_| distance.formula().is_some());
+                for row in rows.clone() {
+                    let known =
+                        known_rows.map_or(Some(listing.rows.start + row), |known| known[row]);
+                    distances[row] = known.map_or(f64::NAN, |known| values[known]);
+                }
+                findings.count(
+                    distances[rows].iter().filter(|value| value.is_nan()).count(),
+                    format!("`{parameter}` has no value above 0 on {{n}} bars; a trade entered there takes the next one"),
+                );
+                latest = Some((distance, values));
+            }
+            anyhow::Ok(distances)
+        };
+        let stops = match phases.all().any(Backtest::has_stops) {
+            true => Some([stop(0)?, stop(1)?, stop(2)?]),
+            false => None,
+        };
+        let price_limits = self.price_limit.as_ref().map(|limit| {
+            let limits = limit.values("price_limit", &read, findings)?;
+            anyhow::Ok(price_limits(listing, &limits))
+        });
+        let price_limits = price_limits.transpose()?;
+        let depths = self.minds_size().then(|| {
+            let volume = bars.values("volume").context("`max_participation` and `impact` need volume")?;
+            let is_idle = !volume[..listing.rows.end].iter().any(|&volume| volume > 0.0);
+            findings.count(
+                usize::from(is_idle),
+                "{n} symbols never show volume, so under `max_participation` or `impact` they are not traded",
+            );
+            anyhow::Ok(depths(listing.all_closes(), volume, listing.rows.clone()))
+        });
+        Ok(Limits {
+            stops,
+            price_limits,
+            depths: depths.transpose()?,
+        })
+    }
+
+    /// As the strategy trades them, in an account that starts with `capital`.
+    pub(super) fn markets<'a>(&self, account: &Account<'a>, capital: f64) -> Vec<Market<'a>> {
+        let markets = account.signals.iter().map(|own| Market {
+            stops: own
+                .limits
+                .stops
+                .as_ref()
+                .map(|[loss, profit, trailing]| Stops {
+                    loss,
+                    profit,
+                    trailing,
+                }),
+            price_limits: own.limits.price_limits.as_deref(),
+            liquidity: own.limits.depths.as_deref().map(|depths| Liquidity {
+                depths,
+                capital,
+                participation: self.max_participation,
+                impact: self.impact.filter(|&impact| impact > 0.0),
+            }),
+            ..own.listing.market()
+        });
+        markets.collect()
+    }
+}
+
+/// The bars, beside any other columns that the predictions were made from.
+fn with_features(bars: &Frame, inputs: &Inputs) -> Result<Frame> {
+    let mut read = bars.clone();
+    if let Some(features) = inputs
+        .optional("upstream")
+        .and_then(|all| all.get(&bars.symbol))
+    {
+        let (features, rows) = (features.loaded(), 0..bars.len());
+        let (joined, _) = super::filter::join("upstream", &features, bars, rows, true)?;
+        let others = joined
+            .shown()
+            .filter(|column| bars.get(&column.name).is_none());
+        read.columns.extend(others.cloned());
+    }
+    Ok(read)
+}
+
+/// For each bar of the listing, the prices that lie the bar before's `limits` from the last close.
+fn price_limits(listing: &Listing, limits: &[f64]) -> Vec<[f64; 2]> {
+    let (mut last, mut limit) = (f64::NAN, f64::NAN);
+    let around = |(&close, &next_limit): (&f64, &f64)| {
+        let reach = NEARLY * limit * last.abs();
+        let prices = [last - reach, last + reach];
+        (last, limit) = (if close.is_nan() { last } else { close }, next_limit);
+        prices
+    };
+    let all = listing.all_closes().iter().zip(limits).map(around);
+    Vec::from_iter(all).split_off(listing.rows.start)
+}
