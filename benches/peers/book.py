@@ -44,7 +44,8 @@ def compare(root: Path, scores: Path, book: Path) -> dict[str, float]:
     start, end = score.index[0], score.index[-1]
     bars = D.features(D.instruments("all"), ["$open", "$close"], start, end)
     stacked = score.stack().rename_axis(["datetime", "instrument"])
-    theirs, positions = top_book(stacked[stacked.index.isin(bars.swaplevel().index)].dropna())
+    members = stacked[stacked.index.isin(bars.swaplevel().index)].dropna()
+    theirs, positions = top_book(members, codes=list(members.index.unique("instrument")))
 
     weights = pd.DataFrame({day: own.get_stock_weight_dict() for day, own in positions.items()}).T
     held = weights.notna()

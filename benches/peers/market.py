@@ -64,12 +64,17 @@ def folds(scheme: str) -> list[tuple[slice, slice]]:
     ]
 
 
-def top_book(score: pd.Series) -> tuple[pd.Series, dict[pd.Timestamp, Any]]:
-    """The daily returns after costs, and each day's position."""
+def top_book(score: pd.Series, **exchange: Any) -> tuple[pd.Series, dict[pd.Timestamp, Any]]:
+    """The daily returns after costs, and each day's position.
+
+    Unless `codes` lists them, Qlib's exchange quotes symbols only while they are members. One that
+    leaves can then never be sold, and takes one of the day's five sales for good.
+    """
     from qlib.contrib.evaluate import backtest_daily
     from qlib.contrib.strategy import TopkDropoutStrategy
 
     costs = {"deal_price": "open", "open_cost": 0.0005, "close_cost": 0.0005, "min_cost": 0}
+    costs |= exchange
     strategy = TopkDropoutStrategy(signal=score, topk=50, n_drop=5, risk_degree=1.0)
     days, held = backtest_daily(
         FIRST_TEST, END, strategy, benchmark=["AAPL"], exchange_kwargs=costs
