@@ -99,6 +99,8 @@ fn for_every_example(check: impl Fn(&Kind, &str) + Sync) {
     };
     let failed: Vec<_> = examples
         .par_iter()
+        // A thread that waits for an engine starts another piece on the same stack.
+        .with_min_len(examples.len() / 8)
         .filter(fails)
         .map(|(kind, example)| format!("{} {example}", kind.name))
         .collect();
