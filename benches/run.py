@@ -8,7 +8,7 @@ from pathlib import Path
 
 from threadpoolctl import threadpool_limits
 
-from suite import cores, experiments, graph, kernels, market, reading, scale, table
+from suite import cores, experiments, graph, kernels, market, reading, scale, table, upkeep
 from suite.process import FAILURES
 from suite.programs import Programs
 from suite.table import Row, Rows
@@ -21,6 +21,7 @@ GROUPS = {
     "cores": cores.rows,
     "scale": scale.rows,
     "market": market.rows,
+    "upkeep": upkeep.rows,
 }
 PATHS = {
     "data": "a folder with stocks/, markets/XOM.csv and sp500/ (default: generated bars)",

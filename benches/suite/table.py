@@ -30,6 +30,8 @@ class Row:
     at_most: float | None = None
     size: tuple[int, int] | None = None
     """Some bytes that were used, and their limit."""
+    seconds: tuple[float, float] | None = None
+    """Some time that was taken, and its limit."""
     ratio: float | None = None
     notes: list[str] = field(default_factory=list)
 
@@ -47,6 +49,8 @@ class Row:
             targets.append((f"≤ {self.at_most:g}×", ratio <= self.at_most if ratio else None))
         if self.size:
             targets.append((f"< {megabytes(self.size[1])}", self.size[0] < self.size[1]))
+        if self.seconds:
+            targets.append((f"< {duration(self.seconds[1])}", self.seconds[0] < self.seconds[1]))
         return targets
 
     def cells(self) -> list[str]:
@@ -91,7 +95,7 @@ def duration(seconds: float) -> str:
 
 
 def megabytes(size: int) -> str:
-    return f"{size / 1e6:,.0f} MB"
+    return f"{size / 1e6:,.0f} MB" if size >= 1e6 else f"{size / 1e3:.0f} KB"
 
 
 def line(cells: Iterable[str]) -> str:

@@ -10,7 +10,7 @@ use super::memory::{Memory, Size};
 use super::splits::{self, Fold, LaterRows};
 use super::{Options, Progress};
 use crate::nodes::data::MemoryTable;
-use crate::nodes::{Environment, Width};
+use crate::nodes::{Environment, Spells, Width};
 use crate::spec::{Step, StepKey};
 use crate::store::Hash;
 use crate::table::{Landmarks, LeftOut, Omission};
@@ -28,11 +28,15 @@ pub struct Catalog {
     pub pieces: BTreeMap<Arc<str>, Vec<Piece>>,
     /// Whether junk or `exclude` may have taken symbols away.
     pub is_narrowed: bool,
+    /// The columns that hold text in some part. In others they may be empty, which tells nothing.
+    pub texts: Arc<[String]>,
+    /// Decided when the first symbol needs them.
+    pub spells: Memo<Rc<Spells>>,
 }
 
-/// One symbol's rows in one part of a source.
+/// One symbol's rows in one part of a source, or in several that were split by symbol together.
 pub struct Piece {
-    pub part: String,
+    pub parts: Arc<[String]>,
     pub content: Hash,
     pub rows: usize,
     pub read: Handle,

@@ -4,6 +4,8 @@
 //! A node keeps two rules in return. Output row *t* depends only on input rows up to *t* (labels
 //! excepted), and its bits are the same whichever later rows, and however many threads, the call has.
 
+use std::collections::BTreeMap;
+use std::ops::Range;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -11,10 +13,10 @@ use anyhow::Result;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::data::MemoryTable;
+use super::data::{Choice, MemoryTable};
 use super::inner::Nested;
 use super::{Edge, Inputs, Port};
-use crate::table::{Findings, Frame, Panel, ResultTable};
+use crate::table::{Findings, Frame, Panel, ResultTable, Time};
 use crate::tasks::Context;
 
 /// A node's checked parameters, and the work that they describe.
@@ -171,17 +173,13 @@ pub trait Source: Sync {
     /// Lists what there is to read, downloading it if need be. Called on every run, so it is quick.
     fn parts(&self, environment: &Environment, findings: &mut Findings) -> Result<Vec<Part>>;
 
-    /// Whether only some symbols are wanted. Each part's are then listed first, so that the rest
-    /// are neither judged nor stored, and a change of symbols reads only the parts that it concerns.
-    fn selects(&self) -> bool;
-
-    /// Whether symbols are chosen by naming the unwanted ones alone.
-    fn excludes(&self) -> bool;
+    fn choice(&self) -> Choice<'_>;
 
     /// The symbols in one part.
     fn symbols(&self, part: &Part) -> Result<Vec<String>>;
 
-    /// The rows of one part, one frame for each symbol in it, or for each of `symbols`.
+    /// The rows of one part, one frame for each symbol in it, or for each of `symbols`. It
+    /// may give one [stack](crate::sources::stack) instead.
     fn read(
         &self,
         part: &Part,
@@ -189,12 +187,29 @@ pub trait Source: Sync {
         context: &mut Context,
     ) -> Result<Vec<Frame>>;
 
-    /// Which of the symbols found to keep.
-    fn choose(&self, found: Vec<String>, findings: &mut Findings) -> Result<Vec<String>>;
+    /// Says what is amiss with the symbols that were found, chosen or not.
+    fn review(&self, _found: &[String], _findings: &mut Findings) -> Result<()> {
+        Ok(())
+    }
+
+    fn screen(&self) -> Option<&dyn Screen> {
+        None
+    }
 
     /// One symbol's output from its pieces, each with the name of its part. It may be empty.
     fn assemble(&self, pieces: Vec<(String, Frame)>, context: &mut Context) -> Result<Frame>;
 }
+
+/// Chooses a source's members among its symbols, without holding all of their rows at once.
+pub trait Screen: Sync {
+    /// What a decision needs of one symbol's assembled rows.
+    fn rate(&self, bars: &Frame, findings: &mut Findings) -> Result<Frame>;
+
+    fn decide(&self, rated: &Panel, findings: &mut Findings) -> Result<Spells>;
+}
+
+/// For each symbol, the rising ranges of stamps in which it is a member.
+pub type Spells = BTreeMap<String, Vec<Range<Time>>>;
 
 #[derive(Clone, Debug, Default)]
 pub struct Part {

@@ -17,8 +17,8 @@ pub mod results;
 
 pub use crate::tasks::Context;
 pub use contract::{
-    Environment, Evaluator, Fit, Fitted, Invalid, Node, Part, Source, Targets, Traits, Transform,
-    Width, Work,
+    Environment, Evaluator, Fit, Fitted, Invalid, Node, Part, Screen, Source, Spells, Targets,
+    Traits, Transform, Width, Work,
 };
 pub use inputs::Inputs;
 pub use ports::{Edge, Port, Reads};

@@ -59,14 +59,12 @@ pub fn in_order(frame: &Frame) -> Result<(Frame, Repeats), [usize; 2]> {
     Ok((ordered, Repeats(time.len() - rows.len())))
 }
 
-/// The fault of a column that is `text` in `file`, and numbers in `other`.
-pub fn text_among_numbers(text: &Column, file: &str, other: &str) -> Error {
-    let word = text.values.first_present().and_then(|row| text.text(row));
+/// The fault of a column that holds `word` in `file`, and numbers in `other`.
+pub fn text_among_numbers(column: &str, word: &str, file: &str, other: &str) -> Error {
     anyhow!(
-        "{file}, column `{}`: `{}` is not a number, as the values in {other} are; correct it, or \
-         list it in `missing` if it stands for a missing value",
-        text.name,
-        excerpt(word.unwrap_or_default(), 60)
+        "{file}, column `{column}`: `{}` is not a number, as the values in {other} are; correct it, \
+         or list it in `missing` if it stands for a missing value",
+        excerpt(word, 60)
     )
 }
 
@@ -131,7 +129,13 @@ pub fn pieces(mut pieces: Vec<(String, Frame)>, findings: &mut Findings) -> Resu
                 let has_numbers =
                     |own: &Column| !own.is_category() && own.values.first_present().is_some();
                 if let Some((other, _)) = owners.clone().find(|(_, own)| has_numbers(own)) {
-                    return Err(text_among_numbers(text, file, other));
+                    let word = text.values.first_present().and_then(|row| text.text(row));
+                    return Err(text_among_numbers(
+                        &text.name,
+                        word.unwrap_or_default(),
+                        file,
+                        other,
+                    ));
                 }
                 text
             }

@@ -5,7 +5,8 @@
 //! 1. [`cells`] reads one cell as a number or a time; [`window`], [`timing`], [`bars`],
 //!    [`resample`], [`synthetic`], [`sample`] and [`export`] know nothing of reading files.
 //! 2. [`options`] is what a user says about a file, and [`partitions`] what its folders say;
-//!    [`merge`] puts rows in order, and [`currency`] repairs Yahoo's closes.
+//!    [`merge`] puts rows in order, [`stack`] sorts many small files by symbol, and
+//!    [`currency`] repairs Yahoo's closes.
 //! 3. [`formats`] turns a file into blocks of cells.
 //! 4. `layout` finds which column holds what.
 //! 5. [`read`] turns a file into a frame for each symbol; [`universe`] reads spells of membership.
@@ -26,6 +27,7 @@ pub mod providers;
 pub mod read;
 pub mod resample;
 pub mod sample;
+pub mod stack;
 pub mod synthetic;
 pub mod timing;
 pub mod universe;

@@ -13,7 +13,7 @@ use super::formats::{self, Input, Place, Row, Table};
 use super::layout::{HEAD, names};
 use super::options::Options;
 use crate::table::time::{self, DAY};
-use crate::table::{Buffer, Findings, Frame, Span, Time};
+use crate::table::{self, Buffer, Findings, Frame, Index, ResultTable, Span, Time};
 
 const FROM: &str = "from start startdate fromdate added dateadded mbrstartdt";
 const TO: &str = "to end enddate todate thru removed dateremoved ending mbrenddt";
@@ -175,6 +175,12 @@ impl Universe {
         }
     }
 
+    /// Whether a time on the symbol's wall clock lies in one of its spells.
+    pub fn holds(&self, symbol: &str, wall: Time) -> bool {
+        let mut spells = self.spells.get(symbol).into_iter().flatten().flatten();
+        spells.any(|spell| spell.contains(&wall))
+    }
+
     /// 1 for each row that is in the universe.
     pub fn members(&self, frame: &Frame, findings: &mut Findings) -> Result<Buffer<u8>> {
         let name = &self.name;
@@ -193,6 +199,33 @@ impl Universe {
         };
         Ok((0..frame.len()).map(is_member).collect())
     }
+}
+
+/// Takes out of the universe the rows whose stamps lie outside `spells`, which rise.
+pub fn restrict(index: &mut Index, spells: &[Range<Time>]) {
+    let mut member = vec![0; index.len()];
+    for spell in spells {
+        let row_at = |time| index.time.partition_point(|&own| own < time);
+        (row_at(spell.start)..row_at(spell.end))
+            .for_each(|row| member[row] = index.is_member(row).into());
+    }
+    index.member = Some(member.into());
+}
+
+/// A symbol's first and last bar of each spell, as a universe's file gives them. The last is left
+/// open while the spell lasts.
+pub fn spells(index: &Index) -> Option<ResultTable> {
+    let (mut table, mut start) = (ResultTable::new("universe", ["from", "to"]), 0);
+    for run in index.member.as_ref()?.chunk_by(|a, b| a == b) {
+        let (first, end) = (start, start + run.len());
+        if run[0] != 0 {
+            let last = (end < index.len()).then(|| table::Cell::time(index, end - 1));
+            let last = last.unwrap_or(f64::NAN.into());
+            table.rows.push(vec![table::Cell::time(index, first), last]);
+        }
+        start = end;
+    }
+    Some(table)
 }
 
 struct Header {

@@ -7,9 +7,10 @@ use arrow_array::cast::AsArray;
 use arrow_array::types::{Float32Type, Float64Type, Int32Type};
 use arrow_array::{
     Array, ArrayRef, ArrowPrimitiveType, DictionaryArray, Int32Array, PrimitiveArray, RecordBatch,
-    StringArray,
+    StringArray, new_empty_array,
 };
 use arrow_buffer::{BooleanBuffer, NullBuffer};
+use arrow_schema::DataType;
 
 use super::time_type::TimeType;
 use super::{Buffer, Cell, Clock, Column, Element, Frame, Panel, ResultTable, Values};
@@ -57,12 +58,14 @@ impl Frame {
 
 impl ResultTable {
     pub fn to_arrow(&self) -> Result<RecordBatch> {
-        let column = |(place, name)| {
-            (
-                name,
-                cells(self.rows.iter().map(|row: &Vec<Cell>| &row[place])),
-                true,
-            )
+        let column = |(place, name): (usize, &String)| {
+            // With no cell to tell a column's type, it gets the one that joins to any other.
+            let array = match (self.rows.is_empty(), name.as_str()) {
+                (true, "symbol") => new_empty_array(&DataType::Utf8),
+                (true, _) => new_empty_array(&DataType::Null),
+                (false, _) => cells(self.rows.iter().map(|row| &row[place])),
+            };
+            (name.clone(), array, true)
         };
         Ok(RecordBatch::try_from_iter_with_nullable(
             self.columns.iter().enumerate().map(column),

@@ -25,7 +25,7 @@ impl Categories {
         Some(&self.names[self.position(code)?].1)
     }
 
-    pub fn names(&self) -> impl Iterator<Item = &str> {
+    pub fn names(&self) -> impl Iterator<Item = &str> + Clone {
         self.names.iter().map(|(_, name)| &**name)
     }
 
@@ -62,8 +62,8 @@ impl<S: Into<String>> FromIterator<S> for Categories {
     fn from_iter<I: IntoIterator<Item = S>>(names: I) -> Self {
         let coded = |name: String| (Self::code(&name), name);
         let mut names = Vec::from_iter(names.into_iter().map(Into::into).map(coded));
-        names.sort_by(|a, b| a.0.total_cmp(&b.0));
-        names.dedup();
+        names.sort_unstable_by_key(|(code, _)| code.to_bits());
+        names.dedup_by_key(|(code, _)| *code);
         Self { names }
     }
 }

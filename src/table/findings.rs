@@ -18,6 +18,8 @@ pub struct Findings {
     pub diagnostics: Diagnostics,
     /// Of the symbol that a source has assembled.
     pub landmarks: super::Landmarks,
+    /// Of the file that a source has read.
+    pub shape: Option<Box<super::Shape>>,
     pub details: Details,
 }
 

@@ -19,6 +19,7 @@ mod outcome;
 mod panel;
 mod quality;
 mod result_table;
+mod shape;
 pub mod spacing;
 mod span;
 mod targets;
@@ -44,6 +45,7 @@ pub use outcome::{
 pub use panel::Panel;
 pub use quality::{Quality, is_price};
 pub use result_table::{Cell, ResultTable};
+pub use shape::Shape;
 pub use span::{Length, ShorterThanABar, Span};
 pub use targets::{FOLD, Forecast, OUTCOMES, REBALANCES, Target, Tradable};
 pub use time::{Clock, Time};

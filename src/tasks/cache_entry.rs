@@ -8,7 +8,7 @@ use super::handle::Value;
 use super::{Output, Role};
 use crate::store::Hash;
 use crate::store::results::Results;
-use crate::table::{Details, Diagnostics, Findings, Landmarks, Note, Scores};
+use crate::table::{Details, Diagnostics, Findings, Landmarks, Note, Scores, Shape};
 
 /// What the cache keeps under a task's key: all that a run with nothing to do needs.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -23,6 +23,7 @@ pub struct CacheEntry {
     pub scores: Scores,
     pub diagnostics: Diagnostics,
     pub landmarks: Landmarks,
+    pub shape: Option<Box<Shape>>,
     /// The figures and the curve.
     pub details: Option<Hash>,
     /// Apart from those, since they are bulky and only `show` reads them.
@@ -43,6 +44,7 @@ pub(super) fn keep(
         scores,
         diagnostics,
         landmarks,
+        shape,
         mut details,
     } = findings;
     let mut entry = CacheEntry {
@@ -50,6 +52,7 @@ pub(super) fn keep(
         scores,
         diagnostics,
         landmarks,
+        shape,
         ..CacheEntry::default()
     };
     if let Some(Value {

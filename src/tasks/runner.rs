@@ -364,7 +364,10 @@ impl Tasks {
                 output => Some(Value::new(output?, &inputs)),
             };
             drop((inputs, outputs));
-            let store = Some(&*store).filter(|_| !is_passing || start.elapsed() > QUICK);
+            // A new day comes in a new stack, and outdates none of the others.
+            let is_stack = (context.findings.shape.as_ref()).is_some_and(|s| s.stack.is_some());
+            let store =
+                Some(&*store).filter(|_| !is_passing || is_stack || start.elapsed() > QUICK);
             let kept = keep(store, key, role, stored, value.as_ref(), context.findings);
             if role != Role::Bookkeeping {
                 tracing::info!(?role, elapsed = ?start.elapsed(), "computed");

@@ -169,13 +169,14 @@ fn the_cache_drops_old_results_but_not_those_in_use_nor_any_record() {
         project.run(&["--set", source, "--set", &seed, "--cache-size", "1KB"])
     };
     let first = run(1);
+    assert!(crate::fixtures::warns(&first, "over the cache's limit"));
     let size = results_size(&project);
     assert_eq!(total(&run(1), "ran"), 0);
     for other in 2..6 {
         run(other);
     }
-    // The last run also uses the first for its list of folds, and the one before for its keys.
-    assert_eq!((results_size(&project) as f64 / size as f64).round(), 3.0);
+    // The last run also uses a few records of earlier ones, which must not keep the rest.
+    assert_eq!((results_size(&project) as f64 / size as f64).round(), 1.0);
     assert_eq!(total(&run(2), "fits"), total(&first, "fits"));
     let records: Value = serde_json::from_str(&project.ok(&["runs", "--json"])).unwrap();
     assert_eq!(records.as_array().unwrap().len(), 5);

@@ -61,7 +61,8 @@ impl Engine {
             if runtime.tasks.fatal.borrow().is_none() {
                 snapshot.remember(&runtime, pipeline)?;
             }
-            let outcome = outcome::gather(&runtime, pipeline, &configurations, start).await;
+            let mut outcome = outcome::gather(&runtime, pipeline, &configurations, start).await;
+            (outcome.warnings).extend(runtime.tasks.store.excess(runtime.options.cache_size));
             let is_scored = |step: &Arc<Step>| {
                 step.inputs
                     .first()

@@ -7,6 +7,7 @@ mod deferral;
 mod inputs;
 mod nested;
 mod out_of_fold;
+mod parts;
 mod sides;
 mod sources;
 pub mod sparse;

@@ -1,17 +1,16 @@
-//! What `fetch` and `table` share: finding files, choosing symbols, and joining a symbol's pieces.
+//! What `fetch` and `table` share: finding and reading files, and joining a symbol's pieces.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 
-use super::exclude::Exclude;
-use crate::nodes::params::{Many, Relative, suggest};
+use crate::nodes::params::Relative;
 use crate::nodes::{Invalid, Part};
-use crate::sources::formats::{Input, excerpt};
+use crate::sources::formats::Input;
 use crate::sources::merge;
 use crate::sources::partitions;
-use crate::sources::read::Options;
+use crate::sources::read::{self, Options, Selection, Wanted};
 use crate::sources::sample;
 use crate::sources::timing::Timing;
 use crate::sources::window::{Bound, Window};
@@ -73,7 +72,7 @@ pub fn parts(paths: &[Relative]) -> Result<Vec<Part>> {
     Ok(files.into_iter().map(part).collect())
 }
 
-pub fn input(part: &Part) -> Input<'_> {
+fn input(part: &Part) -> Input<'_> {
     match (&part.table, &part.file) {
         (Some(table), _) => Input::Batches(&table.batches),
         (_, Some(file)) => Input::File(file),
@@ -81,25 +80,31 @@ pub fn input(part: &Part) -> Input<'_> {
     }
 }
 
-pub fn choose(
-    wanted: Option<&Many<String>>,
-    exclude: &Exclude,
-    found: Vec<String>,
-) -> Result<Vec<String>> {
-    let mut found = exclude.symbols(found)?;
-    let Some(wanted) = wanted else {
-        return Ok(found);
+pub fn symbols(part: &Part, options: &Options, wanted: Wanted) -> Result<Vec<String>> {
+    read::symbols(input(part), &part.name, options, wanted)
+}
+
+pub fn read(
+    part: &Part,
+    options: &Options,
+    wanted: Wanted,
+    symbols: Option<&[String]>,
+    window: Window,
+    findings: &mut Findings,
+) -> Result<Vec<Frame>> {
+    let selection = Selection {
+        symbols,
+        window,
+        is_part: true,
     };
-    let present: HashSet<&String> = found.iter().collect();
-    let is_absent = |symbol: &&String| !present.contains(symbol) && !exclude.has_symbol(symbol);
-    if let Some(absent) = wanted.iter().find(is_absent) {
-        let help = suggest(absent, found.iter().map(String::as_str));
-        let help = help.unwrap_or_else(|| format!("there are {}", excerpt(&found.join(", "), 200)));
-        bail!("there is no symbol `{absent}`; {help}");
-    }
-    let wanted: HashSet<&String> = wanted.iter().collect();
-    found.retain(|symbol| wanted.contains(symbol));
-    Ok(found)
+    read::file(
+        input(part),
+        &part.name,
+        options,
+        wanted,
+        selection,
+        findings,
+    )
 }
 
 pub fn window(start: &Option<String>, end: &Option<String>) -> Result<Window, Invalid> {

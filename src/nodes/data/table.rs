@@ -4,12 +4,12 @@ use anyhow::Result;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::exclude::Exclude;
-use super::files;
+use super::{Choice, files};
 use crate::nodes::params::{Many, Relative};
 use crate::nodes::{Context, Edge, Environment, Invalid, Node, Part, Port, Source, Traits, Work};
-use crate::sources::read::{self, Options, Selection, Wanted};
+use crate::sources::read::{Options, Wanted};
 use crate::sources::timing::{Stamped, Timing};
+use crate::sources::window::Window;
 use crate::table::{Findings, Frame, Span};
 
 /// Features from files of numbers and text, such as fundamentals, macro series or sectors, read as
@@ -50,6 +50,10 @@ pub struct Table {
 }
 
 impl Table {
+    fn window(&self) -> Result<Window> {
+        files::checked_window(&self.start, &self.end)
+    }
+
     fn wanted(&self) -> Wanted<'_> {
         Wanted::Table {
             keep: self.keep.as_deref().unwrap_or_default(),
@@ -136,19 +140,15 @@ impl Source for Table {
     }
 
     fn parts(&self, _: &Environment, _: &mut Findings) -> Result<Vec<Part>> {
-        Exclude::new(&self.exclude).parts(files::parts(self.path.as_deref().unwrap_or_default())?)
+        files::parts(self.path.as_deref().unwrap_or_default())
     }
 
-    fn excludes(&self) -> bool {
-        self.exclude.is_some() && self.symbols.is_none()
-    }
-
-    fn selects(&self) -> bool {
-        self.symbols.is_some() || self.exclude.is_some()
+    fn choice(&self) -> Choice<'_> {
+        Choice::new(self.symbols.as_ref(), self.exclude.as_ref())
     }
 
     fn symbols(&self, part: &Part) -> Result<Vec<String>> {
-        read::symbols(files::input(part), &part.name, &self.options, self.wanted())
+        files::symbols(part, &self.options, self.wanted())
     }
 
     fn read(
@@ -157,20 +157,15 @@ impl Source for Table {
         symbols: Option<&[String]>,
         context: &mut Context,
     ) -> Result<Vec<Frame>> {
-        let window = files::checked_window(&self.start, &self.end)?;
-        let (selection, findings) = (Selection { symbols, window }, &mut context.findings);
-        read::file(
-            files::input(part),
-            &part.name,
+        let (window, findings) = (self.window()?, &mut context.findings);
+        files::read(
+            part,
             &self.options,
             self.wanted(),
-            selection,
+            symbols,
+            window,
             findings,
         )
-    }
-
-    fn choose(&self, found: Vec<String>, _: &mut Findings) -> Result<Vec<String>> {
-        files::choose(self.symbols.as_ref(), &Exclude::new(&self.exclude), found)
     }
 
     fn assemble(&self, pieces: Vec<(String, Frame)>, context: &mut Context) -> Result<Frame> {
@@ -181,7 +176,6 @@ impl Source for Table {
             max_age: self.max_age,
             is_table: true,
         };
-        let window = files::checked_window(&self.start, &self.end)?;
-        files::assemble(pieces, timing, window, &mut context.findings)
+        files::assemble(pieces, timing, self.window()?, &mut context.findings)
     }
 }

@@ -15,6 +15,9 @@ pub use stamp::{Stamp, zone};
 
 /// A symbol without the marks that keep a spreadsheet from retyping it: `'0700`, `="0700"`.
 pub fn symbol(cell: Cell) -> String {
+    if let Cell::Text(text @ [b'0'..=b'9' | b'A'..=b'z', .., b'!'..=b'~']) = cell {
+        return String::from_utf8_lossy(text).into_owned();
+    }
     let text = cell.to_string();
     let formula = text.strip_prefix("=\"").and_then(|t| t.strip_suffix('"'));
     let bare = formula.or(text.strip_prefix('\''));

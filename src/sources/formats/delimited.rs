@@ -49,6 +49,14 @@ fn find_separator(start: &[u8]) -> u8 {
     };
     let counts = [b'\t', b';', b'|', b','].map(|mark| (mark, lines_with(mark)));
     let most = counts.iter().map(|count| count.1).max().unwrap_or(0);
+    // The commas in a note must not decide for the lined-up figures below it.
+    let is_lined_up = |line: &&[u8]| {
+        let line = line.trim_ascii();
+        line.first().is_some_and(u8::is_ascii_digit) && line.contains(&b' ')
+    };
+    if lines.clone().filter(is_lined_up).count() > 2 * most {
+        return b' ';
+    }
     let found = counts.into_iter().find(|count| 3 * count.1 > 2 * most);
     found.map_or(b' ', |count| count.0)
 }

@@ -11,6 +11,8 @@ use crate::sources::options::Options;
 
 /// How many rows of units or tickers may lie between the names and the data.
 const MOST_SUBHEADERS: usize = 3;
+/// So many rows on end show what the data looks like.
+const STEADY: usize = 4;
 /// Numbers of this size may be packed dates or counts from 1970.
 const SMALLEST_COUNT: f64 = 1e7;
 
@@ -52,16 +54,30 @@ impl<'a> Header<'a> {
         let first_data = (head.iter().position(is_data))
             .or_else(|| head.iter().position(has_date).filter(|&row| row > 0));
         // Details of the export may look like data, but not for many rows on end.
-        let steady = head.windows(4).position(|rows| rows.iter().all(is_data));
+        let steady = head
+            .windows(STEADY)
+            .position(|rows| rows.iter().all(is_data));
         let candidates = head[..steady.map_or(head.len(), |row| row + 1)].iter();
         // Names with no dates among or below them head a second table.
         let last_data = head.iter().rfind(|record| is_data(record));
+        // Where spaces part the cells, a note above the names falls into more of them than the data.
+        let is_sentence = |record: &Record| {
+            steady.filter(|&row| row > 0).is_some_and(|row| {
+                let width = head[row..row + STEADY]
+                    .iter()
+                    .map(|data| data.values.len())
+                    .max();
+                record.line < head[row - 1].line
+                    && Some(record.row().filled()) > width.map(|w| w + 1)
+            })
+        };
         let scores = candidates.map(|record| {
             let is_time = |name: &String| matches!(names::meaning(name), Some((Meaning::Time, _)));
             let is_below = last_data.is_some_and(|last| last.line < record.line);
-            match is_below
-                && options.columns.names().next().is_none()
-                && !texts(record.row()).iter().any(is_time)
+            match is_sentence(record)
+                || is_below
+                    && options.columns.names().next().is_none()
+                    && !texts(record.row()).iter().any(is_time)
             {
                 true => 0,
                 false => header.score(record.row(), options),
@@ -196,7 +212,7 @@ impl<'a> Header<'a> {
                 .iter()
                 .any(|name| matches!(names::meaning(name), Some((Meaning::Time, _)))),
         };
-        if has_row_names && self.data.iter().all(is_wider) {
+        if has_row_names && self.data.iter().take(STEADY).all(is_wider) {
             self.names.insert(0, String::new());
         }
         Ok(())

@@ -9,8 +9,10 @@ use rayon::prelude::*;
 use super::parse::{Parsed, Parser};
 use super::remarks::Remarks;
 use super::series::Series;
+use super::stacked;
 use crate::sources::cells;
 use crate::sources::formats::{Block, Cell, Table};
+use crate::table::Column;
 
 /// The blocks held at once, which bounds the memory beside the result.
 const BATCH: usize = 32;
@@ -22,18 +24,21 @@ pub struct BySymbol<'a> {
     /// The entry of `places` that is tried first: symbols tend to recur in the same order.
     guess: usize,
     pub series: IndexMap<String, Series>,
+    /// In place of `series`, the rows of all symbols, and the symbol of each.
+    pub stack: Option<(Series, Column)>,
     /// The texts of every category.
     pub names: HashSet<String>,
     pub remarks: Remarks,
 }
 
 impl<'a> BySymbol<'a> {
-    pub fn from(table: &mut dyn Table, parser: &'a Parser) -> Result<Self> {
+    pub fn from(table: &mut dyn Table, parser: &'a Parser, may_stack: bool) -> Result<Self> {
         let mut sorted = Self {
             parser,
             places: IndexMap::new(),
             guess: 0,
             series: IndexMap::new(),
+            stack: None,
             names: HashSet::new(),
             remarks: Remarks::default(),
         };
@@ -55,7 +60,15 @@ impl<'a> BySymbol<'a> {
             Ok(true)
         })?;
         let last = sorted.step(blocks, &parsed)?;
-        last.iter().for_each(|parsed| sorted.distribute(parsed));
+        if may_stack && done == 0 {
+            sorted.stack = stacked::rows(&last, parser);
+        }
+        for parsed in &last {
+            match sorted.stack {
+                Some(_) => sorted.note(parsed),
+                None => sorted.distribute(parsed),
+            }
+        }
         Ok(sorted)
     }
 
@@ -70,18 +83,17 @@ impl<'a> BySymbol<'a> {
         parsed.into_iter().collect()
     }
 
-    fn distribute(&mut self, parsed: &Parsed) {
+    fn note(&mut self, parsed: &Parsed) {
         self.remarks.add(&parsed.remarks);
         self.names.extend(parsed.names.iter().cloned());
+    }
+
+    fn distribute(&mut self, parsed: &Parsed) {
+        self.note(parsed);
         let (parser, layout) = (self.parser, self.parser.layout);
         let fields = parser.fields();
         let stride = fields * parser.symbols.len();
-        let (mut symbol_start, mut row_start) = (0, 0);
-        for &(symbol_end, row_end) in &parsed.runs {
-            let (symbol, rows) = (
-                &parsed.symbols[symbol_start..symbol_end],
-                row_start..row_end,
-            );
+        for (symbol, rows) in parsed.runs() {
             for (position, own) in parser.symbols.iter().enumerate() {
                 let series = self.series_of(if symbol.is_empty() {
                     own.as_bytes()
@@ -101,7 +113,6 @@ impl<'a> BySymbol<'a> {
                     }
                 }
             }
-            (symbol_start, row_start) = (symbol_end, row_end);
         }
     }
 

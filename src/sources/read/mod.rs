@@ -11,6 +11,7 @@ mod remarks;
 mod selection;
 mod series;
 mod shared;
+mod stacked;
 #[cfg(test)]
 mod tests;
 
@@ -33,6 +34,7 @@ use crate::table::{Categories, Column, Findings, Frame};
 use by_symbol::BySymbol;
 use parse::Parser;
 use selection::Filter;
+use series::{Clash, Finished};
 
 /// `name` is what messages call the file, and gives the symbol of rows that name none. A chosen
 /// symbol with no rows in the window has an empty frame.
@@ -46,10 +48,12 @@ pub fn file(
 ) -> Result<Vec<Frame>> {
     let filter = Filter::new(selection, options.zone()?);
     let mut pieces = BTreeMap::<String, Vec<(String, Frame)>>::new();
-    let mut read = |name: &str, table: &mut dyn Table, layout: Layout, notes: &mut Findings| {
-        for frame in first_table(table, layout, options, &filter, notes)? {
+    let mut read = |part: &str, table: &mut dyn Table, layout: Layout, notes: &mut Findings| {
+        // The members of an archive are merged by symbol below.
+        let may_stack = selection.is_part && part == name;
+        for frame in first_table(table, layout, options, &filter, may_stack, notes)? {
             let of_symbol = pieces.entry(frame.symbol.clone()).or_default();
-            of_symbol.push((name.to_owned(), frame));
+            of_symbol.push((part.to_owned(), frame));
         }
         Ok(())
     };
@@ -165,6 +169,9 @@ fn each_table(
             (_, layout) => visit(name, table, layout?, &mut notes)?,
         }
         has_read = true;
+        if notes.shape.is_some() && !matches!(place, Place::Member(_)) {
+            findings.shape = notes.shape;
+        }
         // The place is kept out of the text, so that many files' warnings merge into one.
         let mut merged = IndexMap::<String, (String, usize)>::new();
         for note in notes.notes {
@@ -193,6 +200,7 @@ fn first_table(
     mut layout: Layout,
     options: &Options,
     filter: &Filter,
+    may_stack: bool,
     notes: &mut Findings,
 ) -> Result<Vec<Frame>> {
     if layout.symbol.is_none()
@@ -204,7 +212,7 @@ fn first_table(
         *notes = Findings::default();
         return Ok(Vec::new());
     }
-    let mut read = frames(table, &layout, options, filter);
+    let mut read = frames(table, &layout, options, filter, may_stack);
     if !table.has_typed_columns()
         && !read.as_ref().is_ok_and(|read| !read.has_words)
         && let Ok(Some(line)) = second_table::start(table, &layout)
@@ -212,10 +220,11 @@ fn first_table(
         layout.lines.end = line;
         let text = "a second table is left out; to read it, save it as a file of its own";
         notes.about(&format!("{} {line}", table.unit()), 1, text);
-        read = frames(table, &layout, options, filter);
+        read = frames(table, &layout, options, filter, may_stack);
     }
     let read = read?;
     notes.notes.extend(read.notes.notes);
+    notes.shape = read.notes.shape;
     Ok(read.frames)
 }
 
@@ -231,22 +240,33 @@ fn frames(
     layout: &Layout,
     options: &Options,
     filter: &Filter,
+    may_stack: bool,
 ) -> Result<Frames> {
     let parser = Parser::new(table, layout, options, filter)?;
     let BySymbol {
         series,
+        stack,
         names,
         mut remarks,
         ..
-    } = BySymbol::from(table, &parser)?;
-    let (zone, names) = (options.zone()?, Arc::new(Categories::from_iter(names)));
-    let finished: Vec<_> = Vec::from_iter(series)
+    } = BySymbol::from(table, &parser, may_stack)?;
+    let zone = options.zone()?.filter(|_| layout.time.is_some());
+    let (zone, names) = (zone.as_ref(), Arc::new(Categories::from_iter(names)));
+    let mut notes = Findings::default();
+    let mut finished: Vec<_> = Vec::from_iter(series)
         .into_par_iter()
-        .map(|(symbol, series)| series.finish(symbol, &parser, zone.as_ref(), &names))
+        .map(|(symbol, series)| series.finish(symbol, &parser, zone, &names))
         .collect();
+    if filter.is_part {
+        leave_out_clashes(&mut finished, &mut notes);
+    }
+    if let Some((rows, symbols)) = stack {
+        let all = symbols.categories().into_iter().flat_map(|all| all.names());
+        remarks::report_alike("symbols", all, &mut notes);
+        finished.push(rows.finish_stack(symbols, &parser, zone, &names));
+    }
     let finished = finished.into_iter().collect::<Result<Vec<_>>>()?;
     remarks.assumed_missing = finished.iter().map(|series| series.assumed_missing).sum();
-    let mut notes = Findings::default();
     let symbols = finished.iter().map(|series| &*series.frame.symbol);
     remarks::report_alike("symbols", symbols, &mut notes);
     for field in (0..layout.fields.len()).filter(|&field| layout.fields[field].is_category()) {
@@ -263,4 +283,23 @@ fn frames(
         notes,
         has_words: remarks.words.count > 0,
     })
+}
+
+/// Drops the symbols that have two different rows at one time. If most do, the file is misread, as
+/// when its times of day are not found, and that stays an error.
+fn leave_out_clashes(finished: &mut Vec<Result<Finished>>, notes: &mut Findings) {
+    let clashes = |read: &Result<Finished>| read.as_ref().is_err_and(Error::is::<Clash>);
+    if 2 * finished.iter().filter(|read| clashes(read)).count() > finished.len() {
+        return;
+    }
+    let faults = finished.extract_if(.., |read| clashes(read));
+    for clash in faults.filter_map(|read| read.err()?.downcast::<Clash>().ok()) {
+        let text = format!(
+            "two rows give different values for {} at one time, so that file's rows of it are left out; remove one",
+            clash.symbol
+        );
+        notes.about(&clash.lines, 1, text);
+        let shape = notes.shape.get_or_insert_default();
+        shape.clash.get_or_insert_with(|| clash.to_string());
+    }
 }

@@ -1,6 +1,7 @@
 //! Reads a block's cells as times and numbers. It is the one path that every format takes.
 
 use std::collections::HashSet;
+use std::ops::Range;
 
 use anyhow::{Error, Result, anyhow, bail};
 
@@ -14,7 +15,7 @@ use crate::sources::layout::{Field, Layout, names};
 use crate::sources::options::Options;
 use crate::table::Categories;
 
-const SUMMARIES: [&str; 10] = [
+const SUMMARIES: [&str; 11] = [
     "total",
     "totals",
     "sum",
@@ -25,6 +26,7 @@ const SUMMARIES: [&str; 10] = [
     "合计",
     "总计",
     "grandtotal",
+    "copyright",
 ];
 
 pub struct Parser<'a> {
@@ -306,6 +308,15 @@ impl<'a> Parser<'a> {
 }
 
 impl Parsed {
+    /// Each stretch of rows with one symbol, as that is written.
+    #[inline]
+    pub fn runs(&self) -> impl Iterator<Item = (&[u8], Range<usize>)> {
+        self.runs.iter().scan((0, 0), |start, &end| {
+            let start = std::mem::replace(start, end);
+            Some((&self.symbols[start.0..end.0], start.1..end.1))
+        })
+    }
+
     #[inline]
     fn end_row(&mut self, symbol: &[u8]) {
         let rows = self.stamps.len();

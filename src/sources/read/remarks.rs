@@ -68,7 +68,18 @@ impl Remarks {
 
 /// Warns of symbols or categories that differ only in case, in width, or in marks at their ends. They are kept
 /// apart, as some vendors write a preferred share with a small `p`.
-pub fn report_alike<'a>(what: &str, symbols: impl Iterator<Item = &'a str>, notes: &mut Findings) {
+pub fn report_alike<'a>(
+    what: &str,
+    symbols: impl Iterator<Item = &'a str> + Clone,
+    notes: &mut Findings,
+) {
+    let is_plain = |symbol: &str| {
+        let is_inner = |byte: u8| byte.is_ascii_graphic() && !byte.is_ascii_lowercase();
+        symbol.bytes().all(is_inner) && symbol.trim_matches(['.', ',', ';']) == symbol
+    };
+    if symbols.clone().all(is_plain) {
+        return;
+    }
     let narrow = |letter: char| match letter {
         '！'..='～' => char::from((letter as u32 - '！' as u32) as u8 + b'!'),
         _ => letter,

@@ -12,6 +12,9 @@ pub struct Selection<'a> {
     /// None is every symbol.
     pub symbols: Option<&'a [String]>,
     pub window: Window,
+    /// The file is a part of a source. A few rows for each symbol then come as one
+    /// [stack](crate::sources::stack), and one symbol's clash costs no other its rows.
+    pub is_part: bool,
 }
 
 /// A selection, made ready to test rows.
@@ -19,6 +22,7 @@ pub struct Filter<'a> {
     symbols: Option<HashSet<&'a [u8]>>,
     window: Option<Window>,
     zone: Option<TimeZone>,
+    pub is_part: bool,
 }
 
 impl<'a> Filter<'a> {
@@ -30,6 +34,7 @@ impl<'a> Filter<'a> {
                 .map(|all| all.iter().map(String::as_bytes).collect()),
             window: window.start.or(window.end).map(|_| window),
             zone,
+            is_part: selection.is_part,
         }
     }
 

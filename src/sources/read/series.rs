@@ -33,6 +33,16 @@ pub struct Finished {
     pub assumed_missing: usize,
 }
 
+/// Two different rows of one symbol at one time.
+#[derive(Debug, thiserror::Error)]
+#[error("{lines} give different values for {row}; remove one{hint}")]
+pub struct Clash {
+    pub lines: String,
+    pub symbol: String,
+    row: String,
+    hint: &'static str,
+}
+
 impl Series {
     pub fn new(fields: usize) -> Self {
         Self {
@@ -73,7 +83,7 @@ impl Series {
         }
     }
 
-    /// Rows are known at their stamp, unless a column says when.
+    /// The rows of one symbol. They are known at their stamp, unless a column says when.
     pub fn finish(
         mut self,
         symbol: String,
@@ -81,47 +91,79 @@ impl Series {
         zone: Option<&TimeZone>,
         names: &Arc<Categories>,
     ) -> Result<Finished> {
-        let is_dated = parser.layout.time.is_some();
-        let zone = zone.filter(|_| is_dated);
-        if zone.is_some() || !self.offsets.is_empty() {
-            self.offsets.resize(self.times.len(), NO_OFFSET);
-        }
+        self.pad_offsets(zone);
         if self.times.first() > self.times.last() {
             self.reverse();
         }
-        if let Some(zone) = zone {
-            self.move_to(zone);
-        }
-        let mut index = self.index(parser.unit, zone)?;
-        index.named_months = parser.conventions.named_months;
-        if !is_dated {
-            index.clock = Clock::Undated;
-        }
-        let (columns, assumed_missing) = self.columns(parser, names);
-        let frame = Frame::new(symbol, index, columns);
-        let (frame, repeats) = merge::in_order(&frame).or_else(|clash| {
-            let mut lines = clash.map(|row| self.lines[row]);
-            lines.sort();
-            let stamp = merge::stamp(&frame.index, clash[0]);
-            let hint = match (stamp.offset, time::to_civil(stamp.wall).hour()) {
-                _ if !is_dated => ", or name a column of dates in `columns`",
-                (None, 1..=3) => ", or set `timezone` if the clocks went back then",
-                _ if parser.layout.symbol.is_none() => ", or name a column of symbols in `columns`",
-                _ => "",
-            };
-            bail!(
-                "{}s {} and {} give different values for {}; remove one{hint}",
-                parser.unit,
-                lines[0],
-                lines[1],
-                merge::describe(&frame, clash[0])
-            )
-        })?;
+        let read = self.take_frame(symbol, parser, zone, names)?;
+        let (frame, repeats) =
+            merge::in_order(&read.frame).map_err(|rows| self.clash(&read.frame, rows, parser))?;
         Ok(Finished {
             frame,
             repeats,
+            ..read
+        })
+    }
+
+    /// The rows of many `symbols`, whose times rise within each.
+    pub fn finish_stack(
+        mut self,
+        symbols: Column,
+        parser: &Parser,
+        zone: Option<&TimeZone>,
+        names: &Arc<Categories>,
+    ) -> Result<Finished> {
+        self.pad_offsets(zone);
+        let mut read = self.take_frame(String::new(), parser, zone, names)?;
+        read.frame.columns.push(symbols);
+        Ok(read)
+    }
+
+    fn pad_offsets(&mut self, zone: Option<&TimeZone>) {
+        if zone.is_some() || !self.offsets.is_empty() {
+            self.offsets.resize(self.times.len(), NO_OFFSET);
+        }
+    }
+
+    fn take_frame(
+        &mut self,
+        symbol: String,
+        parser: &Parser,
+        zone: Option<&TimeZone>,
+        names: &Arc<Categories>,
+    ) -> Result<Finished> {
+        if let Some(zone) = zone {
+            self.move_to(zone, !symbol.is_empty());
+        }
+        let mut index = self.index(parser.unit, zone)?;
+        index.named_months = parser.conventions.named_months;
+        if parser.layout.time.is_none() {
+            index.clock = Clock::Undated;
+        }
+        let (columns, assumed_missing) = self.columns(parser, names);
+        Ok(Finished {
+            frame: Frame::new(symbol, index, columns),
+            repeats: merge::Repeats::default(),
             assumed_missing,
         })
+    }
+
+    fn clash(&self, frame: &Frame, rows: [usize; 2], parser: &Parser) -> Clash {
+        let mut lines = rows.map(|row| self.lines[row]);
+        lines.sort();
+        let stamp = merge::stamp(&frame.index, rows[0]);
+        let hint = match (stamp.offset, time::to_civil(stamp.wall).hour()) {
+            _ if parser.layout.time.is_none() => ", or name a column of dates in `columns`",
+            (None, 1..=3) => ", or set `timezone` if the clocks went back then",
+            _ if parser.layout.symbol.is_none() => ", or name a column of symbols in `columns`",
+            _ => ", or `exclude` the symbol",
+        };
+        Clash {
+            lines: format!("{}s {} and {}", parser.unit, lines[0], lines[1]),
+            symbol: frame.symbol.clone(),
+            row: merge::describe(frame, rows[0]),
+            hint,
+        }
     }
 
     /// Also counts the values that were assumed to be codes for a missing one.
@@ -174,7 +216,8 @@ impl Series {
         self.columns.iter_mut().for_each(|column| column.reverse());
     }
 
-    fn move_to(&mut self, zone: &TimeZone) {
+    /// Only within one symbol does a time that repeats show that the clocks went back.
+    fn move_to(&mut self, zone: &TimeZone, is_one_symbol: bool) {
         // Midnights are dates, which no zone moves.
         let are_dates = self.times.iter().all(|wall| wall % DAY == 0);
         let mut previous = Time::MIN;
@@ -185,7 +228,10 @@ impl Series {
             };
             if !are_dates || stamp.offset.is_none() {
                 let moved = stamp.in_zone(zone, previous);
-                (*wall, *offset, previous) = (moved.wall, moved.offset.unwrap_or(0), moved.time());
+                (*wall, *offset) = (moved.wall, moved.offset.unwrap_or(0));
+                if is_one_symbol {
+                    previous = moved.time();
+                }
             }
         }
     }

@@ -1,6 +1,6 @@
 //! Where each record is. Those of recent packs are held in memory, and the rest are in segments.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::Path;
 
 use anyhow::Result;
@@ -24,8 +24,11 @@ pub struct Catalog {
 
 pub struct KnownPack {
     pub pack: Pack,
-    /// The present call has read or written it.
-    pub is_used: bool,
+    /// The present call has written it.
+    pub is_new: bool,
+    /// Where the records start that the present call has looked up, and their length in all.
+    pub used: HashSet<u64>,
+    pub used_bytes: u64,
     /// Absent if a segment lists them.
     pub records: Option<Vec<Record>>,
 }
@@ -88,7 +91,7 @@ impl Catalog {
             .rposition(|known| known.pack.path == pack.path);
         let position = known.unwrap_or_else(|| self.add_pack(pack.clone(), None));
         let known = &mut self.packs[position];
-        (known.pack.size, known.is_used) = (pack.size, true);
+        (known.pack.size, known.is_new) = (pack.size, true);
         known.records.get_or_insert_default().push(record);
         self.recent.insert(record.id, Some((position, record)));
     }
@@ -149,7 +152,9 @@ impl Catalog {
         self.recent.extend(records.iter().flatten().map(listed));
         self.packs.push(KnownPack {
             pack,
-            is_used: false,
+            is_new: false,
+            used: HashSet::new(),
+            used_bytes: 0,
             records,
         });
         position

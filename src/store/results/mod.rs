@@ -18,7 +18,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::Hash;
-use catalog::Catalog;
+use catalog::{Catalog, KnownPack};
 use pack::{Header, Pack, Record, Writer};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -105,24 +105,27 @@ impl Results {
             catalog.write_segment(&self.folder)?;
             index::discard(&self.folder)?;
         }
-        if catalog
-            .packs
-            .iter()
-            .map(|known| known.pack.size)
-            .sum::<u64>()
-            > max_size
-        {
-            let is_used = |pack: &Pack| {
-                catalog
-                    .packs
-                    .iter()
-                    .any(|known| known.is_used && known.pack.path == pack.path)
-            };
-            upkeep::remove(&self.folder, false, |pack, kept| {
-                kept > max_size && !is_used(pack)
-            })?;
+        let size: u64 = catalog.packs.iter().map(|known| known.pack.size).sum();
+        if size > max_size {
+            upkeep::trim(&self.folder, &catalog.packs, max_size)?;
         }
         Ok(())
+    }
+
+    /// A warning, if the present call has used more than `max_size` bytes.
+    pub fn excess(&self, max_size: u64) -> Option<String> {
+        let used = |known: &KnownPack| match known.is_new {
+            true => known.pack.size,
+            false => known.used_bytes,
+        };
+        let size: u64 = locked(&self.catalog).packs.iter().map(used).sum();
+        (size > max_size).then(|| {
+            format!(
+                "this run's results take {} MB, which is over the cache's limit; they are kept only \
+                 until another run needs the room, unless you raise `--cache-size`",
+                size.div_ceil(1_000_000)
+            )
+        })
     }
 
     pub fn keeps_writes(&self) -> bool {
@@ -149,8 +152,11 @@ impl Results {
     fn find(&self, id: Hash) -> Option<(Pack, Record)> {
         let mut catalog = locked(&self.catalog);
         let (known, record) = catalog.find(id)?;
-        if self.keeps_writes() && !std::mem::replace(&mut known.is_used, true) {
-            known.pack.mark_used();
+        if self.keeps_writes() && !known.is_new && known.used.insert(record.start) {
+            known.used_bytes += record.size();
+            if known.used.len() == 1 {
+                known.pack.mark_used();
+            }
         }
         Some((known.pack.clone(), record))
     }
@@ -211,6 +217,27 @@ mod tests {
                 assert_eq!(results.get::<u64>(Hash::of(&number)), expected);
             }
         }
+    }
+
+    #[test]
+    fn one_record_in_use_does_not_keep_its_whole_pack() {
+        let cache = tempfile::tempdir().unwrap();
+        let (small, large) = (|day: u64| Hash::of(&day), |day: u64| Hash::of(&(day, 0)));
+        for day in 0..20 {
+            let results = Results::open(cache.path(), Access::ReadWrite).unwrap();
+            for earlier in 0..day {
+                assert_eq!(results.get::<u64>(small(earlier)), Some(earlier));
+            }
+            results.put(small(day), &day).unwrap();
+            results.put(large(day), &vec![1_u8; 10_000]).unwrap();
+            assert_eq!(results.excess(35_000), None);
+            results.tidy(35_000).unwrap();
+            let packs = Pack::list(&folder_in(cache.path())).unwrap();
+            assert!(packs.iter().map(|pack| pack.size).sum::<u64>() <= 35_000);
+        }
+        let results = Results::open(cache.path(), Access::ReadWrite).unwrap();
+        assert!(results.has(large(19)));
+        assert!(results.excess(1000).is_some());
     }
 
     #[test]

@@ -146,6 +146,11 @@ impl Pack {
 }
 
 impl Record {
+    /// With its header.
+    pub fn size(&self) -> u64 {
+        self.length.saturating_add(HEADER as u64)
+    }
+
     fn end(&self) -> Option<u64> {
         self.length.checked_add(self.start + HEADER as u64)
     }
@@ -223,6 +228,19 @@ impl Writer {
 
     pub fn is_full(&self) -> bool {
         self.pack.size >= FULL
+    }
+
+    /// Appends a record of another pack, unless it is damaged.
+    pub fn copy(&mut self, from: &Pack, record: &Record) -> io::Result<()> {
+        let Some(payload) = from.read(record) else {
+            return Ok(());
+        };
+        let mut checksum = Checksum::default();
+        checksum.write_all(&payload)?;
+        self.file.write_all(&checksum.header(record.id).bytes)?;
+        self.file.write_all(&payload)?;
+        self.pack.size += record.size();
+        self.file.flush()
     }
 
     pub fn append(&mut self, header: Header, value: &impl Serialize) -> io::Result<Record> {

@@ -9,7 +9,8 @@ use anyhow::{Context, Result};
 use rayon::prelude::*;
 use serde::Serialize;
 
-use super::pack::Pack;
+use super::catalog::KnownPack;
+use super::pack::{Pack, Writer};
 use super::segment::Segment;
 use super::{folder_in, index};
 
@@ -73,12 +74,34 @@ pub fn collect(
     })
 }
 
+/// Brings the folder down to `max_size` without losing what the present call has used of `known`.
+/// Unused packs go first. Then those that are mostly unused give up their
+/// used records, or a daily run that needs one record from each earlier day would keep them all.
+pub(super) fn trim(folder: &Path, known: &[KnownPack], max_size: u64) -> Result<()> {
+    let used = known.iter().filter(|k| k.is_new || !k.used.is_empty());
+    let paths: HashSet<_> = used.clone().map(|known| &known.pack.path).collect();
+    let goes = |pack: &Pack, kept| kept > max_size && !paths.contains(&pack.path);
+    let mut size = remove(folder, false, goes)?.kept_bytes;
+    let (mut emptied, mut writer) = (HashSet::new(), None::<Writer>);
+    for known in used.filter(|known| !known.is_new && 2 * known.used_bytes < known.pack.size) {
+        if size <= max_size {
+            break;
+        }
+        let open = writer.take().filter(|writer| !writer.is_full());
+        let writer = writer.insert(open.map_or_else(|| Writer::create(folder), Ok)?);
+        let before = writer.pack().size;
+        let records = known.pack.scan();
+        for record in records.iter().filter(|r| known.used.contains(&r.start)) {
+            writer.copy(&known.pack, record)?;
+        }
+        size = (size + writer.pack().size - before).saturating_sub(known.pack.size);
+        emptied.insert(&known.pack.path);
+    }
+    remove(folder, false, |pack, _| emptied.contains(&pack.path)).map(drop)
+}
+
 /// Offers each pack to `goes`, least recently used first, with the size of all that are left.
-pub(super) fn remove(
-    folder: &Path,
-    dry_run: bool,
-    goes: impl Fn(&Pack, u64) -> bool,
-) -> Result<Collected> {
+fn remove(folder: &Path, dry_run: bool, goes: impl Fn(&Pack, u64) -> bool) -> Result<Collected> {
     let mut packs =
         Pack::list(folder).with_context(|| format!("cannot read {}", folder.display()))?;
     packs.sort_by_key(|pack| pack.last_used);

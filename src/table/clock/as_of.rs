@@ -30,16 +30,13 @@ pub fn as_of(
             name
         );
     }
-    // `delay: 0` on dates: each row is known at the start of its day, though it lasts all day.
-    let dated_at_once = other.clock == Clock::Date
-        && other.delay_stated
-        && other.known.first() == other.time.first();
     let seen = |(row, gap): (usize, Time)| {
         let (stamp, known, decides) = (own.time[row], own.known[row], own.decides(row));
         let is_intraday = own.clock != Clock::Date && gap < SHORTEST_DAY;
         let cutoff = match (same_source, is_intraday) {
             (true, true) => known.min(stamp + gap),
-            (true, false) => known - Time::from(dated_at_once && known > stamp),
+            // With `delay: 0`, the day after a week is known at the very time that the week is.
+            (true, false) => known - Time::from(other.known_early_by > own.known_early_by),
             // A daily bar may see the same day's close, but no earlier bar of that day may.
             (false, true) => decides - other.known_early_by,
             // A day that was resampled ends at a local midnight.

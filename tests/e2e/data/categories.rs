@@ -216,8 +216,11 @@ fn dated_text_survives_files_joins_resampling_and_parquet() {
     assert_eq!(project.show("back", &[]), both);
 
     project.write("d/2.csv", "date,symbol,close,state\n2024-03-11,A,3,7\n");
-    let said = project.fails(1, &["show", "p.yaml", "prices"]);
-    assert!(said.contains("`calm` is not a number"), "{said}");
+    let said = project.call(&["show", "p.yaml", "prices"]).stderr;
+    assert!(
+        said.contains("2.csv, column `state`: it holds numbers"),
+        "{said}"
+    );
 }
 
 #[test]

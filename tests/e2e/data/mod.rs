@@ -3,11 +3,13 @@
 mod bars;
 mod caching;
 mod categories;
+mod daily_files;
 mod junk;
 mod periods;
 mod stamps;
 mod tables;
 mod timing;
+mod universe;
 
 use crate::support::Project;
 

@@ -88,3 +88,24 @@ fn result_tables_have_real_times() {
         );
     }
 }
+
+#[test]
+fn an_empty_table_claims_no_numbers() {
+    let project = Project::new(
+        "nodes:\n  prices: {kind: fetch, source: synthetic, bars: 30}\n  rule: {kind: rule, input: prices, long: close < 0}\n  trade: {kind: backtest, input: rule}\n",
+    );
+    project.ok(&[
+        "show",
+        "p.yaml",
+        "trade",
+        "--table",
+        "trades",
+        "--to",
+        "out.parquet",
+    ]);
+    let file = File::open(project.path("out.parquet")).unwrap();
+    let reader = ParquetRecordBatchReaderBuilder::try_new(file).unwrap();
+    let type_of = |name| reader.schema().field_with_name(name).unwrap().data_type();
+    assert_eq!(type_of("symbol"), &DataType::Utf8);
+    assert_eq!(type_of("entry_time"), &DataType::Null);
+}

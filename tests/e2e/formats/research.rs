@@ -234,3 +234,35 @@ fn symbols_that_look_alike_are_reported() {
         assert!(said.contains(&format!("`AA` and `{other}`")), "{said}");
     }
 }
+
+#[test]
+fn frenchs_files_load_with_commas_or_lined_up() {
+    let note = "This file was made up using the 202401 database.  It\r
+contains a factor, from the month before, of firms in\r
+the high portfolio less those in the low one.\r\n\r
+Missing data are indicated by -99.99 or -999.\r\n\r\n";
+    let rows = |times: std::ops::Range<usize>| {
+        String::from_iter(times.map(|time| format!("{time:>6},   -1.50\r\n")))
+    };
+    let annual = format!(
+        "\r\nAnnual Factors:\r\nJanuary-December\r\n\r\n,Mom\r\n{}",
+        rows(2001..2006)
+    );
+    for (first, count, rest) in [(202001, 12, &*annual), (20200101, 25, "")] {
+        let body = format!(",Mom   \r\n{}{rest}", rows(first..first + count));
+        for body in [body.replace(',', " "), body] {
+            let shown = read(
+                "kind: table",
+                format!("{note}{body}\r\nCopyright 2024 An Author\r\n"),
+            );
+            assert!(
+                shown
+                    .stdout
+                    .starts_with("time,symbol,Mom\n2020-01-01,A,-1.5\n"),
+                "{}",
+                shown.stderr
+            );
+            assert_eq!(shown.stdout.lines().count(), 1 + count);
+        }
+    }
+}

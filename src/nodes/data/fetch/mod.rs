@@ -1,6 +1,8 @@
 //! The `fetch` node: bars from files, a provider, the built-in sample, or made up.
 
 mod checks;
+mod screen;
+mod universe;
 
 use std::path::PathBuf;
 
@@ -8,18 +10,20 @@ use anyhow::Result;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::exclude::Exclude;
-use super::files;
+use super::{Choice, files};
 use crate::nodes::params::{Many, Relative};
-use crate::nodes::{Context, Edge, Environment, Invalid, Node, Part, Port, Source, Traits, Work};
+use crate::nodes::{
+    Context, Edge, Environment, Invalid, Node, Part, Port, Screen, Source, Traits, Work,
+};
 use crate::sources::providers::{Download, Provider};
-use crate::sources::read::{self, Options, Selection, Wanted};
+use crate::sources::read::{Options, Wanted};
 use crate::sources::synthetic::Market;
 use crate::sources::timing::{Stamped, Timing};
 use crate::sources::window::Window;
-use crate::sources::{bars, currency, sample, universe};
+use crate::sources::{bars, currency, sample};
 use crate::table::time::DAY;
 use crate::table::{Clock, Findings, Frame, Span};
+use universe::Universe;
 
 /// Bars (`open`, `high`, `low`, `close`, `volume`) from files or from a `source`. A close alone is
 /// enough where nothing needs more.
@@ -40,11 +44,11 @@ pub struct Fetch {
     start: Option<String>,
     /// The last date to keep.
     end: Option<String>,
-    /// A file with the columns `symbol`, `from` and `to`. Outside those spells a symbol is not
-    /// trained on, ranked or bought.
-    universe: Option<Relative>,
+    /// Which symbols are members at each time: a file with the columns `symbol`, `from` and `to`, or
+    /// a map of rules. Others are not trained on, ranked or bought. The table `universe` lists the spells.
+    universe: Option<Universe>,
     #[serde(skip)]
-    spells: universe::Cache,
+    spells: crate::sources::universe::Cache,
     /// Scale all four prices by adjusted close ÷ close, where the source has it, and divide the
     /// volume by the same factor. The first bar kept has its quoted prices.
     #[serde(default = "yes")]
@@ -177,6 +181,7 @@ impl Node for Fetch {
         ]
         .concat();
         files::check_names("extra", self.extra.as_deref().unwrap_or_default(), &taken)?;
+        self.check_universe()?;
         let wrong_interval = |message: &str| Invalid::new("interval", message);
         if self.interval().is_zero() {
             return Err(wrong_interval("a bar cannot have no length"));
@@ -211,7 +216,7 @@ impl Node for Fetch {
     }
 
     fn files(&self) -> Result<Vec<PathBuf>> {
-        Ok(self.universe.iter().map(Relative::path).collect())
+        Ok(Vec::from_iter(self.universe_file()))
     }
 }
 
@@ -237,7 +242,7 @@ impl Source for Fetch {
             ..Part::default()
         };
         if let Some(paths) = &self.path {
-            return Exclude::new(&self.exclude).parts(files::parts(paths)?);
+            return files::parts(paths);
         }
         let Some(provider) = self.provider() else {
             let numbers = 1..=self.synthetic_symbols();
@@ -251,7 +256,7 @@ impl Source for Fetch {
         let mut symbols = self.symbols.as_deref().unwrap_or_default().to_vec();
         symbols.sort();
         symbols.dedup();
-        let symbols = Exclude::new(&self.exclude).symbols(symbols)?;
+        let symbols = Choice::new(None, self.exclude.as_ref()).symbols(symbols, findings)?;
         let part = |name: String| {
             let download = self.download(provider, &name, environment)?;
             let file = Some(download.ensure(&environment.downloads, findings)?);
@@ -265,17 +270,20 @@ impl Source for Fetch {
         symbols.into_iter().map(part).collect()
     }
 
-    fn excludes(&self) -> bool {
-        self.exclude.is_some() && self.symbols.is_none()
-    }
-
-    fn selects(&self) -> bool {
-        (self.symbols.is_some() || self.exclude.is_some())
-            && matches!(self.source, None | Some(Origin::Sample))
+    fn choice(&self) -> Choice<'_> {
+        let symbols = self.symbols.as_ref().filter(|_| !self.is_synthetic());
+        match self.provider() {
+            // It is made before downloading.
+            Some(_) => Choice::default(),
+            None => Choice::new(symbols, self.exclude.as_ref()),
+        }
     }
 
     fn symbols(&self, part: &Part) -> Result<Vec<String>> {
-        read::symbols(files::input(part), &part.name, &self.options, self.wanted())
+        match self.is_synthetic() {
+            true => Ok(vec![part.name.clone()]),
+            false => files::symbols(part, &self.options, self.wanted()),
+        }
     }
 
     fn read(
@@ -293,37 +301,28 @@ impl Source for Fetch {
             let mut rng = crate::numeric::rng(context.seed, 0);
             return Ok(vec![self.market().generate(&part.name, &mut rng)]);
         }
-        let selection = Selection {
-            symbols,
-            window: self.window()?,
-        };
-        read::file(
-            files::input(part),
-            &part.name,
+        files::read(
+            part,
             &self.options,
             self.wanted(),
-            selection,
+            symbols,
+            self.window()?,
             findings,
         )
     }
 
-    fn choose(&self, found: Vec<String>, findings: &mut Findings) -> Result<Vec<String>> {
-        let wanted = self.symbols.as_ref().filter(|_| !self.is_synthetic());
-        let exclude = Exclude::new(&self.exclude);
-        if let Some(file) = &self.universe {
-            let is_asked = |symbol: &str| {
-                !exclude.has_symbol(symbol)
-                    && wanted.is_none_or(|all| all.iter().any(|own| own == symbol))
-            };
-            self.spells
-                .reload(&file.path())?
-                .report(&found, is_asked, findings);
+    fn review(&self, found: &[String], findings: &mut Findings) -> Result<()> {
+        if let Some(file) = self.universe_file() {
+            let symbols = self.symbols.as_ref().filter(|_| !self.is_synthetic());
+            let choice = Choice::new(symbols, self.exclude.as_ref());
+            let spells = self.spells.reload(&file)?;
+            spells.report(found, |symbol| choice.takes(symbol), findings);
         }
-        files::choose(
-            wanted.filter(|_| self.provider().is_none()),
-            &exclude,
-            found,
-        )
+        Ok(())
+    }
+
+    fn screen(&self) -> Option<&dyn Screen> {
+        self.rules().map(|_| self as &dyn Screen)
     }
 
     fn assemble(&self, pieces: Vec<(String, Frame)>, context: &mut Context) -> Result<Frame> {
@@ -339,8 +338,8 @@ impl Source for Fetch {
         if frame.index.clock == Clock::Date {
             frame = currency::repair_if_faulty(frame, findings);
         }
-        if let Some(file) = &self.universe {
-            frame.index.member = Some(self.spells.get(&file.path())?.members(&frame, findings)?);
+        if let Some(file) = self.universe_file() {
+            frame.index.member = Some(self.spells.get(&file)?.members(&frame, findings)?);
         }
         Ok(bars::finish(&frame, self.adjust, findings))
     }

@@ -121,6 +121,10 @@ impl Formulas {
         Self { all, inputs, plans }
     }
 
+    pub fn reads(&self, column: &str) -> bool {
+        self.inputs.contains(column)
+    }
+
     /// Skips bars that lack a price or the volume, so that a file of closes among files of whole
     /// bars stops no other.
     pub fn require_bar_columns(&self, frame: &Frame, findings: &mut Findings) -> Result<()> {
