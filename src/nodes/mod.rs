@@ -15,7 +15,7 @@ mod ports;
 mod registry;
 pub mod results;
 
-pub use crate::tasks::Context;
+pub use crate::tasks::{Context, Tables};
 pub use contract::{
     Environment, Evaluator, Fit, Fitted, Invalid, Node, Part, Screen, Source, Spells, Targets,
     Traits, Transform, Width, Work,

@@ -3,8 +3,10 @@
 pub mod inference;
 mod order;
 mod random;
+mod recent;
 pub mod simd;
 pub mod stats;
 
 pub use order::Order;
 pub use random::{Rng, rng};
+pub use recent::Recent;

@@ -19,7 +19,7 @@ pub struct Curve {
 }
 
 /// What else a verdict rests on. A record of format 1 has the default, which is none of it.
-/// Each equity starts at 1 and has a value for each stamp of the curve.
+/// Each series has a value for each stamp of the curve.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Evidence {
     /// The suffix of the forecast that was traded, such as `_5`. With one horizon it is empty.

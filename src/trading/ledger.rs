@@ -5,10 +5,12 @@
 //! and pay their funding, earlier orders fill at the close, the strategy decides, and under
 //! [`Fill::Close`] its orders fill. Nothing reads a later price.
 
+use std::ops::Range;
+
 use super::account::{Account, Exit, Flows, Trade};
 use super::holding::Holding;
 use super::journal::Journal;
-use super::market::{Fill, Market, Terms, accrued};
+use super::market::{Fill, LONGEST_GAP, Market, SuspectBars, Terms, accrued};
 use super::orders::{self, Moment};
 use super::stops;
 use super::strategy::Strategy;
@@ -41,7 +43,7 @@ pub struct Weights {
     pub gained: Vec<f64>,
 }
 
-/// `timeline` holds every stamp of any market, rising.
+/// `timeline` holds every stamp of any market and no other, rising.
 pub fn run(
     timeline: &[Time],
     markets: &[Market],
@@ -77,7 +79,10 @@ fn run_on(
     let mut weights: Vec<Weights> = holdings.iter().map(blank).collect();
     let mut account = Account::new(terms);
 
-    for (step, &now) in timeline.iter().enumerate() {
+    let mut next = 0;
+    while let Some(&now) = timeline.get(next) {
+        let step = next;
+        next += 1;
         let last = step.saturating_sub(1);
         if let Some(rates) = terms.interest {
             pay_interest(
@@ -131,6 +136,23 @@ fn run_on(
         equity[step] = worth;
         if is_shared {
             record_gains(holdings, &mut weights, |holding| holding.trading);
+        } else if let ([holding], [weights]) = (&mut *holdings, &mut weights[..]) {
+            let until = quiet_until(&account, holding, strategy, next..timeline.len() - 1);
+            let closes = &holding.market.close[next..until];
+            let marked = equity[next..until]
+                .iter_mut()
+                .zip(&mut weights.held[next..until]);
+            for ((equity, held), &close) in marked.zip(closes) {
+                *equity = account.cash + holding.shares * close;
+                *held = holding.shares * close.abs() / *equity;
+            }
+            cash[next..until].fill(account.cash);
+            weights.decided[next..until].fill(holding.target);
+            if let Some(&close) = closes.last() {
+                (holding.seen, holding.mark) = (until, close);
+                holding.marked_at = timeline[until - 1];
+            }
+            next = until;
         }
     }
     value_all(&mut account, holdings, Exit::Open);
@@ -147,13 +169,51 @@ fn run_on(
     }
 }
 
-/// The long holdings bear it, in proportion to their values.
+/// The first of `steps` at which an account of one market may do more than mark its holding. Most
+/// bars of most strategies lie before it, and are marked in one go.
+#[inline(always)]
+fn quiet_until(
+    account: &Account,
+    holding: &Holding,
+    strategy: &impl Strategy,
+    steps: Range<usize>,
+) -> usize {
+    let (market, terms, shares) = (holding.market, &account.terms, holding.shares);
+    let is_watched = market.stops.is_some()
+        || market.funding.is_some()
+        || terms.interest.is_some()
+        || !terms.max_hold.is_empty()
+        || (terms.borrow_rate > 0.0 && shares < 0.0);
+    if holding.has_order() || terms.keeps_journal || (is_watched && shares != 0.0) {
+        return steps.start;
+    }
+    let doubts = terms.suspect_bars != SuspectBars::Count;
+    let (mut step, mut marked_at) = (steps.start, holding.marked_at);
+    while step < steps.end {
+        let (time, open, close) = (market.time[step], market.open[step], market.close[step]);
+        // A missing price fails these tests, as one that ruins the account does.
+        let is_solvent = |price: f64| account.cash + shares * price > 0.0;
+        let is_quiet = is_solvent(close)
+            && (is_solvent(open) || open.is_nan())
+            && time.saturating_sub(marked_at) <= LONGEST_GAP
+            && !(doubts && market.suspect[step])
+            && strategy.rests(step, holding);
+        if !is_quiet {
+            break;
+        }
+        (step, marked_at) = (step + 1, time);
+    }
+    step
+}
+
+/// Borrowed cash pays the rate, and idle cash a negative one: an account that was spared that would
+/// beat the rate by doing nothing. The holdings bear it, in proportion to their sizes.
 fn pay_interest(account: &mut Account, holdings: &mut [Holding], rate: f64) {
-    if account.cash < 0.0 {
-        let long: f64 = holdings.iter().map(|own| own.exposure().max(0.0)).sum();
-        let share = -account.cash * rate / long;
-        for holding in holdings.iter_mut().filter(|own| own.exposure() > 0.0) {
-            account.charge(holding, holding.exposure() * share);
+    if account.cash < 0.0 || rate < 0.0 {
+        let gross: f64 = holdings.iter().map(|own| own.exposure().abs()).sum();
+        let share = -account.cash * rate / gross;
+        for holding in holdings.iter_mut().filter(|own| own.exposure() != 0.0) {
+            account.charge(holding, holding.exposure().abs() * share);
         }
     }
 }

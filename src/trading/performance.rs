@@ -1,5 +1,6 @@
 //! Measures of an equity curve. A curve may start at any level; an undefined measure is NaN.
 
+use crate::numeric::simd::vectorized;
 use crate::numeric::stats::{correlation, deviation, mean, sum_by};
 use crate::table::{Curve, Metrics, Span, Time};
 
@@ -44,8 +45,17 @@ pub fn ratio(amount: f64, base: f64) -> f64 {
 
 /// One fewer than the values of `equity`. An account at 0 returns 0.
 pub fn returns(equity: &[f64]) -> Vec<f64> {
+    let mut returns = vec![0.0; equity.len().saturating_sub(1)];
     let pairs = equity.iter().zip(equity.get(1..).unwrap_or_default());
-    pairs.map(|(&from, &to)| change(from, to)).collect()
+    vectorized(
+        #[inline(always)]
+        || {
+            for (earned, (&from, &to)) in returns.iter_mut().zip(pairs) {
+                *earned = change(from, to);
+            }
+        },
+    );
+    returns
 }
 
 #[inline]

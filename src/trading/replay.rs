@@ -2,7 +2,7 @@
 
 use super::ledger::Statement;
 use super::market::{Fill, SuspectBars, Terms, accrued};
-use super::performance::{change, compound};
+use super::performance::{change, compound, returns};
 use crate::table::{Harshness, Time};
 
 /// The yearly rate on net exposure, unless a backtest states its risk-free rate.
@@ -34,49 +34,62 @@ impl Replayed<'_> {
     /// The harsher equity, financed. The interest comes out of each bar's return and not out of
     /// cash, where it would build up leverage under a position that is held for years.
     pub fn equity(&self) -> Vec<f64> {
-        let equity = &self.harsher.equity;
-        let earned = |step: usize| {
-            let financing = self.loss(Harshness::Financing, step);
-            (change(equity[step - 1], equity[step]) - financing).max(-1.0)
-        };
-        let mut financed = compound((1..equity.len()).map(earned));
-        financed.truncate(equity.len());
+        let financing = self.losses(Harshness::Financing);
+        let earned = returns(&self.harsher.equity)
+            .into_iter()
+            .zip(financing.iter().skip(1));
+        let mut financed = compound(earned.map(|(earned, paid)| (earned - paid).max(-1.0)));
+        financed.truncate(financing.len());
         financed
     }
 
     /// What a term took away at each step, as a share of the equity a step before.
     pub fn losses(&self, term: Harshness) -> Vec<f64> {
-        let loss = |step: usize| if step > 0 { self.loss(term, step) } else { 0.0 };
-        (0..self.timeline.len()).map(loss).collect()
-    }
-
-    fn loss(&self, term: Harshness, step: usize) -> f64 {
         let (original, harsher) = (self.original, self.harsher);
-        let (before, flows) = (harsher.equity[step - 1], harsher.flows[step]);
-        let original_share = |amount: f64| match original.equity[step - 1] {
-            0.0 => 0.0,
-            equity => amount / equity,
+        let share = |amount: f64, before: f64| if before == 0.0 { 0.0 } else { amount / before };
+        let spread = |step: usize, before: f64| {
+            harsher.flows[step].costs / before
+                - share(original.flows[step].costs, original.equity[step - 1])
         };
         match term {
-            _ if before == 0.0 => 0.0,
-            Harshness::Spread => flows.costs / before - original_share(original.flows[step].costs),
-            Harshness::StopsAtClose => flows.lost_to_stops / before,
-            Harshness::SuspectBars => flows.forfeited / before,
-            Harshness::Financing => {
+            Harshness::Financing => self.each(|step, before| {
                 let years = accrued(self.timeline[step - 1], self.timeline[step]);
                 self.financing_rate * years * (1.0 - harsher.cash[step - 1] / before)
+            }),
+            _ if std::ptr::eq(original, harsher) => vec![0.0; self.timeline.len()],
+            Harshness::Spread => self.each(spread),
+            Harshness::StopsAtClose => {
+                self.each(|step, before| harsher.flows[step].lost_to_stops / before)
+            }
+            Harshness::SuspectBars => {
+                self.each(|step, before| harsher.flows[step].forfeited / before)
             }
             // It is what the others leave unexplained.
-            Harshness::NextBar => {
-                let earned = |equity: &[f64]| change(equity[step - 1], equity[step]);
-                let others = [
-                    Harshness::Spread,
-                    Harshness::StopsAtClose,
-                    Harshness::SuspectBars,
-                ];
-                let explained: f64 = others.map(|other| self.loss(other, step)).iter().sum();
+            Harshness::NextBar => self.each(|step, before| {
+                let (earned, flows) = (
+                    |all: &[f64]| change(all[step - 1], all[step]),
+                    harsher.flows[step],
+                );
+                let explained =
+                    spread(step, before) + (flows.lost_to_stops + flows.forfeited) / before;
                 earned(&original.equity) - earned(&harsher.equity) - explained
-            }
+            }),
         }
+    }
+
+    /// `loss` of each step and the harsher equity before it, or 0 where there was none.
+    #[inline(always)]
+    fn each(&self, loss: impl Fn(usize, f64) -> f64) -> Vec<f64> {
+        let mut losses = vec![0.0; self.timeline.len()];
+        for (step, (lost, &before)) in
+            (1..).zip(losses.iter_mut().skip(1).zip(&self.harsher.equity))
+        {
+            *lost = if before == 0.0 {
+                0.0
+            } else {
+                loss(step, before)
+            };
+        }
+        losses
     }
 }

@@ -77,7 +77,8 @@ impl Luck {
             return None;
         }
         let paired = against_benchmark(curve);
-        let compared = intervals(&paired, &paired.equity);
+        let [beside, market] = [&paired.equity, &paired.benchmark].map(|equity| returns(equity));
+        let compared = sharpe_intervals(&beside, &market, Year::of(&paired), 0);
         let alone = match paired.time.len() == curve.time.len() {
             true => compared,
             false => intervals(curve, &curve.equity),
@@ -93,7 +94,7 @@ impl Luck {
             }),
         });
         let hurdle = expected_best_sharpe(trials.round() as usize, own.len(), year);
-        let likeness = correlation(&returns(&paired.equity), &returns(&paired.benchmark));
+        let likeness = correlation(&beside, &market);
         Some(Self {
             tests,
             difference_interval: [compared.difference.low, compared.difference.high],
@@ -131,15 +132,24 @@ impl Tests {
         let mut deflated_alphas = IndexMap::new();
         for (baseline, market) in baselines {
             let Some(market) = market else { continue };
+            // With one sound symbol, equal weights are buy and hold.
+            if baseline == Baseline::EqualWeights && market == held {
+                deflated_alphas.insert(baseline, deflated_alphas[&Baseline::BuyAndHold]);
+                continue;
+            }
             let partial = named.filter(|_| baseline == Baseline::Benchmark);
-            let is_shared = |&bar: &usize| partial.is_none_or(|named| named.shared[bar] != 0);
-            let bars = Vec::from_iter((0..equity.len()).filter(is_shared));
-            let above = |values: &[f64], yearly: f64| {
+            let bars = partial.map(|named| {
+                Vec::from_iter((0..equity.len()).filter(|&bar| named.shared[bar] != 0))
+            });
+            let above = |values: &[f64], yearly: f64| -> Vec<f64> {
                 let cash = yearly / curve.periods_per_year;
                 let excess = |pair: &[usize]| {
                     change(values[pair[0]], values[pair[1]]) - cash * (pair[1] - pair[0]) as f64
                 };
-                Vec::from_iter(bars.windows(2).map(excess))
+                match &bars {
+                    Some(bars) => bars.windows(2).map(excess).collect(),
+                    None => returns(values).into_iter().map(|own| own - cash).collect(),
+                }
             };
             let own = above(equity, curve.risk_free);
             let hedged = Hedged::new(&own, &above(market, curve.risk_free + financing));

@@ -6,7 +6,7 @@ use rayon::prelude::*;
 use serde::Serialize;
 
 use super::LeaderboardRow;
-use crate::table::{Buffer, Curve, Time};
+use crate::table::{Buffer, Curve, Element, Time, clock};
 use crate::trading::performance::{
     Year, benchmark_metrics, curve_metrics, mean_rate, relative_metrics,
 };
@@ -40,9 +40,7 @@ pub fn align(rows: &mut [LeaderboardRow], notes: &mut Vec<String>) -> Option<Per
     let curves = || rows.iter().filter_map(|row| row.curve.as_ref());
     let mut shared = curves().next()?.time.to_vec();
     for curve in curves() {
-        if *curve.time != shared {
-            shared.retain(|time| curve.time.binary_search(time).is_ok());
-        }
+        keep_shared(&mut shared, &curve.time);
     }
     let overlaps = shared.len() > 1;
     let trimmed = curves().any(|curve| curve.time.len() > shared.len());
@@ -67,21 +65,31 @@ pub fn align(rows: &mut [LeaderboardRow], notes: &mut Vec<String>) -> Option<Per
     Some(period)
 }
 
+/// Takes out of `shared` the stamps that `time` lacks. Both rise.
+fn keep_shared(shared: &mut Vec<Time>, time: &[Time]) {
+    let start = time.partition_point(|own| Some(own) < shared.first());
+    if !time[start..].starts_with(shared) {
+        shared.retain(|stamp| time.binary_search(stamp).is_ok());
+    }
+}
+
 fn score(row: &mut LeaderboardRow, shared: Option<&[Time]>) {
     let Some(curve) = &mut row.curve else {
         return;
     };
     let shared = shared.filter(|shared| shared.len() < curve.time.len());
     if let Some(shared) = shared {
-        let bar = |time| curve.time.partition_point(|own| own < time);
-        *curve = cut(curve, &Vec::from_iter(shared.iter().map(bar)));
+        let bars = Vec::from_iter(clock::steps(shared, &curve.time));
+        *curve = cut(curve, &bars);
     }
     let paired = against_benchmark(curve);
     let year = Year::of(&paired);
     if shared.is_some() {
         let mut recomputed = curve_metrics(&curve.equity, Year::of(curve));
         recomputed.extend(benchmark_metrics(&paired.benchmark, year));
-        recomputed.extend(relative_metrics(&paired.equity, &paired.benchmark, year));
+        if row.metrics.contains_key("beta") {
+            recomputed.extend(relative_metrics(&paired.equity, &paired.benchmark, year));
+        }
         recomputed.retain(|name, _| row.metrics.contains_key(name));
         row.metrics.extend(recomputed);
     }
@@ -99,13 +107,21 @@ pub fn against_benchmark(curve: &Curve) -> Cow<'_, Curve> {
     }
 }
 
-/// The curve at `bars` alone, starting at 1 again.
+/// Shared and not copied, if the `bars` follow one another.
+fn at<T: Element>(values: &Buffer<T>, bars: &[usize]) -> Buffer<T> {
+    match *bars {
+        [first, .., last] if last - first + 1 == bars.len() => values.slice(first..last + 1),
+        _ => values.take(bars),
+    }
+}
+
+/// The curve at `bars` alone. It and its benchmark start at 1 again.
 fn cut(curve: &Curve, bars: &[usize]) -> Curve {
     let rebased = |values: &Buffer<f64>| {
-        let base = bars.first().map_or(0.0, |&first| values[first]);
-        bars.iter()
-            .map(|&bar| if base > 0.0 { values[bar] / base } else { 0.0 })
-            .collect()
+        let values = at(values, bars);
+        let base = values.first().copied().unwrap_or(0.0);
+        let rebased = |value: &f64| if base > 0.0 { value / base } else { 0.0 };
+        values.iter().map(rebased).collect()
     };
     // Where bars in between are left out, as with daily against weekly, a year has fewer.
     let kept = match bars {
@@ -114,20 +130,20 @@ fn cut(curve: &Curve, bars: &[usize]) -> Curve {
     };
     let mut evidence = curve.evidence.clone();
     if let Some(named) = &mut evidence.named_benchmark {
-        named.shared = named.shared.take(bars);
-        named.buy_and_hold = rebased(&named.buy_and_hold);
+        named.shared = at(&named.shared, bars);
+        named.buy_and_hold = at(&named.buy_and_hold, bars);
     }
     if let Some(replay) = &mut evidence.replay {
-        replay.equity = rebased(&replay.equity);
+        replay.equity = at(&replay.equity, bars);
     }
-    evidence.equal_weights = evidence.equal_weights.as_ref().map(rebased);
-    evidence.risk_free = evidence.risk_free.map(|rates| rates.take(bars));
+    evidence.equal_weights = evidence.equal_weights.map(|equal| at(&equal, bars));
+    evidence.risk_free = evidence.risk_free.map(|rates| at(&rates, bars));
     Curve {
         risk_free: evidence
             .risk_free
             .as_deref()
             .map_or(curve.risk_free, mean_rate),
-        time: curve.time.take(bars),
+        time: at(&curve.time, bars),
         equity: rebased(&curve.equity),
         benchmark: rebased(&curve.benchmark),
         periods_per_year: curve.periods_per_year * kept,

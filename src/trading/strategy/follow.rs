@@ -25,4 +25,13 @@ impl Strategy for Follow<'_> {
         let allowed = holding.may_take(side, self.filter.map(|filter| filter[step]));
         holding.aim(if allowed { f64::from(side) } else { 0.0 });
     }
+
+    #[inline(always)]
+    fn rests(&self, step: usize, holding: &Holding) -> bool {
+        match (self.rebalances, holding.stopped) {
+            (Some(due), _) => !due[step],
+            (None, 0) => f64::from(self.sides[step]) == holding.target,
+            (None, stopped) => self.sides[step] == stopped,
+        }
+    }
 }

@@ -32,4 +32,10 @@ impl Strategy for Hold<'_> {
             holding.resize = true;
         }
     }
+
+    #[inline(always)]
+    fn rests(&self, step: usize, holding: &Holding) -> bool {
+        let is_member = self.members[0].is_none_or(|member| member[step] != 0);
+        !self.schedule.is_due(step) && is_member == (holding.target > 0.0)
+    }
 }

@@ -25,6 +25,11 @@ pub trait Strategy {
     /// Sets the holdings' targets at the close of the account's bar number `step`.
     fn decide(&mut self, step: usize, now: Time, holdings: &mut [Holding]);
 
+    /// In an account of one market, whether it is sure to change nothing at this step.
+    fn rests(&self, _step: usize, _holding: &Holding) -> bool {
+        false
+    }
+
     /// The multiple of the equity that its latest decision means to hold, and at least 1.
     fn leverage(&self) -> f64 {
         1.0

@@ -3,8 +3,8 @@
 use proptest::prelude::*;
 use proptest::sample::select;
 use proptest::test_runner::{Config, RngSeed};
-use quantdag::nodes::Inputs;
 use quantdag::nodes::results::Backtest;
+use quantdag::nodes::{Context, Evaluator as _, Inputs, Tables};
 use quantdag::numeric::rng;
 use quantdag::table::time::DAY;
 use quantdag::table::{Column, Frame};
@@ -190,6 +190,15 @@ proptest! {
             let shown = &later.column(&frame.symbol, "position")[..frame.len()];
             assert_near(early.column(&frame.symbol, "position"), shown);
         }
+    }
+
+    #[test]
+    fn asking_for_tables_changes_no_result(seed: u64, yaml in settings()) {
+        let inputs = inputs(market(seed, BARS, 0));
+        let node: Backtest = serde_json::from_value(parameters(&yaml)).unwrap();
+        let mut context = Context { tables: Tables::None, ..Context::default() };
+        assert_eq!(node.evaluate(&inputs, &mut context).unwrap(), backtest(&yaml, &inputs).panel);
+        assert!(context.findings.details.tables.is_empty());
     }
 
     #[test]

@@ -71,6 +71,8 @@ fn borrowed_cash_pays_the_risk_free_rate() {
     let yaml = format!("{FREE}, risk_free: 0.365");
     assert_near(backtest(&yaml, &flat(3.0)).equity(), &[1.0, 0.998]);
     assert_near(backtest(&yaml, &flat(0.5)).equity(), &[1.0, 1.0]);
+    let negative = format!("{FREE}, risk_free: -0.365");
+    assert_near(backtest(&negative, &flat(0.5)).equity(), &[1.0, 0.9995]);
     // Unless a rate is stated, only the replay pays.
     let unstated = backtest(FREE, &flat(3.0));
     let replay = &unstated.evidence().replay.as_ref().unwrap().equity;

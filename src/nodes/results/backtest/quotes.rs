@@ -3,10 +3,10 @@
 //! That costs more than a ledger does, so the latest few symbols' are kept for the next backtest
 //! of a sweep or a search.
 
-use std::collections::VecDeque;
 use std::ops::Range;
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::{Arc, OnceLock};
 
+use crate::numeric::Recent;
 use crate::sources::bars;
 use crate::table::{Buffer, Frame, Quality, is_price};
 use crate::trading::spread::{half_spreads, harsher_half_spreads};
@@ -16,10 +16,9 @@ const BARS_WITHOUT_OPENS: usize = 5;
 /// Spreads are measured from a multiple of this row, so that backtests which start a little apart
 /// share them.
 const STRIDE: usize = 1024;
-const MOST_KEPT: usize = 64;
 const MOST_ROWS_KEPT: usize = 500_000;
 
-static KEPT: Mutex<VecDeque<Arc<Quotes>>> = Mutex::new(VecDeque::new());
+static KEPT: Recent<Quotes> = Recent::new(MOST_ROWS_KEPT);
 
 /// Each series is from the symbol's first bar on.
 pub struct Quotes {
@@ -41,21 +40,10 @@ impl Quotes {
     pub fn of(bars: &Frame, start: usize) -> Arc<Self> {
         let source = bars::COLUMNS.map(|name| Some(bars.get(name)?.values.double().clone()));
         let origin = start / STRIDE * STRIDE;
-        let kept = || KEPT.lock().unwrap_or_else(|poisoned| poisoned.into_inner());
-        let is_same = |other: &&Arc<Self>| other.origin == origin && other.source == source;
-        if let Some(quotes) = kept().iter().find(is_same) {
-            return quotes.clone();
-        }
-        let (quotes, mut kept) = (Arc::new(Self::new(bars, source, origin)), kept());
-        kept.push_front(quotes.clone());
-        let mut rows = 0;
-        let fits = |quotes: &&Arc<Self>| {
-            rows += quotes.suspect.len();
-            rows <= MOST_ROWS_KEPT
-        };
-        let count = kept.iter().take(MOST_KEPT).take_while(fits).count();
-        kept.truncate(count);
-        quotes
+        let is_same = |other: &Self| other.origin == origin && other.source == source;
+        KEPT.get(is_same, bars.len(), || {
+            Self::new(bars, source.clone(), origin)
+        })
     }
 
     fn new(bars: &Frame, source: [Option<Buffer<f64>>; 5], origin: usize) -> Self {

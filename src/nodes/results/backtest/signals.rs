@@ -272,33 +272,22 @@ fn candidates(
     rows: Range<usize>,
 ) -> Vec<f64> {
     let mut candidates = scores[rows.clone()].to_vec();
-    let classes = match &forecast.role {
-        Role::Class(classes) => &classes[..],
-        _ => &[],
-    };
-    for (flat, _) in classes
-        .iter()
-        .enumerate()
-        .filter(|(_, class)| class.side == 0)
-    {
-        for (score, &predicted) in candidates
-            .iter_mut()
-            .zip(&forecast.prediction[rows.clone()])
-        {
-            *score = if predicted == flat as f64 {
-                f64::NAN
-            } else {
-                *score
-            };
+    let mut leave_out = |values: &[f64], flat: f64| {
+        for (score, &value) in candidates.iter_mut().zip(&values[rows.clone()]) {
+            *score = if value == flat { f64::NAN } else { *score };
         }
+    };
+    match &forecast.role {
+        Role::Class(_) if forecast.judges_calls() => leave_out(scores, 0.0),
+        Role::Class(classes) => (0..classes.len())
+            .filter(|&class| classes[class].side == 0)
+            .for_each(|class| leave_out(&forecast.prediction, class as f64)),
+        _ => {}
     }
     if least.is_some() {
-        for (score, row) in candidates.iter_mut().zip(rows) {
-            *score = if is_confident(forecast, row, least) {
-                *score
-            } else {
-                f64::NAN
-            };
+        let unsure = |(_, row): &(_, usize)| !is_confident(forecast, *row, least);
+        for (score, _) in candidates.iter_mut().zip(rows).filter(unsure) {
+            *score = f64::NAN;
         }
     }
     candidates
