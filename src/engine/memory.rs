@@ -163,6 +163,7 @@ impl Memory {
             .filter(reads_whole)
             .flat_map(|reader| reader.upstream().map(|step| step.key))
             .collect();
+        let mut unheld = HashSet::new();
         for step in steps {
             let size = sizes.get(&step.source().key).copied().unwrap_or_default();
             let rows = if step.is_pooled() || step.traits.across_symbols {
@@ -191,6 +192,11 @@ impl Memory {
             if step.traits.deferrable && step.is_pooled() && !step.folded && output >= DEFERRED_FROM
             {
                 self.deferred.insert(step.key);
+            }
+            let inherits =
+                step.traits.stays_deferred && step.upstream().any(|own| unheld.contains(&own.key));
+            if inherits || self.defers(step) {
+                unheld.insert(step.key);
                 output *= u64::from(read_whole.contains(&step.key));
             }
             let learns = step.inputs.iter().any(|input| input.reads == Reads::Labels);

@@ -18,6 +18,7 @@ pub const TOO_LARGE: &str =
 pub const MOST_COLUMNS: usize = 5000;
 const BLOCK: usize = 256;
 const CHUNK: usize = 16_384;
+const MOST_TASKS: usize = 128;
 
 /// What lies together in a block.
 #[derive(Clone, Copy)]
@@ -32,56 +33,117 @@ pub struct Scatter {
     pub products: Mat<f64>,
 }
 
+/// Writes the block of a part's rows in a range.
+pub type BlockReader<'a> = Box<dyn Fn(Range<usize>, &mut [f64]) + Sync + 'a>;
+
+/// Rows in parts that are opened one after another.
+pub struct Parts<'a> {
+    /// The count of rows in each. Not all are 0.
+    pub rows: &'a [usize],
+    pub width: usize,
+    pub layout: Layout,
+    pub open: &'a (dyn Fn(usize) -> BlockReader<'a> + Sync),
+    /// One for each row of all parts; only with [`Layout::Columns`].
+    pub weights: Option<&'a [f64]>,
+}
+
 impl Scatter {
-    /// `read` writes the block of the rows in a range; there is at least one. Sums are
-    /// measured from the first row, so one pass suffices and a constant column gives exactly 0.
+    /// `read` writes the block of the rows in a range; there is at least one.
     pub fn new(
         (count, width): (usize, usize),
         layout: Layout,
         read: &(dyn Fn(Range<usize>, &mut [f64]) + Sync),
     ) -> Result<Self> {
+        Self::of_parts(&Parts {
+            rows: &[count],
+            width,
+            layout,
+            open: &|_| Box::new(read),
+            weights: None,
+        })
+    }
+
+    /// Sums are measured from the first row, so one pass suffices and a constant column gives
+    /// exactly 0.
+    pub fn of_parts(parts: &Parts) -> Result<Self> {
+        let (width, count) = (parts.width, parts.rows.iter().sum::<usize>());
         ensure!(
             width <= MOST_COLUMNS,
             "there are {width} columns and the limit is {MOST_COLUMNS}; `select` some first"
         );
         let mut origin = vec![0.0; width];
-        read(0..1, &mut origin);
-        let size = CHUNK.max(16 * width * width.div_ceil(BLOCK));
-        let totals = chunks::total(chunks::map(count, size, |rows| {
+        let first = parts.rows.iter().position(|&rows| rows > 0).unwrap_or(0);
+        (parts.open)(first)(0..1, &mut origin);
+        // Each task has totals of its own, so wide rows and many rows go in larger tasks.
+        let size = (CHUNK.max(count / MOST_TASKS)).max(16 * width * width.div_ceil(BLOCK));
+        let together = (size * parts.rows.len() / count).max(1);
+        let totals = chunks::total(chunks::map(parts.rows.len(), together, |group| {
+            let mut before: usize = parts.rows[..group.start].iter().sum();
             let mut totals = vec![0.0; width + width * width];
-            let (sums, products) = totals.split_at_mut(width);
-            let mut block = vec![0.0; BLOCK * width];
-            for start in rows.clone().step_by(BLOCK) {
-                let end = rows.end.min(start + BLOCK);
-                let block = &mut block[..(end - start) * width];
-                read(start..end, block);
-                vectorized(
-                    #[inline(always)]
-                    || shift(block, layout, &origin, sums),
-                );
-                add_products(
-                    products,
-                    match layout {
-                        Layout::Rows => MatRef::from_row_major_slice(block, end - start, width),
-                        Layout::Columns => {
-                            MatRef::from_column_major_slice(block, end - start, width)
-                        }
-                    },
-                );
+            for part in group.filter(|&part| parts.rows[part] > 0) {
+                let (read, rows) = ((parts.open)(part), parts.rows[part]);
+                let weights = parts.weights.map(|weights| &weights[before..][..rows]);
+                let add = |rows, mut totals: Vec<f64>| {
+                    parts.add(&read, rows, weights, &origin, &mut totals);
+                    totals
+                };
+                totals = match rows <= size {
+                    true => add(0..rows, totals),
+                    false => {
+                        let mut each =
+                            chunks::map(rows, size, |rows| add(rows, vec![0.0; totals.len()]));
+                        each.push(totals);
+                        chunks::total(each)
+                    }
+                };
+                before += rows;
             }
             totals
         }));
         ensure!(totals.iter().all(|total| total.is_finite()), TOO_LARGE);
+        let weight = (parts.weights).map_or(count as f64, |weights| sum_by(weights, |own| own));
         let (sums, products) = totals.split_at(width);
-        let mean = origin.iter().zip(sums).map(|(o, s)| o + s / count as f64);
+        let mean = origin.iter().zip(sums).map(|(o, s)| o + s / weight);
         let centred = |i: usize, j: usize| {
             let (low, high) = (i.min(j), i.max(j));
-            products[low * width + high] - sums[low] * (sums[high] / count as f64)
+            products[low * width + high] - sums[low] * (sums[high] / weight)
         };
         Ok(Self {
             mean: mean.collect(),
             products: Mat::from_fn(width, width, centred),
         })
+    }
+}
+
+impl Parts<'_> {
+    /// Adds some of a part's rows to the totals: their sums, then their products.
+    fn add(
+        &self,
+        read: &BlockReader,
+        rows: Range<usize>,
+        weights: Option<&[f64]>,
+        origin: &[f64],
+        totals: &mut [f64],
+    ) {
+        let (sums, products) = totals.split_at_mut(self.width);
+        let mut block = vec![0.0; BLOCK * self.width];
+        for start in rows.clone().step_by(BLOCK) {
+            let end = rows.end.min(start + BLOCK);
+            let block = &mut block[..(end - start) * self.width];
+            read(start..end, block);
+            vectorized(
+                #[inline(always)]
+                || match weights {
+                    Some(weights) => shift_and_weigh(block, &weights[start..end], origin, sums),
+                    None => shift(block, self.layout, origin, sums),
+                },
+            );
+            let block = match self.layout {
+                Layout::Rows => MatRef::from_row_major_slice(block, end - start, self.width),
+                Layout::Columns => MatRef::from_column_major_slice(block, end - start, self.width),
+            };
+            add_products(products, block);
+        }
     }
 }
 
@@ -104,6 +166,20 @@ fn shift(block: &mut [f64], layout: Layout, origin: &[f64], sums: &mut [f64]) {
                 *sum += sum_by(column, |value| value);
             }
         }
+    }
+}
+
+/// The same for weighted columns. A row is left times its weight's root, which its product squares.
+#[inline(always)]
+fn shift_and_weigh(block: &mut [f64], weights: &[f64], origin: &[f64], sums: &mut [f64]) {
+    let roots = Vec::from_iter(weights.iter().map(|weight| weight.sqrt()));
+    let mut weighted = [0.0; BLOCK];
+    for ((column, origin), sum) in block.chunks_exact_mut(roots.len()).zip(origin).zip(sums) {
+        for ((value, root), weighted) in column.iter_mut().zip(&roots).zip(&mut weighted) {
+            *value = (*value - origin) * root;
+            *weighted = *value * root;
+        }
+        *sum += sum_by(&weighted, |value| value);
     }
 }
 

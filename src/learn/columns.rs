@@ -4,8 +4,11 @@ use std::ops::Range;
 
 use ndarray::Array2;
 
+use super::chunks;
+use crate::table::Time;
+
 /// Writes one feature's values on some of a part's rows. NaN is missing, and nothing is infinite.
-pub type Reader<'a> = Box<dyn Fn(usize, Range<usize>, &mut [f32]) + Sync + 'a>;
+pub type Reader<'a, T = f32> = Box<dyn Fn(usize, Range<usize>, &mut [T]) + Sync + 'a>;
 
 /// Rows in parts, such as one for each symbol.
 pub trait Columns: Send + Sync {
@@ -17,8 +20,21 @@ pub trait Columns: Send + Sync {
     /// Opening a part may compute it, and its reader holds it in memory.
     fn open(&self, part: usize) -> Reader<'_>;
 
+    /// The same in double precision.
+    fn open_double(&self, part: usize) -> Reader<'_, f64>;
+
     fn rows(&self) -> usize {
         self.parts().iter().sum()
+    }
+
+    /// Whether a feature's values are 0, 1, 2 and so on for categories, the most common first.
+    fn is_category(&self, _feature: usize) -> bool {
+        false
+    }
+
+    /// Each row's stamp, if the rows have any.
+    fn dates(&self) -> Option<Vec<Time>> {
+        None
     }
 }
 
@@ -38,13 +54,21 @@ impl Columns for Array2<f64> {
     }
 
     fn open(&self, _: usize) -> Reader<'_> {
-        Box::new(|feature, rows, out| {
-            let column = self.column(feature);
-            out.iter_mut()
-                .zip(rows)
-                .for_each(|(out, row)| *out = narrow(column[row]));
-        })
+        reader(self, narrow)
     }
+
+    fn open_double(&self, _: usize) -> Reader<'_, f64> {
+        reader(self, |value| value)
+    }
+}
+
+fn reader<'a, T>(x: &'a Array2<f64>, convert: impl Fn(f64) -> T + Sync + 'a) -> Reader<'a, T> {
+    Box::new(move |feature, rows, out| {
+        let rows = chunks::rows_of(x, rows).chunks_exact(x.ncols());
+        for (out, row) in out.iter_mut().zip(rows) {
+            *out = convert(row[feature]);
+        }
+    })
 }
 
 /// Divides `values` into consecutive pieces of these lengths.

@@ -21,6 +21,11 @@ pub trait Learner {
         Ok(())
     }
 
+    /// Refuses settings that suit only numbers as labels.
+    fn check_for_classes(&self) -> Result<()> {
+        Ok(())
+    }
+
     fn needs(&self) -> Needs {
         Needs::default()
     }
@@ -31,6 +36,12 @@ pub trait Learner {
     /// One row for each sample: a probability for each class, or the predicted value. A sample's
     /// row has the same bits whichever other samples are in the call.
     fn predict(&self, model: &Self::Model, samples: &Samples) -> Array2<f64>;
+
+    /// One row for each sample: each feature's exact SHAP value, and last the base value. They
+    /// explain the sum of the model's outputs, each times its entry in `sides`.
+    fn explain(&self, _: &Self::Model, _: &Samples, _sides: &[f64]) -> Option<Array2<f64>> {
+        None
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -39,8 +50,13 @@ pub struct Needs {
     pub window: Option<usize>,
     /// It takes NaN as a missing value. Other models get complete rows only.
     pub missing_values: bool,
+    /// It takes a category as one feature; see [`Columns::is_category`]. Other models get a column
+    /// of 0 and 1 for each of its values.
+    pub categories: bool,
     /// It reads [`Samples::columns`] and not [`Samples::x`], which is then left without rows.
     pub by_column: bool,
+    /// If it reads by column, the bytes that it holds for each training value.
+    pub value_bytes: usize,
     /// The share of the training window to hold out, for early stopping or calibration.
     pub holdout: Option<f64>,
     /// It draws from [`Problem::seed`].

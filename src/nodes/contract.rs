@@ -9,7 +9,7 @@ use std::ops::Range;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
@@ -97,6 +97,8 @@ pub struct Traits {
     pub deferrable: bool,
     /// It reads its `input` one symbol at a time, through [`Panel::map`] or [`Frame::loaded`].
     pub streams: bool,
+    /// Its output is deferred if its input is.
+    pub stays_deferred: bool,
     /// It draws from [`Context::seed`]. Otherwise the seed is 0 and no part of the key.
     pub seeded: bool,
     /// It starts a program of the user's, which needs `--allow-commands`.
@@ -249,6 +251,11 @@ pub trait Fit: Sync {
 
     /// The output has the rows of `input`. Labels are not among the inputs.
     fn apply(&self, state: &Self::State, rows: &Inputs, context: &mut Context) -> Result<Panel>;
+
+    /// For a model: each row's SHAP values, in a column for each feature.
+    fn explain(&self, _: &Self::State, _: &Inputs, _: &mut Context) -> Result<Panel> {
+        bail!("this model has no SHAP values; use `method: permutation`")
+    }
 }
 
 /// [`Fit`] with its state as bytes. A fresh state and a cached one take the same path.
@@ -256,6 +263,8 @@ pub trait Fitted: Sync {
     fn fit_bytes(&self, training: &Inputs, context: &mut Context) -> Result<Vec<u8>>;
 
     fn apply_bytes(&self, state: &[u8], rows: &Inputs, context: &mut Context) -> Result<Panel>;
+
+    fn explain_bytes(&self, state: &[u8], rows: &Inputs, context: &mut Context) -> Result<Panel>;
 }
 
 impl<T: Fit> Fitted for T {
@@ -265,6 +274,10 @@ impl<T: Fit> Fitted for T {
 
     fn apply_bytes(&self, state: &[u8], rows: &Inputs, context: &mut Context) -> Result<Panel> {
         self.apply(&postcard::from_bytes(state)?, rows, context)
+    }
+
+    fn explain_bytes(&self, state: &[u8], rows: &Inputs, context: &mut Context) -> Result<Panel> {
+        self.explain(&postcard::from_bytes(state)?, rows, context)
     }
 }
 

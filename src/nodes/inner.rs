@@ -62,6 +62,9 @@ pub trait InnerEvaluator {
     /// The features that the models behind the input read in this fold.
     fn features(&self) -> Pending<'_, Vec<String>>;
 
+    /// The job that finds the SHAP values of the model behind the input, on this fold's test rows.
+    fn explanation(&self) -> Pending<'_, Job>;
+
     /// Runs a job as a cached task.
     fn compute(&self, job: Job) -> Pending<'_, Handle>;
 

@@ -9,7 +9,7 @@ use crate::numeric::stats::{moments, quantile};
 /// A spread this small beside the values themselves is rounding error: the column is constant.
 const ROUNDING: f64 = 1e-12;
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Scaler {
     /// (x − centre) · factor. The factor of a constant column is 0.
     Linear { centre: f64, factor: f64 },
@@ -17,17 +17,54 @@ pub enum Scaler {
     Buckets(Vec<f64>),
 }
 
+/// What some values have in common, in a form that merges with that of others.
+#[derive(Clone, Copy)]
+pub struct Spread {
+    count: f64,
+    pub mean: f64,
+    variance: f64,
+    low: f64,
+    high: f64,
+}
+
+impl Spread {
+    pub fn of(values: &[f64]) -> Self {
+        let ((mean, variance), (low, high)) = (moments(values), extremes(values));
+        let count = values.len() as f64;
+        Self {
+            count,
+            mean,
+            variance,
+            low,
+            high,
+        }
+    }
+
+    pub fn merge(self, other: Self) -> Self {
+        if self.count == 0.0 || other.count == 0.0 {
+            return if self.count == 0.0 { other } else { self };
+        }
+        let (count, gap) = (self.count + other.count, other.mean - self.mean);
+        let (own, others) = (self.count / count, other.count / count);
+        Self {
+            count,
+            mean: self.mean + others * gap,
+            variance: own * self.variance + others * other.variance + own * others * gap * gap,
+            low: self.low.min(other.low),
+            high: self.high.max(other.high),
+        }
+    }
+
+    pub fn standard(self) -> Scaler {
+        Scaler::linear(self.mean, self.variance.sqrt())
+    }
+
+    pub fn min_max(self) -> Scaler {
+        Scaler::linear(self.low, self.high - self.low)
+    }
+}
+
 impl Scaler {
-    pub fn standard(values: &[f64]) -> Self {
-        let (mean, variance) = moments(values);
-        Self::linear(mean, variance.sqrt())
-    }
-
-    pub fn min_max(values: &[f64]) -> Self {
-        let (low, high) = extremes(values);
-        Self::linear(low, high - low)
-    }
-
     /// A column that varies only outside its quartiles, such as a rare flag, keeps its scale.
     pub fn robust(values: &mut [f64]) -> Self {
         let [lower, median, upper] = [0.25, 0.5, 0.75].map(|share| quantile(values, share));
@@ -42,7 +79,7 @@ impl Scaler {
 
     pub fn buckets(values: &mut [f64], count: usize) -> Self {
         if values.is_empty() || is_constant(values) {
-            return Self::min_max(values);
+            return Spread::of(values).min_max();
         }
         values.sort_unstable_by(f64::total_cmp);
         let edge = |bucket: usize| {
@@ -93,9 +130,27 @@ fn bucket(edges: &[f64], value: f64) -> f64 {
 
 fn extremes(values: &[f64]) -> (f64, f64) {
     let first = values.first().copied().unwrap_or(f64::NAN);
-    values.iter().fold((first, first), |(low, high), &value| {
-        (low.min(value), high.max(value))
-    })
+    let (eights, rest) = values.as_chunks::<8>();
+    let (mut lows, mut highs) = ([first; 8], [first; 8]);
+    for eight in eights {
+        for (lane, &value) in eight.iter().enumerate() {
+            lows[lane] = if value < lows[lane] {
+                value
+            } else {
+                lows[lane]
+            };
+            highs[lane] = if value > highs[lane] {
+                value
+            } else {
+                highs[lane]
+            };
+        }
+    }
+    let widen = |(low, high): (f64, f64), &value: &f64| (low.min(value), high.max(value));
+    lows.iter()
+        .chain(&highs)
+        .chain(rest)
+        .fold((first, first), widen)
 }
 
 fn is_constant(values: &[f64]) -> bool {

@@ -7,6 +7,7 @@ mod runs;
 mod scores;
 mod tradable;
 mod training;
+mod weights;
 
 use quantdag::nodes::{Context, Inputs, Work, kinds};
 use quantdag::table::{Buffer, Class, Column, Findings, Frame, Index, Panel, Role, Target};

@@ -1,10 +1,16 @@
 //! Boosted trees and forests, against XGBoost and scikit-learn and on awkward input.
 
+mod explained;
+mod objectives;
+
+use std::ops::Range;
+
 use ndarray::{Array2, s};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
+use quantdag::learn::columns::Reader;
 use quantdag::learn::trees::{Boosting, Forest};
-use quantdag::learn::{Dataset, Learner, Problem, Task};
+use quantdag::learn::{Columns, Dataset, Learner, Problem, Task};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
@@ -21,6 +27,8 @@ struct Data {
     missing: f64,
     levels: Option<f64>,
     weighted: bool,
+    /// The size of further noise, with heavy tails.
+    noise: f64,
 }
 
 fn uniform(seed: u64, position: usize) -> f64 {
@@ -45,7 +53,7 @@ impl Data {
         }
     }
 
-    fn rows(self, seed: u64, rows: std::ops::Range<usize>) -> Dataset {
+    fn rows(self, seed: u64, rows: Range<usize>) -> Dataset {
         let u = |row: usize, k| uniform(seed, (rows.start + row) * (2 * FEATURES + 3) + k);
         let x = |row, feature| 2.0 * u(row, feature) - 1.0;
         let gone = |row, feature| u(row, FEATURES + feature) < self.missing;
@@ -53,6 +61,7 @@ impl Data {
             let y = (3.0 * x(row, 0)).sin() + 2.0 * x(row, 1) * x(row, 2) + x(row, 3).abs();
             let y = y + f64::from(x(row, 8) > 0.3) - 0.85 + f64::from(gone(row, 4));
             let y = y + 2.0 * (u(row, 2 * FEATURES) - u(row, 2 * FEATURES + 1));
+            let y = y + self.noise * (3.0 * (u(row, 2 * FEATURES + 2) - 0.5)).tan();
             match self.classes as f64 {
                 0.0 => y,
                 classes => (y + classes / 2.0).floor().clamp(0.0, classes - 1.0),
@@ -80,6 +89,50 @@ impl Data {
             cancel: Default::default(),
         }
     }
+}
+
+/// The rows of one date.
+const SYMBOLS: usize = 50;
+
+/// Rows with dates, whose first features are categories.
+struct Described {
+    x: Array2<f64>,
+    categories: usize,
+}
+
+impl Columns for Described {
+    fn features(&self) -> usize {
+        self.x.features()
+    }
+
+    fn parts(&self) -> Vec<usize> {
+        self.x.parts()
+    }
+
+    fn open(&self, part: usize) -> Reader<'_> {
+        self.x.open(part)
+    }
+
+    fn open_double(&self, part: usize) -> Reader<'_, f64> {
+        self.x.open_double(part)
+    }
+
+    fn is_category(&self, feature: usize) -> bool {
+        feature < self.categories
+    }
+
+    fn dates(&self) -> Option<Vec<i64>> {
+        Some(
+            (0..self.x.nrows())
+                .map(|row| (row / SYMBOLS) as i64)
+                .collect(),
+        )
+    }
+}
+
+fn describe(data: &mut Dataset, categories: usize) {
+    let x = data.samples.x.clone();
+    data.samples.source = Some(Box::new(Described { x, categories }));
 }
 
 fn problem(classes: usize, x: Array2<f64>, y: Vec<f64>) -> Problem {

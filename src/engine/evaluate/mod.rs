@@ -4,6 +4,7 @@ mod across;
 mod chained;
 mod context;
 mod deferral;
+mod explanation;
 mod inputs;
 mod nested;
 mod out_of_fold;

@@ -57,7 +57,11 @@ impl EvalContext<'_> {
 
     /// A search is replayed on every run. Its trials are cached, so that costs little, and a
     /// longer search reuses a shorter one.
-    async fn decision(&self, step: &Arc<Step>, nested: &dyn Nested) -> TaskResult<Rc<Decision>> {
+    pub(super) async fn decision(
+        &self,
+        step: &Arc<Step>,
+        nested: &dyn Nested,
+    ) -> TaskResult<Rc<Decision>> {
         let decide = async {
             let mut decision = nested
                 .decide(&FoldEvaluator {
@@ -89,7 +93,7 @@ impl EvalContext<'_> {
         self.decide_once(step, decide).await
     }
 
-    fn member(&self, step: &Step, request: &Request) -> TaskResult<Arc<Step>> {
+    pub(super) fn member(&self, step: &Step, request: &Request) -> TaskResult<Arc<Step>> {
         let member = &step.inputs[0].steps[request.member];
         if request.overrides.is_empty() {
             return Ok(member.clone());
@@ -300,6 +304,12 @@ impl InnerEvaluator for FoldEvaluator<'_> {
 
     fn features(&self) -> Pending<'_, Vec<String>> {
         self.at.features_of(self.template())
+    }
+
+    fn explanation(&self) -> Pending<'_, Job> {
+        self.at
+            .explanation(self.step, self.template())
+            .boxed_local()
     }
 
     fn compute(&self, job: Job) -> Pending<'_, Handle> {

@@ -199,7 +199,7 @@ impl EvalContext<'_> {
         .await
     }
 
-    async fn rows_to_apply(
+    pub(super) async fn rows_to_apply(
         &self,
         step: &Arc<Step>,
         port: &PortInput,

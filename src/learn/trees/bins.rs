@@ -3,14 +3,15 @@
 //! A value's bin is the number of its feature's edges below it. The first edge is -∞ and nothing
 //! is below NaN, so bin 0 holds exactly the missing values.
 
-use std::hint::select_unpredictable;
+use std::ops::Range;
 
 use rand::RngExt;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::BLOCK;
-use crate::learn::columns::{self, Columns};
+use super::search::{RUN, find_bins};
+use crate::learn::columns::{self, Columns, Reader};
 use crate::numeric::rng;
 use crate::table::Buffer;
 
@@ -23,7 +24,7 @@ const SAMPLE: usize = 128 * MAX_BINS;
 const SAMPLED_PARTS: usize = 128;
 
 /// Rows binned at once; their values stay in the cache from one feature to the next.
-const TILE: usize = 4 * BLOCK;
+pub const TILE: usize = 4 * BLOCK;
 
 /// Fewer values than this are not worth handing to another thread.
 const TASK_VALUES: usize = 1 << 16;
@@ -32,7 +33,7 @@ const TASK_VALUES: usize = 1 << 16;
 pub struct Edges {
     /// A power of two, and at least 8.
     bins: usize,
-    /// `bins` for each feature, ascending, padded with at least one +∞.
+    /// `bins` for each feature but at least a [`RUN`], ascending, padded with at least one +∞.
     edges: Buffer<f32>,
 }
 
@@ -43,14 +44,18 @@ impl Edges {
         let rows = sample.first().map_or(0, Vec::len);
         let columns = sample
             .into_par_iter()
+            .enumerate()
             .with_min_len(TASK_VALUES.div_ceil(rows.max(1)));
         let columns: Vec<_> = columns
-            .map(|values| quantile_edges(values.into_iter(), bins))
+            .map(|(feature, values)| match x.is_category(feature) {
+                true => category_edges(&values, bins),
+                false => quantile_edges(values.into_iter(), bins),
+            })
             .collect();
         let most = columns.iter().map(Vec::len).max().unwrap_or(0);
         let bins = (most + 1).next_power_of_two().max(8);
         let padded = |mut edges: Vec<f32>| {
-            edges.resize(bins, f32::INFINITY);
+            edges.resize(bins.max(RUN), f32::INFINITY);
             edges
         };
         let edges = columns.into_iter().flat_map(padded).collect();
@@ -61,53 +66,69 @@ impl Edges {
         self.bins
     }
 
+    /// A feature's highest bin.
+    pub fn last_bin(&self, feature: usize) -> u8 {
+        self.of(feature)
+            .partition_point(|&edge| edge < f32::INFINITY) as u8
+    }
+
+    fn of(&self, feature: usize) -> &[f32] {
+        let count = self.bins.max(RUN);
+        &self.edges[feature * count..][..count]
+    }
+
+    /// One feature's bins on at most a [`TILE`] of a part's rows.
+    #[inline]
+    pub fn tile(&self, read: &Reader, feature: usize, rows: Range<usize>) -> [u8; TILE] {
+        let (mut values, mut bins, count) = ([f32::NAN; TILE], [0; TILE], rows.len());
+        read(feature, rows, &mut values[..count]);
+        find_bins(self.of(feature), &values[..count], &mut bins);
+        bins
+    }
+
     pub fn apply(&self, x: &dyn Columns) -> Binned {
-        let (rows, features, parts) = (x.rows(), x.features(), x.parts());
-        let stride = rows.max(1).next_multiple_of(BLOCK);
-        let mut bins = vec![0; features * stride];
-        let by_part = transposed(
-            bins.chunks_mut(stride)
-                .map(|column| columns::pieces(column, parts.iter().copied())),
-        );
-        let by_part = by_part
-            .into_par_iter()
-            .enumerate()
-            .filter(|(part, _)| parts[*part] > 0);
-        by_part.for_each(|(part, columns)| {
+        let (stride, parts) = (padded_rows(x.rows()), x.parts());
+        let mut bins = vec![0; x.features() * stride];
+        let pieces = |column| columns::pieces(column, parts.iter().copied());
+        let tiles = |columns: Vec<_>| {
+            let tiles = |column| <[u8]>::chunks_mut(column, TILE).collect();
+            transposed(columns.into_iter().map(tiles))
+        };
+        let by_part = transposed(bins.chunks_mut(stride).map(pieces));
+        each_tile(x, by_part, tiles, |read, rows, pieces| {
+            for (feature, piece) in pieces.into_iter().enumerate() {
+                piece.copy_from_slice(&self.tile(read, feature, rows.clone())[..rows.len()]);
+            }
+        });
+        Binned::new(x.rows(), bins)
+    }
+}
+
+/// Opens each part once, and calls `fill` for each [`TILE`] of its rows. `outputs` holds one for
+/// each part, which `tiles` divides into one for each tile.
+pub fn each_tile<P: Send, T: Send>(
+    x: &dyn Columns,
+    outputs: Vec<P>,
+    tiles: impl Fn(P) -> Vec<T> + Sync,
+    fill: impl Fn(&Reader, Range<usize>, T) + Sync,
+) {
+    let parts = outputs.into_par_iter().zip(x.parts()).enumerate();
+    parts
+        .filter(|(_, (_, rows))| *rows > 0)
+        .for_each(|(part, (output, rows))| {
             let read = x.open(part);
-            let tiles = transposed(
-                columns
-                    .into_iter()
-                    .map(|column| column.chunks_mut(TILE).collect()),
-            );
-            let min_tiles = TASK_VALUES.div_ceil(TILE * features);
+            let tiles = tiles(output).into_par_iter().enumerate();
             tiles
-                .into_par_iter()
-                .enumerate()
-                .with_min_len(min_tiles)
-                .for_each(|(tile, pieces)| {
-                    let (mut values, mut bins) = ([f32::NAN; TILE], [0; TILE]);
-                    for (feature, (piece, edges)) in pieces
-                        .into_iter()
-                        .zip(self.edges.chunks(self.bins))
-                        .enumerate()
-                    {
-                        let count = piece.len();
-                        read(
-                            feature,
-                            tile * TILE..tile * TILE + count,
-                            &mut values[..count],
-                        );
-                        let eights = bins.as_chunks_mut().0.iter_mut().zip(values.as_chunks().0);
-                        for (bins, values) in eights.take(count.div_ceil(8)) {
-                            *bins = count_below(edges, values);
-                        }
-                        piece.copy_from_slice(&bins[..count]);
-                    }
+                .with_min_len(TASK_VALUES.div_ceil(TILE * x.features()))
+                .for_each(|(tile, output)| {
+                    fill(&read, tile * TILE..rows.min((tile + 1) * TILE), output)
                 });
         });
-        Binned { rows, stride, bins }
-    }
+}
+
+/// A whole number of blocks, and at least one.
+pub fn padded_rows(rows: usize) -> usize {
+    rows.max(1).next_multiple_of(BLOCK)
 }
 
 /// The first item of each list, then the second of each, and so on.
@@ -131,12 +152,14 @@ pub struct Binned {
 }
 
 impl Binned {
-    pub fn features(&self) -> usize {
-        self.bins.len() / self.stride
+    /// `columns` holds each feature's bins, padded to whole blocks.
+    pub fn new(rows: usize, columns: Vec<u8>) -> Self {
+        let (stride, bins) = (padded_rows(rows), columns);
+        Self { rows, stride, bins }
     }
 
-    pub fn blocks(&self) -> usize {
-        self.rows.div_ceil(BLOCK)
+    pub fn features(&self) -> usize {
+        self.bins.len() / self.stride
     }
 
     #[inline(always)]
@@ -154,22 +177,6 @@ impl Binned {
     pub fn get(&self, feature: usize, row: usize) -> u8 {
         self.bins[feature * self.stride + row]
     }
-}
-
-/// Eight binary searches side by side, which hides the wait for each comparison.
-#[inline]
-fn count_below(edges: &[f32], values: &[f32; 8]) -> [u8; 8] {
-    let last = edges.len() - 1;
-    let mut counts = [0; 8];
-    let mut step = edges.len() / 2;
-    while step > 0 {
-        for (count, &value) in counts.iter_mut().zip(values) {
-            let below = edges[(*count + step - 1) & last] < value;
-            *count = select_unpredictable(below, *count + step, *count);
-        }
-        step /= 2;
-    }
-    counts.map(|count| count as u8)
 }
 
 /// Each feature's values on a sample of the rows.
@@ -229,6 +236,13 @@ fn sample_rows(rows: usize) -> Vec<usize> {
     let (count, mut rng) = (rows.min(SAMPLE), rng(0, 0));
     let stretch = |k| k * rows / count..(k + 1) * rows / count;
     (0..count).map(|k| rng.random_range(stretch(k))).collect()
+}
+
+/// A bin for each category. If there are too many, the rarest share the last.
+fn category_edges(values: &[f32], bins: usize) -> Vec<f32> {
+    let last = values.iter().copied().fold(0.0, f32::max) as usize;
+    let between = (0..last.min(bins - 2)).map(|category| category as f32 + 0.5);
+    std::iter::once(f32::NEG_INFINITY).chain(between).collect()
 }
 
 /// Edges halfway between neighbouring values, so that the bins hold their shares of the values.

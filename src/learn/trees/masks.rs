@@ -3,11 +3,9 @@
 //! A split tests a whole stretch with a few vector comparisons. Stretches that hold none of the
 //! node's rows are left out, so a deep node costs no more than its own rows.
 
-use std::ops::Range;
-
 use rand::Rng as _;
 
-use super::tree::Rule;
+use super::rule::Test;
 use crate::numeric::Rng;
 use crate::numeric::simd::vectorized;
 
@@ -54,9 +52,32 @@ impl Rows {
         Self::new(rows, masks)
     }
 
+    /// The other rows of `0..rows`.
+    pub fn complement(&self, rows: usize) -> Self {
+        let mut masks = vec![u64::MAX; rows.div_ceil(STRETCH)];
+        for stretch in &self.stretches {
+            masks[stretch.first as usize / STRETCH] = !stretch.mask;
+        }
+        Self::new(rows, masks.into_iter())
+    }
+
     /// The left child's rows and the right child's.
-    pub fn divide(mut self, rule: Rule, column: &[u8]) -> [Self; 2] {
-        let (left, column) = (&mut self.stretches[..], column.as_chunks::<STRETCH>().0);
+    pub fn divide(self, test: &Test, column: &[u8]) -> [Self; 2] {
+        let column = column.as_chunks().0;
+        match *test {
+            Test::Threshold(own) => self.divide_by(
+                #[inline(always)]
+                |_, first| mask_of(&column[first / STRETCH], |bin| own.goes_right(bin)),
+            ),
+            Test::Among(set) => self
+                .divide_by(|_, first| mask_of(&column[first / STRETCH], |bin| set.contains(bin))),
+        }
+    }
+
+    /// `going_right` marks the rows of a stretch, given its position and its first row.
+    #[inline(always)]
+    pub fn divide_by(mut self, going_right: impl Fn(usize, usize) -> u64) -> [Self; 2] {
+        let left = &mut self.stretches[..];
         let mut right = vec![Stretch::default(); left.len()];
         let (lefts, rights, count) = vectorized(
             #[inline(always)]
@@ -64,8 +85,7 @@ impl Rows {
                 let (mut lefts, mut rights, mut count) = (0, 0, 0);
                 for at in 0..left.len() {
                     let Stretch { first, mask } = left[at];
-                    let bins = &column[first as usize / STRETCH];
-                    let gone = mask & going_right(rule, bins);
+                    let gone = mask & going_right(at, first as usize);
                     // Both are written, and an empty one is overwritten: no branch to mispredict.
                     left[lefts] = Stretch {
                         first,
@@ -100,16 +120,6 @@ pub fn count(stretches: &[Stretch]) -> usize {
         .sum()
 }
 
-/// From the start of the first stretch to the last row.
-#[inline(always)]
-pub fn span(stretches: &[Stretch]) -> Range<usize> {
-    let start = stretches.first().map_or(0, |stretch| stretch.first);
-    let end = stretches
-        .last()
-        .map_or(0, |last| last.first + last.mask.ilog2() + 1);
-    start as usize..end as usize
-}
-
 /// Lists the rows of `stretches`, which number at most `most`, in `buffer`.
 #[inline(always)]
 pub fn list<'a>(stretches: &[Stretch], most: usize, buffer: &'a mut Vec<u32>) -> &'a [u32] {
@@ -133,12 +143,12 @@ pub fn list<'a>(stretches: &[Stretch], most: usize, buffer: &'a mut Vec<u32>) ->
     &buffer[..count]
 }
 
-/// A bit for each row that `rule` sends right.
+/// A bit for each of the bins that passes.
 #[inline(always)]
-fn going_right(rule: Rule, bins: &[u8; STRETCH]) -> u64 {
+pub fn mask_of(bins: &[u8; STRETCH], passes: impl Fn(u8) -> bool) -> u64 {
     let mut flags = [0; STRETCH];
     for (flag, &bin) in flags.iter_mut().zip(bins) {
-        *flag = if rule.goes_right(bin) { u8::MAX } else { 0 };
+        *flag = if passes(bin) { u8::MAX } else { 0 };
     }
     let parts = flags.as_chunks().0.iter().enumerate();
     parts.fold(0, |mask, (part, flags)| {
@@ -169,6 +179,7 @@ mod tests {
     use rand::RngExt;
 
     use super::*;
+    use crate::learn::trees::rule::Threshold;
     use crate::numeric::rng;
 
     fn listed(rows: &Rows) -> Vec<u32> {
@@ -197,12 +208,11 @@ mod tests {
                     0 => !missing_right,
                     bin => bin <= last_left,
                 });
-            let rule = Rule {
-                feature: 0,
+            let test = Test::Threshold(Threshold {
                 last_left,
                 missing_right,
-            };
-            let [left, right] = rows.divide(rule, &column);
+            });
+            let [left, right] = rows.divide(&test, &column);
             assert_eq!((listed(&left), listed(&right)), expected);
             assert_eq!(
                 (left.count, right.count),

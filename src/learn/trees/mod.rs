@@ -1,16 +1,19 @@
 //! Boosted trees and random forests, on one histogram tree learner.
 //!
 //! `bins` turns features into bytes, `grow` divides `rows` into a `tree`, and each ensemble supplies
-//! the search for a node's best split.
+//! the search for a node's best split. `shap` explains the trees of either.
 
 mod bins;
 mod boosting;
 mod forest;
 mod grow;
 mod masks;
+mod rule;
+mod search;
+mod shap;
 mod tree;
 
-pub use boosting::{Boosting, BoostingModel};
+pub use boosting::{Boosting, BoostingModel, Objective};
 pub use forest::{FeatureRule, Forest, ForestModel, MaxFeatures};
 
 /// Rows that a vector kernel takes at once. Columns are padded to a whole number of blocks.

@@ -1,45 +1,74 @@
 //! A fitted tree as one flat array, and the way that rows find their leaves.
 //!
 //! A node is eight bytes. Parents come before their children, siblings lie side by side, and a
-//! parent holds the distance to them, so a subtree can be moved without changes.
+//! parent holds the distance to them, so a subtree can be moved without changes. A split on
+//! categories keeps its set of bins in the four words after its children.
 
 use std::hint::select_unpredictable;
 
 use super::BLOCK;
 use super::bins::Binned;
+use super::rule::{BinSet, Rule, Test, Threshold};
 use crate::table::Buffer;
 
-/// The test at a node: rows in bins `1..=last_left` go left, and missing ones as told.
-#[derive(Clone, Copy, Debug)]
-pub struct Rule {
-    pub feature: u16,
-    pub last_left: u8,
-    pub missing_right: bool,
+/// A branch has its rule in the low half, and the distance to its left child in the high half.
+/// A leaf has its cover and its value there.
+pub type Node = u64;
+
+pub type Tree = Buffer<Node>;
+
+const LEAF: Node = 1 << 31;
+const AMONG: Node = 1 << 25;
+
+#[derive(Clone, Copy)]
+pub struct Leaf {
+    /// Each ensemble gives these bits its own meaning.
+    pub value: u32,
+    /// The weight of the training rows that reached it. Not negative.
+    pub cover: f32,
 }
 
-impl Rule {
-    /// Subtracting one wraps the missing values' bin round to the highest.
-    #[inline(always)]
-    pub fn goes_right(self, bin: u8) -> bool {
-        let shift = u8::from(self.missing_right);
-        bin.wrapping_sub(shift) > self.last_left.wrapping_sub(shift)
+pub enum Content {
+    Leaf(Leaf),
+    /// With the place of its left child.
+    Branch(Rule, usize),
+}
+
+impl Leaf {
+    pub fn node(self) -> Node {
+        u64::from(self.value) << 32 | LEAF | u64::from(self.cover.to_bits())
     }
 }
 
-/// A rule in the low half, and in the high half the distance to the left child or a leaf's value.
-pub type Node = u64;
-
-const LEAF: Node = 1 << 31;
-
-pub fn leaf(value: u32) -> Node {
-    u64::from(value) << 32 | LEAF
+/// Makes `nodes[at]` a branch with these new children, and returns the left one's place.
+pub fn branch(nodes: &mut Vec<Node>, at: usize, rule: &Rule, children: [Node; 2]) -> usize {
+    let left = nodes.len();
+    nodes.extend(children);
+    let test = match rule.test {
+        Test::Threshold(own) => u64::from(own.missing_right) << 24 | u64::from(own.last_left) << 16,
+        Test::Among(set) => {
+            nodes.extend(set.0);
+            AMONG
+        }
+    };
+    nodes[at] = ((left - at) as u64) << 32 | test | u64::from(rule.feature);
+    left
 }
 
-pub fn branch(rule: Rule, distance: usize) -> Node {
-    (distance as u64) << 32
-        | u64::from(rule.missing_right) << 24
-        | u64::from(rule.last_left) << 16
-        | u64::from(rule.feature)
+pub fn content(tree: &[Node], at: usize) -> Content {
+    let node = tree[at];
+    if is_leaf(node) {
+        return Content::Leaf(Leaf {
+            value: payload(node),
+            cover: f32::from_bits((node & !LEAF) as u32),
+        });
+    }
+    let test = match node & AMONG {
+        0 => Test::Threshold(threshold(node)),
+        _ => Test::Among(set(tree, at)),
+    };
+    let feature = node as u16;
+    Content::Branch(Rule { feature, test }, at + payload(node) as usize)
 }
 
 /// The same node, with its children `further` places further away.
@@ -61,29 +90,37 @@ fn payload(node: Node) -> u32 {
 }
 
 #[inline(always)]
-fn rule(node: Node) -> Rule {
-    Rule {
-        feature: node as u16,
+fn threshold(node: Node) -> Threshold {
+    Threshold {
         last_left: (node >> 16) as u8,
         missing_right: node >> 24 & 1 == 1,
     }
 }
 
-pub type Tree = Buffer<Node>;
+#[inline(always)]
+fn set(tree: &[Node], at: usize) -> BinSet {
+    let words = tree[at + payload(tree[at]) as usize + 2..].first_chunk();
+    BinSet(*words.expect("the set follows the children"))
+}
 
 /// Finds the leaves of one tree for blocks of rows.
 pub struct Router<'a> {
     tree: &'a [Node],
-    /// Where a byte can number the nodes: each branch, its left child and its rule.
+    /// Where a byte can number the nodes: each branch, its left child and its rule, parents first.
     branches: Option<Vec<(u8, u8, Rule)>>,
 }
 
 impl<'a> Router<'a> {
     pub fn new(tree: &'a Tree) -> Self {
         let branches = (tree.len() <= 256).then(|| {
-            let branches = tree.iter().zip(0..).filter(|(node, _)| !is_leaf(**node));
-            let describe = |(&node, at)| (at as u8, (at + payload(node)) as u8, rule(node));
-            branches.map(describe).collect()
+            let (mut branches, mut open) = (Vec::with_capacity(tree.len() / 2), vec![0]);
+            while let Some(at) = open.pop() {
+                if let Content::Branch(rule, left) = content(tree, at) {
+                    branches.push((at as u8, left as u8, rule));
+                    open.extend([left, left + 1]);
+                }
+            }
+            branches
         });
         Self { tree, branches }
     }
@@ -113,14 +150,30 @@ impl<'a> Router<'a> {
 #[inline(always)]
 fn sweep(branches: &[(u8, u8, Rule)], x: &Binned, block: usize) -> [u8; BLOCK] {
     let mut places = [0; BLOCK];
-    for &(branch, left, rule) in branches {
+    for &(branch, left, ref rule) in branches {
         let bins = x.block(rule.feature.into(), block);
-        for (at, &bin) in places.iter_mut().zip(bins) {
-            let child = left.wrapping_add(rule.goes_right(bin).into());
-            *at = select_unpredictable(*at == branch, child, *at);
+        // Each kind of test gets a loop of its own, so that a threshold's is in vectors.
+        match rule.test {
+            Test::Threshold(own) => {
+                descend(&mut places, bins, [branch, left], |bin| own.goes_right(bin))
+            }
+            Test::Among(set) => descend(&mut places, bins, [branch, left], |bin| set.contains(bin)),
         }
     }
     places
+}
+
+#[inline(always)]
+fn descend(
+    places: &mut [u8; BLOCK],
+    bins: &[u8; BLOCK],
+    [branch, left]: [u8; 2],
+    goes_right: impl Fn(u8) -> bool,
+) {
+    for (at, &bin) in places.iter_mut().zip(bins) {
+        let child = left.wrapping_add(goes_right(bin).into());
+        *at = select_unpredictable(*at == branch, child, *at);
+    }
 }
 
 const WALKERS: usize = 8;
@@ -132,11 +185,15 @@ fn walk(tree: &[Node], x: &Binned, first_row: usize) -> [u32; WALKERS] {
     loop {
         let mut all = LEAF;
         for (at, row) in places.iter_mut().zip(first_row..) {
-            let node = tree[*at];
-            let right = rule(node).goes_right(x.get(rule(node).feature.into(), row));
-            let step = payload(node) as usize + usize::from(right);
-            *at += select_unpredictable(is_leaf(node), 0, step);
-            all &= node;
+            all &= tree[*at];
+            // A row that has arrived takes a step of 0 by a rule that sends nothing right.
+            let node = select_unpredictable(is_leaf(tree[*at]), 0xff << 16, tree[*at]);
+            let bin = x.get(usize::from(node as u16), row);
+            let right = match node & AMONG {
+                0 => threshold(node).goes_right(bin),
+                _ => set(tree, *at).contains(bin),
+            };
+            *at += payload(node) as usize + usize::from(right);
         }
         if is_leaf(all) {
             return places.map(|at| payload(tree[at]));

@@ -5,9 +5,12 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::columns::{Training, picked, rewrite, with_warmup_at_most};
+use super::streaming;
 use crate::nodes::params::Many;
-use crate::nodes::{Context, Edge, Fit, Inputs, Invalid, Node, Port, Traits, Transform, Work};
-use crate::numeric::stats::{mean, quantile};
+use crate::nodes::{
+    Context, Edge, Fit, Inputs, Invalid, Node, Port, Traits, Transform, Width, Work,
+};
+use crate::numeric::stats::quantile;
 use crate::signal::series::fill_forward;
 use crate::table::{Frame, Panel};
 
@@ -41,17 +44,17 @@ enum Method {
 }
 
 impl Impute {
-    fn fill(
-        &self,
-        input: &Panel,
-        values: &(dyn Fn(usize, &[f64]) -> Vec<f64> + Sync),
-    ) -> Result<Panel> {
-        let picked = picked(input, self.columns.as_ref())?;
-        input.map(|frame| {
-            Ok(with_warmup_at_most(
-                frame.warmup,
-                &rewrite(frame, &picked, values),
-            ))
+    /// `fillers` holds what a method that learns has found for each picked column.
+    fn fill(&self, input: &Panel, fillers: Vec<f64>) -> Result<Panel> {
+        let (picked, method) = (picked(input, self.columns.as_ref())?, self.method);
+        let key = ("impute", method, picked.clone(), fillers.clone());
+        streaming::derive(input, &key, move |frame| {
+            let fill = |place: usize, values: &[f64]| match method {
+                Method::Zero => fill_with(0.0, values),
+                Method::Mean | Method::Median => fill_with(fillers[place], values),
+                _ => fill_forward(values),
+            };
+            with_warmup_at_most(frame.warmup, &rewrite(frame, &picked, &fill))
         })
     }
 }
@@ -87,6 +90,10 @@ impl Node for Impute {
         Ok(())
     }
 
+    fn working_bytes(&self, input: Width) -> usize {
+        input.bytes * usize::from(self.method == Method::Median)
+    }
+
     fn traits(&self) -> Traits {
         let lookback = match self.method {
             Method::Forward => Traits::ALL_HISTORY,
@@ -95,6 +102,9 @@ impl Node for Impute {
         Traits {
             lookback,
             cheap: true,
+            streams: true,
+            deferrable: matches!(self.method, Method::Forward | Method::Zero),
+            stays_deferred: true,
             ..Traits::default()
         }
     }
@@ -102,10 +112,7 @@ impl Node for Impute {
 
 impl Transform for Impute {
     fn apply(&self, inputs: &Inputs, _: &mut Context) -> Result<Panel> {
-        self.fill(inputs.input(), &|_, values| match self.method {
-            Method::Zero => fill_with(0.0, values),
-            _ => fill_forward(values),
-        })
+        self.fill(inputs.input(), Vec::new())
     }
 }
 
@@ -115,16 +122,20 @@ impl Fit for Impute {
     fn fit(&self, training: &Inputs, context: &mut Context) -> Result<Vec<f64>> {
         let picked = picked(training.input(), self.columns.as_ref())?;
         // Filling ends the warm-up, so its rows count: one late column must not silence the rest.
-        let filled = training.input().map(|frame| {
-            Ok(Frame {
-                warmup: 0,
-                ..frame.clone()
-            })
-        })?;
-        let fillers = Training::new(&filled)?.summarise(&picked, |mut values| match self.method {
-            Method::Median => quantile(values.to_mut(), 0.5),
-            _ => mean(&values),
-        });
+        let whole = |frame: &Frame| Frame {
+            warmup: 0,
+            ..frame.clone()
+        };
+        let filled: Panel = training.input().frames.iter().map(whole).collect();
+        let fillers = match self.method {
+            Method::Median => Training::new(&streaming::training_rows(&filled))?
+                .summarise(&picked, |mut values| quantile(values.to_mut(), 0.5)),
+            _ => Vec::from_iter(
+                streaming::spreads(&filled, &picked)?
+                    .iter()
+                    .map(|own| own.mean),
+            ),
+        };
         for (&column, _) in picked
             .iter()
             .zip(&fillers)
@@ -139,8 +150,6 @@ impl Fit for Impute {
     }
 
     fn apply(&self, fillers: &Vec<f64>, rows: &Inputs, _: &mut Context) -> Result<Panel> {
-        self.fill(rows.input(), &|place, values| {
-            fill_with(fillers[place], values)
-        })
+        self.fill(rows.input(), fillers.clone())
     }
 }

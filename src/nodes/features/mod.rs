@@ -10,6 +10,7 @@ mod outliers;
 mod scale;
 mod select;
 mod sets;
+mod streaming;
 
 use super::Kind;
 

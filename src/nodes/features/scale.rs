@@ -5,12 +5,13 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::columns::{Training, each_column, picked, rewrite};
+use super::streaming;
 use crate::nodes::params::Many;
 use crate::nodes::{
     Context, Edge, Fit, Inputs, Invalid, Node, Port, Traits, Transform, Width, Work,
 };
 use crate::numeric::stats::ranks;
-use crate::signal::scaling::Scaler;
+use crate::signal::scaling::{Scaler, Spread};
 use crate::table::{Panel, Role, Time};
 
 /// Puts columns on a common scale, learned from the training rows. Test values are not clipped,
@@ -73,7 +74,10 @@ impl Node for Scale {
     }
 
     fn working_bytes(&self, input: Width) -> usize {
-        input.bytes
+        match self.method {
+            Method::Standard | Method::Minmax => 0,
+            _ => input.bytes,
+        }
     }
 
     fn traits(&self) -> Traits {
@@ -81,6 +85,7 @@ impl Node for Scale {
             across_symbols: self.method == Method::Rank,
             cheap: self.method != Method::Rank,
             streams: self.method != Method::Rank,
+            stays_deferred: self.method != Method::Rank,
             ..Traits::default()
         }
     }
@@ -91,21 +96,30 @@ impl Fit for Scale {
 
     fn fit(&self, training: &Inputs, _: &mut Context) -> Result<Vec<Scaler>> {
         let picked = picked(training.input(), self.columns.as_ref())?;
-        let rows = training.input().loaded();
-        let training = Training::new(&rows)?;
-        Ok(training.summarise(&picked, |mut values| match self.method {
-            Method::Robust => Scaler::robust(values.to_mut()),
-            Method::Minmax => Scaler::min_max(&values),
-            Method::Quantile => Scaler::buckets(values.to_mut(), self.buckets.unwrap_or(10)),
-            Method::Standard | Method::Rank => Scaler::standard(&values),
-        }))
+        let spreads = || streaming::spreads(training.input(), &picked).map(Vec::into_iter);
+        Ok(match self.method {
+            Method::Standard | Method::Rank => spreads()?.map(Spread::standard).collect(),
+            Method::Minmax => spreads()?.map(Spread::min_max).collect(),
+            Method::Robust | Method::Quantile => {
+                let rows = streaming::training_rows(training.input());
+                Training::new(&rows)?.summarise(&picked, |mut values| match self.method {
+                    Method::Robust => Scaler::robust(values.to_mut()),
+                    _ => Scaler::buckets(values.to_mut(), self.buckets.unwrap_or(10)),
+                })
+            }
+        })
     }
 
     fn apply(&self, scalers: &Vec<Scaler>, rows: &Inputs, _: &mut Context) -> Result<Panel> {
-        let picked = picked(rows.input(), self.columns.as_ref())?;
-        let scale = |place: usize, values: &[f64]| scalers[place].apply(values);
-        rows.input()
-            .map(|frame| Ok(rewrite(frame, &picked, &scale)))
+        let (picked, own) = (
+            picked(rows.input(), self.columns.as_ref())?,
+            scalers.clone(),
+        );
+        streaming::derive(
+            rows.input(),
+            &("scale", picked.clone(), scalers),
+            move |frame| rewrite(frame, &picked, &|place, values| own[place].apply(values)),
+        )
     }
 }
 

@@ -3,12 +3,12 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::supervised::{AnyLearner, Model, Supervised, supervised_node};
+use super::any_learner::{AnyLearner, Model};
+use super::supervised::{Fitting, Supervised, supervised_node};
 use crate::learn::classic::{Knn, Logistic, NaiveBayes, Svc};
 use crate::learn::net::{Cnn, Lstm, Mlp};
 use crate::learn::trees::{Boosting, Forest};
 use crate::nodes::params::Many;
-use crate::table::Length;
 
 /// Learns classes from features. It yields `prediction`, a probability `p_CLASS` for each class,
 /// and `score`: the long classes' probability less the short classes'. With several horizons it
@@ -24,9 +24,8 @@ pub struct Classifier<M = ClassifierModel> {
     pub model: M,
     /// How much each class counts in training. By default every row counts alike.
     pub class_weight: Option<ClassWeight>,
-    /// Train on the first usable row of each span, such as `1mo`, or of each so many rows. Every
-    /// row is still predicted.
-    pub sample: Option<Length>,
+    #[serde(flatten)]
+    pub fitting: Fitting,
 }
 
 #[derive(Clone, Copy, Serialize, Deserialize, JsonSchema)]
@@ -76,7 +75,7 @@ impl<M: Model> Classifier<M> {
             learner: self.model.learner(),
             classifies: true,
             balanced: self.class_weight.is_some(),
-            sample: self.sample,
+            fitting: &self.fitting,
         }
     }
 }

@@ -3,12 +3,12 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::supervised::{AnyLearner, Model, Supervised, supervised_node};
+use super::any_learner::{AnyLearner, Model};
+use super::supervised::{Fitting, Supervised, supervised_node};
 use crate::learn::classic::{Knn, Linear, Svr};
 use crate::learn::net::{Cnn, Lstm, Mlp};
 use crate::learn::trees::{Boosting, Forest};
 use crate::nodes::params::Many;
-use crate::table::Length;
 
 /// Learns returns from features, and yields them as `prediction` and as `score`. With several
 /// horizons it fits one model for each. Its test rows are scored beside the training mean.
@@ -20,9 +20,8 @@ pub struct Regressor<M = RegressorModel> {
     pub labels: String,
     #[serde(flatten)]
     pub model: M,
-    /// Train on the first usable row of each span, such as `1mo`, or of each so many rows. Every
-    /// row is still predicted.
-    pub sample: Option<Length>,
+    #[serde(flatten)]
+    pub fitting: Fitting,
 }
 
 /// The learning method.
@@ -63,7 +62,7 @@ impl<M: Model> Regressor<M> {
             learner: self.model.learner(),
             classifies: false,
             balanced: false,
-            sample: self.sample,
+            fitting: &self.fitting,
         }
     }
 }

@@ -1,12 +1,13 @@
 //! Which rows of features a model can read, and how its results go back onto the frames.
 
 use anyhow::{Result, ensure};
-use ndarray::Array2;
+use ndarray::{Array2, NdFloat};
 use rayon::prelude::*;
 
 use super::columns::PickedColumns;
 use crate::learn::columns::pieces;
 use crate::learn::{Needs, Samples, Selection, TooFewRows};
+use crate::numeric::simd::vectorized;
 use crate::table::{Buffer, Column, Findings, Frame, Panel, Time};
 
 const SKIPPED: &str =
@@ -41,14 +42,17 @@ pub(super) fn readable(frame: &Frame, needs: Needs) -> Vec<bool> {
     let mut readable = vec![true; frame.len()];
     readable[..frame.warmup].fill(false);
     let checked = (!needs.missing_values).then(|| frame.loaded());
-    for column in checked.iter().flat_map(Frame::shown) {
-        let values = &column.values[frame.warmup..];
-        // Most columns have no gap, and a sum of `x · 0` shows that at the speed of memory.
-        if crate::numeric::stats::sum_by(values, |value| value * 0.0).is_nan() {
-            for (readable, value) in readable[frame.warmup..].iter_mut().zip(values) {
-                *readable &= value.is_finite();
-            }
-        }
+    // A missing category is one more category.
+    let numbers = checked.iter().flat_map(Frame::shown);
+    for column in numbers.filter(|column| column.categories().is_none()) {
+        let (readable, from) = (&mut readable[frame.warmup..], frame.warmup);
+        vectorized(
+            #[inline(always)]
+            || match column.values.as_single() {
+                Some(values) => keep_finite(readable, &values[from..]),
+                None => keep_finite(readable, &column.values[from..]),
+            },
+        );
     }
     if let Some(window) = needs.window {
         let mut run = 0;
@@ -58,6 +62,13 @@ pub(super) fn readable(frame: &Frame, needs: Needs) -> Vec<bool> {
         }
     }
     readable
+}
+
+#[inline(always)]
+fn keep_finite<T: NdFloat>(readable: &mut [bool], values: &[T]) {
+    for (readable, value) in readable.iter_mut().zip(values) {
+        *readable &= value.abs() < T::infinity();
+    }
 }
 
 /// For each frame of a panel, rising rows. Each is a sample, or the last row of one.

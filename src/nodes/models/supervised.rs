@@ -1,88 +1,36 @@
 //! Fitting and applying any learner, once for each target: what `classifier` and `regressor` share.
 
 use anyhow::{Result, ensure};
-use ndarray::Array2;
-use rayon::prelude::*;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::any_learner::AnyLearner;
+use super::encoding::Encoding;
 use super::history::report_history;
-use super::samples::{self, Picked};
+use super::trained::{Trained, TrainedTarget};
 use super::training_set::{Sampling, TrainingSet};
-use crate::learn::{Learner, Loss, Needs, Problem, Samples, Task, TooFewRows};
+use super::weights::{SampleWeight, Weighting};
+use crate::learn::{Needs, Task, TooFewRows};
 use crate::nodes::params::Many;
 use crate::nodes::{Context, Inputs, Invalid, Port, Reads, Targets, Traits, Width};
-use crate::table::{Buffer, Column, Forecast, Frame, Length, Panel, Role, Target};
+use crate::store::Hash;
+use crate::table::{Length, Panel, Role, Target};
 
-/// A [`Learner`] with its model as bytes, so that the one to use can be chosen at run time.
-pub trait AnyLearner: Sync {
-    fn requires(&self) -> Needs;
+const SAME_FITS: &str = "the model draws no random numbers, so all `seeds` give one fit; for boosted trees, set `subsample` or `colsample` below 1";
 
-    fn check_settings(&self) -> Result<()>;
-
-    fn step_name(&self) -> &'static str;
-
-    fn fit_model(&self, problem: &Problem, history: &mut Vec<Loss>) -> Result<Vec<u8>>;
-
-    fn predictor(&self, model: &[u8]) -> Result<Predictor<'_>>;
-}
-
-type Predictor<'a> = Box<dyn Fn(&Samples) -> Array2<f64> + Sync + 'a>;
-
-/// Symbols are predicted in batches of about this many rows, so that few are loaded at once.
-const BATCH_ROWS: usize = 8192;
-
-impl<L: Learner + Sync> AnyLearner for L {
-    fn requires(&self) -> Needs {
-        self.needs()
-    }
-
-    fn check_settings(&self) -> Result<()> {
-        self.check()
-    }
-
-    fn step_name(&self) -> &'static str {
-        L::STEP
-    }
-
-    fn fit_model(&self, problem: &Problem, history: &mut Vec<Loss>) -> Result<Vec<u8>> {
-        Ok(postcard::to_stdvec(&self.fit(problem, history)?)?)
-    }
-
-    fn predictor(&self, model: &[u8]) -> Result<Predictor<'_>> {
-        let model: L::Model = postcard::from_bytes(model)?;
-        Ok(Box::new(move |samples| self.predict(&model, samples)))
-    }
-}
-
-/// The `model` of a `classifier` or a `regressor`, with its settings.
-pub trait Model: Send + Sync {
-    fn learner(&self) -> &dyn AnyLearner;
-}
-
-/// A learner that a program registered under the name `model`.
-#[derive(Serialize, Deserialize)]
-pub struct NamedLearner<L> {
-    model: String,
-    #[serde(flatten)]
-    settings: L,
-}
-
-impl<L: Learner + Send + Sync> Model for NamedLearner<L> {
-    fn learner(&self) -> &dyn AnyLearner {
-        &self.settings
-    }
-}
-
-/// The model of one target.
-#[derive(Serialize, Deserialize)]
-pub struct Trained {
-    suffix: String,
-    role: Role,
-    /// The classes that the model knows.
-    present: Vec<usize>,
-    baseline: f64,
-    /// Absent if training held one class.
-    model: Option<Buffer<u8>>,
+/// The parameters that `classifier` and `regressor` share.
+#[derive(Default, Serialize, Deserialize, JsonSchema)]
+pub struct Fitting {
+    /// Train on the first usable row of each span, such as `1mo`, or of each so many rows. Every
+    /// row is still predicted.
+    pub sample: Option<Length>,
+    /// How much each training row counts: `uniqueness`, `{half_life: 60d}`, a formula such as
+    /// `abs(forward_return)`, or a list of them, which are multiplied.
+    pub sample_weight: Option<Many<SampleWeight>>,
+    /// Fit this many times from different seeds, and average the predictions. The table `seeds`
+    /// scores each fit. They count as one trial.
+    #[schemars(range(min = 1, max = 100))]
+    pub seeds: Option<usize>,
 }
 
 /// The parameters of a `classifier` or a `regressor`.
@@ -90,26 +38,42 @@ pub(super) struct Supervised<'a> {
     pub input: &'a Many<String>,
     pub labels: &'a str,
     pub learner: &'a dyn AnyLearner,
-
     pub classifies: bool,
     pub balanced: bool,
-    pub sample: Option<Length>,
+    pub fitting: &'a Fitting,
+}
+
+impl Fitting {
+    fn weights(&self) -> &[SampleWeight] {
+        self.sample_weight.as_deref().unwrap_or_default()
+    }
+
+    fn seeds(&self) -> usize {
+        self.seeds.unwrap_or(1)
+    }
 }
 
 impl Supervised<'_> {
     pub fn ports(&self) -> Vec<Port> {
         let labels = Port::new("labels", Reads::Labels, self.labels);
-        vec![Port::features(self.input), labels]
+        let reads_bars = self.fitting.weights().iter().any(SampleWeight::reads_bars);
+        let ports = [Port::features(self.input), labels].into_iter();
+        ports.chain(reads_bars.then(Port::own_bars)).collect()
     }
 
     pub fn check(&self) -> Result<(), Invalid> {
         let invalid = |error: anyhow::Error| Invalid::new("model", error.to_string());
-        self.learner.check_settings().map_err(invalid)?;
-        if self.sample.is_some_and(Length::is_zero) {
+        self.learner
+            .check_settings(self.classifies)
+            .map_err(invalid)?;
+        if self.fitting.sample.is_some_and(Length::is_zero) {
             let help = "leave it out to train on every row";
             return Err(Invalid::new("sample", "`sample` cannot be zero").help(help));
         }
-        Ok(())
+        self.fitting
+            .weights()
+            .iter()
+            .try_for_each(SampleWeight::check)
     }
 
     pub fn traits(&self) -> Traits {
@@ -122,48 +86,73 @@ impl Supervised<'_> {
         }
     }
 
-    pub fn fit(&self, training: &Inputs, context: &mut Context) -> Result<Vec<Trained>> {
-        let (features, labels) = (training.input(), training.port("labels"));
+    pub fn fit(&self, training: &Inputs, context: &mut Context) -> Result<Trained> {
+        let (needs, labels) = (self.learner.requires(), training.port("labels"));
         let targets = Target::all(labels.frames.first().ok_or(TooFewRows)?);
         ensure!(!targets.is_empty(), "the labels have no `label` column");
-        if let Some((every, frame)) = self.sample.zip(features.longest()) {
+        if let Some((every, frame)) = self.fitting.sample.zip(training.input().longest()) {
             every.ensure_covers_a_bar("sample", &frame.index)?;
         }
         let sampling = Sampling {
-            needs: self.learner.requires(),
+            needs,
             balanced: self.balanced,
-            every: self.sample,
+            every: self.fitting.sample,
             seed: context.seed,
         };
         let findings = &mut context.findings;
+        let seeds = if needs.seeded {
+            self.fitting.seeds()
+        } else {
+            1
+        };
+        if seeds < self.fitting.seeds() {
+            findings.warn(SAME_FITS);
+        }
+        let encoding = Encoding::fit(training.input(), findings);
+        let features = encoding.apply(training.input(), needs);
         let (mut trained, mut fewest_rows) = (Vec::new(), usize::MAX);
         for (position, target) in targets.into_iter().enumerate() {
-            let mut training_set =
-                TrainingSet::new(features, labels, position, sampling, findings)?;
-            training_set.problem.cancel = context.cancel.clone();
-            fewest_rows = fewest_rows.min(training_set.train.len() + training_set.holdout.len());
-            let mut history = Vec::new();
-            let model = match training_set.problem.task {
-                Task::Classes(1) => None,
-                _ => Some(
-                    self.learner
-                        .fit_model(&training_set.problem, &mut history)?,
-                ),
+            let weighting = Weighting::new(self.fitting.weights(), training, position)?;
+            let TrainingSet {
+                mut problem,
+                present,
+                baseline,
+                train,
+                holdout,
+            } = TrainingSet::weighted(&features, labels, position, sampling, &weighting, findings)?;
+            fewest_rows = fewest_rows.min(train.len() + holdout.len());
+            drop((weighting, train, holdout));
+            problem.cancel = context.cancel.clone();
+            let mut models = Vec::new();
+            let seeds = if problem.task == Task::Classes(1) {
+                0
+            } else {
+                seeds
             };
-            report_history(&history, self.learner.step_name(), &target.suffix, findings);
-            if let Some(warning) = absent_classes(&target, &training_set.present) {
+            for seed in 0..seeds {
+                let mut history = Vec::new();
+                models.push(self.learner.fit_model(&problem, &mut history)?.into());
+                if seed == 0 {
+                    report_history(&history, self.learner.step_name(), &target.suffix, findings);
+                }
+                problem.seed = Hash::of(&problem.seed).to_seed();
+            }
+            if let Some(warning) = absent_classes(&target, &present) {
                 findings.warn(warning);
             }
-            trained.push(Trained {
+            trained.push(TrainedTarget {
                 suffix: target.suffix,
                 role: target.role,
-                present: training_set.present,
-                baseline: training_set.baseline,
-                model: model.map(Buffer::from),
+                present,
+                baseline,
+                models,
             });
         }
         findings.diagnostics.training_rows = Some(fewest_rows);
-        Ok(trained)
+        Ok(Trained {
+            encoding,
+            targets: trained,
+        })
     }
 
     pub fn check_targets(&self, targets: &Targets) -> Result<(), Invalid> {
@@ -182,103 +171,23 @@ impl Supervised<'_> {
         Err(Invalid::new("labels", message).help(help))
     }
 
-    pub fn apply(&self, state: &[Trained], rows: &Inputs, context: &mut Context) -> Result<Panel> {
-        let predictor = |trained: &Trained| {
-            trained
-                .model
-                .as_ref()
-                .map(|model| self.learner.predictor(model))
-                .transpose()
-        };
-        let predictors = state.iter().map(predictor).collect::<Result<Vec<_>>>()?;
-        let input = rows.input();
-        let symbols = (BATCH_ROWS * input.frames.len())
-            .div_ceil(input.rows().max(1))
-            .max(1);
-        let predict = |frames: &[Frame]| {
-            context.cancel.check()?;
-            let batch = Panel {
-                frames: frames.iter().map(Frame::loaded).collect(),
-            };
-            anyhow::Ok(self.predict(state, &predictors, &batch))
-        };
-        let batches = input
-            .frames
-            .par_chunks(symbols)
-            .map(predict)
-            .collect::<Result<Vec<_>>>()?;
-        let (frames, picked): (Vec<_>, Vec<_>) = batches.into_iter().flatten().unzip();
-        let window = self.learner.requires().window.unwrap_or(1);
-        Picked(picked).note_gaps(input, window, &mut context.findings);
-        Ok(Panel { frames })
-    }
-
-    /// Each frame's predictions, and the rows that have one.
-    fn predict(
-        &self,
-        state: &[Trained],
-        predictors: &[Option<Predictor>],
-        input: &Panel,
-    ) -> Vec<(Frame, Vec<usize>)> {
-        let needs = self.learner.requires();
-        let picked = Picked::readable(input, needs);
-        let samples = picked.samples_for(input, needs);
-        let mut columns: Vec<Vec<Column>> = vec![Vec::new(); input.frames.len()];
-        for (trained, predictor) in state.iter().zip(predictors) {
-            let results = match predictor {
-                Some(predict) if !samples.is_empty() => predict(&samples),
-                _ => Array2::ones((samples.len(), trained.present.len().max(1))),
-            };
-            for (columns, results) in columns.iter_mut().zip(picked.scatter(input, &results)) {
-                columns.extend(trained.forecast(results).into_columns());
-            }
-        }
-        let frames = input.frames.iter().zip(columns);
-        let frames = frames
-            .map(|(frame, columns)| samples::derived(frame, columns, needs.window.unwrap_or(1)));
-        frames.zip(picked.0).collect()
+    pub fn apply(&self, state: &Trained, rows: &Inputs, context: &mut Context) -> Result<Panel> {
+        state.predict(self.learner, self.fitting.seeds(), rows.input(), context)
     }
 
     /// For each training row: the learner's own form of the features, and its labels and gradients.
     pub fn working_bytes(&self, input: Width) -> usize {
-        let each = match self.learner.requires() {
-            Needs {
-                by_column: true,
-                missing_values: true,
-                ..
-            } => 2,
-            Needs {
-                by_column: true, ..
-            } => 4,
-            _ => 8,
+        let Needs {
+            by_column,
+            value_bytes,
+            ..
+        } = self.learner.requires();
+        let each = if by_column {
+            value_bytes
+        } else {
+            size_of::<f64>()
         };
         each * input.columns + 100
-    }
-}
-
-impl Trained {
-    fn forecast(&self, results: Vec<Buffer<f64>>) -> Forecast {
-        let constant = |value: f64| {
-            let row = |result: &f64| if result.is_nan() { f64::NAN } else { value };
-            results[0].iter().map(row).collect::<Buffer<f64>>()
-        };
-        let baseline = Some(constant(self.baseline));
-        let Role::Class(classes) = &self.role else {
-            return Forecast {
-                suffix: self.suffix.clone(),
-                role: Role::Value,
-                prediction: results[0].clone(),
-                probabilities: Vec::new(),
-                score: results[0].clone(),
-                baseline,
-            };
-        };
-        let probability = |class| match self.present.binary_search(&class) {
-            Ok(position) => results[position].clone(),
-            Err(_) => constant(0.0),
-        };
-        let probabilities = (0..classes.len()).map(probability).collect();
-        Forecast::from_probabilities(&self.suffix, classes, probabilities, baseline)
     }
 }
 
@@ -344,7 +253,7 @@ macro_rules! supervised_node {
             }
 
             impl<M: Model> Fit for $type<M> {
-                type State = Vec<Trained>;
+                type State = Trained;
 
                 fn fit(&self, training: &Inputs, context: &mut Context) -> Result<Self::State> {
                     self.supervised().fit(training, context)
@@ -357,6 +266,15 @@ macro_rules! supervised_node {
                     context: &mut Context,
                 ) -> Result<Panel> {
                     self.supervised().apply(state, rows, context)
+                }
+
+                fn explain(
+                    &self,
+                    state: &Trained,
+                    rows: &Inputs,
+                    context: &mut Context,
+                ) -> Result<Panel> {
+                    state.explain(self.model.learner(), rows.input(), context)
                 }
             }
         };

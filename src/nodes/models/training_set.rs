@@ -4,8 +4,11 @@ use anyhow::{Context as _, Result};
 use rayon::prelude::*;
 
 use super::samples::{self, Picked};
+use super::weights::Weighting;
 use crate::learn::{Dataset, Needs, Problem, Task, TooFewRows};
 use crate::table::{Findings, Frame, Length, Panel, Role, Target, clock};
+
+const UNWEIGHTED: &str = "{n} training rows were skipped because their `sample_weight` is missing";
 
 /// Which rows are learnt from, and how much each counts.
 #[derive(Clone, Copy, Debug, Default)]
@@ -41,13 +44,37 @@ impl TrainingSet {
         sampling: Sampling,
         findings: &mut Findings,
     ) -> Result<Self> {
+        Self::weighted(
+            features,
+            labels,
+            target,
+            sampling,
+            &Weighting::default(),
+            findings,
+        )
+    }
+
+    pub(super) fn weighted(
+        features: &Panel,
+        labels: &Panel,
+        target: usize,
+        sampling: Sampling,
+        weighting: &Weighting,
+        findings: &mut Findings,
+    ) -> Result<Self> {
         samples::require_columns(features)?;
         let own = |frame| Target::all(frame).into_iter().nth(target);
         let targets: Option<Vec<Target>> = labels.frames.iter().map(own).collect();
         let targets = targets.context("the labels have no `label` column")?;
-        let frames = features.frames.par_iter().zip(&targets);
-        let (train, skipped): (_, _) = frames.map(|(f, t)| usable(f, t, sampling)).unzip();
+        let frames = features.frames.par_iter().zip(&targets).enumerate();
+        let usable = |(at, (frame, target))| {
+            usable(frame, target, sampling, |row| weighting.of_row(at, row))
+        };
+        let (train, (skipped, unweighted)): (_, (_, Vec<_>)) = frames.map(usable).unzip();
         samples::note_skipped(features, skipped, findings);
+        for (frame, rows) in features.frames.iter().zip(unweighted) {
+            findings.rows(frame, rows, UNWEIGHTED);
+        }
 
         let mut train = Picked(train);
         let labels: Vec<&[f64]> = targets.iter().map(|target| &*target.label).collect();
@@ -84,11 +111,15 @@ impl TrainingSet {
         if y.len() < 2 || sampling.needs.holdout.is_some() && holdout.is_empty() {
             return Err(TooFewRows.into());
         }
-        let even_share = y.len() as f64 / present.len() as f64;
-        let dataset = |picked: &Picked, mut y: Vec<f64>| {
-            let weight = |&class: &f64| even_share / counts[class as usize] as f64;
-            let weights = sampling.balanced && classes.is_some();
-            let weights = weights.then(|| y.iter().map(weight).collect());
+        let weights = weighting.of(&train, features, &targets);
+        let balance = classes
+            .filter(|_| sampling.balanced)
+            .map(|classes| balance(&y, weights.as_deref(), classes));
+        let dataset = |picked: &Picked, mut y: Vec<f64>, mut weights: Option<Vec<f64>>| {
+            if let Some(balance) = &balance {
+                let weights = weights.get_or_insert_with(|| vec![1.0; y.len()]);
+                (weights.iter_mut().zip(&y)).for_each(|(w, &class)| *w *= balance[class as usize]);
+            }
             if present.len() < counts.len() {
                 let compact = |class: f64| present.partition_point(|&p| p < class as usize);
                 y.iter_mut().for_each(|y| *y = compact(*y) as f64);
@@ -101,8 +132,11 @@ impl TrainingSet {
         };
         let problem = Problem {
             task: classes.map_or(Task::Regression, |_| Task::Classes(present.len())),
-            train: dataset(&train, y),
-            holdout: (!holdout.is_empty()).then(|| dataset(&holdout, labels_of(&holdout))),
+            train: dataset(&train, y, weights),
+            holdout: (!holdout.is_empty()).then(|| {
+                let weights = weighting.of(&holdout, features, &targets);
+                dataset(&holdout, labels_of(&holdout), weights)
+            }),
             seed: sampling.seed,
             cancel: Default::default(),
         };
@@ -116,19 +150,38 @@ impl TrainingSet {
     }
 }
 
-/// The rows to learn from, and the labelled rows that a gap in the features cost.
-fn usable(frame: &Frame, target: &Target, sampling: Sampling) -> (Vec<usize>, Vec<usize>) {
+/// The rows to learn from; then the labelled rows that a gap cost, in the features and in the weights.
+fn usable(
+    frame: &Frame,
+    target: &Target,
+    sampling: Sampling,
+    weight: impl Fn(usize) -> f64,
+) -> (Vec<usize>, (Vec<usize>, Vec<usize>)) {
     let first = samples::first_row(frame, sampling.needs.window.unwrap_or(1));
     let (label, readable) = (&*target.label, samples::readable(frame, sampling.needs));
     let mut rows = frame.trainable_rows();
     rows.retain(|&row| row >= first && label[row].is_finite());
     let skipped = rows.extract_if(.., |row| !readable[*row]).collect();
+    let unweighted = rows
+        .extract_if(.., |row| !weight(*row).is_finite())
+        .collect();
+    rows.retain(|&row| weight(row) > 0.0);
     match sampling.every {
         Some(Length::Span(span)) => rows.dedup_by_key(|row| span.period(frame.index.local(*row))),
         Some(Length::Bars(bars)) => rows = rows.into_iter().step_by(bars).collect(),
         None => {}
     }
-    (rows, skipped)
+    (rows, (skipped, unweighted))
+}
+
+/// For each class, the factor that gives all classes that occur the same weight in all.
+fn balance(y: &[f64], weights: Option<&[f64]>, classes: usize) -> Vec<f64> {
+    let mut totals = vec![0.0; classes];
+    for (row, &class) in y.iter().enumerate() {
+        totals[class as usize] += weights.map_or(1.0, |weights| weights[row]);
+    }
+    let even_share = y.len() as f64 / totals.iter().filter(|&&total| total > 0.0).count() as f64;
+    totals.iter().map(|total| even_share / total).collect()
 }
 
 fn count_classes(y: &[f64], classes: usize) -> Vec<usize> {

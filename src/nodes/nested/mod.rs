@@ -25,7 +25,14 @@ pub const KINDS: &[Kind] = &[
             "{input: model, method: random, trials: 3, space: {model.subsample: {min: 0.5, max: 1}}, objectives: [log_loss]}",
         ],
     ),
-    Kind::of::<importance::Importance>("importance", &["{input: model, repeats: 2}"]),
+    Kind::of::<importance::Importance>(
+        "importance",
+        &[
+            "{input: model, repeats: 2}",
+            "{input: model, metric: rank_ic}",
+            "{input: model, method: shap}",
+        ],
+    ),
 ];
 
 /// The forecasts that `predictions` holds for the rows of `on`, missing where it has none.

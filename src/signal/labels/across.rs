@@ -2,7 +2,7 @@
 
 use super::{Outcomes, exceeds};
 use crate::numeric::stats::ranks;
-use crate::signal::scaling::Scaler;
+use crate::signal::scaling::Spread;
 use crate::table::Panel;
 use crate::table::time::DAY;
 
@@ -32,7 +32,7 @@ impl Comparison {
             }
         };
         match self {
-            Self::Zscore => Scaler::standard(returns).apply(returns),
+            Self::Zscore => Spread::of(returns).standard().apply(returns),
             Self::Rank => ranks(returns)
                 .into_iter()
                 .map(|rank| rank / count)

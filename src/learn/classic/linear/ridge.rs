@@ -2,12 +2,18 @@
 
 use anyhow::{Result, ensure};
 use ndarray::Array2;
+use rayon::prelude::*;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Plane, dot};
-use crate::learn::algebra::{Cholesky, Layout, Scatter};
-use crate::learn::{Learner, Loss, Problem, Samples, Task, chunks};
+use super::{CHUNK, Plane, dot};
+use crate::learn::algebra::{BlockReader, Cholesky, Layout, Parts, Scatter};
+use crate::learn::columns::pieces;
+use crate::learn::{Learner, Loss, Needs, Problem, Samples, Task};
+use crate::numeric::simd::vectorized;
+
+/// Rows whose heights stay in the cache from one feature to the next.
+const TILE: usize = 256;
 
 /// Least squares with an intercept and a ridge penalty.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -27,21 +33,38 @@ impl Default for Linear {
 impl Learner for Linear {
     type Model = Plane;
 
+    fn needs(&self) -> Needs {
+        Needs {
+            by_column: true,
+            ..Needs::default()
+        }
+    }
+
     fn fit(&self, problem: &Problem, _: &mut Vec<Loss>) -> Result<Self::Model> {
-        let (x, y) = (&problem.train.samples.x, &problem.train.y);
+        let (x, y) = (problem.train.samples.columns(), &problem.train.y);
         ensure!(
-            problem.task == Task::Regression && problem.train.weights.is_none(),
-            "a linear model needs unweighted numbers as labels"
+            problem.task == Task::Regression,
+            "a linear model needs numbers as labels"
         );
-        let width = x.ncols();
-        let Scatter { mean, products } =
-            Scatter::new((y.len(), width + 1), Layout::Rows, &|rows, out| {
-                let features = chunks::rows_of(x, rows.clone()).chunks_exact(width);
-                for ((out, features), y) in out.chunks_mut(width + 1).zip(features).zip(&y[rows]) {
-                    out[..width].copy_from_slice(features);
-                    out[width] = *y;
+        let (width, rows) = (x.features(), x.parts());
+        // The labels are a last column.
+        let open = |part: usize| -> BlockReader {
+            let (read, y) = (x.open_double(part), &y[rows[..part].iter().sum()..]);
+            Box::new(move |rows, out| {
+                let (features, labels) = out.split_at_mut(width * rows.len());
+                for (feature, out) in features.chunks_exact_mut(rows.len()).enumerate() {
+                    read(feature, rows.clone(), out);
                 }
-            })?;
+                labels.copy_from_slice(&y[rows]);
+            })
+        };
+        let Scatter { mean, products } = Scatter::of_parts(&Parts {
+            rows: &rows,
+            width: width + 1,
+            layout: Layout::Columns,
+            open: &open,
+            weights: problem.train.weights.as_deref(),
+        })?;
         let penalised = |i, j| products[(i, j)] + if i == j { self.alpha } else { 0.0 };
         let mut weights: Vec<f64> = (0..width).map(|j| products[(width, j)]).collect();
         Cholesky::new(width, &penalised)?.solve(&mut weights);
@@ -50,6 +73,30 @@ impl Learner for Linear {
     }
 
     fn predict(&self, plane: &Plane, samples: &Samples) -> Array2<f64> {
-        Plane::heights(std::slice::from_ref(plane), &samples.x)
+        let x = samples.columns();
+        let mut heights = vec![plane.bias; x.rows()];
+        let parts = pieces(&mut heights, x.parts()).into_par_iter().enumerate();
+        parts.for_each(|(part, heights)| {
+            let read = x.open_double(part);
+            let tiles = heights.par_chunks_mut(TILE).enumerate();
+            tiles
+                .with_min_len(CHUNK / TILE)
+                .for_each(|(tile, heights)| {
+                    let (rows, mut values) =
+                        (tile * TILE..tile * TILE + heights.len(), [0.0; TILE]);
+                    for (feature, &weight) in plane.weights.iter().enumerate() {
+                        read(feature, rows.clone(), &mut values[..rows.len()]);
+                        vectorized(
+                            #[inline(always)]
+                            || {
+                                for (height, value) in heights.iter_mut().zip(&values) {
+                                    *height = value.mul_add(weight, *height);
+                                }
+                            },
+                        );
+                    }
+                });
+        });
+        ndarray::Array1::from(heights).insert_axis(ndarray::Axis(1))
     }
 }

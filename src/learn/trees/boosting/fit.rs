@@ -1,17 +1,20 @@
 //! The rounds of boosting: draw rows and features, grow a tree for each output, watch the holdout.
 
+use std::mem::take;
+
+use anyhow::Result;
 use rand::seq::index;
 
+use super::cells::Cells;
+use super::criterion::Criterion;
 use super::gradients::Gradients;
-use super::margins::{Margins, starting_margins};
-use super::split::{Buffers, GradientSplitter};
-use super::sums::Cells;
-use super::{Boosting, BoostingModel};
-use crate::cancel::Cancelled;
+use super::margins::Margins;
+use super::split::{GradientSplitter, Shared, locked};
+use super::{Boosting, BoostingModel, best_first};
 use crate::learn::trees::bins::{Edges, MAX_BINS};
 use crate::learn::trees::grow::grow;
 use crate::learn::trees::masks::Rows;
-use crate::learn::trees::tree::Tree;
+use crate::learn::trees::tree::{Content, Leaf, Node, Tree, content};
 use crate::learn::{Dataset, Loss, Problem};
 use crate::numeric::rng;
 
@@ -19,20 +22,28 @@ pub fn fit(
     settings: &Boosting,
     problem: &Problem,
     history: &mut Vec<Loss>,
-) -> Result<BoostingModel, Cancelled> {
+) -> Result<BoostingModel> {
     let Problem { task, train, .. } = problem;
     let (count, features) = (train.y.len(), train.samples.columns().features());
-    let bins = settings.max_bins.clamp(3, MAX_BINS);
-    let edges = Edges::fit(train.samples.columns(), bins);
-    let start = starting_margins(*task, train);
-    let margins_of =
-        |data: &Dataset| Margins::new(*task, &start, edges.apply(data.samples.columns()));
-    let mut margins = margins_of(train);
-    let mut holdout = (problem.holdout.as_ref()).map(|data| (data, margins_of(data)));
+    let criterion = Criterion::new(settings, train)?;
+    let start = criterion.starting_margins(*task, train);
+    let edges = Edges::fit(
+        train.samples.columns(),
+        settings.max_bins.clamp(3, MAX_BINS),
+    );
+    let mut cells = Cells::new(train.samples.columns(), &edges);
+    let mut margins = Margins::new(*task, &start, count);
+    let watch = |data: &Dataset| {
+        let (x, margins) = (
+            edges.apply(data.samples.columns()),
+            Margins::new(*task, &start, data.y.len()),
+        );
+        anyhow::Ok((criterion.on(data)?, x, margins))
+    };
+    let mut watched = problem.holdout.as_ref().map(watch).transpose()?;
 
-    let mut gradients = Gradients::new(*task, &start, train);
-    let mut cells = Cells::new(&margins.x, edges.bins());
-    let mut buffers = Buffers::default();
+    let mut gradients = Gradients::new(*task, &criterion, &start, train);
+    let shared = Shared::default();
     let mut trees: Vec<Tree> = Vec::new();
     let (mut best_loss, mut best_rounds) = (f64::INFINITY, 0);
 
@@ -46,24 +57,36 @@ pub fn fit(
             kept.sort_unstable();
             cells.features = kept;
         }
-        gradients.update(&margins);
+        gradients.update(&margins, round);
         for output in 0..start.len() {
             let (pairs, scale) = gradients.quantize(output, settings.lambda);
-            let mut splitter = GradientSplitter::new(settings, &cells, pairs, scale, buffers);
+            let mut splitter = GradientSplitter::new(settings, &cells, pairs, scale, &shared);
             let root = splitter.root(&rows);
-            trees.push(grow(&mut splitter, &margins.x, root, rows.clone()).into());
-            buffers = splitter.buffers;
+            let tree = match settings.max_leaves {
+                Some(most) => best_first::grow(&mut splitter, root, rows.clone(), most),
+                None => grow(&mut splitter, root, rows.clone()),
+            };
+            if cells.columns().is_none() {
+                let mut leaves = take(&mut *locked(&shared.leaves));
+                route(&cells, &tree, 0, rows.complement(count), &mut leaves);
+                margins.add_leaves(output, &leaves);
+            }
+            trees.push(tree.into());
         }
         let added = &trees[round * start.len()..];
-        margins.add(added);
+        if let Some(x) = cells.columns() {
+            margins.add(added, x);
+        }
 
-        let Some((data, held)) = &mut holdout else {
+        let Some((data, (held_criterion, x, held))) =
+            problem.holdout.as_ref().zip(watched.as_mut())
+        else {
             continue;
         };
-        held.add(added);
-        let loss = held.loss(data);
+        held.add(added, x);
+        let loss = held.loss(held_criterion, data);
         history.push(Loss {
-            train: margins.loss(train),
+            train: margins.loss(&criterion, train),
             holdout: Some(loss),
         });
         if loss < best_loss {
@@ -72,7 +95,7 @@ pub fn fit(
             break;
         }
     }
-    if holdout.is_some() && settings.early_stopping.is_some() {
+    if watched.is_some() && settings.early_stopping.is_some() {
         trees.truncate(best_rounds * start.len());
     }
     Ok(BoostingModel {
@@ -81,4 +104,17 @@ pub fn fit(
         start,
         trees,
     })
+}
+
+/// Finds the leaves of rows that the tree was not grown on.
+fn route(cells: &Cells, tree: &[Node], at: usize, rows: Rows, leaves: &mut Vec<(Leaf, Rows)>) {
+    match content(tree, at) {
+        _ if rows.count == 0 => {}
+        Content::Leaf(leaf) => leaves.push((leaf, rows)),
+        Content::Branch(rule, left) => {
+            for (rows, child) in cells.divide(rows, &rule).into_iter().zip(left..) {
+                route(cells, tree, child, rows, leaves);
+            }
+        }
+    }
 }

@@ -3,6 +3,7 @@
 //! | Loss          | g           | h             |
 //! |---------------|-------------|---------------|
 //! | squared error | margin - y  | 1             |
+//! | Huber         | that, within ±delta | 1     |
 //! | logistic      | p - y       | p (1 - p)     |
 //! | softmax       | p - [y = k] | 2 p (1 - p)   |
 //!
@@ -11,6 +12,7 @@
 
 use rayon::prelude::*;
 
+use super::criterion::Criterion;
 use super::margins::{Block, Margins, softmax};
 use crate::learn::trees::{BLOCK, TASK_BLOCKS};
 use crate::learn::{Dataset, Task};
@@ -34,9 +36,12 @@ pub fn unpack(pair: Pair) -> (i32, i32) {
 pub struct Scale {
     pub g: f64,
     pub h: f64,
+    /// What one unit of the loss's margin is in the model's.
+    pub unit: f64,
 }
 
-pub struct Gradients {
+pub struct Gradients<'a> {
+    criterion: &'a Criterion,
     /// The class, or the value less the starting margin.
     targets: Vec<Block>,
     /// Zero in the padding.
@@ -49,8 +54,8 @@ pub struct Gradients {
     pairs: Vec<[Pair; BLOCK]>,
 }
 
-impl Gradients {
-    pub fn new(task: Task, start: &[f64], data: &Dataset) -> Self {
+impl<'a> Gradients<'a> {
+    pub fn new(task: Task, criterion: &'a Criterion, start: &[f64], data: &Dataset) -> Self {
         let blocks = data.y.len().div_ceil(BLOCK);
         let column = |value: &dyn Fn(usize) -> f64| {
             let mut column = vec![[0.0; BLOCK]; blocks];
@@ -65,6 +70,7 @@ impl Gradients {
             0.0
         };
         Self {
+            criterion,
             targets: column(&|row| data.y[row] - origin),
             weights: column(&|row| data.weights.as_ref().map_or(1.0, |weights| weights[row])),
             g: vec![[0.0; BLOCK]; blocks * start.len()],
@@ -74,8 +80,19 @@ impl Gradients {
         }
     }
 
-    pub fn update(&mut self, margins: &Margins) {
-        let outputs = margins.start.len();
+    pub fn update(&mut self, margins: &Margins, round: usize) {
+        let (outputs, criterion) = (margins.start.len(), self.criterion);
+        if let Criterion::Rank(ranking) = criterion {
+            let derivatives = ranking.derivatives(margins.sums.as_flattened(), round);
+            for (by_row, by_place) in [&mut self.g, &mut self.h].into_iter().zip(derivatives) {
+                let rows = by_row
+                    .as_flattened_mut()
+                    .par_iter_mut()
+                    .zip(&ranking.places);
+                rows.with_min_len(TASK_BLOCKS * BLOCK)
+                    .for_each(|(out, &place)| *out = by_place[place as usize]);
+            }
+        }
         let blocks = (
             self.g.par_chunks_mut(outputs),
             self.h.par_chunks_mut(outputs),
@@ -89,7 +106,7 @@ impl Gradients {
             vectorized(
                 #[inline(always)]
                 || {
-                    derive(margins, sums, targets, g, h);
+                    derive(margins, criterion, sums, targets, g, h);
                     for ((g, h), size) in g.iter_mut().zip(h).zip(sizes) {
                         *size = [weigh(g, weights), weigh(h, weights)];
                     }
@@ -112,6 +129,10 @@ impl Gradients {
         let scale = Scale {
             g: fill(size(0)),
             h: fill(size(1) + lambda),
+            unit: match self.criterion {
+                Criterion::Rank(ranking) => ranking.unit,
+                _ => 1.0,
+            },
         };
         let blocks = self.pairs.par_iter_mut().enumerate();
         blocks.with_min_len(TASK_BLOCKS).for_each(|(block, pairs)| {
@@ -126,11 +147,23 @@ impl Gradients {
 }
 
 #[inline(always)]
-fn derive(margins: &Margins, sums: &[Block], y: &Block, g: &mut [Block], h: &mut [Block]) {
+fn derive(
+    margins: &Margins,
+    criterion: &Criterion,
+    sums: &[Block],
+    y: &Block,
+    g: &mut [Block],
+    h: &mut [Block],
+) {
     match margins.task {
         Task::Regression => {
+            let most = match *criterion {
+                Criterion::Usual => f32::INFINITY,
+                Criterion::Huber { delta } => delta as f32,
+                Criterion::Rank(_) => return,
+            };
             for at in 0..BLOCK {
-                (g[0][at], h[0][at]) = (sums[0][at] - y[at], 1.0);
+                (g[0][at], h[0][at]) = ((sums[0][at] - y[at]).max(-most).min(most), 1.0);
             }
         }
         Task::Classes(2) => {

@@ -32,6 +32,12 @@ pub fn cell(bin: u8, bins: usize) -> u8 {
     (bin & (lines - 1)) * LANES as u8 + (bin >> lines.trailing_zeros())
 }
 
+/// The inverse of [`cell`].
+#[inline(always)]
+pub fn bin(cell: u8, bins: usize) -> u8 {
+    ((cell % LANES as u8) << (bins / LANES).trailing_zeros()) | (cell / LANES as u8)
+}
+
 /// A bin's place among the running totals. The middle lanes trade places on the way there, which
 /// spares the shuffle that parts `g` from `h` from crossing between a vector's halves.
 #[inline(always)]

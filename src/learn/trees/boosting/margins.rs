@@ -7,8 +7,10 @@
 use ndarray::{Array2, NdFloat};
 use rayon::prelude::*;
 
+use super::criterion::Criterion;
 use crate::learn::trees::bins::Binned;
-use crate::learn::trees::tree::{Router, Tree};
+use crate::learn::trees::masks::{self, Rows};
+use crate::learn::trees::tree::{Leaf, Router, Tree};
 use crate::learn::trees::{BLOCK, TASK_BLOCKS};
 use crate::learn::{Dataset, Task};
 use crate::numeric::simd::{Real, exp, ln, vectorized};
@@ -18,47 +20,48 @@ pub type Block = [f32; BLOCK];
 /// Blocks that each tree visits before the next tree does, while their bins are in the cache.
 const TILE_BLOCKS: usize = 4;
 
-/// The best constant margins: the mean, the log-odds, or the log of each class's share.
-pub fn starting_margins(task: Task, data: &Dataset) -> Vec<f64> {
-    let weight = |row: usize| data.weights.as_ref().map_or(1.0, |weights| weights[row]);
-    let mean = |term: &dyn Fn(f64) -> f64| {
-        let terms = data
-            .y
-            .iter()
-            .enumerate()
-            .map(|(row, &y)| weight(row) * term(y));
-        terms.sum::<f64>() / (0..data.y.len()).map(weight).sum::<f64>()
-    };
-    let log_share = |class: usize| ln(mean(&|y| f64::from(y as usize == class)).max(1e-12));
-    match task {
-        Task::Regression => vec![mean(&|y| y)],
-        Task::Classes(2) => vec![log_share(1) - log_share(0)],
-        Task::Classes(classes) => (0..classes).map(log_share).collect(),
-    }
-}
-
 pub struct Margins<'a> {
     pub task: Task,
     pub start: &'a [f64],
-    pub x: Binned,
+    rows: usize,
     pub sums: Vec<Block>,
 }
 
 impl<'a> Margins<'a> {
-    pub fn new(task: Task, start: &'a [f64], x: Binned) -> Self {
-        let sums = vec![[0.0; BLOCK]; x.blocks() * start.len()];
+    pub fn new(task: Task, start: &'a [f64], rows: usize) -> Self {
+        let sums = vec![[0.0; BLOCK]; rows.div_ceil(BLOCK) * start.len()];
         Self {
             task,
             start,
-            x,
+            rows,
             sums,
         }
     }
 
+    /// Adds one tree, whose leaves' rows are known.
+    pub fn add_leaves(&mut self, output: usize, leaves: &[(Leaf, Rows)]) {
+        let (outputs, size) = (self.start.len(), TASK_BLOCKS * BLOCK);
+        let chunks = self.sums.par_chunks_mut(TASK_BLOCKS * outputs).enumerate();
+        chunks.for_each_init(Vec::new, |listed, (chunk, sums)| {
+            for (leaf, Rows { stretches, .. }) in leaves {
+                let [from, to] = [chunk, chunk + 1].map(|chunk| {
+                    stretches.partition_point(|own| (own.first as usize) < chunk * size)
+                });
+                let rows = vectorized(
+                    #[inline(always)]
+                    || masks::list(&stretches[from..to], size, listed),
+                );
+                for row in rows.iter().map(|&row| row as usize % size) {
+                    sums[row / BLOCK * outputs + output][row % BLOCK] += f32::from_bits(leaf.value);
+                }
+            }
+        });
+    }
+
     /// Adds whole rounds of trees.
-    pub fn add(&mut self, trees: &[Tree]) {
+    pub fn add(&mut self, trees: &[Tree], x: &Binned) {
         let routers: Vec<Router> = trees.iter().map(Router::new).collect();
-        let (outputs, x) = (self.start.len(), &self.x);
+        let outputs = self.start.len();
         let min_tiles = (TASK_BLOCKS / TILE_BLOCKS).div_ceil(routers.len().max(1));
         let tiles = self.sums.par_chunks_mut(TILE_BLOCKS * outputs).enumerate();
         tiles.with_min_len(min_tiles).for_each(|(tile, sums)| {
@@ -80,7 +83,7 @@ impl<'a> Margins<'a> {
 
     pub fn predictions(&self) -> Array2<f64> {
         let columns = self.columns();
-        let mut predictions = Array2::zeros((self.x.rows, columns));
+        let mut predictions = Array2::zeros((self.rows, columns));
         let flat = predictions.as_slice_mut().expect("a new array is in order");
         let blocks = flat.par_chunks_mut(BLOCK * columns).enumerate();
         blocks.with_min_len(TASK_BLOCKS).for_each(|(block, rows)| {
@@ -94,16 +97,25 @@ impl<'a> Margins<'a> {
         predictions
     }
 
-    /// The weighted mean of the squared error or of the log-loss.
-    pub fn loss(&self, data: &Dataset) -> f64 {
+    /// The weighted mean of the rows' losses.
+    pub fn loss(&self, criterion: &Criterion, data: &Dataset) -> f64 {
+        let ranked = match criterion {
+            Criterion::Rank(ranking) => {
+                Some((ranking.losses(self.sums.as_flattened()), &ranking.places))
+            }
+            _ => None,
+        };
         let blocks = data.y.par_chunks(BLOCK).enumerate();
         let block_loss = |(block, y): (usize, &[f64])| {
             let predicted = self.predict_block(block);
             let mut losses = [0.0; BLOCK];
             for (at, (loss, &y)) in losses.iter_mut().zip(y).enumerate() {
-                *loss = match self.task {
-                    Task::Regression => (predicted[0][at] - y).powi(2),
-                    Task::Classes(_) => predicted[y as usize][at].max(1e-15),
+                *loss = match (&ranked, self.task) {
+                    (Some((losses, places)), _) => {
+                        losses[places[block * BLOCK + at] as usize].into()
+                    }
+                    (_, Task::Regression) => criterion.of_error(predicted[0][at] - y),
+                    (_, Task::Classes(_)) => predicted[y as usize][at].max(1e-15),
                 };
             }
             if self.task != Task::Regression {

@@ -1,22 +1,31 @@
 //! Gradient-boosted trees, by XGBoost's histogram algorithm.
 
+mod best_first;
+mod cells;
+mod coarse;
+mod criterion;
 mod fit;
 mod gradients;
 mod histogram;
 mod margins;
+mod ranking;
 mod scan;
 mod split;
 mod sums;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use ndarray::Array2;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::bins::{Edges, MAX_BINS};
+use super::shap;
 use super::tree::Tree;
 use crate::learn::{Learner, Loss, Needs, Problem, Samples, Task};
 use margins::Margins;
+
+const USUAL_DEPTH: usize = 6;
+const DEEPEST: usize = 64;
 
 /// Gradient-boosted trees, with XGBoost's algorithm. Each split learns which way missing values go.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -28,9 +37,18 @@ pub struct Boosting {
     /// The share of each tree's correction that is applied.
     #[schemars(range(max = 1), extend("exclusiveMinimum" = 0))]
     pub learning_rate: f64,
-    /// The most splits between a tree's root and a leaf.
+    /// The most splits between a tree's root and a leaf: 6 unless this or `max_leaves` is given.
     #[schemars(range(min = 1, max = 64))]
-    pub max_depth: usize,
+    pub max_depth: Option<usize>,
+    /// The most leaves in a tree. It then grows by splitting the leaf that gains the most.
+    #[schemars(range(min = 2, max = 4096))]
+    pub max_leaves: Option<usize>,
+    /// The loss that a regressor lowers; `squared` unless given.
+    pub objective: Option<Objective>,
+    /// For `huber`: the error, in the labels' units, beyond which the loss grows linearly. By default
+    /// it is 1.345 deviations of the labels, measured from their median absolute deviation.
+    #[schemars(range(max = 1e12), extend("exclusiveMinimum" = 0))]
+    pub delta: Option<f64>,
     /// The least sum of the loss's second derivative in a leaf. A row adds 1 in a regression, and
     /// at most 0.25 with two classes.
     #[schemars(range(min = 0, max = 1e12))]
@@ -60,12 +78,33 @@ pub struct Boosting {
     pub early_stopping: Option<usize>,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Objective {
+    /// The squared error.
+    Squared,
+    /// Squared for small errors and linear for large ones, so that wild labels count for less.
+    Huber,
+    /// How well the symbols of each date are put in the order of their labels. Needs `scope: pooled`.
+    Rank,
+}
+
+impl Boosting {
+    fn depth(&self) -> usize {
+        let usual = self.max_leaves.map_or(USUAL_DEPTH, |_| DEEPEST);
+        self.max_depth.unwrap_or(usual)
+    }
+}
+
 impl Default for Boosting {
     fn default() -> Self {
         Self {
             trees: 100,
             learning_rate: 0.1,
-            max_depth: 6,
+            max_depth: None,
+            max_leaves: None,
+            objective: None,
+            delta: None,
             min_child_weight: 1.0,
             subsample: 1.0,
             colsample: 1.0,
@@ -93,11 +132,30 @@ impl Learner for Boosting {
 
     const STEP: &str = "round";
 
+    fn check(&self) -> Result<()> {
+        let is_huber = self.objective == Some(Objective::Huber);
+        ensure!(
+            is_huber || self.delta.is_none(),
+            "`delta` needs `objective: huber`"
+        );
+        Ok(())
+    }
+
+    fn check_for_classes(&self) -> Result<()> {
+        ensure!(
+            self.objective.is_none(),
+            "`objective` is for a `regressor`; a classifier lowers the log-loss"
+        );
+        Ok(())
+    }
+
     fn needs(&self) -> Needs {
         Needs {
             window: None,
             missing_values: true,
+            categories: true,
             by_column: true,
+            value_bytes: 1,
             holdout: self.early_stopping.map(|_| 0.2),
             seeded: self.subsample < 1.0 || self.colsample < 1.0,
         }
@@ -105,13 +163,38 @@ impl Learner for Boosting {
 
     fn fit(&self, problem: &Problem, history: &mut Vec<Loss>) -> Result<BoostingModel> {
         super::check_size(&problem.train)?;
-        Ok(fit::fit(self, problem, history)?)
+        if problem.task != Task::Regression {
+            self.check_for_classes()?;
+        }
+        fit::fit(self, problem, history)
     }
 
     fn predict(&self, model: &BoostingModel, samples: &Samples) -> Array2<f64> {
         let x = model.edges.apply(samples.columns());
-        let mut margins = Margins::new(model.task, &model.start, x);
-        margins.add(&model.trees);
+        let mut margins = Margins::new(model.task, &model.start, x.rows);
+        margins.add(&model.trees, &x);
         margins.predictions()
+    }
+
+    /// A classifier's outputs are its margins, since only those are sums of leaves.
+    fn explain(
+        &self,
+        model: &BoostingModel,
+        samples: &Samples,
+        sides: &[f64],
+    ) -> Option<Array2<f64>> {
+        let factors = match *sides {
+            [first, second] => &[(second - first).clamp(-1.0, 1.0)],
+            _ => sides,
+        };
+        let value = |tree: usize, leaf: u32| {
+            factors[tree % factors.len()] * f64::from(f32::from_bits(leaf))
+        };
+        let start = factors
+            .iter()
+            .zip(&model.start)
+            .map(|(factor, start)| factor * start);
+        let x = model.edges.apply(samples.columns());
+        Some(shap::values(&model.trees, &value, start.sum(), &x))
     }
 }

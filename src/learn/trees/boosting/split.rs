@@ -6,22 +6,45 @@
 
 use std::hint::select_unpredictable;
 use std::mem::take;
+use std::sync::Mutex;
 
 use super::Boosting;
+use super::cells::Cells;
 use super::gradients::{Pair, Scale, unpack};
 use super::histogram::Histogram;
 use super::scan::{Candidate, Penalties, Scan};
-use super::sums::{Adder, Cells};
+use super::sums::Adder;
 use crate::learn::trees::grow::{Choice, Splitter};
 use crate::learn::trees::masks::Rows;
-use crate::learn::trees::tree::Rule;
+use crate::learn::trees::rule::{BinSet, Rule, Test, Threshold};
+use crate::learn::trees::tree::Leaf;
 use crate::numeric::simd::vectorized;
+
+/// What the threads that grow a fit's trees share.
+#[derive(Default)]
+pub struct Shared {
+    spare: Mutex<Vec<Buffers>>,
+    /// The rows that reached each leaf of the last tree, if the cells have no columns.
+    pub leaves: Mutex<Vec<(Leaf, Rows)>>,
+}
 
 /// Memory that serves one tree after another.
 #[derive(Default)]
-pub struct Buffers {
+struct Buffers {
     adder: Adder,
     histograms: Vec<Histogram>,
+}
+
+impl Shared {
+    fn buffers(&self) -> Buffers {
+        locked(&self.spare).pop().unwrap_or_default()
+    }
+}
+
+pub fn locked<T>(mutex: &Mutex<T>) -> std::sync::MutexGuard<'_, T> {
+    mutex
+        .lock()
+        .expect("nothing panics while it holds the lock")
 }
 
 pub struct GradientSplitter<'a> {
@@ -32,12 +55,19 @@ pub struct GradientSplitter<'a> {
     min_gain: f64,
     /// Turns `-G / H` in the units of the pairs into a leaf's value.
     step: f64,
-    pub buffers: Buffers,
+    shared: &'a Shared,
+    buffers: Buffers,
 }
 
 pub struct State {
     depth: usize,
     histogram: Histogram,
+}
+
+pub struct Split {
+    rule: Rule,
+    pub gain: f64,
+    children: [Pair; 2],
 }
 
 impl<'a> GradientSplitter<'a> {
@@ -46,7 +76,7 @@ impl<'a> GradientSplitter<'a> {
         cells: &'a Cells,
         pairs: &'a [Pair],
         scale: Scale,
-        buffers: Buffers,
+        shared: &'a Shared,
     ) -> Self {
         Self {
             cells,
@@ -56,10 +86,11 @@ impl<'a> GradientSplitter<'a> {
                 alpha: settings.alpha * scale.g,
                 min_h: ((settings.min_child_weight * scale.h).ceil() as i32).max(1),
             },
-            max_depth: settings.max_depth,
+            max_depth: settings.depth(),
             min_gain: settings.gamma * scale.g * scale.g / scale.h,
-            step: settings.learning_rate * scale.h / scale.g,
-            buffers,
+            step: settings.learning_rate * scale.h / scale.g * scale.unit,
+            shared,
+            buffers: shared.buffers(),
         }
     }
 
@@ -74,7 +105,8 @@ impl<'a> GradientSplitter<'a> {
     fn histogram(&mut self, rows: &Rows, parent: Option<&mut Histogram>) -> Histogram {
         let fresh = || Histogram::new(self.cells.features.len(), self.cells.bins.len());
         let mut histogram = self.buffers.histograms.pop().unwrap_or_else(fresh);
-        histogram.fill(self.buffers.adder.sum(self.cells, self.pairs, rows), parent);
+        let sums = self.buffers.adder.sum(self.cells, self.pairs, rows);
+        histogram.fill(sums, parent);
         histogram
     }
 
@@ -96,10 +128,13 @@ impl<'a> GradientSplitter<'a> {
         g * g / h
     }
 
-    fn leaf(&self, total: Pair) -> u32 {
+    fn leaf(&self, total: Pair) -> Leaf {
         let (g, h) = self.penalized(total);
         let too_light = unpack(total).1 < self.penalties.min_h;
-        (if too_light { 0.0 } else { -self.step * g / h } as f32).to_bits()
+        Leaf {
+            value: (if too_light { 0.0 } else { -self.step * g / h } as f32).to_bits(),
+            cover: unpack(total).1 as f32,
+        }
     }
 
     /// The best rule and its left child's total. Ties go to the lower bin, then the lower feature.
@@ -122,49 +157,120 @@ impl<'a> GradientSplitter<'a> {
         let left = totals.up_to(last_left) - if missing_right { missing } else { 0 };
         // Where training shows no missing values, later ones follow the majority.
         let right_is_heavier = unpack(total - left).1 > unpack(left).1;
-        let rule = Rule {
-            feature: self.cells.features[feature] as u16,
+        let test = Test::Threshold(Threshold {
             last_left,
             missing_right: missing_right | (missing == 0) & right_is_heavier,
-        };
-        Some((rule, left))
+        });
+        let feature = self.cells.features[feature] as u16;
+        Some((Rule { feature, test }, left))
     }
 
-    fn decide(&self, State { depth, histogram }: &State) -> Choice {
-        let total = histogram.total();
-        let best = self.may_split(total, *depth).then(|| {
-            vectorized(
-                #[inline(always)]
-                || self.search(histogram, total),
-            )
-        });
-        let gain = |left| self.score(left) + self.score(total - left) - self.score(total);
-        let Some((rule, left)) = best
-            .flatten()
-            .filter(|&(_, left)| gain(left) > self.min_gain)
-        else {
-            return Choice::Leaf(self.leaf(total));
-        };
-        let children = [left, total - left];
-        match children
-            .iter()
-            .any(|&child| self.may_split(child, depth + 1))
-        {
-            true => Choice::Split(rule),
-            false => Choice::LastSplit(rule, children.map(|child| self.leaf(child))),
+    /// The best rule on a feature's categories, and its left child's total. The best of all their
+    /// subsets is among the divisions in the order of their values.
+    fn search_categories(&self, histogram: &Histogram, feature: usize) -> Option<(Rule, Pair)> {
+        let totals = histogram.feature(self.cells.features.binary_search(&feature).ok()?);
+        let own = |bin: u8| totals.up_to(bin) - bin.checked_sub(1).map_or(0, |b| totals.up_to(b));
+        let bins = (0..=u8::MAX).take(self.cells.bins.len());
+        let mut bins = Vec::from_iter(bins.map(|bin| (bin, own(bin))).filter(|bin| bin.1 != 0));
+        let value = |sum: Pair| f64::from(unpack(sum).0) / self.penalized(sum).1;
+        bins.sort_by(|a, b| value(a.1).total_cmp(&value(b.1)));
+        let (total, mut left, mut best) = (histogram.total(), 0, (self.min_gain, None));
+        for (position, (_, sum)) in bins.iter().enumerate() {
+            left += sum;
+            let lightest = unpack(left).1.min(unpack(total - left).1);
+            if lightest >= self.penalties.min_h && self.gain(total, left) > best.0 {
+                best = (self.gain(total, left), Some((position + 1, left)));
+            }
         }
+        let (count, left) = best.1?;
+        let right_is_lighter = unpack(total - left).1 <= unpack(left).1;
+        let lighter = if right_is_lighter {
+            &bins[count..]
+        } else {
+            &bins[..count]
+        };
+        let set = BinSet::of_lighter(lighter.iter().map(|bin| bin.0), right_is_lighter);
+        let (feature, test) = (feature as u16, Test::Among(set));
+        Some((Rule { feature, test }, left))
+    }
+
+    fn gain(&self, total: Pair, left: Pair) -> f64 {
+        self.score(left) + self.score(total - left) - self.score(total)
+    }
+
+    /// The node's best split, if any is worth making.
+    pub fn best_split(&self, State { depth, histogram }: &State) -> Option<Split> {
+        let total = histogram.total();
+        if !self.may_split(total, *depth) {
+            return None;
+        }
+        let split = |(rule, left): (Rule, Pair)| Split {
+            rule,
+            gain: self.gain(total, left),
+            children: [left, total - left],
+        };
+        let by_threshold = vectorized(
+            #[inline(always)]
+            || self.search(histogram, total),
+        );
+        let categories = self.cells.categories.iter();
+        let by_category = categories.filter_map(|&own| self.search_categories(histogram, own));
+        let splits = by_category.chain(by_threshold).map(split);
+        let best = splits.reduce(|best, other| if other.gain > best.gain { other } else { best });
+        best.filter(|split| split.gain > self.min_gain)
+    }
+
+    /// What becomes of a node, given its split. `is_last` says that no further split will follow.
+    pub fn settle(
+        &mut self,
+        state: &mut State,
+        rows: &Rows,
+        split: Option<Split>,
+        is_last: bool,
+    ) -> Choice {
+        let choice = match split {
+            None => Choice::Leaf(self.leaf(state.histogram.total())),
+            Some(Split { rule, children, .. }) => {
+                if !is_last
+                    && children
+                        .iter()
+                        .any(|&own| self.may_split(own, state.depth + 1))
+                {
+                    return Choice::Split(rule);
+                }
+                Choice::LastSplit(rule, children.map(|child| self.leaf(child)))
+            }
+        };
+        self.buffers.histograms.push(take(&mut state.histogram));
+        match &choice {
+            _ if self.cells.columns().is_some() => {}
+            Choice::Leaf(leaf) => locked(&self.shared.leaves).push((*leaf, rows.clone())),
+            Choice::LastSplit(rule, leaves) => {
+                let rows = self.cells.divide(rows.clone(), rule);
+                locked(&self.shared.leaves).extend(leaves.iter().copied().zip(rows));
+            }
+            Choice::Split(_) => {}
+        }
+        choice
+    }
+}
+
+impl Drop for GradientSplitter<'_> {
+    fn drop(&mut self) {
+        locked(&self.shared.spare).push(take(&mut self.buffers));
     }
 }
 
 impl Splitter for GradientSplitter<'_> {
     type State = State;
 
-    fn choose(&mut self, state: &mut State, _: &Rows) -> Choice {
-        let choice = self.decide(state);
-        if !matches!(choice, Choice::Split(_)) {
-            self.buffers.histograms.push(take(&mut state.histogram));
-        }
-        choice
+    fn choose(&mut self, state: &mut State, rows: &Rows) -> Choice {
+        let split = self.best_split(state);
+        self.settle(state, rows, split, false)
+    }
+
+    fn divide(&self, rows: Rows, rule: &Rule) -> [Rows; 2] {
+        self.cells.divide(rows, rule)
     }
 
     fn children(&mut self, mut parent: State, rows: &[Rows; 2]) -> [State; 2] {
@@ -177,7 +283,9 @@ impl Splitter for GradientSplitter<'_> {
     }
 
     fn fork(&self) -> Option<Self> {
-        let buffers = Buffers::default();
-        self.cells.is_large().then_some(Self { buffers, ..*self })
+        self.cells.is_large().then(|| Self {
+            buffers: self.shared.buffers(),
+            ..*self
+        })
     }
 }

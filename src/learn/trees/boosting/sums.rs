@@ -1,90 +1,50 @@
 //! Sums a node's gradient pairs by feature and cell: the inner loop of boosting.
 //!
-//! Rows go in tiles, and features in groups of eight, whose sums fit the first-level cache.
+//! Rows go in tiles. A tile's cells are copied into planes of up to 32 features, so that a pass over one
+//! group of features reads little else and leaves their sums in the first-level cache. The next
+//! tile's rows are fetched a few at a time during the additions, which hides the wait for memory.
 
+use std::mem::{swap, take};
+use std::ops::Range;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 
-use rayon::prelude::*;
-
+use super::cells::Cells;
 use super::gradients::Pair;
-use super::histogram::{Sums, cell, place};
-use crate::learn::trees::bins::{Binned, MAX_BINS};
+use super::histogram::Sums;
+use crate::learn::trees::bins::MAX_BINS;
 use crate::learn::trees::masks::{self, Rows, Stretch};
-use crate::learn::trees::{BLOCK, TASK_BLOCKS};
 use crate::numeric::simd::{prefetch, vectorized};
 
 const GROUP: usize = 8;
 
-/// One row's cells for a group of features.
-type Group = [u8; GROUP];
-
-/// Groups that one vector load fetches.
-const GATHERED: usize = 4;
+/// Consecutive rows of up to this many features need no copy.
+const NARROW: usize = 64;
 
 /// About this many rows are added to one group's sums before the next group's.
-const TILE: usize = 2048;
+const TILE: usize = 4096;
+
+/// The rows that are added between two rounds of fetching.
+const STEP: usize = 32;
+
+/// The rows that are copied together. They stay in the first-level cache from one plane to the next.
+const COPIED: usize = 32;
+
+const CACHE_LINE: usize = 64;
 
 /// Fewer additions than this are not worth handing to another thread.
-const TASK_ADDITIONS: usize = 1 << 16;
-
-/// The cells of all features.
-pub struct Cells {
-    /// Those that the present tree may use, rising.
-    pub features: Vec<usize>,
-    /// The bin at each place of a feature's running totals.
-    pub bins: Vec<i32>,
-    /// Row by row, then group by group, with room after the last for a whole vector load.
-    rows: Vec<Group>,
-    groups: usize,
-}
-
-impl Cells {
-    pub fn new(x: &Binned, bin_count: usize) -> Self {
-        let features = Vec::from_iter(0..x.features());
-        let groups = features.len().div_ceil(GROUP);
-        let mut rows = vec![[0; GROUP]; x.blocks() * BLOCK * groups + GATHERED];
-        let blocks = rows.par_chunks_exact_mut(BLOCK * groups).enumerate();
-        blocks.with_min_len(TASK_BLOCKS).for_each(|(block, rows)| {
-            for (group, features) in features.chunks(GROUP).enumerate() {
-                let mut words = [0; BLOCK];
-                for (place, &feature) in features.iter().enumerate() {
-                    let cells = x.block(feature, block).map(|bin| cell(bin, bin_count));
-                    for (word, cell) in words.iter_mut().zip(cells) {
-                        *word |= u64::from(cell) << (8 * place);
-                    }
-                }
-                for (row, word) in rows.chunks_exact_mut(groups).zip(words) {
-                    row[group] = word.to_le_bytes();
-                }
-            }
-        });
-        let mut bins = vec![0; bin_count];
-        for bin in 0..bin_count {
-            bins[place(bin as u8, bin_count)] = bin as i32;
-        }
-        Self {
-            features,
-            bins,
-            rows,
-            groups,
-        }
-    }
-
-    /// Whether one tree is enough work for several threads.
-    pub fn is_large(&self) -> bool {
-        self.rows.len() * GROUP >= 8 * TASK_ADDITIONS
-    }
-}
+const TASK_ADDITIONS: usize = 1 << 17;
 
 /// One thread's buffers.
 #[derive(Default)]
 pub struct Adder {
     /// All zero between uses.
     sums: Vec<Sums>,
-    rows: Vec<u32>,
+    rows: [Vec<u32>; 2],
+    planes: Vec<u8>,
     pairs: Vec<Pair>,
-    cells: Vec<[Group; GATHERED]>,
+    /// Those of the threads that have helped it.
+    helpers: Vec<Adder>,
 }
 
 impl Adder {
@@ -98,202 +58,197 @@ impl Adder {
                 .min(rayon::current_num_threads()),
             false => 1,
         };
-        self.sums.resize(cells.features.len(), [0; MAX_BINS]);
         self.add_tiles(cells, pairs, &next_tile, threads);
         &mut self.sums
     }
 
-    /// Each thread takes the next tile until none is left, so all finish together.
+    /// Each thread takes the next tile until none is left, so all finish together. Returns whether
+    /// there was any.
     fn add_tiles<'a>(
         &mut self,
         cells: &Cells,
         pairs: &[Pair],
         next_tile: &(impl Fn() -> Option<&'a [Stretch]> + Sync),
         threads: usize,
-    ) {
+    ) -> bool {
         if threads < 2 {
-            while let Some(tile) = next_tile() {
-                self.sums.resize(cells.features.len(), [0; MAX_BINS]);
-                vectorized(
-                    #[inline(always)]
-                    || self.add_tile(cells, pairs, tile),
-                );
-            }
-            return;
+            return self.add_alone(cells, pairs, next_tile);
         }
-        let mut other = Self::default();
-        rayon::join(
+        let mut other = self.helpers.pop().unwrap_or_default();
+        let (added, helped) = rayon::join(
             || self.add_tiles(cells, pairs, next_tile, threads - threads / 2),
             || other.add_tiles(cells, pairs, next_tile, threads / 2),
         );
-        self.sums
-            .resize(self.sums.len().max(other.sums.len()), [0; MAX_BINS]);
-        let sums = self.sums.as_flattened_mut().iter_mut();
-        sums.zip(other.sums.as_flattened())
-            .for_each(|(sum, other)| *sum += other);
+        if helped {
+            let others = other.sums.as_flattened_mut();
+            for (sum, other) in self.sums.as_flattened_mut().iter_mut().zip(others) {
+                *sum += take(other);
+            }
+        }
+        self.helpers.push(other);
+        added || helped
+    }
+
+    fn add_alone<'a>(
+        &mut self,
+        cells: &Cells,
+        pairs: &[Pair],
+        next_tile: &impl Fn() -> Option<&'a [Stretch]>,
+    ) -> bool {
+        self.sums.resize(cells.features.len(), [0; MAX_BINS]);
+        let list = |rows: &mut Vec<u32>| {
+            let tile = next_tile().unwrap_or_default();
+            vectorized(
+                #[inline(always)]
+                || masks::list(tile, masks::count(tile), rows).len(),
+            )
+        };
+        let [rows, later] = &mut self.rows;
+        let mut count = list(rows);
+        let any = count > 0;
+        while count > 0 {
+            let (first, last) = (rows[0] as usize, rows[count - 1] as usize);
+            let (planes, width, own_pairs) = if last - first + 1 == count && cells.stride <= NARROW
+            {
+                (
+                    &cells.rows[first * cells.stride..],
+                    cells.stride,
+                    &pairs[first..=last],
+                )
+            } else {
+                self.pairs.clear();
+                self.pairs
+                    .extend(rows[..count].iter().map(|&row| pairs[row as usize]));
+                let width = vectorized(
+                    #[inline(always)]
+                    || match cells.stride {
+                        8 => copy_to_planes::<8>(cells, &rows[..count], &mut self.planes),
+                        16 => copy_to_planes::<16>(cells, &rows[..count], &mut self.planes),
+                        _ => copy_to_planes::<32>(cells, &rows[..count], &mut self.planes),
+                    },
+                );
+                (&self.planes[..], width, &self.pairs[..])
+            };
+            count = list(later);
+            let steps = own_pairs.len().div_ceil(STEP) * cells.features.len().div_ceil(GROUP);
+            // The cells of a fit that keeps whole columns are few enough to be in the cache already.
+            let mut tile = Tile {
+                cells,
+                all_pairs: pairs,
+                planes,
+                width,
+                pairs: own_pairs,
+                upcoming: if cells.columns().is_none() {
+                    &later[..count]
+                } else {
+                    &[]
+                },
+                pace: count.div_ceil(steps),
+            };
+            for (sums, features) in self
+                .sums
+                .chunks_mut(GROUP)
+                .zip(cells.features.chunks(GROUP))
+            {
+                tile.add(sums, features);
+            }
+            swap(rows, later);
+        }
+        any
+    }
+}
+
+/// Returns the width.
+#[inline(always)]
+fn copy_to_planes<const WIDTH: usize>(cells: &Cells, rows: &[u32], planes: &mut Vec<u8>) -> usize {
+    let count = cells.stride.div_ceil(WIDTH);
+    planes.resize(planes.len().max(count * rows.len() * WIDTH), 0);
+    let planes = planes.as_chunks_mut::<WIDTH>().0;
+    for (step, some) in rows.chunks(COPIED).enumerate() {
+        for plane in 0..count {
+            let (from, to) = (
+                &cells.rows[plane * WIDTH..],
+                &mut planes[plane * rows.len() + step * COPIED..],
+            );
+            for (to, &row) in to.iter_mut().zip(some) {
+                to.copy_from_slice(&from[row as usize * cells.stride..][..WIDTH]);
+            }
+        }
+    }
+    WIDTH
+}
+
+#[derive(Clone, Copy)]
+struct Tile<'a> {
+    cells: &'a Cells,
+    all_pairs: &'a [Pair],
+    planes: &'a [u8],
+    /// The features in a plane.
+    width: usize,
+    pairs: &'a [Pair],
+    /// The next tile's rows that have not been fetched.
+    upcoming: &'a [u32],
+    /// How many of them are fetched in each step.
+    pace: usize,
+}
+
+impl Tile<'_> {
+    fn add(&mut self, sums: &mut [Sums], features: &[usize]) {
+        match features.len() {
+            1 => self.add_group::<1>(sums, features),
+            2 => self.add_group::<2>(sums, features),
+            3 => self.add_group::<3>(sums, features),
+            4 => self.add_group::<4>(sums, features),
+            5 => self.add_group::<5>(sums, features),
+            6 => self.add_group::<6>(sums, features),
+            7 => self.add_group::<7>(sums, features),
+            _ => self.add_group::<8>(sums, features),
+        }
+    }
+
+    #[inline(never)]
+    fn add_group<const FEATURES: usize>(&mut self, sums: &mut [Sums], features: &[usize]) {
+        let (
+            sums,
+            Self {
+                planes,
+                pairs,
+                width,
+                ..
+            },
+        ) = (&mut sums[..FEATURES], *self);
+        let columns: [&[u8]; FEATURES] = std::array::from_fn(|at| {
+            let first = features[at] / width * width * pairs.len() + features[at] % width;
+            &planes[first..=first + (pairs.len() - 1) * width]
+        });
+        let mut add = |rows: Range<usize>| {
+            for (&pair, row) in pairs[rows.clone()].iter().zip(rows) {
+                for (sums, column) in sums.iter_mut().zip(columns) {
+                    // SAFETY: each column reaches to the row of the last pair.
+                    sums[usize::from(unsafe { *column.get_unchecked(row * width) })] += pair;
+                }
+            }
+        };
+        let mut done = 0;
+        while done + STEP <= pairs.len() && !self.upcoming.is_empty() {
+            self.fetch();
+            add(done..done + STEP);
+            done += STEP;
+        }
+        add(done..pairs.len());
     }
 
     #[inline(always)]
-    fn add_tile(&mut self, cells: &Cells, pairs: &[Pair], tile: &[Stretch]) {
-        let (groups, features) = (cells.groups, &cells.features[..]);
-        let (count, span) = (masks::count(tile), masks::span(tile));
-        if span.len() == count {
-            let rows = cells.rows[span.start * groups..].as_flattened();
-            return add(
-                &mut self.sums,
-                features,
-                0,
-                rows,
-                groups * GROUP,
-                &pairs[span],
-                Upcoming::default(),
-            );
-        }
-        // Gathering in a loop of its own lets many loads from far-flung rows overlap.
-        let rows = masks::list(tile, count, &mut self.rows);
-        if self.pairs.len() < count {
-            self.pairs.resize(count, 0);
-            self.cells.resize(count, Default::default());
-        }
-        for (&row, pair) in rows.iter().zip(&mut self.pairs) {
-            *pair = pairs[row as usize];
-        }
-        let (width, mut sums) = (GATHERED * GROUP, &mut self.sums[..]);
-        for features in features.chunk_by(|a, b| a / width == b / width) {
-            let part = features[0] / width;
-            let source = &cells.rows[part * GATHERED..];
-            for (&row, cells) in rows.iter().zip(&mut self.cells) {
-                cells.copy_from_slice(&source[row as usize * groups..][..GATHERED]);
+    fn fetch(&mut self) {
+        let (rows, stride) = (self.upcoming, self.cells.stride);
+        let (rows, rest) = rows.split_at(self.pace.min(rows.len()));
+        self.upcoming = rest;
+        for &row in rows {
+            let first = self.cells.rows.as_ptr().wrapping_add(row as usize * stride);
+            for offset in (0..stride).step_by(CACHE_LINE).chain([stride - 1]) {
+                prefetch(first.wrapping_add(offset));
             }
-            let own = sums
-                .split_off_mut(..features.len())
-                .expect("each feature has sums");
-            let upcoming = Upcoming {
-                rows: if sums.is_empty() { &[] } else { rows },
-                last: source.as_ptr().wrapping_add(2 * GATHERED - 1),
-                groups,
-            };
-            add(
-                own,
-                features,
-                part * width,
-                self.cells.as_flattened().as_flattened(),
-                width,
-                &self.pairs[..count],
-                upcoming,
-            );
+            prefetch(self.all_pairs.as_ptr().wrapping_add(row as usize));
         }
-    }
-}
-
-/// The cells that will be gathered next. Asking for them during the additions hides the wait for memory.
-#[derive(Clone, Copy, Default)]
-struct Upcoming<'a> {
-    rows: &'a [u32],
-    /// The last of those groups in row 0.
-    last: *const Group,
-    groups: usize,
-}
-
-/// Adds rows that lie `stride` cells apart, and start with the cell of the feature `first`.
-fn add(
-    sums: &mut [Sums],
-    features: &[usize],
-    first: usize,
-    cells: &[u8],
-    stride: usize,
-    pairs: &[Pair],
-    mut upcoming: Upcoming,
-) {
-    for (sums, features) in sums.chunks_mut(GROUP).zip(features.chunks(GROUP)) {
-        let add_group = match sums.len() {
-            1 => add_group::<1>,
-            2 => add_group::<2>,
-            3 => add_group::<3>,
-            4 => add_group::<4>,
-            5 => add_group::<5>,
-            6 => add_group::<6>,
-            7 => add_group::<7>,
-            _ => add_group::<8>,
-        };
-        add_group(
-            sums,
-            features,
-            &cells[features[0] - first..],
-            stride,
-            pairs,
-            std::mem::take(&mut upcoming),
-        );
-    }
-}
-
-/// Each row starts with the cell of the first of `features`.
-fn add_group<const FEATURES: usize>(
-    sums: &mut [Sums],
-    features: &[usize],
-    cells: &[u8],
-    stride: usize,
-    pairs: &[Pair],
-    upcoming: Upcoming,
-) {
-    let offsets: [usize; FEATURES] = std::array::from_fn(|at| features[at] - features[0]);
-    // Constant offsets spare the loop a register for each.
-    match offsets[FEATURES - 1] == FEATURES - 1 {
-        true => add_at::<FEATURES>(
-            sums,
-            std::array::from_fn(|at| at),
-            cells,
-            stride,
-            pairs,
-            upcoming,
-        ),
-        false => add_at(sums, offsets, cells, stride, pairs, upcoming),
-    }
-}
-
-#[inline(always)]
-fn add_at<const FEATURES: usize>(
-    sums: &mut [Sums],
-    offsets: [usize; FEATURES],
-    cells: &[u8],
-    stride: usize,
-    pairs: &[Pair],
-    upcoming: Upcoming,
-) {
-    let (sums, last) = (
-        &mut sums[..FEATURES],
-        offsets.into_iter().max().unwrap_or(0),
-    );
-    assert!(pairs.is_empty() || (pairs.len() - 1) * stride + last < cells.len());
-    // Two loops, so that the one with nothing to fetch pays nothing for it.
-    if upcoming.rows.len() == pairs.len() {
-        for (row, (&pair, &next)) in pairs.iter().zip(upcoming.rows).enumerate() {
-            prefetch(upcoming.last.wrapping_add(next as usize * upcoming.groups));
-            // SAFETY: the furthest cell of the last row was just checked.
-            unsafe { add_row(sums, offsets, cells, row * stride, pair) };
-        }
-        return;
-    }
-    for (row, &pair) in pairs.iter().enumerate() {
-        // SAFETY: as above.
-        unsafe { add_row(sums, offsets, cells, row * stride, pair) };
-    }
-}
-
-/// # Safety
-///
-/// `first` plus each of `offsets` must lie within `cells`.
-#[inline(always)]
-unsafe fn add_row<const FEATURES: usize>(
-    sums: &mut [Sums],
-    offsets: [usize; FEATURES],
-    cells: &[u8],
-    first: usize,
-    pair: Pair,
-) {
-    for (sums, offset) in sums.iter_mut().zip(offsets) {
-        // SAFETY: the caller has checked it.
-        let cell = unsafe { *cells.get_unchecked(first + offset) };
-        sums[usize::from(cell)] += pair;
     }
 }

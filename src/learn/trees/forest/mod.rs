@@ -13,6 +13,7 @@ use super::BLOCK;
 use super::bins::{Binned, Edges, MAX_BINS};
 use super::grow::grow;
 use super::masks::{Rows, STRETCH};
+use super::shap;
 use super::tree::{Router, Tree};
 use crate::learn::{Learner, Loss, Needs, Problem, Samples, Task};
 use crate::numeric::rng;
@@ -92,6 +93,8 @@ impl Learner for Forest {
         Needs {
             seeded: true,
             by_column: true,
+            value_bytes: 1,
+            categories: true,
             ..Needs::default()
         }
     }
@@ -144,6 +147,27 @@ impl Learner for Forest {
             });
         sums / model.trees.len() as f64 + model.origin
     }
+
+    fn explain(
+        &self,
+        model: &ForestModel,
+        samples: &Samples,
+        sides: &[f64],
+    ) -> Option<Array2<f64>> {
+        let value = |tree: usize, leaf: u32| {
+            let mut votes = vec![0.0; sides.len()];
+            model.add_votes(&[leaf], &model.shares[tree], &mut votes);
+            let votes = votes.iter().zip(sides).map(|(vote, side)| vote * side);
+            votes.sum::<f64>() / model.trees.len() as f64
+        };
+        let x = model.edges.apply(samples.columns());
+        Some(shap::values(
+            &model.trees,
+            &value,
+            model.origin * sides[0],
+            &x,
+        ))
+    }
 }
 
 impl Forest {
@@ -175,8 +199,8 @@ impl Forest {
             leaf: self.min_leaf.max(1),
             features: self.features_for_split(problem.task, x.features()),
         };
-        let mut splitter = VarianceSplitter::new(problem.task, x, &samples, limits, rng);
-        let nodes = grow(&mut splitter, x, 0, rows);
+        let mut splitter = VarianceSplitter::new(problem, x, &samples, limits, rng);
+        let nodes = grow(&mut splitter, 0, rows);
         (nodes.into(), splitter.shares.into())
     }
 

@@ -8,18 +8,19 @@
 //! ```
 //!
 //! Most nodes of a deep tree hold a few rows, so a bit mask marks the bins that hold any, and
-//! only those are scanned and cleared.
+//! only those are scanned and cleared. Categories are scanned in the order of their mean targets.
 
 use std::hint::select_unpredictable;
 use std::mem::take;
 
 use rand::RngExt;
 
-use crate::learn::Task;
 use crate::learn::trees::bins::{Binned, MAX_BINS};
 use crate::learn::trees::grow::{Choice, Splitter};
 use crate::learn::trees::masks::{Rows, Stretch, list};
-use crate::learn::trees::tree::Rule;
+use crate::learn::trees::rule::{BinSet, Rule, Test, Threshold};
+use crate::learn::trees::tree::Leaf;
+use crate::learn::{Problem, Task};
 use crate::numeric::Rng;
 use crate::numeric::simd::vectorized;
 
@@ -53,6 +54,7 @@ struct Entry {
 pub struct VarianceSplitter<'a> {
     task: Task,
     x: &'a Binned,
+    is_category: Vec<bool>,
     samples: &'a [Sample],
     limits: Limits,
     rng: Rng,
@@ -72,7 +74,14 @@ pub struct VarianceSplitter<'a> {
 }
 
 impl<'a> VarianceSplitter<'a> {
-    pub fn new(task: Task, x: &'a Binned, samples: &'a [Sample], limits: Limits, rng: Rng) -> Self {
+    pub fn new(
+        problem: &Problem,
+        x: &'a Binned,
+        samples: &'a [Sample],
+        limits: Limits,
+        rng: Rng,
+    ) -> Self {
+        let (task, columns) = (problem.task, problem.train.samples.columns());
         let quads = match task {
             Task::Classes(classes) => classes.div_ceil(4),
             Task::Regression => 1,
@@ -80,6 +89,7 @@ impl<'a> VarianceSplitter<'a> {
         Self {
             task,
             x,
+            is_category: (0..x.features()).map(|f| columns.is_category(f)).collect(),
             samples,
             limits,
             rng,
@@ -101,10 +111,13 @@ impl<'a> VarianceSplitter<'a> {
         let target = |row: &u32| self.samples[*row as usize].target;
         let first = rows.first().map_or(0.0, target);
         if rows.iter().all(|row| target(row) == first) {
-            return Choice::Leaf(match self.task {
+            let value = match self.task {
                 Task::Classes(_) => first as u32,
                 Task::Regression => first.to_bits(),
-            });
+            };
+            let cover = rows.iter().map(|&row| self.samples[row as usize].weight);
+            let cover = cover.fold(0.0, |sum, weight| sum + weight);
+            return Choice::Leaf(Leaf { value, cover });
         }
         self.gather(rows);
         if depth < self.limits.depth
@@ -114,13 +127,15 @@ impl<'a> VarianceSplitter<'a> {
             return Choice::Split(rule);
         }
         let means = self.means.as_flattened().iter().map(|&mean| mean as f32);
-        Choice::Leaf(match self.task {
+        let value = match self.task {
             Task::Classes(classes) => {
                 self.shares.extend(means.take(classes));
                 self.shares.len() as u32
             }
             Task::Regression => (self.means[0][0] as f32).to_bits(),
-        })
+        };
+        let cover = self.weight as f32;
+        Choice::Leaf(Leaf { value, cover })
     }
 
     /// Gathers the node's entries, means and weight.
@@ -169,36 +184,73 @@ impl<'a> VarianceSplitter<'a> {
             let pick = self.rng.random_range(drawn as u32..self.order.len() as u32);
             self.order.swap(drawn, pick as usize);
             let feature = self.order[drawn];
-            let (score, last_left) = match self.means.len() {
-                1 => self.scan(feature, &mut [[0.0; 4]]),
-                _ => {
-                    let mut left = take(&mut self.left);
-                    left.fill([0.0; 4]);
-                    let found = self.scan(feature, &mut left);
-                    self.left = left;
-                    found
+            let (score, test) = match self.is_category[usize::from(feature)] {
+                true => self.divide_categories(feature),
+                false => {
+                    let (score, last_left) = self.scan_in_order(feature, |bin| bin);
+                    let threshold = Threshold {
+                        last_left,
+                        missing_right: false,
+                    };
+                    (score, Test::Threshold(threshold))
                 }
             };
             if score > best_score {
-                best_score = score;
-                best = Some(Rule {
-                    feature,
-                    last_left,
-                    missing_right: false,
-                });
+                (best_score, best) = (score, Some(Rule { feature, test }));
             }
         }
         best
     }
 
+    /// The best division of a feature's categories in the order of their mean targets, which is
+    /// the best of all for a regression or two classes. More classes go by the commonest one's share.
+    fn divide_categories(&mut self, feature: u16) -> (i64, Test) {
+        let (column, means) = (self.x.column(feature.into()), self.means.as_flattened());
+        let slot = match self.task {
+            Task::Classes(classes) => (0..classes).max_by(|&a, &b| means[a].total_cmp(&means[b])),
+            Task::Regression => None,
+        };
+        let (mut sums, mut weights) = ([0.0; MAX_BINS], [0.0; MAX_BINS]);
+        for entry in &self.entries {
+            let bin = usize::from(column[entry.row as usize]);
+            sums[bin] += entry.value * f64::from(entry.slot as usize == slot.unwrap_or(0));
+            weights[bin] += entry.size[0];
+        }
+        let mut bins = Vec::from_iter((0..MAX_BINS).filter(|&bin| weights[bin] > 0.0));
+        bins.sort_by(|&a, &b| (sums[a] / weights[a]).total_cmp(&(sums[b] / weights[b])));
+        let mut places = [0; MAX_BINS];
+        for (place, &bin) in bins.iter().enumerate() {
+            places[bin] = place as u8;
+        }
+        let (score, last_left) = self.scan_in_order(feature, |bin| places[usize::from(bin)]);
+        let (left, right) = bins.split_at(usize::from(last_left) + 1);
+        let right_is_lighter =
+            2.0 * right.iter().map(|&bin| weights[bin]).sum::<f64>() < self.weight;
+        let lighter = if right_is_lighter { right } else { left };
+        let set = BinSet::of_lighter(lighter.iter().map(|&bin| bin as u8), right_is_lighter);
+        (score, Test::Among(set))
+    }
+
+    #[inline(always)]
+    fn scan_in_order(&mut self, feature: u16, order: impl Fn(u8) -> u8) -> (i64, u8) {
+        if self.means.len() == 1 {
+            return self.scan(feature, order, &mut [[0.0; 4]]);
+        }
+        let mut left = take(&mut self.left);
+        left.fill([0.0; 4]);
+        let found = self.scan(feature, order, &mut left);
+        self.left = left;
+        found
+    }
+
     /// The bits of a feature's best score, or -1, and the bin halfway across the gap that it splits.
     #[inline(always)]
-    fn scan(&mut self, feature: u16, left: &mut [Quad]) -> (i64, u8) {
+    fn scan(&mut self, feature: u16, order: impl Fn(u8) -> u8, left: &mut [Quad]) -> (i64, u8) {
         let (column, quads) = (self.x.column(feature.into()), left.len());
         let (sums, sizes) = (&mut self.sums[..quads * MAX_BINS], &mut *self.sizes);
         let mut occupied = [0, 64, 128, 192].map(|first| Stretch { first, mask: 0 });
         for entry in &self.entries {
-            let bin = usize::from(column[entry.row as usize]);
+            let bin = usize::from(order(column[entry.row as usize]));
             occupied[bin / 64].mask |= 1 << (bin % 64);
             sums.as_flattened_mut()[bin * quads * 4 + entry.slot as usize] += entry.value;
             sizes[bin] = [sizes[bin][0] + entry.size[0], sizes[bin][1] + entry.size[1]];
@@ -248,6 +300,10 @@ impl Splitter for VarianceSplitter<'_> {
         );
         self.listed = listed;
         choice
+    }
+
+    fn divide(&self, rows: Rows, rule: &Rule) -> [Rows; 2] {
+        rows.divide(&rule.test, self.x.column(rule.feature.into()))
     }
 
     fn children(&mut self, depth: usize, _: &[Rows; 2]) -> [usize; 2] {

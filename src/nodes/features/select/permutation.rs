@@ -27,7 +27,7 @@ pub fn importances(
 ) -> Result<Vec<f64>> {
     // Deeper trees fit noise, and then shuffling a useful column can lower the loss.
     let trees = Boosting {
-        max_depth: 3,
+        max_depth: Some(3),
         ..Boosting::default()
     };
     let sampling = Sampling {

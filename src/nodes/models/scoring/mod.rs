@@ -5,8 +5,10 @@ mod coefficients;
 mod evaluation;
 mod figures;
 mod intervals;
+mod seeds;
 
 pub use catalogue::{INTERVALS, METRICS};
+pub(super) use seeds::seed_columns;
 
 use std::collections::BTreeMap;
 
@@ -92,6 +94,7 @@ impl Evaluator for Scoring {
         findings.scores.overall.extend(overall);
         findings.scores.folds.extend(each_fold);
         findings.details.figures.extend(figures);
+        seeds::report(evaluated, plainly, findings);
         Ok(())
     }
 }

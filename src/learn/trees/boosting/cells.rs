@@ -1,0 +1,160 @@
+//! The training rows' bins, laid out for summing gradients, and the division of rows by them.
+//!
+//! Summing reads all features of scattered rows, so the [cells](super::histogram) lie row by row.
+//! Dividing reads one feature, and wants columns. A small fit keeps those as well, and a large
+//! one only a [coarse](super::coarse) copy.
+
+use super::coarse::Coarse;
+use super::histogram::{bin, cell, place};
+use crate::learn::Columns;
+use crate::learn::columns::pieces;
+use crate::learn::trees::bins::{Binned, Edges, TILE, each_tile, padded_rows};
+use crate::learn::trees::masks::Rows;
+use crate::learn::trees::rule::Rule;
+
+/// A row is padded to whole groups of this many features.
+const GROUP: usize = 8;
+
+/// Room after the last row for a whole vector load.
+const SPARE: usize = 32;
+
+/// A fit with more bins than this keeps no whole columns.
+const MOST_IN_COLUMNS: usize = 1 << 24;
+
+pub struct Cells {
+    /// Those that the present tree may use, rising.
+    pub features: Vec<usize>,
+    pub categories: Vec<usize>,
+    /// The bin at each place of a feature's running totals.
+    pub bins: Vec<i32>,
+    /// Row by row, `stride` for each, and then [`SPARE`] more.
+    pub rows: Vec<u8>,
+    pub stride: usize,
+    by_column: ByColumn,
+}
+
+enum ByColumn {
+    Whole(Binned),
+    Coarse(Coarse),
+}
+
+impl Cells {
+    pub fn new(x: &dyn Columns, edges: &Edges) -> Self {
+        Self::keeping_columns(x, edges, x.rows() * x.features() <= MOST_IN_COLUMNS)
+    }
+
+    fn keeping_columns(x: &dyn Columns, edges: &Edges, whole: bool) -> Self {
+        let (features, count) = (x.features(), edges.bins());
+        let (rows, stride) = (by_row(x, edges), features.next_multiple_of(GROUP));
+        let own = &rows[..rows.len() - SPARE];
+        let by_column = if whole {
+            let mut columns = Vec::with_capacity(features * padded_rows(x.rows()));
+            for feature in 0..features {
+                columns.extend(own.chunks_exact(stride).map(|row| bin(row[feature], count)));
+            }
+            ByColumn::Whole(Binned::new(x.rows(), columns))
+        } else {
+            ByColumn::Coarse(Coarse::new(own, stride, features, edges))
+        };
+        let mut bins = vec![0; count];
+        for bin in 0..count {
+            bins[place(bin as u8, count)] = bin as i32;
+        }
+        Self {
+            features: (0..features).collect(),
+            categories: (0..features).filter(|&own| x.is_category(own)).collect(),
+            bins,
+            rows,
+            stride,
+            by_column,
+        }
+    }
+
+    pub fn columns(&self) -> Option<&Binned> {
+        match &self.by_column {
+            ByColumn::Whole(columns) => Some(columns),
+            ByColumn::Coarse(_) => None,
+        }
+    }
+
+    /// Whether one tree is enough work for several threads.
+    pub fn is_large(&self) -> bool {
+        self.rows.len() >= 1 << 19
+    }
+
+    /// The left child's rows and the right child's.
+    pub fn divide(&self, rows: Rows, rule: &Rule) -> [Rows; 2] {
+        let feature = usize::from(rule.feature);
+        match &self.by_column {
+            ByColumn::Whole(columns) => rows.divide(&rule.test, columns.column(feature)),
+            ByColumn::Coarse(coarse) => {
+                coarse.divide(rows, rule, &self.rows[feature..], self.stride)
+            }
+        }
+    }
+}
+
+fn by_row(x: &dyn Columns, edges: &Edges) -> Vec<u8> {
+    let (features, groups) = (x.features(), x.features().div_ceil(GROUP));
+    let mut all = vec![[0; GROUP]; padded_rows(x.rows()) * groups + SPARE / GROUP];
+    let by_part = pieces(&mut all, x.parts().into_iter().map(|rows| rows * groups));
+    let tiles = |part| <[_]>::chunks_mut(part, TILE * groups).collect();
+    each_tile(x, by_part, tiles, |read, rows, out: &mut [_]| {
+        for group in 0..groups {
+            let mut words = [0; TILE];
+            for feature in group * GROUP..features.min((group + 1) * GROUP) {
+                for (word, own) in words
+                    .iter_mut()
+                    .zip(edges.tile(read, feature, rows.clone()))
+                {
+                    *word |= u64::from(cell(own, edges.bins())) << (8 * (feature % GROUP));
+                }
+            }
+            for (row, word) in out.chunks_exact_mut(groups).zip(words) {
+                row[group] = word.to_le_bytes();
+            }
+        }
+    });
+    all.into_flattened()
+}
+
+#[cfg(test)]
+mod tests {
+    use ndarray::Array2;
+    use rand::RngExt;
+
+    use super::*;
+    use crate::learn::trees::masks::list;
+    use crate::learn::trees::rule::{BinSet, Test, Threshold};
+    use crate::numeric::rng;
+
+    #[test]
+    fn coarse_columns_divide_rows_as_whole_ones_do() {
+        let (mut rng, count) = (rng(0, 0), 20_000);
+        let x = Array2::from_shape_fn((count, 3), |(_, feature)| match rng.random_bool(0.1) {
+            true => f64::NAN,
+            false => f64::from(rng.random_range(0..[2, 20, 5000][feature])),
+        });
+        for bins in [3, 40, 256] {
+            let edges = Edges::fit(&x, bins);
+            let both = [true, false].map(|whole| Cells::keeping_columns(&x, &edges, whole));
+            for feature in (0..3).cycle().take(30) {
+                let threshold = Threshold {
+                    last_left: rng.random_range(1..=edges.last_bin(feature.into())),
+                    missing_right: rng.random(),
+                };
+                let rows = Rows::draw(count, rng.random::<f64>().powi(4), &mut rng);
+                for test in [
+                    Test::Threshold(threshold),
+                    Test::Among(BinSet(rng.random())),
+                ] {
+                    let right = |cells: &Cells| {
+                        let [_, right] = cells.divide(rows.clone(), &Rule { feature, test });
+                        list(&right.stretches, count, &mut Vec::new()).to_vec()
+                    };
+                    assert_eq!(right(&both[0]), right(&both[1]));
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,108 @@
+//! Averages each feature's rises in loss, or the sizes of its SHAP values, over folds and symbols.
+
+use anyhow::Result;
+use rayon::prelude::*;
+
+use super::Method;
+use super::rises::Metric;
+use crate::nodes::models::BASE;
+use crate::nodes::{Context, Edge, Evaluator, Inputs, Node, Port, Reads, Work};
+use crate::numeric::stats;
+use crate::table::{Frame, Panel, Plot, ResultTable, split_horizon};
+
+const MOST_BARS: usize = 40;
+
+pub(super) struct Summary {
+    pub method: Method,
+    pub metric: Metric,
+}
+
+impl Node for Summary {
+    fn ports(&self) -> Vec<Port> {
+        vec![Port::new("input", Reads::Features, "rises")]
+    }
+
+    fn output(&self) -> Edge {
+        Edge::Findings
+    }
+
+    fn work(&self) -> Work<'_> {
+        Work::Evaluator(self)
+    }
+}
+
+impl Evaluator for Summary {
+    fn evaluate(&self, inputs: &Inputs, context: &mut Context) -> Result<Panel> {
+        for frame in &inputs.input().frames {
+            let means = self
+                .ranked(std::slice::from_ref(frame))
+                .into_iter()
+                .map(|(name, mean, _)| (name, mean));
+            context
+                .findings
+                .scores
+                .symbols
+                .insert(frame.symbol.clone(), means.collect());
+        }
+        Ok(inputs.input().clone())
+    }
+
+    fn conclude(&self, evaluated: &Panel, context: &mut Context) -> Result<()> {
+        let ranked = self.ranked(&evaluated.frames);
+        let mut table = ResultTable::new("importance", ["feature", "importance", "standard_error"]);
+        for (name, mean, error) in &ranked {
+            context.findings.metric(name, *mean);
+            table
+                .rows
+                .push(vec![name.clone().into(), (*mean).into(), (*error).into()]);
+        }
+        context.findings.table(table);
+        let (categories, means) = ranked
+            .into_iter()
+            .take(MOST_BARS)
+            .map(|(name, mean, _)| (name, mean))
+            .unzip();
+        let series = vec![("importance".to_owned(), means)];
+        let (title, y) = match (self.method, self.metric) {
+            (Method::Shap, _) => ("SHAP importance", "mean size of SHAP value"),
+            (_, Metric::Loss) => ("Permutation importance", "rise in loss"),
+            (_, Metric::Accuracy) => ("Permutation importance", "fall in accuracy"),
+            (_, Metric::RankIc) => ("Permutation importance", "fall in rank IC"),
+        };
+        context.findings.figure(
+            title,
+            Plot::Bars {
+                categories,
+                y: y.to_owned(),
+                series,
+            },
+        );
+        Ok(())
+    }
+}
+
+impl Summary {
+    /// Each feature's mean, and its standard error if rows were independent; the largest first.
+    fn ranked(&self, frames: &[Frame]) -> Vec<(String, f64, f64)> {
+        let is_shap = self.method == Method::Shap;
+        let mut names = frames.first().map(Frame::names).unwrap_or_default();
+        names.retain(|&name| !(is_shap && split_horizon(name).0 == BASE));
+        let measure = |name: &str| {
+            let mut values = Vec::new();
+            for frame in frames {
+                // A slice, so that single precision that is widened here does not stay so.
+                let Some(own) = frame.get(name).map(|own| own.values.slice(0..frame.len())) else {
+                    continue;
+                };
+                let rows = (0..frame.len())
+                    .filter(|&row| frame.index.is_member(row) && !own[row].is_nan());
+                values.extend(rows.map(|row| if is_shap { own[row].abs() } else { own[row] }));
+            }
+            let error = stats::deviation(&values, 1) / (values.len() as f64).sqrt();
+            (name.to_owned(), stats::mean(&values), error)
+        };
+        let mut ranked: Vec<_> = names.into_par_iter().map(measure).collect();
+        ranked.sort_by(|a, b| b.1.max(f64::MIN).total_cmp(&a.1.max(f64::MIN)));
+        ranked
+    }
+}
