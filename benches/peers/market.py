@@ -1,13 +1,16 @@
 """The work of workloads/factors.yaml on Qlib: Alpha158, LightGBM, the IC and a top-50 backtest.
 
 python -m peers.market convert SP500 STORE   # writes Qlib's own format; not timed
-python -m peers.market holdout STORE         # one fit; prints JSON
-python -m peers.market rolling STORE         # a fit for each year, on the five before it
+python -m peers.market holdout STORE MODEL   # one fit; prints JSON
+python -m peers.market rolling STORE MODEL   # a fit for each year, on the five before it
+
+MODEL is `boosted_trees`, `linear` or `mlp`; the last needs PyTorch.
 """
 
 import json
 import os
 import sys
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +25,51 @@ BOOSTING = {
     "lambda_l1": 205.7, "lambda_l2": 581.0, "min_data_in_leaf": 1, "verbosity": -1,
     "num_threads": CORES,
 }  # fmt: skip
+NETWORK: dict[str, Any] = {"layers": [256], "epochs": 10, "batch": 4096, "learning_rate": 0.002}
+
+Predictor = Callable[[Any], Any]
+
+
+def boosted_trees(x: Any, y: Any) -> Predictor:
+    import lightgbm
+
+    return lightgbm.train(BOOSTING, lightgbm.Dataset(x, y), 200).predict
+
+
+def linear(x: Any, y: Any) -> Predictor:
+    from sklearn.linear_model import Ridge
+
+    model = Ridge(alpha=1.0, copy_X=False).fit(x, y)
+    return lambda rows: rows @ model.coef_ + model.intercept_
+
+
+def mlp(x: Any, y: Any) -> Predictor:
+    import torch
+    from torch import nn
+
+    torch.manual_seed(0)
+    torch.set_num_threads(CORES)
+    mean, deviation = x.mean(axis=0), x.std(axis=0)
+
+    def scaled(rows: Any) -> Any:
+        return torch.from_numpy(np.ascontiguousarray((rows - mean) / deviation, dtype=np.float32))
+
+    inputs, targets = scaled(x), torch.tensor(y, dtype=torch.float32)
+    units = NETWORK["layers"][0]
+    network = nn.Sequential(nn.Linear(x.shape[1], units), nn.ReLU(), nn.Linear(units, 1))
+    optimizer = torch.optim.Adam(network.parameters(), lr=NETWORK["learning_rate"])
+    for _ in range(NETWORK["epochs"]):
+        for batch in torch.randperm(len(inputs)).split(NETWORK["batch"]):
+            optimizer.zero_grad()
+            nn.functional.mse_loss(network(inputs[batch])[:, 0], targets[batch]).backward()
+            optimizer.step()
+    network.requires_grad_(False)
+    return lambda rows: torch.cat([network(part) for part in scaled(rows).split(8192)])[
+        :, 0
+    ].numpy()
+
+
+MODELS = {model.__name__: model for model in [boosted_trees, linear, mlp]}
 
 
 def read_bars(file: Path) -> pd.DataFrame:
@@ -86,9 +134,8 @@ def sharpe(returns: pd.Series) -> float:
     return float(returns.mean() / returns.std() * 252**0.5)
 
 
-def run(scheme: str, root: Path) -> dict[str, float]:
+def run(scheme: str, root: Path, model: str) -> dict[str, float]:
     os.environ["MLFLOW_DISABLE_TELEMETRY"] = "true"
-    import lightgbm
     import qlib
     from qlib.contrib.data.handler import Alpha158
     from qlib.contrib.eva.alpha import calc_ic
@@ -100,14 +147,13 @@ def run(scheme: str, root: Path) -> dict[str, float]:
     data = DatasetH(handler, segments={})
 
     def predict(training: slice, testing: slice) -> tuple[pd.Series, pd.Series]:
-        # LightGBM is called directly, which spares Qlib its experiment tracker.
+        # The model is called directly, which spares Qlib its experiment tracker.
         train = data.prepare(training, col_set=["feature", "label"], data_key="learn")
-        rows = lightgbm.Dataset(train["feature"].values, train["label"].values[:, 0])
-        model = lightgbm.train(BOOSTING, rows, 200)
+        if model != "boosted_trees":
+            train = train[np.isfinite(train.values).all(axis=1)]
+        fitted = MODELS[model](train["feature"].values, train["label"].values[:, 0])
         test = data.prepare(testing, col_set=["feature", "label"], data_key="infer")
-        return pd.Series(model.predict(test["feature"].values), test.index), test["label"].iloc[
-            :, 0
-        ]
+        return pd.Series(fitted(test["feature"].values), test.index), test["label"].iloc[:, 0]
 
     score, truth = map(pd.concat, zip(*(predict(*fold) for fold in folds(scheme)), strict=True))
     ic, _ = calc_ic(score, truth, dropna=True)
@@ -119,4 +165,4 @@ if __name__ == "__main__":
     if command == "convert":
         convert(*map(Path, paths))
     else:
-        print(json.dumps(run(command, Path(paths[0]))))
+        print(json.dumps(run(command, Path(paths[0]), paths[1])))

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from peers.market import NETWORK
 from suite import generate, kernels, process
 from suite.catalogue import NESTED
 from suite.programs import BENCHES, WORKLOADS, Programs
@@ -16,6 +17,12 @@ from suite.scale import GIGABYTE, GROWTH_LIMIT
 from suite.table import Row, Rows, Timing, fastest_peer
 
 ROLLING = {"train": "5y", "test": "1y", "window": "rolling", "first_test": "2019-01-01"}
+REGRESSOR: dict[str, Any] = {"kind": "regressor", "labels": "target"}
+LINEAR = {"model": REGRESSOR | {"input": "alpha", "model": "linear"}}
+MLP = {
+    "scaled": {"kind": "scale", "input": "alpha"},
+    "model": REGRESSOR | {"input": "scaled", "model": "mlp"} | NETWORK,
+}
 
 
 def growth(programs: Programs) -> Row:
@@ -55,8 +62,8 @@ def rows(programs: Programs) -> Rows:
         process.run([*peer, "convert", programs.data / "sp500", programs.scratch / "qlib"], BENCHES)
         return programs.scratch / "qlib"
 
-    def qlib(scheme: str) -> Timing:
-        done = process.run([*peer, scheme, store()], BENCHES)
+    def qlib(scheme: str, model: str) -> Timing:
+        done = process.run([*peer, scheme, store(), model], BENCHES)
         return Timing("Qlib", done.seconds, done.memory, f"{json.loads(done.stdout)['ic']:.4f}")
 
     def factors(scheme: str, work: str, changes: dict[str, Any]) -> Row:
@@ -69,13 +76,20 @@ def rows(programs: Programs) -> Rows:
         }
         run = programs.cold(WORKLOADS / "factors.yaml", files | changes)
         ours = run.timing(f"{run.metrics('model')['overall']['ic']:.4f}")
-        other, notes = fastest_peer({"Qlib": partial(qlib, scheme)})
-        return Row(work, ours, other, 5, size=(ours.memory, 2 * GIGABYTE), notes=["IC", *notes])
+        model = changes.get("model", {}).get("model", "boosted_trees")
+        other, notes = fastest_peer({"Qlib": partial(qlib, scheme, model)})
+        if model == "boosted_trees":
+            ratio, size = 5, (ours.memory, 2 * GIGABYTE)
+        else:
+            ratio, size = 3, (ours.memory, other.memory // 2 if other else 2 * GIGABYTE)
+        return Row(work, ours, other, ratio, size=size, notes=["IC", *notes])
 
     yearly = "factors.yaml, refitted every year on five years"
     return {
         "factors": partial(factors, "holdout", "factors.yaml, cold", {}),
         "rolling": partial(factors, "rolling", yearly, {"split": ROLLING}),
+        "linear": partial(factors, "holdout", "factors.yaml with linear", LINEAR),
+        "mlp": partial(factors, "holdout", "factors.yaml with scale and mlp", MLP),
         "nested": partial(nested, programs),
         "growth": partial(growth, programs),
     }

@@ -55,8 +55,8 @@ pub struct Needs {
     pub categories: bool,
     /// It reads [`Samples::columns`] and not [`Samples::x`], which is then left without rows.
     pub by_column: bool,
-    /// If it reads by column, the bytes that it holds for each training value.
-    pub value_bytes: usize,
+    /// If it reads by column, the bits that it holds for each training value.
+    pub value_bits: usize,
     /// The share of the training window to hold out, for early stopping or calibration.
     pub holdout: Option<f64>,
     /// It draws from [`Problem::seed`].

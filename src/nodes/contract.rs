@@ -99,6 +99,8 @@ pub struct Traits {
     pub streams: bool,
     /// Its output is deferred if its input is.
     pub stays_deferred: bool,
+    /// Its output is findings, but `show` prints its rows unless a table is named.
+    pub shows_rows: bool,
     /// It draws from [`Context::seed`]. Otherwise the seed is 0 and no part of the key.
     pub seeded: bool,
     /// It starts a program of the user's, which needs `--allow-commands`.

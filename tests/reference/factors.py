@@ -9,11 +9,10 @@ import json
 from pathlib import Path
 from typing import Any
 
-import alphalens.performance as performance
-import alphalens.utils as utils
 import numpy as np
 import pandas as pd
 import statsmodels.api as sm
+from alphalens import performance, utils
 
 SYMBOLS, DAYS, GROUPS = 22, 90, 4
 HORIZONS = [1, 5]
@@ -98,7 +97,9 @@ def main() -> None:
                 cases.append({"from": start, "factor": name, "horizon": horizon, "tables": tables})
     rows = pd.concat({name: frame.stack() for name, frame in bars.items()}, axis=1).dropna()
     text = rows.rename_axis(["date", "symbol"]).to_csv(float_format="%.10g", lineterminator="\n")
-    Path(__file__).with_suffix(".json").write_text(json.dumps({"bars": text, "cases": cases}) + "\n")
+    Path(__file__).with_suffix(".json").write_text(
+        json.dumps({"bars": text, "cases": cases}) + "\n"
+    )
 
 
 if __name__ == "__main__":

@@ -83,8 +83,9 @@ def held_out(kind, data, settings, seeds=4):
 def explained(data, settings, categories=False):
     """XGBoost's SHAP values on a few rows. With `categories`, the first two features are such."""
     data, settings = data | {"levels": 40}, {"trees": 5, "max_depth": 6} | settings
-    # Tiny nodes could be split equally well on several features.
-    settings["min_child_weight"] = 10.0
+    # Tiny nodes could be split equally well on several features. With categories, XGBoost would
+    # apply this limit to each category alone.
+    settings["min_child_weight"] = 1.0 if categories else 10.0
     x, y, weights = generate(0, 1000, **data)
     types = ["c" if categories and feature < 2 else "q" for feature in range(FEATURES)]
     x[:, :2] += 20

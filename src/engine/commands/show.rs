@@ -94,9 +94,11 @@ impl Engine {
         self.ensure_runnable([step])?;
         let call = self.call();
         let mut runtime = self.runtime(&call)?;
+        let has_rows =
+            step.output != Edge::Findings || step.traits.shows_rows && selection.fold.is_none();
         let table = call.wait(async {
             Ok(match selection.fold {
-                _ if selection.table.is_some() || step.output == Edge::Findings => {
+                _ if selection.table.is_some() || !has_rows => {
                     Table::Result(result_table(&mut runtime, step, selection).await?)
                 }
                 Some(fold) => Table::Rows(fold_rows(&runtime, step, fold).await?),

@@ -45,7 +45,7 @@ impl Training {
         Needs {
             window,
             by_column: window.is_none(),
-            value_bytes: size_of::<f32>(),
+            value_bits: 32,
             holdout,
             seeded: true,
             ..Needs::default()

@@ -81,6 +81,11 @@ impl Supervised<'_> {
         Traits {
             lookback: needs.window.map_or(0, |window| window - 1),
             seeded: needs.seeded,
+            across_symbols: self
+                .fitting
+                .weights()
+                .iter()
+                .any(SampleWeight::crosses_symbols),
             streams: true,
             ..Traits::default()
         }
@@ -179,15 +184,11 @@ impl Supervised<'_> {
     pub fn working_bytes(&self, input: Width) -> usize {
         let Needs {
             by_column,
-            value_bytes,
+            value_bits,
             ..
         } = self.learner.requires();
-        let each = if by_column {
-            value_bytes
-        } else {
-            size_of::<f64>()
-        };
-        each * input.columns + 100
+        let each = if by_column { value_bits } else { 64 };
+        each * input.columns / 8 + 100
     }
 }
 

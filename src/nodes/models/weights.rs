@@ -50,6 +50,10 @@ impl SampleWeight {
         }
     }
 
+    pub(super) fn crosses_symbols(&self) -> bool {
+        self.formula().is_some_and(formulas::crosses_symbols)
+    }
+
     /// Whether it names a column of bars.
     pub(super) fn reads_bars(&self) -> bool {
         let formula = self
@@ -168,11 +172,16 @@ fn evaluate(text: &str, training: &Inputs, target: usize) -> Result<Vec<Vec<f64>
         if names.iter().all(|all| all.columns().all(is_known)) {
             own.columns.retain(is_read);
         }
-        own.loaded()
+        own
     };
-    let weights = |pair| {
-        let frame = readable(pair);
-        let values = formula.evaluate(&frame)?[0].values.to_vec();
+    let frames: Vec<Frame> = features
+        .frames
+        .par_iter()
+        .zip(&labels.frames)
+        .map(readable)
+        .collect();
+    let weights = |(frame, columns): (&Frame, Vec<Column>)| {
+        let values = columns[0].values.to_vec();
         let is_wrong = |row: &usize| values[*row] < 0.0 && frame.index.is_member(*row);
         if let Some(row) = (0..values.len()).find(is_wrong) {
             bail!(
@@ -184,13 +193,11 @@ fn evaluate(text: &str, training: &Inputs, target: usize) -> Result<Vec<Vec<f64>
         }
         Ok(values)
     };
-    let each: Vec<_> = features
-        .frames
-        .par_iter()
-        .zip(&labels.frames)
+    frames
+        .iter()
+        .zip(formula.evaluate_all(&frames)?)
         .map(weights)
-        .collect();
-    each.into_iter().collect()
+        .collect()
 }
 
 /// For each of a symbol's `rows`, the mean over its label's bars of one over the number of labels

@@ -247,7 +247,7 @@ fn both_kinds_of_importance_find_the_feature_that_matters() {
     }
     let seeds = ["--set", "model.seeds=2"];
     let (values, scores) = (
-        project.show("shap", &[&seeds[..], &["--table", "shap"]].concat()),
+        project.show("shap", &seeds),
         project.show("model", &seeds).numbers("score"),
     );
     let parts = ["day", "size", "base_value"].map(|name| values.numbers(name));

@@ -155,7 +155,7 @@ impl Learner for Boosting {
             missing_values: true,
             categories: true,
             by_column: true,
-            value_bytes: 1,
+            value_bits: 11,
             holdout: self.early_stopping.map(|_| 0.2),
             seeded: self.subsample < 1.0 || self.colsample < 1.0,
         }

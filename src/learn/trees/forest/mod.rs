@@ -93,7 +93,7 @@ impl Learner for Forest {
         Needs {
             seeded: true,
             by_column: true,
-            value_bytes: 1,
+            value_bits: 8,
             categories: true,
             ..Needs::default()
         }

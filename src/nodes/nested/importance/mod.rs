@@ -41,7 +41,7 @@ enum Method {
     /// How much worse the predictions get when the feature is shuffled among the test rows.
     #[default]
     Permutation,
-    /// The mean size of its exact SHAP values, for trees. The node's rows hold the values themselves.
+    /// The mean size of its exact SHAP values, for trees. `show` prints each row's values.
     Shap,
 }
 

@@ -6,7 +6,7 @@ use rayon::prelude::*;
 use super::Method;
 use super::rises::Metric;
 use crate::nodes::models::BASE;
-use crate::nodes::{Context, Edge, Evaluator, Inputs, Node, Port, Reads, Work};
+use crate::nodes::{Context, Edge, Evaluator, Inputs, Node, Port, Reads, Traits, Work};
 use crate::numeric::stats;
 use crate::table::{Frame, Panel, Plot, ResultTable, split_horizon};
 
@@ -28,6 +28,13 @@ impl Node for Summary {
 
     fn work(&self) -> Work<'_> {
         Work::Evaluator(self)
+    }
+
+    fn traits(&self) -> Traits {
+        Traits {
+            shows_rows: self.method == Method::Shap,
+            ..Traits::default()
+        }
     }
 }
 
