@@ -8,7 +8,7 @@ from pathlib import Path
 
 from threadpoolctl import threadpool_limits
 
-from suite import cores, experiments, graph, kernels, market, reading, scale, table, upkeep
+from suite import cores, experiments, graph, kernels, market, reading, scale, studies, table, upkeep
 from suite.process import FAILURES
 from suite.programs import Programs
 from suite.table import Row, Rows
@@ -21,6 +21,7 @@ GROUPS = {
     "cores": cores.rows,
     "scale": scale.rows,
     "market": market.rows,
+    "studies": studies.rows,
     "upkeep": upkeep.rows,
 }
 PATHS = {
@@ -29,7 +30,7 @@ PATHS = {
     "kernels": "the program of benches/kernels (default: built by cargo)",
     "hessboost": "the program of benches/peers/hessboost (default: built by cargo)",
     "kunquant_python": "the interpreter that has KunQuant (default: this one)",
-    "qlib_python": "the interpreter that has Qlib (default: this one)",
+    "qlib_python": "the interpreter that has Qlib and alphalens (default: this one)",
     "torch_python": "the interpreter that has PyTorch (default: this one)",
     "vectorbt_python": "the interpreter that has vectorbt (default: this one)",
 }

@@ -1,25 +1,34 @@
 # Four models over a whole universe, their vote and their stack (Michael Hsia, "ML algo trading" VI).
-# Each is refitted monthly on the last five years, and holds its best stocks for a month.
-# Other data: --set prices.path='data/*.csv'. For a large universe, raise trade.top and trade.groups.
+# Each is refitted monthly on 160 factors of the last five years, and holds its best stocks for a month.
+# docs/studies.md gives the settings for an index's members, neutralised by sector.
 scope: pooled
 split: {train: 60mo, test: 1mo, window: rolling}
 nodes:
   prices: {kind: fetch, source: sample}
-  ta:     {kind: indicators, input: prices, set: ratio14}
-  scaled: {kind: scale, input: ta, method: robust}
-  target: {kind: label, input: prices, method: rank, horizon: 1mo, share: 0.3}
+  months: {kind: resample, input: prices, every: 1mo}
 
-  # One row a month, so that no two labels overlap.
-  trees:  {kind: classifier, input: ta, labels: target, sample: 1mo, model: boosted_trees, max_depth: 3}
-  linear: {kind: classifier, input: scaled, labels: target, sample: 1mo, model: logistic}
-  svm:    {kind: classifier, input: scaled, labels: target, sample: 1mo, model: svm}
-  net:    {kind: classifier, input: scaled, labels: target, sample: 1mo, model: mlp, layers: [256, 256], dropout: 0.1, epochs: 10}
+  # Each factor is compared across the symbols of its date. One that is missing counts as average.
+  daily:  {kind: indicators, input: prices, set: alpha158, each: 'fill(cs_zscore(x), 0)'}
+  slow:
+    kind: indicators
+    input: months
+    columns: {momentum: 'lag(close, 1) / lag(close, 12)', volatility: 'std(pct_change(close), 12)'}
+    each: fill(cs_zscore(x), 0)
+
+  # `slow` comes first, so there is one row a month and no two labels overlap.
+  scaled: {kind: scale, input: [slow, daily], method: robust}
+  target: {kind: label, input: months, method: rank, horizon: 1, share: 0.3}
+
+  trees:  {kind: classifier, input: [slow, daily], labels: target, model: boosted_trees, max_depth: 3}
+  linear: {kind: classifier, input: scaled, labels: target, model: logistic}
+  svm:    {kind: classifier, input: scaled, labels: target, model: svm}
+  net:    {kind: classifier, input: scaled, labels: target, model: mlp, layers: [256, 256], dropout: 0.1, epochs: 10}
 
   vote:   {kind: ensemble, input: [trees, linear, svm, net], method: soft}
   stack:  {kind: ensemble, input: [trees, svm, net], method: stack, model: logistic, inner_folds: 2}
 
   # `groups` draws the stratified plot: the return of each quantile of scores.
-  trade:  {kind: backtest, input: vote, positions: top, top: 2, rebalance: 1mo, groups: 4}
+  trade:  {kind: backtest, input: vote, positions: top, top: 2, groups: 4}
 
 sweep:
   trade.input: [trees, linear, svm, net, vote, stack]

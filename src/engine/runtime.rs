@@ -245,9 +245,9 @@ impl Runtime {
     }
 
     /// Which tables an evaluator is to make. It is a part of its tasks' keys.
-    pub fn tables(&self, step: &Step) -> Tables {
+    pub fn tables(&self, step: &Step, on_request: bool) -> Tables {
         match &self.wanted.table {
-            _ if !step.traits.tables_on_request => Tables::All,
+            _ if !on_request => Tables::All,
             Some(name) if self.wanted.steps.contains(&step.key) => Tables::Only(name.clone()),
             _ => Tables::None,
         }

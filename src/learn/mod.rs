@@ -1,6 +1,6 @@
 //! Models and search, as pure numerics on row-major matrices.
 
-mod algebra;
+pub(crate) mod algebra;
 mod chunks;
 pub mod classic;
 pub mod columns;

@@ -16,7 +16,7 @@ use serde::de::DeserializeOwned;
 use super::data::{Choice, MemoryTable};
 use super::inner::Nested;
 use super::{Edge, Inputs, Port};
-use crate::table::{Findings, Frame, Panel, ResultTable, Time};
+use crate::table::{Findings, Frame, Panel, Time};
 use crate::tasks::Context;
 
 /// A node's checked parameters, and the work that they describe.
@@ -109,6 +109,8 @@ pub struct Traits {
     pub from_first_test: bool,
     /// An evaluator that makes its tables through [`Context::table`], only when one is shown.
     pub tables_on_request: bool,
+    /// The same for `conclude` alone, so that showing a table does not evaluate anything again.
+    pub concludes_on_request: bool,
     /// Parameters that only choose which parts or symbols are read, and so stay out of keys.
     pub unkeyed: &'static [&'static str],
 }
@@ -284,7 +286,7 @@ impl<T: Fit> Fitted for T {
 }
 
 /// Judges the test rows of all folds at once. It sees whole labels and prices, which is safe
-/// because no node reads its output.
+/// because only evaluators read its output.
 pub trait Evaluator: Sync {
     /// Called for each symbol alone, or once with all of them if the scope is pooled or the node
     /// works across symbols. Scores go under `symbols`; tables are joined over the calls.
@@ -295,13 +297,8 @@ pub trait Evaluator: Sync {
     /// A node that works across symbols may give them in `evaluate` instead.
     fn conclude(&self, evaluated: &Panel, context: &mut Context) -> Result<()>;
 
-    /// Tables that are too long to make on every run.
-    fn long_tables(&self) -> &'static [&'static str] {
-        &[]
-    }
-
-    /// One of [`Self::long_tables`], from the frames of `evaluate`.
-    fn long_table(&self, name: &str, _evaluated: &Panel) -> ResultTable {
-        ResultTable::new(name, [""; 0])
+    /// What an evaluator that reads this one gets, from the frames of every call to `evaluate`.
+    fn for_readers(&self, evaluated: &Panel) -> Panel {
+        evaluated.clone()
     }
 }

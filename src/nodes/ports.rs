@@ -44,6 +44,8 @@ pub enum Reads {
     Upstream,
     /// As [`Reads::Features`], joined onto the bars that `input` stems from.
     Joined,
+    /// What a backtest gives [its readers](super::Evaluator::for_readers). Only an evaluator may.
+    Backtest,
     /// A backtest whose settings are borrowed. Its output is not read.
     Settings,
 }

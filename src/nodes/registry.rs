@@ -24,7 +24,8 @@ pub struct Kind {
     pub parse: Parse,
     /// Parameters in YAML, for the reference and the conformance test. Together they reach every
     /// method. They may name the nodes `prices`, `features`, `target`, `forward` (return labels),
-    /// `model`, `other` (two classifiers), `crossover` (a rule) and `trade`.
+    /// `model`, `other` (two classifiers), `crossover` (a rule), `trade`, and `sectors` (a table
+    /// with the category `sector`).
     pub examples: &'static [&'static str],
 }
 

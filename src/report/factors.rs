@@ -50,7 +50,7 @@ impl<'a> Studied<'a> {
 
 /// Whether a node's scores are those of a factor study, which has a place of its own.
 pub fn is_study(node: &NodeOutcome) -> bool {
-    node.scores.overall.contains_key("significant_factors")
+    node.kind == "factors" && !node.scores.overall.is_empty()
 }
 
 /// What the studies of a row found, if it has any.

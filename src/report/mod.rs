@@ -12,6 +12,7 @@ pub mod spreadsheet;
 pub mod terminal;
 pub mod text;
 
+pub(crate) use comparison::promise;
 pub use comparison::{
     Baseline, Choice, ComparedRun, Comparison, LeaderboardRow, Luck, Period, Replayed, Standing,
     Tests, Trials, Verdict,

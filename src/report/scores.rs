@@ -22,6 +22,11 @@ const CHANCE: [(&str, f64); 6] = [
     ("rmse_lead", 0.0),
 ];
 
+/// Whether a node's scores are named after features, so that one called `volatility` is no metric.
+pub fn scores_features(node: &NodeOutcome) -> bool {
+    node.kind == "importance"
+}
+
 pub struct Scorecard<'a> {
     /// What the baselines are.
     pub against: String,
@@ -43,6 +48,10 @@ impl<'a> Scorecard<'a> {
         let metrics = &node.scores.overall;
         let (mut compared, mut others) = (Vec::new(), Vec::new());
         for (metric, &value) in metrics {
+            if scores_features(node) {
+                others.push((metric.as_str(), text::number(value)));
+                continue;
+            }
             let (plain, horizon) = split_horizon(metric);
             let is_bound = text::BOUNDS.iter().any(|bound| plain.ends_with(bound));
             if is_bound || BASELINES.iter().any(|(_, baseline)| *baseline == plain) {

@@ -24,6 +24,8 @@ pub const SHARES: &[&str] = &[
     "win_rate",
     "exposure",
     "costs",
+    "factor_alpha",
+    "yearly_return",
 ];
 
 /// What follows a metric's name in the names of its interval's ends.

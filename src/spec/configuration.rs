@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 
 use super::blueprint::Steps;
 use super::{Blueprint, DesignKey, SpecError, Step, StepKey, wiring};
+use crate::nodes::Edge;
 use crate::nodes::params::spelled;
 
 #[derive(Clone)]
@@ -48,7 +49,10 @@ impl Configuration {
     pub fn targets(&self) -> Vec<Arc<Step>> {
         let run = Step::ancestry(&self.goals, |step| !step.declared.is_tuner());
         let scored = run.into_iter().filter_map(wiring::scoring);
-        scored.chain(self.goals.iter().cloned()).collect()
+        let explained = self.goals.iter().filter_map(|goal| goal.backtest());
+        scored
+            .chain(explained.chain(&self.goals).cloned())
+            .collect()
     }
 
     /// Equal for configurations that compute the same on the same data.
@@ -91,7 +95,7 @@ impl Configuration {
         resolved
     }
 
-    /// A goal is a node that nothing reads. One that is read only in another configuration, or
+    /// A goal is a backtest, or a node that nothing reads. One that is read only in another configuration, or
     /// only before an override, is a spare part here and does not run.
     pub(super) fn choose_goals(&mut self, reads: &HashSet<(String, String)>) {
         let nodes = &self.blueprint.nodes;
@@ -107,7 +111,10 @@ impl Configuration {
                 .map(|step| step.name())
                 .collect();
         }
-        let goals = nodes.keys().filter(|name| !read.contains(name.as_str()));
+        let is_goal = |name: &&String| {
+            !read.contains(name.as_str()) || self.steps[*name].output == Edge::Backtest
+        };
+        let goals = nodes.keys().filter(is_goal);
         self.goals = goals.map(|name| self.steps[name].clone()).collect();
     }
 }

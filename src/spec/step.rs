@@ -205,6 +205,15 @@ impl Step {
             .first()
     }
 
+    /// The backtest whose output it reads.
+    pub fn backtest(&self) -> Option<&Arc<Step>> {
+        let mut inputs = self.inputs.iter();
+        inputs
+            .find(|input| input.reads == Reads::Backtest)?
+            .steps
+            .first()
+    }
+
     /// This step, then its first input, and so on.
     fn first_inputs(self: &Arc<Self>) -> impl Iterator<Item = &Arc<Step>> {
         std::iter::successors(Some(self), |step| step.upstream().next())

@@ -106,7 +106,7 @@ fn connect(
         Reads::Bars => (&[Edge::Bars], "bars"),
         Reads::Labels => (&[Edge::Labels], "labels"),
         Reads::Predictions => (&[Edge::Predictions], "predictions"),
-        Reads::Settings => (&[Edge::Backtest], "a backtest"),
+        Reads::Backtest | Reads::Settings => (&[Edge::Backtest], "a backtest"),
     };
     for (position, name) in port.nodes.iter().enumerate() {
         let found = blueprint.nodes[name].node.output();
@@ -174,6 +174,20 @@ fn check(step: &Arc<Step>) -> Result<(), Invalid> {
         ));
     }
     check_models(step)?;
+    if step.backtest().is_some() && !step.is_evaluator() {
+        return Err(Invalid::new(
+            "input",
+            "a backtest holds the future, so it can only be judged",
+        ));
+    }
+    let is_fitted = |input: &&Input| input.steps.iter().any(|step| step.folded);
+    if let (Some(_), Some(input)) = (step.backtest(), step.inputs.iter().skip(1).find(is_fitted)) {
+        let message = format!(
+            "`{}` takes a table, not what is fitted in folds",
+            input.port
+        );
+        return Err(Invalid::new(input.port, message));
+    }
     let takes_any_scope = step.is_evaluator()
         || step.traits.any_scope && !step.folded
         || step.chained && step.output != Edge::Labels;

@@ -169,10 +169,10 @@ test("the page follows the dark theme, and the button overrides it", async () =>
 });
 
 // Runs a small pipeline on made-up bars in a folder of its own, and opens its report.
-async function open(name, nodes) {
+async function open(name, nodes, more = {}) {
   const own = path.join(folder, name);
   fs.mkdirSync(own);
-  fs.writeFileSync(path.join(own, "p.yaml"), JSON.stringify({ nodes }));
+  fs.writeFileSync(path.join(own, "p.yaml"), JSON.stringify({ nodes, ...more }));
   execFileSync(binary, ["run", "p.yaml", "--out", "."], { cwd: own, stdio: "pipe" });
   const address = pathToFileURL(path.join(own, "index.html")).href;
   reports.add(address);
@@ -213,4 +213,86 @@ test("a model alone shows its intervals", async () => {
   assert.match(sentence, /^Inconclusive.*tradable IC of \S+ \(\S+ to \S+\)/);
   assert.match(await page.locator("#scores").textContent(), /95% interval/);
   assert.equal(await overflows(), false);
+});
+
+const quantdag = (name, ...words) => execFileSync(binary, words, { cwd: path.join(folder, name), encoding: "utf8", stdio: "pipe" });
+
+test("factors can be sorted, searched and opened, under names that stay text", async () => {
+  const hostile = "<img src=x onerror=alert(8)>";
+  const columns = { move: "pct_change(close)", [hostile]: "volume / lag(volume)", level: "close", busy: "volume > 1e6" };
+  const sentence = await open("study", {
+    prices: { ...trending, symbols: 12, bars: 400 },
+    alpha: { kind: "indicators", input: "prices", columns },
+    study: { kind: "factors", input: "alpha", horizons: [1, 5], by: "busy" },
+  });
+  assert.match(sentence, /^Factor study: \d of 3 factors/);
+  const listed = () => page.locator(".factor-list tbody tr").evaluateAll((lines) => lines.map(({ dataset }) => dataset.name));
+  assert.equal((await listed())[0], "move");
+  assert.equal(await page.locator(".factor-list tr", { hasText: "price level" }).getAttribute("data-name"), "level");
+  const [headings, first] = quantdag("study", "show", "p.yaml", "study").split("\n").map((line) => line.split(","));
+  assert.equal(await page.locator(".factor-list tbody td").nth(2).textContent(), Number(first[headings.indexOf("rank_ic")]).toFixed(3));
+
+  await page.locator(".factor-list th button").first().click();
+  await page.locator("#studies select").selectOption("1");
+  assert.deepEqual(await listed(), [hostile, "level", "move"]);
+  await page.locator("#studies input").fill("IMG");
+  await page.locator(".factor-list tbody tr").press("Enter");
+  assert.ok((await page.locator(".sheet-title").textContent()).startsWith(hostile));
+  assert.match(await page.locator(".tear-sheet").textContent(), /over 5 bars.*within each busy/);
+  assert.equal(await page.locator("#studies .chart").count(), 6);
+  for (const chart of await page.locator("#studies .chart").all()) {
+    assert.ok((await colouredPixels(await shown(chart))) > 20);
+    await hover(chart, 0.5, 0.5);
+  }
+  assert.equal(await page.locator("img").count(), 0);
+});
+
+test("the equity tooltip gives the values of the date that it names", async () => {
+  // The longer curve is thinned.
+  for (const bars of [3000, 9000]) {
+    const index = { kind: "fetch", source: "synthetic", drift: 0.2, bars };
+    await open(`tip${bars}`, { prices: { ...trending, signal: 0, bars }, index, follow, trade: { ...trade, benchmark: "index" } });
+    const [headings, ...lines] = quantdag(`tip${bars}`, "show", "p.yaml", "trade").trim().split("\n").map((line) => line.split(","));
+    let peak = 0;
+    const truth = new Map(lines.map((cells) => {
+      const equity = Number(cells[headings.indexOf("equity")]);
+      peak = Math.max(peak, equity);
+      return [cells[0], [equity, 100 * (equity / peak - 1)]];
+    }));
+    const chart = await shown(page.locator("#curves .chart"));
+    for (let across = 0.1; across < 0.95; across += 0.04) {
+      await hover(chart, across, 0.3);
+      const [title, own, held] = await chart.locator(".tip > div").allTextContents();
+      const [, equity, drawdown, date = title] = own.match(/p([\d.]+)× · (\S+)%(?: on (\S+))?$/);
+      const [trueEquity, trueDrawdown] = truth.get(date);
+      assert.ok(Math.abs(equity / trueEquity - 1) < 0.006 && Math.abs(drawdown - trueDrawdown) < 0.06, `${title}: ${own}`);
+      assert.ok(bars > 3000 || date === title);
+      assert.match(held, /^holding /);
+    }
+    assert.match(await page.locator(".months thead th").last().textContent(), /^holding /);
+  }
+});
+
+test("a configuration shows its own figures and no other's", async () => {
+  await open("own", {
+    prices: { ...trending, bars: 900 },
+    ta: { kind: "indicators", input: "prices", columns: { volatility: "pct_change(close)" } },
+    target: { kind: "label", input: "prices" },
+    model: { kind: "classifier", input: "ta", labels: "target", model: "logistic" },
+    why: { kind: "importance", input: "model" },
+  }, {
+    split: { train: 500, test: 200 },
+    variants: {
+      classes: {},
+      numbers: { "target.method": "return", model: { kind: "regressor", input: "ta", labels: "target", model: "linear" } },
+    },
+  });
+  assert.match(await page.locator("#node-figures").textContent(), /Of classes.*Confusion/);
+  assert.doesNotMatch(await page.locator("#scores tr", { hasText: "volatility" }).textContent(), /%/);
+  await page.locator("#choice").selectOption("1");
+  assert.doesNotMatch(await page.locator("#node-figures").textContent(), /Confusion/);
+  await page.goto(report);
+  await page.goBack();
+  const named = await page.locator("#choice option:checked").textContent();
+  assert.equal(named.includes("numbers"), (await page.locator("#scores").textContent()).includes("rmse"));
 });

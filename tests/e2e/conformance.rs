@@ -14,6 +14,7 @@ const SETTING: &str = "\
 split: {train: 400, test: 70}
 nodes:
   prices:    {kind: fetch, path: data/*.csv}
+  sectors:   {kind: table, path: sectors.csv}
   features:  {kind: indicators, input: prices, columns: {move: 'pct_change(close, 1)', rsi: 'rsi(close, 14) / 100', range: (high - low) / close, volume: volume / 10000}}
   target:    {kind: label, input: prices, method: direction}
   forward:   {kind: label, input: prices, method: return}
@@ -38,6 +39,7 @@ impl Trial {
             &example[1..]
         );
         let project = Project::new(&yaml);
+        project.write("sectors.csv", "symbol,sector\nA,Oil\nB,Oil\nC,Oil\n");
         for (seed, symbol) in (1..).zip(["A", "B", "C", "D"]) {
             project.write(&format!("data/{symbol}.csv"), data(seed));
         }

@@ -172,7 +172,7 @@ fn init_writes_a_project_that_runs_and_overwrites_nothing() {
 }
 
 /// What cuts each pipeline of the repository down to a moment.
-fn cut_down(name: &str) -> Vec<&'static str> {
+fn cut_down(name: &str, is_shipped: bool) -> Vec<&'static str> {
     let one_stock = ["prices={kind: fetch, source: sample, symbols: IBM, start: 2006-01-01}"];
     let more: &[&str] = match name {
         "study1_wavelets" => &[
@@ -201,6 +201,7 @@ fn cut_down(name: &str) -> Vec<&'static str> {
             ];
         }
         "tune" => &["model.trees=2"],
+        "factors" if is_shipped => return vec!["prices.symbols=8", "prices.bars=400"],
         "factors" | "market" => {
             return vec![
                 "prices={kind: fetch, source: synthetic, symbols: 8, bars: 400}",
@@ -229,7 +230,7 @@ fn every_pipeline_in_the_repository_runs_and_passes_the_audit_unless_it_shuffles
             Project::new(""),
             file.file_stem().unwrap().to_str().unwrap(),
         );
-        let settings: Vec<_> = cut_down(name)
+        let settings: Vec<_> = cut_down(name, file.parent().unwrap().ends_with("pipelines"))
             .into_iter()
             .flat_map(|setting| ["--set", setting])
             .collect();

@@ -13,6 +13,7 @@ use crate::engine::levels::Levels;
 use crate::engine::runtime::Runtime;
 use crate::engine::schedule::split_of;
 use crate::nodes::Edge;
+use crate::report::promise;
 use crate::spec::{self, Pipeline, Step, StepKey};
 use crate::store::Hash;
 use crate::table::{
@@ -52,10 +53,20 @@ pub async fn arrange(
         series: HashMap::new(),
         listed_folds: 0,
     };
-    let arrange = |(position, configuration): (usize, &&spec::Configuration)| {
-        gatherer.configuration(configuration, position < CONFIGURATIONS_WITH_FIGURES)
-    };
-    configurations.iter().enumerate().map(arrange).collect()
+    let mut arranged = Vec::from_iter(configurations.iter().map(|c| gatherer.configuration(c)));
+    // The first have all their figures, and the best have at least those of their evaluators.
+    let mut ranked = Vec::from_iter(arranged.iter().map(promise).zip(0..));
+    ranked.sort_by(|a, b| b.0.partial_cmp(&a.0).expect("a promise is never NaN"));
+    let best = ranked.iter().map(|(_, position)| *position);
+    for position in best
+        .take(CONFIGURATIONS_WITH_FIGURES)
+        .chain((0..arranged.len()).take(CONFIGURATIONS_WITH_FIGURES))
+    {
+        for step in configurations[position].needed() {
+            arranged[position].nodes[step.name()].figures = gatherer.figures(step);
+        }
+    }
+    arranged
 }
 
 pub async fn gather(
@@ -113,15 +124,11 @@ struct Gatherer<'a> {
 }
 
 impl Gatherer<'_> {
-    fn configuration(
-        &mut self,
-        configuration: &spec::Configuration,
-        with_figures: bool,
-    ) -> ConfigurationOutcome {
+    fn configuration(&mut self, configuration: &spec::Configuration) -> ConfigurationOutcome {
         let needed = configuration.needed();
         let mut nodes = IndexMap::new();
         for step in &needed {
-            nodes.insert(step.name().to_owned(), self.node(step, with_figures));
+            nodes.insert(step.name().to_owned(), self.node(step));
         }
         let mut data = BTreeMap::new();
         for source in needed.iter().filter(|step| step.inputs.is_empty()) {
@@ -174,7 +181,7 @@ impl Gatherer<'_> {
         known.or_insert_with_key(read).clone()
     }
 
-    fn node(&mut self, step: &Arc<Step>, with_figures: bool) -> NodeOutcome {
+    fn node(&mut self, step: &Arc<Step>) -> NodeOutcome {
         let scoring = spec::scoring(step);
         let all_found: Vec<&StepFindings> = scoring
             .iter()
@@ -215,14 +222,17 @@ impl Gatherer<'_> {
             .iter()
             .flat_map(|found| found.details.values().flatten())
             .find_map(|details| details.curve.clone());
-        if with_figures {
-            node.figures = self
-                .figures
-                .entry(step.key)
-                .or_insert_with(|| Arc::new(figures(&all_found)))
-                .clone();
-        }
         node
+    }
+
+    fn figures(&mut self, step: &Arc<Step>) -> Arc<Vec<Figure>> {
+        let drawn = || {
+            let steps = spec::scoring(step).into_iter().chain([step.clone()]);
+            Arc::new(figures(&Vec::from_iter(
+                steps.filter_map(|step| self.collector.of(&step)),
+            )))
+        };
+        self.figures.entry(step.key).or_insert_with(drawn).clone()
     }
 
     fn folds(&mut self, needed: &[&Arc<Step>]) -> Arc<Vec<FoldOutcome>> {

@@ -13,7 +13,7 @@ use crate::engine::evaluate::{Demand, EvalContext, groups, plan_memory};
 use crate::engine::runtime::{Runtime, WantedDetails};
 use crate::engine::schedule::{Outputs, conclude, explained, folds_of};
 use crate::engine::splits::unify;
-use crate::nodes::{Edge, Work};
+use crate::nodes::Edge;
 use crate::sources::export;
 use crate::spec::{self, Configuration, SpecError, Step};
 use crate::store::records::files;
@@ -198,14 +198,6 @@ async fn result_table(
         explained(evaluator, conclude(runtime, evaluator, &outputs).await)?;
     }
 
-    let mut long_tables: &[&str] = &[];
-    if let Work::Evaluator(evaluator) = step.work() {
-        long_tables = evaluator.long_tables();
-        if let Some(name) = (selection.table.as_deref()).filter(|name| long_tables.contains(name)) {
-            return Ok(evaluator.long_table(name, &outputs.panel(runtime, step).await?));
-        }
-    }
-
     let collector = runtime.collector.borrow();
     let places = steps
         .iter()
@@ -221,7 +213,6 @@ async fn result_table(
     let names: IndexSet<_> = tables
         .iter()
         .map(|(_, table)| table.name.as_str())
-        .chain(long_tables.iter().copied())
         .collect();
     let wanted = selection
         .table

@@ -39,7 +39,7 @@ impl Engine {
         for &(configuration, step) in seen {
             let evaluator = match step.output {
                 Edge::Backtest => Some(step.clone()),
-                _ => spec::scoring(step),
+                _ => step.backtest().cloned().or_else(|| spec::scoring(step)),
             };
             configurations.extend(evaluator.as_ref().map(|_| configuration));
             evaluators.extend(evaluator);

@@ -75,7 +75,7 @@ pub async fn evaluate(
         wire(&ports, step.traits.streams),
         step.is_pooled(),
     );
-    let tables = at.runtime.tables(step);
+    let tables = at.runtime.tables(step, step.traits.tables_on_request);
     let operation = (
         "evaluator",
         step.declared.key,
@@ -114,7 +114,8 @@ pub async fn conclude(runtime: &Runtime, step: &Arc<Step>, outputs: &Outputs) ->
         return Err(Halt::Skipped);
     }
     let (node, pooled) = (step.declared.node.clone(), step.is_pooled());
-    let tables = runtime.tables(step);
+    let on_request = step.traits.tables_on_request || step.traits.concludes_on_request;
+    let tables = runtime.tables(step, on_request);
     let operation = ("conclude", step.declared.key, pooled, tables.clone());
     let task = Task::new(
         Origin::new(step.name(), &Group::All),

@@ -5,6 +5,7 @@
 mod evaluators;
 mod folds;
 mod outputs;
+mod readers;
 
 pub use evaluators::conclude;
 pub use folds::{folds_of, split_of};
@@ -79,6 +80,9 @@ impl<'a> Schedule<'a> {
         }
 
         plan_memory(self.runtime, targets).await;
+        let readers = Step::distinct(targets).filter(|step| step.backtest().is_some());
+        let readers = Vec::from_iter(readers);
+        let targets = targets.iter().map(|step| step.backtest().unwrap_or(step));
         // What compares separate models needs all of their predictions first.
         let (portfolios, direct): (Vec<_>, Vec<_>) =
             Step::distinct(targets).map(Goal::of).partition(|goal| {
@@ -145,6 +149,10 @@ impl<'a> Schedule<'a> {
                 portfolios.iter().map(portfolio),
             )
             .await;
+            let each = readers
+                .iter()
+                .map(|step| self.read_backtest(step, &outputs));
+            concurrently(self.runtime.tasks.threads(), each).await;
         }
         outputs.into_inner()
     }

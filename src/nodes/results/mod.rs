@@ -1,11 +1,13 @@
 //! Nodes that judge predictions and describe data.
 
+mod attribution;
 mod backtest;
 mod category;
 mod explore;
 mod factors;
 mod portfolio;
 
+pub use attribution::METRICS as ATTRIBUTION_METRICS;
 pub use backtest::{Backtest, Book, BookEntry, HELD, METRICS};
 
 use super::Kind;
@@ -34,11 +36,16 @@ pub const KINDS: &[Kind] = &[
             "{input: model, positions: weights, capital: 1000000, max_participation: 0.1, impact: 1, price_limit: 0.1}",
         ],
     ),
+    Kind::of::<attribution::Attribution>(
+        "attribution",
+        &["{input: trade, by: sector, categories: sectors}"],
+    ),
     Kind::of::<factors::Factors>(
         "factors",
         &[
             "{input: features, horizons: [1, 5, 1mo], groups: 4}",
             "{input: model, horizons: 1, from: close}",
+            "{input: [features, sectors], columns: move, by: sector}",
         ],
     ),
     Kind::of::<explore::Explore>(

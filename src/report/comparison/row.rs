@@ -115,12 +115,22 @@ impl<'a> LeaderboardRow<'a> {
         self.configuration.resolved.get(key).unwrap_or(&Value::Null)
     }
 
-    /// The nodes that have scores, but for the backtests of other rows.
+    /// Its configuration's nodes, but for the backtests of other rows and what explains those.
+    pub fn nodes(&self) -> impl DoubleEndedIterator<Item = (&'a String, &'a NodeOutcome)> {
+        let nodes = &self.configuration.nodes;
+        let is_foreign = |name: &String| {
+            let role = nodes.get(name).map(|node| node.role);
+            role == Some(NodeRole::Backtest) && self.backtest != Some(name)
+        };
+        nodes
+            .iter()
+            .filter(move |(name, node)| !is_foreign(name) && !node.inputs.iter().any(is_foreign))
+    }
+
+    /// Those of its nodes that have scores.
     pub fn scored_nodes(&self) -> impl DoubleEndedIterator<Item = (&'a String, &'a NodeOutcome)> {
-        self.configuration.nodes.iter().filter(|(name, node)| {
-            let is_foreign = node.role == NodeRole::Backtest && self.backtest != Some(name);
-            !is_foreign && !factors::is_study(node) && !node.scores.overall.is_empty()
-        })
+        self.nodes()
+            .filter(|(_, node)| !factors::is_study(node) && !node.scores.overall.is_empty())
     }
 }
 

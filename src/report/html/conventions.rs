@@ -7,6 +7,7 @@ use maud::{Markup, html};
 use crate::nodes::{models, results};
 use crate::report::comparison::LeaderboardRow;
 use crate::report::factors;
+use crate::report::scores::scores_features;
 use crate::table::split_horizon;
 
 const LUCK: [(&str, &str); 8] = [
@@ -60,6 +61,7 @@ const FACTORS: [(&str, &str); 9] = [
 pub fn list(rows: &[LeaderboardRow]) -> Markup {
     let nodes = rows.iter().flat_map(LeaderboardRow::scored_nodes);
     let used: HashSet<&str> = nodes
+        .filter(|(_, node)| !scores_features(node))
         .flat_map(|(_, node)| node.scores.overall.keys())
         .map(|metric| split_horizon(metric).0)
         .collect();
@@ -84,6 +86,7 @@ pub fn list(rows: &[LeaderboardRow]) -> Markup {
                 Vec::new()
             },
         ),
+        ("Attribution", explained(results::ATTRIBUTION_METRICS)),
         ("Predictions, on test rows only", predictions),
     ];
     html! {

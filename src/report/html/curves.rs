@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use crate::table::time::{DAY, to_civil};
 use crate::table::{Clock, Time};
-use crate::trading::performance::monthly_returns;
+use crate::trading::performance::{drawdowns, monthly_returns};
 
 /// A year, the return of each of its months, and its own.
 type Year = (i16, [f64; 12], f64);
@@ -17,6 +17,8 @@ pub struct Drawn {
     /// From each point to the next, starting at 1970.
     steps: Vec<Time>,
     equity: Vec<f64>,
+    /// Of a thinned curve, whose points may lack the peak that they fell from.
+    drawdown: Option<Vec<f64>>,
     years: Vec<Year>,
 }
 
@@ -35,6 +37,12 @@ impl Drawn {
             unit: unit / 1000,
             steps: kept.iter().map(step).collect(),
             equity: kept.iter().map(|&bar| equity[bar]).collect(),
+            drawdown: (kept.len() < equity.len()).then(|| {
+                let falls = Vec::from_iter(drawdowns(equity));
+                kept.iter()
+                    .map(|&bar| (falls[bar] * -1e4).round() / 1e4)
+                    .collect()
+            }),
             years: years(time, equity),
         }
     }
@@ -97,7 +105,6 @@ mod tests {
 
     use super::*;
     use crate::table::time::from_date;
-    use crate::trading::performance::drawdowns;
 
     #[test]
     fn thinning_hides_no_drawdown() {

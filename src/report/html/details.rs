@@ -7,25 +7,30 @@ use std::sync::Arc;
 use indexmap::{IndexMap, IndexSet};
 use maud::{Markup, PreEscaped, html};
 use serde::Serialize;
-use serde_json::{Value, json};
+use serde_json::Value;
 
+use super::breakdowns::{self, Breakdown};
 use super::curves::Drawn;
 use super::{cards, diagram, sweeps};
 use crate::report::comparison::{Comparison, LeaderboardRow, headlines};
 use crate::report::factors::{self, Studied};
 use crate::report::scores::BASELINES;
 use crate::report::text;
-use crate::table::{Curve, FactorStudy, Figure, FoldOutcome, Metrics};
+use crate::table::{Curve, FactorStudy, Figure, FoldOutcome};
 
 /// Numbers in scores by fold and symbol, and rows in tables of folds, after which no more are added.
 const BREAKDOWN_BUDGET: usize = 200_000;
 const FOLD_BUDGET: usize = 20_000;
 
-/// The stretches that a curve is thinned to: finely for the leaders, else a share of the budget.
+/// The stretches that a curve is thinned to. The leaders keep 25 years of daily bars whole, and the
+/// others get a share of the budget.
+const LEADER_BUCKETS: usize = 2100;
 const FINE_BUCKETS: usize = 600;
 const COARSE_BUCKETS: usize = 40;
 const BUCKET_BUDGET: usize = 40_000;
-const LEADERS: usize = 10;
+const LEADERS: usize = 5;
+/// So many of the best rows show their nodes' figures. Others show those that they share with them.
+const WITH_FIGURES: usize = 12;
 
 #[derive(Default)]
 pub struct Details<'a> {
@@ -71,6 +76,7 @@ struct Described<'a> {
     parts: IndexMap<&'static str, Vec<usize>>,
     curve: Option<usize>,
     benchmark: Option<usize>,
+    held: String,
     breakdowns: Option<Vec<Breakdown<'a>>>,
     folds: Option<usize>,
     figures: Vec<Gallery<'a>>,
@@ -78,18 +84,8 @@ struct Described<'a> {
 }
 
 #[derive(Serialize)]
-struct Breakdown<'a> {
-    node: &'a str,
-    by: &'static str,
-    metrics: IndexSet<&'a str>,
-    rows: Vec<(String, Vec<f64>)>,
-}
-
-#[derive(Serialize)]
 struct Gallery<'a> {
     node: &'a str,
-    /// The configuration that lends them, since only the first few have figures.
-    from: Option<&'a str>,
     figures: usize,
 }
 
@@ -107,17 +103,10 @@ impl<'a> Details<'a> {
             data,
             ..Default::default()
         };
-        let has_figures = |row: &&LeaderboardRow| {
-            row.configuration
-                .nodes
-                .values()
-                .any(|node| !node.figures.is_empty())
-        };
-        let lenders: Vec<_> = comparison.rows.iter().filter(has_figures).collect();
         let rationed = (BUCKET_BUDGET / rows.len().max(1)).clamp(COARSE_BUCKETS, FINE_BUCKETS);
         for (rank, row) in rows.iter().enumerate() {
             let buckets = if rank < LEADERS {
-                FINE_BUCKETS
+                LEADER_BUCKETS
             } else {
                 rationed
             };
@@ -151,9 +140,10 @@ impl<'a> Details<'a> {
                     .curve
                     .as_ref()
                     .map(|curve| details.benchmark(curve, buckets)),
+                held: row.benchmark_name(),
                 breakdowns: details.breakdowns(row),
                 folds: details.folds(&row.configuration.folds),
-                figures: details.galleries(row, &lenders),
+                figures: details.galleries(row, rank < WITH_FIGURES),
                 studies: details.studies(row),
             };
             details.data.rows.push(described);
@@ -204,25 +194,8 @@ impl<'a> Details<'a> {
         if self.breakdown_numbers > BREAKDOWN_BUDGET {
             return None;
         }
-        let mut all = Vec::new();
-        for (name, node) in row.scored_nodes().rev() {
-            let folds = node
-                .scores
-                .folds
-                .iter()
-                .map(|(fold, metrics)| (fold.to_string(), metrics));
-            let symbols = node
-                .scores
-                .symbols
-                .iter()
-                .map(|(symbol, metrics)| (symbol.clone(), metrics));
-            all.extend(breakdown(name, "fold", folds.collect()));
-            all.extend(breakdown(name, "symbol", symbols.collect()));
-        }
-        self.breakdown_numbers += all
-            .iter()
-            .map(|b| b.rows.len() * b.metrics.len())
-            .sum::<usize>();
+        let all = breakdowns::all(row);
+        self.breakdown_numbers += all.iter().map(Breakdown::numbers).sum::<usize>();
         Some(all)
     }
 
@@ -234,7 +207,7 @@ impl<'a> Details<'a> {
         self.fold_rows += folds.len();
         self.fold_tables
             .insert(Arc::as_ptr(folds), self.data.folds.len());
-        self.data.folds.push(fold_table(folds));
+        self.data.folds.push(breakdowns::fold_table(folds));
         Some(self.data.folds.len() - 1)
     }
 
@@ -257,95 +230,26 @@ impl<'a> Details<'a> {
         Studied::all(row.configuration).map(position).collect()
     }
 
-    fn galleries(
-        &mut self,
-        row: &'a LeaderboardRow,
-        lenders: &[&'a LeaderboardRow],
-    ) -> Vec<Gallery<'a>> {
+    fn galleries(&mut self, row: &'a LeaderboardRow, may_add: bool) -> Vec<Gallery<'a>> {
         let mut galleries = Vec::new();
-        let nodes = row.configuration.nodes.iter();
-        for (node, _) in nodes.filter(|(_, node)| !factors::is_study(node)) {
-            let drawn = |owner: &'a LeaderboardRow| {
-                let figures = &owner.configuration.nodes.get(node)?.figures;
-                (owner.run == row.run && !figures.is_empty()).then_some((owner, figures))
-            };
-            let Some((owner, own)) = drawn(row).or_else(|| lenders.iter().copied().find_map(drawn))
-            else {
+        for (name, node) in row.nodes() {
+            if node.figures.is_empty() || factors::is_study(node) {
                 continue;
-            };
+            }
             let held = &mut self.data.figures;
-            let figures = held
+            let known = held
                 .iter()
-                .position(|other| Arc::ptr_eq(other, own))
-                .unwrap_or_else(|| {
-                    held.push(own);
-                    held.len() - 1
-                });
-            let from = (owner.position != row.position).then_some(&*owner.label);
-            galleries.push(Gallery {
-                node,
-                from,
+                .position(|other| Arc::ptr_eq(other, &node.figures));
+            let added = || {
+                held.push(&node.figures);
+                held.len() - 1
+            };
+            let figures = known.or_else(|| may_add.then(added));
+            galleries.extend(figures.map(|figures| Gallery {
+                node: name,
                 figures,
-            });
+            }));
         }
         galleries
     }
-}
-
-fn breakdown<'a>(
-    node: &'a str,
-    by: &'static str,
-    rows: Vec<(String, &'a Metrics)>,
-) -> Option<Breakdown<'a>> {
-    let metrics: IndexSet<&str> = rows
-        .iter()
-        .flat_map(|(_, m)| m.keys())
-        .map(String::as_str)
-        .collect();
-    let values = |own: &Metrics| {
-        metrics
-            .iter()
-            .map(|&name| own.get(name).copied().unwrap_or(f64::NAN))
-            .collect()
-    };
-    let rows: Vec<_> = rows
-        .into_iter()
-        .map(|(name, own)| (name, values(own)))
-        .collect();
-    (rows.len() > 1 && !metrics.is_empty()).then_some(Breakdown {
-        node,
-        by,
-        metrics,
-        rows,
-    })
-}
-
-fn fold_table(folds: &[FoldOutcome]) -> Value {
-    let models: IndexSet<_> = folds
-        .iter()
-        .flat_map(|fold| fold.usable_rows.keys())
-        .collect();
-    let fixed = [
-        "symbol",
-        "fold",
-        "train from",
-        "test from",
-        "test to",
-        "test rows",
-    ]
-    .map(String::from);
-    let columns = fixed
-        .into_iter()
-        .chain(models.iter().map(|model| format!("usable rows: {model}")));
-    let row = |fold: &FoldOutcome| {
-        let symbol = fold.symbol.as_deref().unwrap_or("all");
-        let dates = [&fold.train_from, &fold.test_from, &fold.test_to].map(|date| json!(date));
-        let usable = models
-            .iter()
-            .map(|&model| json!(fold.usable_rows.get(model)));
-        let cells = [json!(symbol), json!(fold.number)].into_iter().chain(dates);
-        Value::from_iter(cells.chain([json!(fold.test_rows)]).chain(usable))
-    };
-    let rows = Value::from_iter(folds.iter().map(row));
-    Value::from_iter([("columns", Value::from_iter(columns)), ("rows", rows)])
 }

@@ -1,6 +1,7 @@
 //! The report: one HTML file that needs no network. Markup is made here; the scripts in `assets/`
 //! draw the charts and long tables from the data that the page embeds.
 
+mod breakdowns;
 mod cards;
 mod conventions;
 mod curves;
@@ -67,7 +68,7 @@ pub fn page(comparison: &Comparison) -> String {
             .card #curves {
                 .bar {
                     small { "Growth of 1 after costs, and the fall from each peak." }
-                    label { input #logarithmic type="checkbox"; " Logarithmic" }
+                    label { input #logarithmic autocomplete="off" type="checkbox"; " Logarithmic" }
                 }
                 .key #key {}
             }
@@ -115,7 +116,7 @@ pub fn page(comparison: &Comparison) -> String {
                             .bar {
                                 h2 { (title) }
                                 @if id == "results" && has_board {
-                                    select #choice aria-label="Configuration" {
+                                    select #choice autocomplete="off" aria-label="Configuration" {
                                         @for (position, row) in rows.iter().enumerate() {
                                             option value=(position) { (position + 1) ". " (row.label) }
                                         }

@@ -174,7 +174,7 @@ pub fn leaderboard(comparison: &Comparison, rows: &[LeaderboardRow]) -> Markup {
                 @for column in &columns { th { button { (column.heading) } } }
             } }
             tbody { @for (row, rank) in rows.iter().zip(1..) { tr {
-                td { @if row.curve.is_some() { input type="checkbox" aria-label="Draw"; } }
+                td { @if row.curve.is_some() { input type="checkbox" autocomplete="off" aria-label="Draw"; } }
                 td.text data-key=(rank) { (rank) }
                 @if has_names { td.text title=(row.name) { (text::shortened(&row.name, 36)) (mark(row.standing)) } }
                 @for value in keys.iter().map(|key| row.parameter(key)) {

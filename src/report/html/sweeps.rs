@@ -18,9 +18,9 @@ pub fn figures(comparison: &Comparison) -> Vec<Figure> {
     let mut rows = Vec::from_iter(&comparison.rows);
     rows.retain(|row| !row.metric(metric).is_nan());
     rows.sort_by_key(|row| row.position);
-    let mut variants: IndexMap<&str, Vec<&LeaderboardRow>> = IndexMap::new();
+    let mut variants: IndexMap<String, Vec<&LeaderboardRow>> = IndexMap::new();
     for row in rows {
-        variants.entry(&row.name).or_default().push(row);
+        variants.entry(marked_name(row)).or_default().push(row);
     }
 
     let mut figures = Vec::new();
@@ -49,6 +49,11 @@ pub fn figures(comparison: &Comparison) -> Vec<Figure> {
         }
     }
     for (key, rows) in one_way {
+        let mark = rows[0]
+            .standing
+            .mark()
+            .filter(|_| rows.iter().all(|row| row.standing == rows[0].standing));
+        let mark = mark.map(|mark| format!(" [{mark}]")).unwrap_or_default();
         let plot = match heatmap(&rows, metric, key, None) {
             Plot::Heatmap {
                 columns,
@@ -62,11 +67,19 @@ pub fn figures(comparison: &Comparison) -> Vec<Figure> {
             heatmap => heatmap,
         };
         figures.push(Figure {
-            title: format!("{metric} by {key}"),
+            title: format!("{metric} by {key}{mark}"),
             plot,
         });
     }
     figures
+}
+
+/// Leaky and unverified scores are drawn apart, so that no mean mixes them with sound ones.
+fn marked_name(row: &LeaderboardRow) -> String {
+    match row.standing.mark() {
+        Some(mark) => format!("{} [{mark}]", row.name).trim_start().to_owned(),
+        None => row.name.clone(),
+    }
 }
 
 fn swept<'a>(rows: &[&LeaderboardRow<'a>]) -> Vec<&'a str> {
@@ -85,7 +98,7 @@ fn heatmap(rows: &[&LeaderboardRow], metric: &str, x: &str, y: Option<&str>) -> 
     for row in rows {
         let value = |key| text::parameter(row.configuration.set.get(key).unwrap_or(&Value::Null));
         let line = labels
-            .insert_full(y.map_or_else(|| row.name.clone(), value))
+            .insert_full(y.map_or_else(|| marked_name(row), value))
             .0;
         let column = columns.insert_full(value(x)).0;
         cells

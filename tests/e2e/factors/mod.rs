@@ -1,5 +1,6 @@
 //! The `factors` and `attribution` nodes, through the binary.
 
+mod attribution;
 mod junk;
 mod pipelines;
 mod reference;

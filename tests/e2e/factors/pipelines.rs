@@ -164,3 +164,23 @@ nodes:
     let error = project.fails(1, &["run", "p.yaml", "--set", "study.by=zzz"]);
     assert!(error.contains("the categories are GICS Sector"), "{error}");
 }
+
+#[test]
+fn the_winner_of_a_long_sweep_has_its_own_figures() {
+    let costs = Vec::from_iter((0..20).rev());
+    let project = Project::new(&format!(
+        "{PIPELINE}  follow: {{kind: rule, input: alpha, score: move}}
+  trade: {{kind: backtest, input: follow, positions: top, top: 2}}
+sweep: {{trade.cost_bps: {costs:?}}}"
+    ));
+    project.ok(&["run", "p.yaml", "--only", "trade", "--out", "."]);
+    let page = project.read("index.html");
+    let data = page.split(r#"type="application/json">"#).nth(1).unwrap();
+    let data: serde_json::Value =
+        serde_json::from_str(data.split("</script>").next().unwrap()).unwrap();
+    let best = &data["rows"][0];
+    assert_eq!(
+        (&best["label"], &best["figures"][0]["node"]),
+        (&"trade.cost_bps=0".into(), &"trade".into())
+    );
+}

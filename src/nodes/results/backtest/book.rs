@@ -2,7 +2,7 @@
 
 use super::Backtest;
 use super::ledger::{Ledger, Series};
-use crate::table::{Buffer, Index, Panel, clock};
+use crate::table::{Buffer, Column, Frame, Index, Panel, clock};
 use crate::trading::performance::Year;
 
 /// The account that the symbols share, or the sum of their accounts.
@@ -26,6 +26,60 @@ pub struct BookEntry {
     /// What it added to the book's return, after its costs. What it paid or lost while it had no
     /// bar counts on its next one, or its last. Moving capital between accounts is no symbol's cost.
     pub contribution: Vec<f64>,
+}
+
+impl Book {
+    /// What cash earns from a stamp to the next.
+    pub fn risk_free_per_bar(&self, step: usize) -> f64 {
+        let rates = self.risk_free.as_ref();
+        rates.map_or(self.year.risk_free, |rates| rates[step]) / self.year.periods
+    }
+
+    /// The account comes first, as a frame without a symbol.
+    pub fn into_panel(self) -> Panel {
+        let constant = |value: f64| vec![value; self.timeline.len()];
+        let mut columns = vec![
+            Column::new("equity", self.equity.clone()),
+            Column::new("periods_per_year", constant(self.year.periods)),
+            Column::new("yearly_risk_free", constant(self.year.risk_free)),
+        ];
+        columns.extend(self.risk_free.map(|rates| Column::new("risk_free", rates)));
+        let frame = |own: BookEntry| {
+            let columns = [("weight", own.weight), ("contribution", own.contribution)];
+            let columns = columns.map(|(name, values)| Column::new(name, values));
+            Frame::new(own.symbol, own.index, columns.into())
+        };
+        let account = Frame::new("", self.timeline, columns);
+        let frames = [account]
+            .into_iter()
+            .chain(self.symbols.into_iter().map(frame));
+        Panel {
+            frames: frames.collect(),
+        }
+    }
+
+    /// The inverse of [`Self::into_panel`].
+    pub fn from_panel(panel: &Panel) -> Self {
+        let (account, symbols) = panel.frames.split_first().expect("a book has an account");
+        let values = |at: usize| Some(account.columns.get(at)?.values.double().clone());
+        let constant = |at: usize| *account.columns[at].values.first().unwrap_or(&f64::NAN);
+        let entry = |frame: &Frame| BookEntry {
+            symbol: frame.symbol.clone(),
+            index: frame.index.clone(),
+            weight: frame.columns[0].values.to_vec(),
+            contribution: frame.columns[1].values.to_vec(),
+        };
+        Self {
+            timeline: account.index.clone(),
+            equity: values(0).unwrap_or_default(),
+            year: Year {
+                periods: constant(1),
+                risk_free: constant(2),
+            },
+            risk_free: values(3),
+            symbols: symbols.iter().map(entry).collect(),
+        }
+    }
 }
 
 impl Backtest {

@@ -71,6 +71,10 @@ impl Evaluator for Backtest {
             .collect())
     }
 
+    fn for_readers(&self, evaluated: &Panel) -> Panel {
+        self.book(evaluated).into_panel()
+    }
+
     fn conclude(&self, evaluated: &Panel, context: &mut Context) -> Result<()> {
         let (ledgers, findings) = (Ledger::all(evaluated), &mut context.findings);
         warnings::of_untraded(&ledgers, findings);

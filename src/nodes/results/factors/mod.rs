@@ -19,7 +19,7 @@ use crate::nodes::params::{Many, pick_columns};
 use crate::nodes::{
     Context, Edge, Evaluator, Inputs, Invalid, Node, Port, Reads, Traits, Width, Work,
 };
-use crate::table::{Findings, Forecast, Frame, Length, Panel, Plot, ResultTable, Role};
+use crate::table::{Findings, Forecast, Frame, Length, Panel, Plot, Role};
 use columns::{Batch, LEAST_BATCH};
 use sections::{FEWEST_SYMBOLS, Market};
 use study::Study;
@@ -106,6 +106,7 @@ impl Node for Factors {
         Traits {
             across_symbols: true,
             streams: true,
+            concludes_on_request: true,
             ..Traits::default()
         }
     }
@@ -158,16 +159,9 @@ impl Evaluator for Factors {
         Ok(study.frames().collect())
     }
 
-    fn conclude(&self, _: &Panel, _: &mut Context) -> Result<()> {
+    fn conclude(&self, evaluated: &Panel, context: &mut Context) -> Result<()> {
+        tables::by_date(evaluated, &self.horizon_names(), context);
         Ok(())
-    }
-
-    fn long_tables(&self) -> &'static [&'static str] {
-        &["ic"]
-    }
-
-    fn long_table(&self, _: &str, evaluated: &Panel) -> ResultTable {
-        tables::by_date(evaluated, &self.horizon_names())
     }
 }
 

@@ -2,6 +2,7 @@
 
 use super::study::{Factor, SERIES, Study};
 use super::summary::Summed;
+use crate::nodes::Context;
 use crate::table::{Cell, Findings, Panel, ResultTable};
 
 /// How the rows of a pair of tables are divided, beside by factor and horizon.
@@ -73,28 +74,26 @@ fn number_or_text(text: &str) -> Cell {
 }
 
 /// A row for each factor, horizon and date that has an IC, from [`Study::frames`].
-pub fn by_date(frames: &Panel, horizons: &[String]) -> ResultTable {
-    let keys = ["time", "factor", "horizon"].into_iter();
-    let mut table = ResultTable::new("ic", keys.chain(SERIES.map(|series| series.0)));
+pub fn by_date(frames: &Panel, horizons: &[String], context: &mut Context) {
     let width = frames.frames.first().map_or(0, |frame| frame.columns.len());
-    for start in (0..width).step_by(SERIES.len()) {
-        for (frame, horizon) in frames.frames.iter().zip(horizons) {
+    let rows = (0..width).step_by(SERIES.len()).flat_map(|start| {
+        let each = frames.frames.iter().zip(horizons);
+        each.flat_map(move |(frame, horizon)| {
             let columns = &frame.columns[start..start + SERIES.len()];
             let factor = columns[0].name.split_once(' ').unwrap_or_default().1;
             let horizon = number_or_text(horizon);
-            for row in 0..frame.len() {
-                let values = columns.iter().map(|column| column.values[row]);
-                if values.clone().any(|value| !value.is_nan()) {
-                    let keys = [
-                        Cell::time(&frame.index, row),
-                        factor.into(),
-                        horizon.clone(),
-                    ];
-                    let cells = keys.into_iter().chain(values.map(Cell::from));
-                    table.rows.push(cells.collect());
-                }
-            }
-        }
-    }
-    table
+            let values = |row: usize| columns.iter().map(move |column| column.values[row]);
+            let dated = (0..frame.len()).filter(move |&row| values(row).any(f64::is_finite));
+            dated.map(move |row| {
+                let keys = [
+                    Cell::time(&frame.index, row),
+                    factor.into(),
+                    horizon.clone(),
+                ];
+                Vec::from_iter(keys.into_iter().chain(values(row).map(Cell::from)))
+            })
+        })
+    });
+    let keys = ["time", "factor", "horizon"].into_iter();
+    context.table("ic", keys.chain(SERIES.map(|series| series.0)), rows);
 }

@@ -1,9 +1,10 @@
 // A node's scores by fold or by symbol: one metric as a chart, and all of them as a table.
 
-function breakdown({ node, by, metrics, rows }) {
+function breakdown({ node, by, plain, uneven, metrics, rows }) {
+  const format = (metric) => (plain ? formatNumber : formatMetric(metric));
   const choice = element("select");
   choice.ariaLabel = "Metric";
-  const isBaseline = (metric) => data.baselines.some(([, baseline]) => baseline === withoutHorizon(metric));
+  const isBaseline = (metric) => !plain && data.baselines.some(([, baseline]) => baseline === withoutHorizon(metric));
   choice.append(...metrics.filter((metric) => !isBaseline(metric)).map((metric) => new Option(metric, metric)));
   choice.value = data.headlines.find((metric) => metrics.includes(metric)) ?? choice.value;
 
@@ -29,14 +30,15 @@ function breakdown({ node, by, metrics, rows }) {
     return {
       ...layout(series.map(({ name }) => name)),
       xAxis: categoryAxis("", names, { axisLabel: slant(names, box) }),
-      yAxis: axis("value", "", { scale: isBunched, axisLabel: isShare(metric) ? { formatter: percentTick } : {} }),
-      tooltip: axisTip((item) => `${by} ${item.name}`, formatMetric(metric), "shadow"),
+      yAxis: axis("value", "", { scale: isBunched, axisLabel: !plain && isShare(metric) ? { formatter: percentTick } : {} }),
+      tooltip: axisTip((item) => `${by} ${item.name}`, format(metric), "shadow"),
       series,
     };
   });
   choice.addEventListener("change", () => redraw(box));
 
   const heading = element("div", "bar", element("h3", "", node, element("small", "", ` by ${by}`)), choice);
-  const table = () => dataTable([by, ...metrics], rows.map(([name, values]) => [name, ...values]), { formats: [by, ...metrics].map(formatMetric) });
-  return element("div", "card", heading, box, foldOut("Table", table));
+  const table = () => dataTable([by, ...metrics], rows.map(([name, values]) => [name, ...values]), { formats: [by, ...metrics].map(format) });
+  const caveat = "The symbols' bars start on different dates, and so do their folds. Each fold here mixes the periods that start between its two dates.";
+  return element("div", "card", heading, ...(uneven ? [element("small", "", caveat)] : []), box, foldOut("Table", table));
 }

@@ -1,4 +1,4 @@
-// Equity and drawdown of the chosen configurations, against buy and hold.
+// Equity and drawdown of the chosen configurations, against buy and hold or a named benchmark.
 
 // A curve's `[time, equity, drawdown]` points. Its times come as steps, to keep the file small.
 function curvePoints(position) {
@@ -7,7 +7,7 @@ function curvePoints(position) {
   curve.points ??= curve.equity.map((equity, point) => {
     time += curve.steps[point] * curve.unit;
     peak = Math.max(peak, equity);
-    return [time, equity, equity == null ? null : equity / peak - 1];
+    return [time, equity, equity == null ? null : (curve.drawdown?.[point] ?? equity / peak - 1)];
   });
   return curve.points;
 }
@@ -24,7 +24,7 @@ function equityLines(rows) {
   const benchmarks = all.filter((curve, position) => all.findIndex((other) => looksAlike(curve, other)) === position);
   const held = (curve) => {
     const owner = rows.find((row) => row.benchmark === curve);
-    const name = benchmarks.length > 1 ? `buy and hold (${owner.label})` : "buy and hold";
+    const name = benchmarks.length > 1 ? `${owner.held} (${owner.label})` : owner.held;
     return { name, points: curvePoints(curve), color: theme.muted, isBenchmark: true };
   };
   const own = (row) => ({ name: row.label, points: curvePoints(row.curve), color: seriesColor(row.color) });
@@ -51,8 +51,10 @@ function equityOption(rows, isLogarithmic) {
   });
   const describe = ([{ axisValue: time }]) => {
     const tipRow = ({ name, points, color }) => {
-      const [, equity, drawdown] = points.findLast(([at]) => at <= time) ?? [];
-      return [name, equity == null ? "–" : `${formatNumber(equity)}× · ${formatPercent(drawdown)}`, color];
+      const [at, equity, drawdown] = points.findLast(([at]) => at <= time) ?? [];
+      // A thinned curve may lack this bar, and then says which one it shows.
+      const when = at === time ? "" : ` on ${formatTime(at ?? 0, clock)}`;
+      return [name, equity == null ? "–" : `${formatNumber(equity)}× · ${formatPercent(drawdown)}${when}`, color];
     };
     return tip(formatTime(time, clock), drawn.map(tipRow));
   };

@@ -22,6 +22,15 @@ const horizonName = (horizon) => (/^\d+$/.test(horizon) ? `${horizon} bar${horiz
 const strength = ({ t }) => (t == null ? -1 : Math.abs(t));
 const pill = (words, tone = "") => element("span", `mark ${tone}`, words);
 
+// Over a twentieth of the values, and missing until there are that many.
+function movingMean(values) {
+  const length = Math.ceil(values.length / 20);
+  return values.map((_, end) => {
+    const known = values.slice(Math.max(0, end + 1 - length), end + 1).filter((value) => value != null);
+    return end + 1 < length || known.length === 0 ? null : known.reduce((a, b) => a + b) / known.length;
+  });
+}
+
 function summaryTable(first, names, summaries) {
   const rows = summaries.map((summary, row) => [names[row], ...FACTOR_FIGURES.map(([, key]) => summary[key])]);
   const formats = [null, ...FACTOR_FIGURES.map(([, , format]) => format)];
@@ -41,9 +50,9 @@ function tearSheet(study, factor, horizon, choose) {
   };
   const percent = { value: finePercent, tick: percentTick };
   const cards = [
-    barCard(`Return of each group over ${held} (1 is lowest)`, sheet.groups.map((_, at) => `${at + 1}`), "above all symbols", sheet.groups, percent),
+    barCard(`Return over ${held} by group, lowest first`, sheet.groups.map((_, at) => `${at + 1}`), "above all symbols", sheet.groups, percent),
     lineCard("Top less bottom, summed, before costs", "return", sheet.cumulative, percent),
-    lineCard("Rank IC over time", "rank IC", sheet.rank_ic),
+    lineCard("Rank IC, moving mean", "rank IC", movingMean(sheet.rank_ic)),
     barCard("Rank IC by year", study.years, "rank IC", sheet.years),
   ];
   if (study.categories.length > 0) cards.push(barCard(`Rank IC within each ${study.by}`, study.categories, "rank IC", sheet.categories));

@@ -28,11 +28,10 @@ function overlay(position, isShown) {
   redraw(equityBox);
 }
 
-function figureGroup({ node, from, figures }) {
-  const origin = from == null ? [] : [element("small", "", ` from ${from}`)];
+function figureGroup({ node, figures }) {
   const grid = element("div", "grid", ...data.figures[figures].map((described) => figure(described)));
   grid.classList.toggle("thirds", grid.children.length === 3);
-  const group = element("details", "", element("summary", "", node, ...origin), grid);
+  const group = element("details", "", element("summary", "", node), grid);
   group.open = true;
   return group;
 }
@@ -54,14 +53,16 @@ function select(position) {
     byId(slot)?.replaceChildren(...parts.map((part) => byId(`part-${part}`).content.cloneNode(true)));
   }
   const months = (curve) => data.curves[curve].years;
-  const monthly = row.curve == null ? [] : [card("Monthly returns", monthlyTable(months(row.curve), months(row.benchmark)))];
+  const monthly = row.curve == null ? [] : [card("Monthly returns", monthlyTable(months(row.curve), months(row.benchmark), row.held))];
   byId("monthly")?.replaceChildren(...monthly);
   const tooMany = "To keep this file small, only the leading configurations have scores by fold and symbol. The JSON output of a run has them all.";
   byId("breakdowns")?.replaceChildren(...(row.breakdowns?.map(breakdown) ?? [element("p", "muted", tooMany)]));
   const folds = data.folds[row.folds];
   const foldTable = () => dataTable(folds.columns, folds.rows);
   byId("folds")?.replaceChildren(...(folds ? [element("div", "card", foldOut("Folds and their usable rows", foldTable))] : []));
-  byId("node-figures")?.replaceChildren(...row.figures.map(figureGroup));
+  const lacksSome = row.figures.length < Math.max(...data.rows.slice(0, 50).map(({ figures }) => figures.length));
+  const whose = data.rows.length > 1 ? `Of ${row.label}.${lacksSome ? " In a large sweep, only some configurations have all their figures; run one alone to see them." : ""}` : "";
+  byId("node-figures")?.replaceChildren(...(whose ? [element("p", "muted", whose)] : []), ...row.figures.map(figureGroup));
   showStudies(row.studies);
   releaseRemovedCharts();
   overlay(position, true);

@@ -17,8 +17,10 @@ function horizontal({ Time: clock, Number: plain, Logarithmic: byRatio }) {
   };
 }
 
+const shareFormat = (name) => (isShare(name) ? { value: formatPercent, tick: percentTick } : undefined);
+
 // A `format` says how to write a `value` and a `tick`.
-function lines({ x, y, series, format, fromZero }) {
+function lines({ x, y, series, format = shareFormat(y), fromZero }) {
   const { make, place, write } = horizontal(x);
   const line = ({ name, points }) => ({
     type: "line", name, data: place(points), showSymbol: points.length <= 20, symbol: "circle", lineStyle: { width: 1.5 },
@@ -108,7 +110,7 @@ function scatter3d({ axes, groups }) {
 
 const bar = ([name, values]) => ({ type: "bar", name, data: values, barMaxWidth: 40, barGap: "8%" });
 
-function bars({ categories, y, series, format = isShare(y) ? { value: formatPercent, tick: percentTick } : undefined }) {
+function bars({ categories, y, series, format = shareFormat(y) }) {
   return chart((box) => ({
     ...layout(namesOf(series)),
     xAxis: categoryAxis("", categories, { axisLabel: slant(categories, box) }),
@@ -211,7 +213,10 @@ function pairs({ columns, groups }) {
   return box;
 }
 
-const sheet = ({ columns, rows }) => dataTable(columns, rows.map((row) => row.map((cell) => cell.Text ?? cell.Number)));
+const sheet = ({ columns, rows }) => dataTable(columns, rows.map((row) => row.map((cell) => cell.Text ?? cell.Number)), {
+  // Other columns may be named after features.
+  formats: columns.map((name) => (name === "yearly_return" ? formatPercent : formatNumber)),
+});
 
 const PLOTS = {
   Lines: lines, Scatter: scatter, Scatter3d: scatter3d, Bars: bars, Histogram: histogram,

@@ -65,8 +65,8 @@ function dataTable(columns, rows, { formats = [], dress, choose, order } = {}) {
 }
 
 // Each year is `[year, its twelve months, its return]`.
-function monthlyTable(years, benchmarkYears) {
-  const names = ["", ..."Jan Feb Mar Apr May Jun Jul Aug Sep Oct Nov Dec".split(" "), "Year", "Buy and hold"];
+function monthlyTable(years, benchmarkYears, benchmarkName) {
+  const names = ["", ..."Jan Feb Mar Apr May Jun Jul Aug Sep Oct Nov Dec".split(" "), "Year", benchmarkName];
   // One wild month must not wash out the rest.
   const sizes = years.flatMap(([, months]) => months.filter(Boolean).map(Math.abs)).sort((a, b) => a - b);
   const large = sizes[Math.floor(0.95 * sizes.length)] ?? 1;
