@@ -81,7 +81,10 @@ fn apply(job: &Job, name: &str, input: Panel) -> Result<Panel> {
         bail!("`{name}` is not a transform");
     };
     let inputs = Inputs::new(input);
-    job.time(|| transform.apply(&inputs, &mut Context::default()))
+    let run = || transform.apply(&inputs, &mut Context::default());
+    // As the peers do. A market's first run mostly waits for the system to hand out memory.
+    run()?;
+    job.time(run)
 }
 
 fn parameters(job: &Job) -> serde_json::Value {
