@@ -90,11 +90,14 @@ fn bits(table: &Table) -> Hash {
     }
 }
 
-/// Runs a check on every example, and names those that fail.
+/// Runs a check on every example, and names those that fail. `EXAMPLES=cs_,enter_` picks those that
+/// hold one of the words.
 fn for_every_example(check: impl Fn(&Kind, &str) + Sync) {
     assert!(kinds().all(|kind| !kind.examples.is_empty()));
+    let words = std::env::var("EXAMPLES").unwrap_or_default();
     let examples: Vec<_> = kinds()
         .flat_map(|kind| kind.examples.iter().map(move |example| (kind, *example)))
+        .filter(|(_, example)| words.split(',').any(|word| example.contains(word)))
         .collect();
     let fails = |(kind, example): &&(&Kind, &str)| {
         std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| check(kind, example))).is_err()

@@ -10,12 +10,12 @@ use super::Engine;
 use crate::engine::Result;
 use crate::engine::evaluate::{Demand, EvalContext, PortInput, catalog, wire};
 use crate::engine::runtime::Runtime;
-use crate::engine::splits::{Joined, join};
+use crate::engine::splits::{Joined, join, qualified};
 use crate::nodes::features::formulas::ColumnMistake;
-use crate::nodes::{Context, Invalid, Reads, Work};
+use crate::nodes::{Context, Edge, Invalid, Reads, Work};
 use crate::spec::{Pipeline, SpecError, Step, StepKey};
 use crate::store::results::Access;
-use crate::table::{Frame, Panel};
+use crate::table::{Buffer, Forecast, Frame, Panel, Role, Target};
 use crate::tasks::{Group, Output};
 
 const ROWS: usize = 256;
@@ -25,7 +25,7 @@ type Samples = HashMap<StepKey, Panel>;
 
 impl Engine {
     /// Checks the formulas against the columns of the data. Data that is not at hand is passed over,
-    /// and so is what reads a model or a program.
+    /// and so is what reads a program, or columns that a fit chooses.
     pub fn check(&self, pipeline: &Pipeline) -> Result<()> {
         let configurations = pipeline.distinct();
         let goals = configurations.iter().flat_map(|c| &c.goals);
@@ -67,22 +67,12 @@ async fn first_rows(runtime: &Runtime, source: &Arc<Step>) -> Option<Panel> {
 
 fn apply(step: &Arc<Step>, samples: &Samples) -> anyhow::Result<Panel> {
     anyhow::ensure!(!step.needs_audit(), "it runs code of the user's");
+    if step.is_model() && !matches!(step.work(), Work::Transform(_)) {
+        return stand_in(step, samples).context("its labels are unknown");
+    }
     let mut ports = PortInput::all_of(step);
     ports.retain(|port| port.reads != Reads::Labels);
-    let joined = |port: &PortInput| {
-        let sample = |step: &Arc<Step>| samples.get(&step.key).context("an input is unknown");
-        let (first, others) = (port.first(), &port.steps[1..]);
-        let hows = Vec::from_iter(others.iter().map(|other| Joined::new(first, other, false)));
-        let panels = others
-            .iter()
-            .map(sample)
-            .collect::<anyhow::Result<Vec<_>>>()?;
-        let panel = match others {
-            [] => sample(first)?.clone(),
-            _ => join(sample(first)?, &Vec::from_iter(hows.iter().zip(panels)))?,
-        };
-        anyhow::Ok(Arc::new(Output::Panel(panel)))
-    };
+    let joined = |port| Ok(Arc::new(Output::Panel(joined(port, samples)?)));
     let panels = ports
         .iter()
         .map(joined)
@@ -100,8 +90,65 @@ fn apply(step: &Arc<Step>, samples: &Samples) -> anyhow::Result<Panel> {
             );
             Ok(output)
         }
+        // The formulas of its stops read more than bars.
+        (_, Work::Evaluator(evaluator))
+            if step.output == Edge::Backtest && step.port("upstream").is_some() =>
+        {
+            evaluator.evaluate(&inputs, context)
+        }
         _ => anyhow::bail!("only a run can tell its columns"),
     }
+}
+
+fn joined(port: &PortInput, samples: &Samples) -> anyhow::Result<Panel> {
+    let read = |step: &Arc<Step>| {
+        let sample = samples.get(&step.key).context("an input is unknown")?;
+        anyhow::Ok(match port.qualifies(step) {
+            true => qualified(sample, step.name()),
+            false => sample.clone(),
+        })
+    };
+    let mut panels = port
+        .steps
+        .iter()
+        .map(read)
+        .collect::<anyhow::Result<Vec<_>>>()?;
+    let how = |other| Joined::new(port.first(), other, false);
+    let hows = Vec::from_iter(port.steps[1..].iter().map(how));
+    match hows.is_empty() {
+        true => Ok(panels.remove(0)),
+        false => join(&panels[0], &Vec::from_iter(hows.iter().zip(&panels[1..]))),
+    }
+}
+
+/// The columns that a model of plain labels will have, filled with zeros.
+fn stand_in(model: &Arc<Step>, samples: &Samples) -> Option<Panel> {
+    let is_plain = |labels: &&Arc<Step>| !labels.upstream().any(|s| s.output == Edge::Predictions);
+    let labels = model.targets().and(model.labels()).filter(is_plain)?;
+    let predict = |labels: &Frame| {
+        let zeros = Buffer::from(vec![0.0; labels.len()]);
+        let forecast = |Target { suffix, role, .. }| Forecast {
+            probabilities: match &role {
+                Role::Class(classes) => vec![zeros.clone(); classes.len()],
+                _ => Vec::new(),
+            },
+            prediction: zeros.clone(),
+            score: zeros.clone(),
+            baseline: None,
+            suffix,
+            role,
+        };
+        let forecasts = Target::all(labels).into_iter().map(forecast);
+        labels.with_columns(forecasts.flat_map(Forecast::into_columns).collect())
+    };
+    Some(
+        samples
+            .get(&labels.key)?
+            .frames
+            .iter()
+            .map(predict)
+            .collect(),
+    )
 }
 
 fn locate(step: &Step, mistake: ColumnMistake) -> SpecError {

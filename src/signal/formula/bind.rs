@@ -3,7 +3,7 @@
 
 use std::sync::Arc;
 
-use super::functions::{Function, Further, function};
+use super::functions::{Function, Further};
 use super::{Call, Formula, Mistake, Name, Step};
 use crate::table::{Categories, Class, Role};
 
@@ -84,12 +84,8 @@ impl Binder {
         }
     }
 
-    /// A function with no arguments needs no brackets.
     fn name<'a>(&mut self, name: &'a Name, holds: Option<Type>) -> Operand<'a> {
-        if holds.is_none()
-            && !name.is_quoted
-            && let Some(function) = function(&name.text).filter(|f| f.inputs.is_empty())
-        {
+        if let (None, Some(function)) = (&holds, name.function()) {
             return self.number(Step::Call(Call::new(function, Vec::new())));
         }
         self.steps.push(Step::Column(name.clone()));

@@ -52,6 +52,14 @@ struct Name {
     position: usize,
 }
 
+impl Name {
+    /// A function with no arguments needs no brackets, unless a column has its name.
+    fn function(&self) -> Option<&'static Function> {
+        let function = functions::function(&self.text);
+        function.filter(|function| function.inputs.is_empty() && !self.is_quoted)
+    }
+}
+
 /// Replaces its operands on the stack by the function's result under the parameters.
 #[derive(Clone)]
 struct Call {
@@ -108,6 +116,14 @@ impl Formula {
     pub fn columns(&self) -> impl Iterator<Item = &str> {
         self.steps.iter().filter_map(|step| match step {
             Step::Column(name) => Some(name.text.as_str()),
+            _ => None,
+        })
+    }
+
+    /// Those of [`Self::columns`] that can be neither a text nor a function without its brackets.
+    pub fn certain_columns(&self) -> impl Iterator<Item = &str> {
+        self.steps.iter().filter_map(|step| match step {
+            Step::Column(name) if !name.is_quoted && name.function().is_none() => Some(&*name.text),
             _ => None,
         })
     }

@@ -137,3 +137,62 @@ fn a_rule_with_labels_is_scored_on_the_test_rows_of_a_model() {
     let [rule, model] = ["mom", "model"].map(|node| metric(&run, node, "rank_ic").abs());
     assert_values(&[rule], &[model]);
 }
+
+#[test]
+fn a_stop_a_label_and_a_universe_may_compare_symbols() {
+    let project = Project::new(
+        "nodes:
+           prices: {kind: fetch, source: synthetic, bars: 300, symbols: 4}
+           ta: {kind: indicators, input: prices, columns: {up: close > open, usual: cs_median(high / low - 1)}}
+           rule: {kind: rule, input: ta, long: up}
+           plain: {kind: backtest, input: rule}
+           named: {kind: backtest, input: rule, stop_loss: usual / 2}
+           inline: {kind: backtest, input: rule, stop_loss: cs_median(high / low - 1) / 2}
+           target: {kind: label, input: prices, method: return, events: cs_rank(close / open) > 0.5}",
+    );
+    let run = project.run(&[]);
+    let [plain, named, inline] = ["plain", "named", "inline"].map(|n| metric(&run, n, "sharpe"));
+    assert!(named == inline && named != plain);
+    let labels = project.show("target", &[]).numbers("label");
+    assert_eq!(
+        labels.iter().filter(|label| !label.is_nan()).count(),
+        2 * 299
+    );
+    project.ok(&[
+        "check",
+        "p.yaml",
+        "--set",
+        "prices.universe={where: cs_rank(volume) > month / 24}",
+    ]);
+    let error = project.fails(2, &["check", "p.yaml", "--set", "named.stop_loss=usal"]);
+    assert!(error.contains("did you mean `usual`?"), "{error}");
+}
+
+#[test]
+fn a_rule_ranks_the_scores_of_separate_models() {
+    let project = Project::new(MOMENTUM);
+    let shown = project.show(
+        "mom",
+        &[
+            "--set",
+            "mom.input=model",
+            "--set",
+            "mom.score=cs_rank(model.score)",
+        ],
+    );
+    let check = [
+        "check",
+        "p.yaml",
+        "--set",
+        "mom.input=[model, alpha]",
+        "--set",
+    ];
+    project.ok(&[&check[..], &["mom.score=model.score * momentum"]].concat());
+    let error = project.fails(2, &[&check[..], &["mom.score=score * momentum"]].concat());
+    assert!(error.contains("has only model.prediction"), "{error}");
+    assert_eq!(shown.rows.len(), 6 * 200);
+    assert_values(
+        &[shown.numbers("score").iter().sum::<f64>().round()],
+        &[3.5 * 200.0],
+    );
+}

@@ -86,7 +86,10 @@ impl Rules {
         for (key, text) in self.texts() {
             let formula =
                 formulas::parse("universe", text).map_err(|invalid| invalid.inside(key))?;
-            if let Some(unknown) = formula.columns().find(|read| !columns.contains(read)) {
+            if let Some(unknown) = formula
+                .certain_columns()
+                .find(|read| !columns.contains(read))
+            {
                 let message = format!(
                     "`{key}` reads the column `{unknown}`, but the bars have only {}",
                     columns.join(", ")

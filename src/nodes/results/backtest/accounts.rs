@@ -50,6 +50,7 @@ impl Backtest {
         findings: &mut Findings,
     ) -> Result<Vec<Traded>> {
         let (frames, phases) = (&inputs.input().frames, Phases::new(self, inputs.changes())?);
+        let inputs = &*Self::with_comparisons(inputs, &phases)?;
         let opening = match purpose {
             Purpose::Trial => Opening::FirstRow,
             Purpose::Verdict { .. } => Opening::FirstPrediction,

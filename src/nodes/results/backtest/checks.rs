@@ -86,7 +86,8 @@ impl Node for Backtest {
             // Only beside the others can a symbol be seen to end early, or to lack funding rates.
             across_symbols: self.shares_account()
                 || self.delisting_return.is_some()
-                || self.funding.is_some(),
+                || self.funding.is_some()
+                || self.distances_across().next().is_some(),
             seeded: self.positions == Positions::Top,
             tables_on_request: true,
             streams: true,

@@ -34,6 +34,12 @@ impl Distance {
         self.fixed().err()
     }
 
+    /// Its formula, if that compares symbols.
+    pub(super) fn across(&self) -> Option<&str> {
+        self.formula()
+            .filter(|text| formulas::crosses_symbols(text))
+    }
+
     pub(super) fn reads_features(&self) -> bool {
         let formula = self
             .formula()
@@ -61,6 +67,7 @@ impl Distance {
     }
 
     /// Its value at each close of `bars`. It is missing where a formula gives none above zero.
+    /// A formula that compares symbols is among the columns already, under its text.
     pub(super) fn values(
         &self,
         parameter: &str,
@@ -75,7 +82,10 @@ impl Distance {
         let formula = compiled.get(|| Ok(vec![NamedFormula::new(parameter, text)?]))?;
         formula.require_bar_columns(bars, findings)?;
         let is_sound = |value: &f64| value.is_finite() && *value > 0.0;
-        let column = formula.evaluate(bars)?.remove(0);
+        let column = match self.across().and_then(|text| bars.get(text)) {
+            Some(column) => column.clone(),
+            None => formula.evaluate(bars)?.remove(0),
+        };
         let values = || column.values.iter();
         let sound = values().filter(|value| is_sound(value)).count();
         let whole = values().filter(|&&value| value >= 1.0).count();

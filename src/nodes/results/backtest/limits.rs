@@ -1,6 +1,9 @@
 //! What binds a strategy on one symbol's bars, and not its baselines: stops, price limits and the
 //! market's depth.
 
+use std::borrow::Cow;
+use std::collections::BTreeSet;
+
 use anyhow::{Context as _, Result};
 
 use super::Backtest;
@@ -9,12 +12,16 @@ use super::distance::Distance;
 use super::listing::Listing;
 use super::phases::Phases;
 use crate::nodes::Inputs;
-use crate::table::{Findings, Frame};
+use crate::nodes::features::formulas::{Compiled, NamedFormula};
+use crate::table::{Column, Findings, Frame, Panel};
 use crate::trading::liquidity::{Depth, Liquidity, depths};
 use crate::trading::{Market, Stops};
 
 /// A limit is rounded to a tick, so a move of this share of it counts as reaching it.
 const NEARLY: f64 = 0.98;
+
+/// The port that [`Backtest::with_comparisons`] adds.
+const COMPARED: &str = "compared";
 
 /// Each has a value for each bar of a listing.
 pub struct Limits {
@@ -25,6 +32,47 @@ pub struct Limits {
 }
 
 impl Backtest {
+    /// The parameters and the formulas of the distances that compare symbols.
+    pub(super) fn distances_across(&self) -> impl Iterator<Item = (&'static str, &str)> {
+        let distances = self.distances().into_iter();
+        distances.filter_map(|(parameter, distance)| Some((parameter, distance?.across()?)))
+    }
+
+    /// The inputs, and the values of those distances if all symbols are at hand.
+    pub(super) fn with_comparisons<'a>(
+        inputs: &'a Inputs,
+        phases: &Phases,
+    ) -> Result<Cow<'a, Inputs>> {
+        let across = phases.all().flat_map(Backtest::distances_across);
+        let (across, prices) = (BTreeSet::from_iter(across), inputs.port("prices"));
+        if across.is_empty() || prices.frames.len() < 2 {
+            return Ok(Cow::Borrowed(inputs));
+        }
+        let has_features = |bars: &&Frame| {
+            (inputs.optional("upstream")).is_none_or(|all| all.get(&bars.symbol).is_some())
+        };
+        let read = prices
+            .frames
+            .iter()
+            .filter(has_features)
+            .map(|bars| with_features(bars, inputs));
+        let read: Vec<Frame> = read.collect::<Result<_>>()?;
+        let mut compared: Panel = read
+            .iter()
+            .map(|own| own.with_columns(Vec::new()))
+            .collect();
+        for (parameter, text) in across {
+            let compiled = Compiled::default();
+            let formula = compiled.get(|| Ok(vec![NamedFormula::new(parameter, text)?]))?;
+            for (frame, columns) in compared.frames.iter_mut().zip(formula.evaluate_all(&read)?) {
+                frame
+                    .columns
+                    .push(Column::new(text, columns[0].values.clone()));
+            }
+        }
+        Ok(Cow::Owned(inputs.clone().with(COMPARED, compared)))
+    }
+
     /// If bars come late, `known_rows` says which is the latest at each close of the listing.
     pub(super) fn limits(
         &self,
@@ -35,7 +83,12 @@ impl Backtest {
         known_rows: Option<&[Option<usize>]>,
         findings: &mut Findings,
     ) -> Result<Limits> {
-        let read = with_features(bars, inputs)?;
+        let mut read = with_features(bars, inputs)?;
+        let compared = inputs
+            .optional(COMPARED)
+            .and_then(|all| all.get(&bars.symbol));
+        read.columns
+            .extend(compared.iter().flat_map(|own| own.shown().cloned()));
         let mut stop = |position: usize| {
             let mut distances = vec![f64::NAN; listing.rows.len()];
             let mut latest: Option<(&Distance, Vec<f64>)> = None;
