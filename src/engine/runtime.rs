@@ -5,6 +5,8 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use std::rc::Rc;
 use std::sync::Arc;
 
+use serde_json::Value;
+
 use super::collector::Collector;
 use super::memory::{Memory, Size};
 use super::splits::{self, Fold, LaterRows};
@@ -13,7 +15,7 @@ use crate::nodes::data::MemoryTable;
 use crate::nodes::{Environment, Spells, Width};
 use crate::spec::{Step, StepKey};
 use crate::store::Hash;
-use crate::table::{Landmarks, LeftOut, Omission};
+use crate::table::{Landmarks, LeftOut, Omission, Time};
 use crate::tasks::{
     Fingerprint, Group, Handle, Memo, Origin, Permits, Tables, Task, TaskResult, Tasks,
 };
@@ -92,6 +94,8 @@ pub struct Runtime {
     pub landmarks: RefCell<HashMap<StepKey, BTreeMap<String, Landmarks>>>,
     /// By the hash of a spine and a split.
     pub folds: RefCell<HashMap<Hash, Folds>>,
+    /// The settings that won for a backtest, by the tuner, the group and the end of the training window.
+    pub chosen: RefCell<HashMap<(StepKey, Group, Time), Value>>,
     /// The nodes that a plan could not look into, because something above them must run first.
     pub deferred: RefCell<HashSet<String>>,
     done: Cell<f64>,
@@ -135,6 +139,7 @@ impl Runtime {
             bars: RefCell::default(),
             landmarks: RefCell::default(),
             folds: RefCell::default(),
+            chosen: RefCell::default(),
             deferred: RefCell::default(),
             done: Cell::new(0.0),
         }

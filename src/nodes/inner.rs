@@ -9,9 +9,9 @@ use std::sync::Arc;
 use serde::Serialize;
 use serde_json::Value;
 
-use super::{Node, Targets};
+use super::{Invalid, Node, Targets};
 use crate::table::Findings;
-use crate::tasks::{Compute, Halt, Handle, Pending};
+use crate::tasks::{Compute, Halt, Handle, Pending, TaskResult};
 
 pub trait Nested: Sync {
     /// Decides, from the fold's training window alone, how the fold's output is made.
@@ -23,10 +23,25 @@ pub trait Nested: Sync {
         Vec::new()
     }
 
+    /// Checks a tuner against what it tunes, and gives the defaults that are then different.
+    fn defaults_for(&self, _: Subject) -> Result<Vec<(&'static str, Value)>, Invalid> {
+        Ok(Vec::new())
+    }
+
     /// An evaluator that sums up its output over folds and symbols.
     fn summary(&self) -> Option<Arc<dyn Node>> {
         None
     }
+}
+
+/// What a tuner's trials are made of.
+#[derive(Clone, Copy)]
+pub struct Subject {
+    /// Something in a trial is fitted.
+    pub is_fitted: bool,
+    pub has_labels: bool,
+    /// The space names settings of the backtest.
+    pub has_settings: bool,
 }
 
 /// The engine, as a nested node sees it within one fold.
@@ -49,11 +64,15 @@ pub trait InnerEvaluator {
     /// Out-of-fold predictions for the validation rows of an inner split.
     fn validate(&self, request: Request, split: InnerSplit) -> Pending<'_, Handle>;
 
-    /// The labels of those rows, less any that resolve after the training window.
+    /// The labels of those rows, less any that resolve after the training window. If the input learns
+    /// no labels, the rows alone.
     fn validation_labels(&self, split: InnerSplit) -> Pending<'_, Handle>;
 
-    /// The parameters of the backtest that the node names, and what it reads on the validation rows.
-    /// The port that this node's predictions would reach has no handle.
+    /// The parameters of the backtest that the node names, under the request's overrides.
+    fn settings(&self, request: &Request) -> TaskResult<Value>;
+
+    /// What that backtest reads on the validation rows. The port that this node's predictions would
+    /// reach has no handle.
     fn borrow(&self, split: InnerSplit) -> Pending<'_, Borrowed>;
 
     /// The whole labels, for a node whose output is findings that nothing reads.
@@ -103,7 +122,6 @@ impl InnerSplit {
 }
 
 pub struct Borrowed {
-    pub parameters: Value,
     pub inputs: Vec<(&'static str, Option<Handle>)>,
     /// The ports that stem from another source than this node's rows.
     pub from_other_sources: Vec<&'static str>,

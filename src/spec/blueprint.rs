@@ -4,7 +4,7 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 use petgraph::algo::{tarjan_scc, toposort};
 use petgraph::graph::{DiGraph, NodeIndex};
 use petgraph::visit::{Dfs, Walker};
@@ -12,12 +12,15 @@ use serde_json::Value;
 
 use super::overrides::Override;
 use super::yaml::Yaml;
-use super::{Declared, Loader, Settings, SpecError, Step, wiring};
+use super::{Declared, Loader, Params, Settings, SpecError, Step, wiring};
 use crate::nodes::Reads;
 
 pub struct Blueprint {
     pub loader: Loader,
     pub settings: Settings,
+    pub params: Params,
+    /// The params that the settings use.
+    pub(super) settings_params: Vec<String>,
     pub nodes: IndexMap<String, Arc<Declared>>,
 }
 
@@ -29,42 +32,58 @@ impl Blueprint {
         self.build(&self.nodes, None)
     }
 
-    /// A trial: the step of one node, with `node.parameter` overrides on it or on what it reads.
+    /// A trial: the step of one node, with overrides on it, on what it reads, or on their params.
     pub fn step_with(
         self: &Arc<Self>,
         name: &str,
         overrides: &[(String, Value)],
     ) -> Result<Arc<Step>, SpecError> {
-        let mut written: IndexMap<&str, Yaml> = IndexMap::new();
-        for (path, value) in overrides {
-            let keys: Vec<&str> = path.split('.').collect();
-            let unknown = || {
-                SpecError::new(format!("there is no node `{}`", keys[0]))
-                    .among(keys[0], self.nodes.keys().map(String::as_str))
-            };
-            let declared = self.nodes.get(keys[0]).ok_or_else(unknown)?;
+        let mut nodes = self.nodes.clone();
+        let mut reached = IndexSet::from([name.to_owned()]);
+        let mut next = 0;
+        while let Some(node) = reached.get_index(next) {
+            let declared = self.declared_with(node, overrides)?;
+            let known = |input: &&String| nodes.contains_key(*input);
+            reached.extend(declared.input_names().filter(known).cloned());
+            nodes.insert(declared.name.clone(), declared);
+            next += 1;
+        }
+        Ok(self.build(&nodes, Some(name))?[name].clone())
+    }
+
+    /// A node under those of `overrides` that concern it. If none does, it is the pipeline's own.
+    pub fn declared_with(
+        &self,
+        name: &str,
+        overrides: &[(String, Value)],
+    ) -> Result<Arc<Declared>, SpecError> {
+        let declared = &self.nodes[name];
+        let mut own = overrides
+            .iter()
+            .filter(|(path, _)| self.concerns(path, declared))
+            .peekable();
+        if own.peek().is_none() {
+            return Ok(declared.clone());
+        }
+        let (mut yaml, mut params) = (declared.yaml.clone(), self.params.clone());
+        for (path, value) in own {
             let place = &declared.yaml.place;
             let change = Override {
                 path: path.clone(),
                 key: place.clone(),
                 value: Yaml::from_json(value, place),
             };
-            let yaml = written
-                .entry(keys[0])
-                .or_insert_with(|| declared.yaml.clone());
-            match &keys[1..] {
-                [] => *yaml = change.value,
-                inside => change.put(yaml, inside),
+            match &Vec::from_iter(path.split('.'))[1..] {
+                _ if params.named_by(path).is_some() => params.set(&change)?,
+                [] => yaml = change.value,
+                inside => change.put(&mut yaml, inside),
             }
         }
-        let mut nodes = self.nodes.clone();
-        for (node, yaml) in written {
-            nodes.insert(
-                node.to_owned(),
-                Arc::new(Declared::read(&self.loader, node, &yaml)?),
-            );
-        }
-        Ok(self.build(&nodes, Some(name))?[name].clone())
+        Declared::read(&self.loader, &params, name, &yaml).map(Arc::new)
+    }
+
+    pub(super) fn concerns(&self, path: &str, node: &Declared) -> bool {
+        node.is_concerned(path, &self.params)
     }
 
     /// Whether `reader` is `node`, or reads it through any chain of nodes.

@@ -7,7 +7,7 @@ use indexmap::IndexMap;
 use serde_json::{Value, json};
 
 use super::blueprint::Steps;
-use super::{Blueprint, DesignKey, SpecError, Step, StepKey, wiring};
+use super::{Blueprint, DesignKey, Params, SpecError, Step, StepKey, wiring};
 use crate::nodes::Edge;
 use crate::nodes::params::spelled;
 
@@ -88,7 +88,19 @@ impl Configuration {
             }
         };
         add("split", &json!(settings.split));
-        for step in self.needed() {
+        let needed = self.needed();
+        let is_used = |name: &str| {
+            let used = needed.iter().flat_map(|step| &step.declared.params);
+            used.chain(&self.blueprint.settings_params)
+                .any(|used| used == name)
+        };
+        let params = self
+            .blueprint
+            .params
+            .values()
+            .filter(|(name, _)| is_used(name));
+        add(Params::KEY, &params.collect());
+        for step in &needed {
             add(step.name(), &json!({"kind": step.declared.kind}));
             add(step.name(), &step.declared.parameters);
         }

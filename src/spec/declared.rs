@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::validate::validate;
 use super::yaml::Yaml;
-use super::{DataKey, Loader, NodeKey, SpecError};
+use super::{DataKey, Loader, NodeKey, Params, SpecError};
 use crate::nodes::{Invalid, Node, Port, Reads, Work};
 use crate::store::Hash;
 
@@ -27,11 +27,23 @@ pub struct Declared {
     pub is_registered_kind: bool,
     /// It is a source whose rows come from the engine's table of its name.
     pub reads_memory: bool,
+    /// As it is written, with its params not filled in.
     pub(super) yaml: Yaml,
+    /// The params that it uses.
+    pub(super) params: Vec<String>,
 }
 
 impl Declared {
-    pub(super) fn read(loader: &Loader, name: &str, yaml: &Yaml) -> Result<Self, SpecError> {
+    pub(super) fn read(
+        loader: &Loader,
+        params: &Params,
+        name: &str,
+        yaml: &Yaml,
+    ) -> Result<Self, SpecError> {
+        Self::check(loader, params, name, yaml).map_err(|error| params.blame(yaml, error))
+    }
+
+    fn check(loader: &Loader, params: &Params, name: &str, yaml: &Yaml) -> Result<Self, SpecError> {
         yaml.entries(&format!("node `{name}`"))?;
         let names = || loader.registry.names();
         let Some(written) = yaml.get("kind") else {
@@ -40,6 +52,7 @@ impl Declared {
                 .error(format!("node `{name}` needs a `kind`"))
                 .among("", names()));
         };
+        let written = params.fill(written, &Value::Null)?;
         let word = written.text().unwrap_or_default();
         let kind = loader.registry.get(word);
         let kind = kind.ok_or_else(|| {
@@ -49,7 +62,7 @@ impl Declared {
                 .among(word, names())
         })?;
 
-        let mut own = yaml.clone();
+        let mut own = params.fill(yaml, kind.schema())?;
         own.entries_mut().shift_remove("kind");
         let json =
             validate(&own, kind.schema(), kind.kind.name).map_err(|error| error.within(name))?;
@@ -72,6 +85,7 @@ impl Declared {
             program,
             is_registered_kind: kind.program.is_some(),
             reads_memory,
+            params: params.used_by(yaml),
             ..declared
         };
         let origin = match declared.node.work() {
@@ -113,6 +127,7 @@ impl Declared {
             program: None,
             is_registered_kind: false,
             reads_memory: false,
+            params: Vec::new(),
             yaml,
         }
     }
@@ -124,6 +139,14 @@ impl Declared {
             .iter()
             .filter(|port| port.reads != Reads::Settings);
         ports.flat_map(|port| &port.nodes)
+    }
+
+    /// Whether an override's path names it, or a param that it uses.
+    pub(super) fn is_concerned(&self, path: &str, params: &Params) -> bool {
+        match params.named_by(path) {
+            Some(param) => self.params.iter().any(|used| used == param),
+            None => path.split('.').next() == Some(&self.name),
+        }
     }
 
     pub fn invalid(&self, invalid: Invalid) -> SpecError {

@@ -69,6 +69,11 @@ impl SpecError {
         }
     }
 
+    pub(super) fn is_at(&self, place: &Place) -> bool {
+        matches!(&self.location, Some(Location::Place(own))
+            if own.number == place.number && Arc::ptr_eq(&own.document, &place.document))
+    }
+
     pub fn message(&self) -> &str {
         &self.message
     }

@@ -4,13 +4,13 @@ use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use super::SpecError;
 use super::document::Document;
 use super::overrides::clear_rivals;
 use super::yaml::{Data, LARGEST_FILE, Yaml};
+use super::{Params, SpecError};
 
-const KEYS: [&str; 8] = [
-    "name", "extends", "seed", "scope", "split", "nodes", "variants", "sweep",
+const KEYS: [&str; 9] = [
+    "name", "extends", "seed", "scope", "split", "params", "nodes", "variants", "sweep",
 ];
 const LONGEST_CHAIN: usize = 16;
 
@@ -86,6 +86,13 @@ fn extend(root: Yaml, depth: usize) -> Result<Yaml, SpecError> {
     let mut merged = extend(parse(&path, text)?, depth + 1)?;
     merged.entries_mut().shift_remove("name");
     for (key, entry) in root.entries("a pipeline")?.iter() {
+        // A param may be null, and one called `kind` or `model` is no node's.
+        if let (Params::KEY, Data::Map(own)) = (key.as_str(), &entry.value.data) {
+            let slot = merged.entries_mut().entry(key.clone());
+            let params = slot.or_insert_with(|| entry.clone()).value.entries_mut();
+            params.extend((**own).clone());
+            continue;
+        }
         let levels = match key.as_str() {
             "nodes" => 2,
             "split" | "variants" | "sweep" => 1,

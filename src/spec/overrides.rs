@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::document::{Document, Place};
 use super::yaml::{Data, Entries, MapEntry, Yaml};
-use super::{Settings, SpecError};
+use super::{Params, Settings, SpecError};
 
 /// Parameters of which a node has one or the other, so that setting one clears the other.
 const RIVALS: [[&str; 2]; 2] = [["path", "source"], ["variance", "components"]];
@@ -75,6 +75,10 @@ impl Override {
     /// Replaces the whole value at the path in a pipeline. Null restores the default.
     pub fn apply(&self, root: &mut Yaml) -> Result<(), SpecError> {
         let mut keys: Vec<&str> = self.path.split('.').collect();
+        if self.path == Params::KEY && root.get(Params::KEY).is_some() {
+            let error = self.key.error("`params` cannot be replaced as a whole");
+            return Err(error.help("set each, as in `params.fast`".to_owned()));
+        }
         if !Settings::KEYS.contains(&self.head()) {
             let nodes = root
                 .get("nodes")
@@ -86,6 +90,9 @@ impl Override {
                 let error = self
                     .key
                     .error(format!("there is no node `{}` to override", self.head()));
+                if let [Params::KEY, name, ..] = keys[..] {
+                    Params::default().ensure_declared(name, |message| self.key.error(message))?;
+                }
                 return Err(error.among(
                     self.head(),
                     nodes.keys().map(String::as_str).chain(Settings::KEYS),

@@ -9,7 +9,9 @@ use indexmap::{IndexMap, IndexSet};
 use super::configuration::{self, label};
 use super::overrides::Override;
 use super::yaml::Yaml;
-use super::{Blueprint, Configuration, Declared, Loader, Settings, SpecError, Step, variants};
+use super::{
+    Blueprint, Configuration, Declared, Loader, Params, Settings, SpecError, Step, variants,
+};
 
 const MOST_NODES: usize = 2000;
 /// Nodes times configurations.
@@ -139,11 +141,12 @@ impl Pipeline {
                 "nodes times configurations is over the limit of {MOST_STEPS}"
             )));
         }
+        let params = Params::read(&root)?;
         // A node may be whole only once a variant completes it.
         let sound = |(name, yaml): (&String, &Yaml)| {
             Some((
                 name.clone(),
-                Arc::new(Declared::read(loader, name, yaml).ok()?),
+                Arc::new(Declared::read(loader, &params, name, yaml).ok()?),
             ))
         };
         let base: IndexMap<_, _> = written.iter().filter_map(sound).collect();
@@ -163,7 +166,7 @@ impl Pipeline {
                 .chain(&choice.swept)
                 .chain(&fixed)
                 .collect();
-            let (blueprint, steps) = configure(loader, &root, &base, &changes, &mut reads)
+            let (blueprint, steps) = configure(loader, &root, &params, &base, &changes, &mut reads)
                 .map_err(|error| match several {
                     true => error.within(&format!("in `{}`", label(&choice.variant, &set))),
                     false => error,
@@ -177,6 +180,17 @@ impl Pipeline {
                 id: Default::default(),
             });
         }
+        // A param counts as used even if an override takes its only use away.
+        let variants = root.get("variants").into_iter().chain(root.get("sweep"));
+        let texts = written.values().chain(variants).chain(root.get("split"));
+        let mut used = HashSet::<_>::from_iter(texts.flat_map(|yaml| params.used_by(yaml)));
+        used.extend(
+            fixed
+                .iter()
+                .flat_map(|change| params.used_by(&change.value)),
+        );
+        used.extend(configurations[0].blueprint.settings_params.iter().cloned());
+        params.ensure_used(|name| used.contains(name))?;
         configurations
             .iter_mut()
             .for_each(|configuration| configuration.choose_goals(&reads));
@@ -191,44 +205,46 @@ impl Pipeline {
 fn configure(
     loader: &Loader,
     root: &Yaml,
+    params: &Params,
     base: &IndexMap<String, Arc<Declared>>,
     changes: &[&Override],
     reads: &mut HashSet<(String, String)>,
 ) -> Result<(Arc<Blueprint>, super::blueprint::Steps), SpecError> {
-    let mut root = root.clone();
+    let (mut root, mut params) = (root.clone(), params.clone());
     for change in changes {
-        change.apply(&mut root)?;
+        match params.named_by(&change.path) {
+            Some(_) => params.set(change)?,
+            None => change.apply(&mut root)?,
+        }
     }
     let (mut nodes, written) = (IndexMap::new(), nodes_of(&root)?);
-    for (name, yaml) in written.clone() {
-        if let Some(yaml) = super::weights::traded_as_weights(&yaml, &written) {
-            nodes.insert(
-                name.clone(),
-                Arc::new(Declared::read(loader, &name, &yaml)?),
-            );
-            reads.extend(edges(&nodes[&name]));
-            continue;
-        }
-        let declared = match base
-            .get(&name)
-            .filter(|_| changes.iter().all(|change| change.head() != name))
-        {
+    for (name, yaml) in &written {
+        let as_weights = super::weights::traded_as_weights(yaml, &written, &params);
+        let is_unchanged = |node: &&Arc<Declared>| {
+            let concerns = |change: &&Override| node.is_concerned(&change.path, &params);
+            as_weights.is_none() && !changes.iter().any(concerns)
+        };
+        let declared = match base.get(name).filter(is_unchanged) {
             Some(unchanged) => unchanged.clone(),
             None => {
-                let declared = Declared::read(loader, &name, &yaml)?;
+                let declared =
+                    Declared::read(loader, &params, name, as_weights.as_ref().unwrap_or(yaml))?;
                 reads.extend(edges(&declared));
                 Arc::new(declared)
             }
         };
-        nodes.insert(name, declared);
+        nodes.insert(name.clone(), declared);
     }
     if nodes.is_empty() {
         let error = root.place.error("the pipeline has no `nodes`");
         return Err(error.help("`quantdag init` writes a pipeline to start from".to_owned()));
     }
+    let settings = Settings::written(&root);
     let blueprint = Arc::new(Blueprint {
         loader: loader.clone(),
-        settings: Settings::read(&root)?,
+        settings: Settings::read(&settings, &params)?,
+        settings_params: params.used_by(&settings),
+        params,
         nodes,
     });
     let steps = blueprint.build_all()?;

@@ -22,13 +22,14 @@ pub fn of_file(registry: &Registry) -> Value {
     };
     let mut file = for_editors(of_settings());
     let sweep = json!({
-        "description": "Values for `node.parameter`; every combination is run.",
+        "description": "Values for `node.parameter` or `params.name`; every combination is run.",
         "type": "object",
         "additionalProperties": {"type": "array", "minItems": 1},
     });
     let more = json!({
         "name": {"description": "Names the report and the runs. Default: the file's stem.", "type": "string"},
         "extends": {"description": "A file that this one is merged over.", "type": "string"},
+        "params": {"description": "Values that formulas and parameters name as `$name`.", "type": "object"},
         "nodes": {
             "type": "object",
             "additionalProperties": {
@@ -53,7 +54,7 @@ pub fn of_file(registry: &Registry) -> Value {
 }
 
 /// Says in plain JSON Schema what the loader does: objects are closed, a default variant needs no
-/// tag, and a number may stand for text.
+/// tag, a number may stand for text, and a param for a number or a list.
 fn for_editors(schema: &Value) -> Value {
     let Value::Object(keywords) = schema else {
         return schema.as_array().map_or(schema.clone(), |items| {
@@ -91,6 +92,9 @@ fn for_editors(schema: &Value) -> Value {
         converted["unevaluatedProperties"] = json!(false);
     } else if types(schema).contains(&"string") && words(schema).is_empty() {
         converted["type"] = json!([types(schema), vec!["number"]].concat());
+    } else if !types(schema).is_empty() && words(schema).is_empty() {
+        converted["type"] = json!([types(schema), vec!["string"]].concat());
+        converted["pattern"] = json!(r"\$");
     }
     converted
 }

@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::yaml::Yaml;
-use super::{SpecError, schema, validate::validate};
+use super::{Params, SpecError, schema, validate::validate};
 use crate::table::Length;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -141,11 +141,18 @@ impl Split {
 impl Settings {
     pub(super) const KEYS: [&str; 3] = ["seed", "scope", "split"];
 
-    pub(super) fn read(root: &Yaml) -> Result<Self, SpecError> {
+    /// The part of a pipeline that they are read from.
+    pub(super) fn written(root: &Yaml) -> Yaml {
         let mut own = root.clone();
         own.entries_mut()
             .retain(|key, _| Self::KEYS.contains(&key.as_str()));
-        let json = validate(&own, schema::of_settings(), "the pipeline")?;
+        own
+    }
+
+    pub(super) fn read(root: &Yaml, params: &Params) -> Result<Self, SpecError> {
+        let own = params.fill(root, schema::of_settings())?;
+        let json = validate(&own, schema::of_settings(), "the pipeline")
+            .map_err(|error| params.blame(root, error))?;
         let settings: Self =
             serde_json::from_value(json).map_err(|e| root.place.error(e.to_string()))?;
         if let Split::WalkForward { train, test, .. } = settings.split {

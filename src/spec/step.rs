@@ -85,6 +85,7 @@ impl Step {
                 )
             });
             let mut indirect = Vec::from_iter(tuning.steps().map(|step| of(step)));
+            indirect.extend(tuning.settings_keys());
             indirect.sort();
             let borrowed = tuning.backtest.as_ref().map(|backtest| backtest.key);
             Hash::of(&(own, settings, Vec::from_iter(ports), indirect, borrowed))

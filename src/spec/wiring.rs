@@ -6,6 +6,7 @@ use super::blueprint::Steps;
 use super::open_ports::resolved;
 use super::tuning::Tuning;
 use super::{Blueprint, Declared, Input, NodeKey, SpecError, Step};
+use crate::nodes::inner::{Nested, Subject};
 use crate::nodes::models::Scoring;
 use crate::nodes::{Edge, Invalid, Node, Port, Reads, Work};
 
@@ -21,6 +22,14 @@ pub fn wire(
 ) -> Result<Arc<Step>, SpecError> {
     let mut inputs = Vec::new();
     for port in &declared.ports {
+        // A rule learns no labels, and is tuned by its backtest.
+        let learns_none = |input: &Input| input.steps[0].labels().is_none();
+        if port.reads == Reads::Labels
+            && declared.is_tuner()
+            && inputs.first().is_some_and(learns_none)
+        {
+            continue;
+        }
         let port = &resolved(port, &inputs, built);
         let steps = connect(port, &inputs, built, blueprint).map_err(|e| declared.invalid(e))?;
         inputs.push(Input {
@@ -29,28 +38,39 @@ pub fn wire(
             steps,
         });
     }
-    let mut step = Step::new(
-        declared.clone(),
-        inputs,
-        Tuning::default(),
-        blueprint,
-        altered,
-    );
-    check(&step).map_err(|invalid| declared.invalid(invalid))?;
-    if declared.is_tuner() {
-        step = Step::new(
-            declared.clone(),
-            step.inputs.clone(),
-            Tuning::of(&step)?,
-            blueprint,
-            altered,
-        );
+    let tuning = match declared.node.output() {
+        Edge::Backtest => {
+            Tuning::of_backtest(declared, &inputs).map_err(|e| declared.invalid(e))?
+        }
+        _ => Tuning::default(),
+    };
+    let mut step = Step::new(declared.clone(), inputs, tuning, blueprint, altered);
+    if let (true, Work::Nested(nested)) = (declared.is_tuner(), declared.node.work()) {
+        let tuning = Tuning::of(&step, nested)?;
+        let suited = suit(declared, nested, tuning.subject(&step), blueprint)?;
+        step = Step::new(suited, step.inputs.clone(), tuning, blueprint, altered);
     }
+    check(&step).map_err(|invalid| declared.invalid(invalid))?;
     let summary = match step.work() {
         Work::Nested(nested) => nested.summary(),
         _ => None,
     };
     Ok(summary.map_or(step.clone(), |summary| attach(&step, summary)))
+}
+
+/// A tuner with the defaults that suit what it tunes, and checked against that.
+fn suit(
+    tuner: &Declared,
+    nested: &dyn Nested,
+    subject: Subject,
+    blueprint: &Blueprint,
+) -> Result<Arc<Declared>, SpecError> {
+    let defaults = nested.defaults_for(subject).map_err(|e| tuner.invalid(e))?;
+    let unwritten = defaults
+        .into_iter()
+        .filter(|(key, _)| tuner.yaml.get(key).is_none());
+    let paths = unwritten.map(|(key, value)| (format!("{}.{key}", tuner.name), value));
+    blueprint.declared_with(&tuner.name, &Vec::from_iter(paths))
 }
 
 /// The evaluator that scores a step's predictions, if they were learned from labels.
@@ -280,7 +300,8 @@ fn check_models(step: &Arc<Step>) -> Result<(), Invalid> {
         let message = format!("more than the limit of {limit} models learn from each other");
         return Err(Invalid::new("input", message));
     }
-    if step.is_pooled() || step.is_evaluator() || !step.chains_symbols {
+    let is_judge = step.is_evaluator() && step.tuning.chooser.is_none();
+    if step.is_pooled() || is_judge || !step.chains_symbols {
         return Ok(());
     }
     let followed = Step::ancestry([step], |step| step.chains_symbols);

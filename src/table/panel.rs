@@ -31,6 +31,26 @@ impl Panel {
         }
     }
 
+    /// Its columns for the symbol and the rows of `rows`, missing where it has none. Absent only if
+    /// it has no frames.
+    pub fn frame_on(&self, rows: &Frame) -> Option<Frame> {
+        let frame = match self.get(&rows.symbol) {
+            Some(own) if own.index.time == rows.index.time => own.clone(),
+            Some(own) => own.on_rows(&rows.index),
+            None => (self.frames.first()?).gather(&rows.index, &vec![None; rows.len()]),
+        };
+        let symbol = rows.symbol.clone();
+        Some(Frame { symbol, ..frame })
+    }
+
+    /// The same for all the symbols of `rows`.
+    pub fn on_rows_of(&self, rows: &Panel) -> Panel {
+        rows.frames
+            .iter()
+            .filter_map(|own| self.frame_on(own))
+            .collect()
+    }
+
     /// The names of the columns that users see.
     pub fn names(&self) -> Vec<&str> {
         self.frames.first().map(Frame::names).unwrap_or_default()

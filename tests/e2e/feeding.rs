@@ -201,6 +201,46 @@ fn a_rule_votes_among_the_classes_of_a_model() {
 }
 
 #[test]
+fn a_rule_compares_the_symbols_separate_models() {
+    let project = project(FEEDING);
+    let set = [
+        "--set",
+        "follow={kind: rule, input: first, score: cs_demean(first.score)}",
+    ];
+    let (first, follow) = (project.show("first", &[]), project.show("follow", &set));
+    let of = |shown: &Shown, symbol: &str| {
+        let rows = shown
+            .numbers("score")
+            .into_iter()
+            .zip(shown.texts("symbol"));
+        Vec::from_iter(rows.filter(|row| row.1 == symbol).map(|row| row.0))
+    };
+    let pairs = of(&first, "A").into_iter().zip(of(&first, "B"));
+    assert_eq!(follow.rows.len(), 400);
+    for (demeaned, (a, b)) in of(&follow, "A").into_iter().zip(pairs) {
+        assert!((demeaned - (a - b) / 2.0).abs() < 1e-12);
+    }
+    assert_eq!(total(&project.run(&set), "fits"), 0);
+    let learner = "second={kind: classifier, input: follow, labels: target}";
+    let error = project.fails(2, &["check", "p.yaml", set[0], set[1], "--set", learner]);
+    assert!(error.contains("scope: pooled"), "{error}");
+}
+
+#[test]
+fn a_rule_that_is_scored_against_labels_still_fits_nothing() {
+    let run = project(FEEDING).run(&["--set", "follow.labels=target"]);
+    assert_eq!(total(&run, "fits"), 8);
+    assert!(metric(&run, "follow", "ic").is_finite());
+}
+
+#[test]
+fn check_knows_the_columns_of_a_model() {
+    let misspelt = "smooth.columns.mean=first.p_upp";
+    let error = project(FEEDING).fails(2, &["check", "p.yaml", "--set", misspelt]);
+    assert!(error.contains("did you mean `first.p_up`?"), "{error}");
+}
+
+#[test]
 fn too_long_a_chain_of_models_is_refused() {
     let link = |n: usize| {
         format!(

@@ -123,7 +123,7 @@ fn a_trial_cannot_choose_its_own_exam() {
         ("target.horizon: [1, 5]", "cannot be tuned"),
         ("prices.symbols: [A, B]", "cannot be tuned"),
         ("split.train: [100, 200]", "cannot be tuned"),
-        ("trade.cost_bps: [0, 5]", "comes after the tuner"),
+        ("trade.cost_bps: [0, 5]", "is a cost"),
         ("other.c: [1, 2]", "would change nothing"),
         ("model.max_depht: [1, 2]", "did you mean `max_depth`?"),
         ("model.subsample: {min: 0.5, max: 2}", "`subsample` must be"),

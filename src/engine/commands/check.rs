@@ -10,9 +10,8 @@ use super::Engine;
 use crate::engine::Result;
 use crate::engine::evaluate::{Demand, EvalContext, PortInput, catalog, wire};
 use crate::engine::runtime::Runtime;
-use crate::engine::splits::{Joined, join, qualified};
 use crate::nodes::features::formulas::ColumnMistake;
-use crate::nodes::{Context, Edge, Invalid, Reads, Work};
+use crate::nodes::{Context, Invalid, Reads, Work};
 use crate::spec::{Pipeline, SpecError, Step, StepKey};
 use crate::store::results::Access;
 use crate::table::{Buffer, Forecast, Frame, Panel, Role, Target};
@@ -67,12 +66,19 @@ async fn first_rows(runtime: &Runtime, source: &Arc<Step>) -> Option<Panel> {
 
 fn apply(step: &Arc<Step>, samples: &Samples) -> anyhow::Result<Panel> {
     anyhow::ensure!(!step.needs_audit(), "it runs code of the user's");
-    if step.is_model() && !matches!(step.work(), Work::Transform(_)) {
-        return stand_in(step, samples).context("its labels are unknown");
+    let sample = |step: &Arc<Step>| samples.get(&step.key).context("an input is unknown");
+    match (step.is_learner(), step.labels()) {
+        (true, _) if step.declared.is_tuner() => return sample(&step.inputs[0].steps[0]).cloned(),
+        (true, Some(labels)) => return sample(labels)?.map(|labels| Ok(predictions_of(labels))),
+        _ => {}
     }
     let mut ports = PortInput::all_of(step);
-    ports.retain(|port| port.reads != Reads::Labels);
-    let joined = |port| Ok(Arc::new(Output::Panel(joined(port, samples)?)));
+    ports.retain(|port| port.reads != Reads::Labels || step.traits.only_scored);
+    let joined = |port: &PortInput| {
+        let panels = port.steps.iter().map(sample);
+        let panel = port.joined(&panels.collect::<anyhow::Result<Vec<_>>>()?, |_| false)?;
+        anyhow::Ok(Arc::new(Output::Panel(panel)))
+    };
     let panels = ports
         .iter()
         .map(joined)
@@ -100,55 +106,26 @@ fn apply(step: &Arc<Step>, samples: &Samples) -> anyhow::Result<Panel> {
     }
 }
 
-fn joined(port: &PortInput, samples: &Samples) -> anyhow::Result<Panel> {
-    let read = |step: &Arc<Step>| {
-        let sample = samples.get(&step.key).context("an input is unknown")?;
-        anyhow::Ok(match port.qualifies(step) {
-            true => qualified(sample, step.name()),
-            false => sample.clone(),
-        })
-    };
-    let mut panels = port
-        .steps
-        .iter()
-        .map(read)
-        .collect::<anyhow::Result<Vec<_>>>()?;
-    let how = |other| Joined::new(port.first(), other, false);
-    let hows = Vec::from_iter(port.steps[1..].iter().map(how));
-    match hows.is_empty() {
-        true => Ok(panels.remove(0)),
-        false => join(&panels[0], &Vec::from_iter(hows.iter().zip(&panels[1..]))),
-    }
-}
-
-/// The columns that a model of plain labels will have, filled with zeros.
-fn stand_in(model: &Arc<Step>, samples: &Samples) -> Option<Panel> {
-    let is_plain = |labels: &&Arc<Step>| !labels.upstream().any(|s| s.output == Edge::Predictions);
-    let labels = model.targets().and(model.labels()).filter(is_plain)?;
-    let predict = |labels: &Frame| {
-        let zeros = Buffer::from(vec![0.0; labels.len()]);
-        let forecast = |Target { suffix, role, .. }| Forecast {
-            probabilities: match &role {
-                Role::Class(classes) => vec![zeros.clone(); classes.len()],
-                _ => Vec::new(),
-            },
-            prediction: zeros.clone(),
-            score: zeros.clone(),
-            baseline: None,
+/// The columns that a model of these labels has.
+fn predictions_of(labels: &Frame) -> Frame {
+    let zeros = Buffer::from(vec![0.0; labels.len()]);
+    let columns = |Target { suffix, role, .. }| {
+        let classes = if let Role::Class(classes) = &role {
+            classes.len()
+        } else {
+            0
+        };
+        let forecast = Forecast {
             suffix,
             role,
+            prediction: zeros.clone(),
+            probabilities: vec![zeros.clone(); classes],
+            score: zeros.clone(),
+            baseline: None,
         };
-        let forecasts = Target::all(labels).into_iter().map(forecast);
-        labels.with_columns(forecasts.flat_map(Forecast::into_columns).collect())
+        forecast.into_columns()
     };
-    Some(
-        samples
-            .get(&labels.key)?
-            .frames
-            .iter()
-            .map(predict)
-            .collect(),
-    )
+    labels.with_columns(Target::all(labels).into_iter().flat_map(columns).collect())
 }
 
 fn locate(step: &Step, mistake: ColumnMistake) -> SpecError {

@@ -5,11 +5,11 @@ use std::sync::Arc;
 use futures::future::join_all;
 
 use super::{Demand, EvalContext, catalog};
-use crate::engine::splits::{Joined, join, on_all_rows, qualified};
+use crate::engine::splits::{Joined, join, qualified};
 use crate::nodes::{Edge, Reads};
-use crate::spec::{Step, StepKey};
+use crate::spec::{Input, Step, StepKey};
 use crate::store::Hash;
-use crate::table::Frame;
+use crate::table::{Frame, Panel};
 use crate::tasks::{Group, Halt, Handle, Output, Pending, Task, TaskResult, all};
 
 #[derive(Clone)]
@@ -52,21 +52,26 @@ impl PortInput {
 
     /// The port inputs of a step, `input` first.
     pub fn all_of(step: &Arc<Step>) -> Vec<PortInput> {
-        let ports = step.inputs.iter().flat_map(|input| {
-            let together = if input.reads == Reads::Features {
-                input.steps.len()
-            } else {
-                1
-            };
-            input.steps.chunks(together).map(|steps| PortInput {
-                name: input.port,
-                reads: input.reads,
-                same_source: steps[0].source().key == step.source().key,
-                steps: steps.to_vec(),
-                host: None,
-            })
-        });
+        let ports = step
+            .inputs
+            .iter()
+            .flat_map(|input| Self::of_input(step, input));
         ports.collect()
+    }
+
+    /// One for a list of features, and else one for each step.
+    pub fn of_input(reader: &Arc<Step>, input: &Input) -> impl Iterator<Item = PortInput> {
+        let together = match input.reads {
+            Reads::Features => input.steps.len().max(1),
+            _ => 1,
+        };
+        input.steps.chunks(together).map(|steps| PortInput {
+            name: input.port,
+            reads: input.reads,
+            same_source: steps[0].source().key == reader.source().key,
+            steps: steps.to_vec(),
+            host: None,
+        })
     }
 
     pub fn first(&self) -> &Arc<Step> {
@@ -88,8 +93,28 @@ impl PortInput {
     }
 
     /// Whether the step's columns get its name before theirs.
-    pub fn qualifies(&self, step: &Step) -> bool {
+    fn qualifies(&self, step: &Step) -> bool {
         self.reads == Reads::Features && step.output == Edge::Predictions
+    }
+
+    /// What it hands a node, from a panel for each of its steps, with no tasks.
+    pub fn joined(
+        &self,
+        panels: &[&Panel],
+        serves_all: impl Fn(&Arc<Step>) -> bool,
+    ) -> anyhow::Result<Panel> {
+        let named = |(step, &panel): (&Arc<Step>, &&Panel)| match self.qualifies(step) {
+            true => qualified(panel, step.name()),
+            false => panel.clone(),
+        };
+        let mut others = Vec::from_iter(self.steps.iter().zip(panels).map(named));
+        let first = others.remove(0);
+        let how = |step| Joined::new(self.first(), step, serves_all(step));
+        let hows = Vec::from_iter(self.steps[1..].iter().map(how));
+        match hows.is_empty() {
+            true => Ok(first),
+            false => join(&first, &Vec::from_iter(hows.iter().zip(&others))),
+        }
     }
 
     pub fn key(&self) -> StepKey {
@@ -167,7 +192,7 @@ impl EvalContext<'_> {
         let inputs = vec![rows, self.output(step.spine(), demand).await?];
         let operation = Hash::of(&("as features", &name));
         let task = Task::new(self.origin(step), operation, inputs, move |rows, _| {
-            let spread = on_all_rows(rows[0].panel(), rows[1].panel());
+            let spread = rows[0].panel().on_rows_of(rows[1].panel());
             Ok(Output::Panel(match &name {
                 Some(name) => qualified(&spread, name),
                 None => spread,

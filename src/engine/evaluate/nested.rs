@@ -13,7 +13,7 @@ use super::{Demand, EvalContext, PortInput};
 use crate::engine::splits::Cut;
 use crate::nodes::inner::{Borrowed, Decision, InnerEvaluator, InnerSplit, Job, Nested, Request};
 use crate::nodes::{Edge, Reads, Targets, Work};
-use crate::spec::Step;
+use crate::spec::{SpecError, Step};
 use crate::store::Hash;
 use crate::table::Failure;
 use crate::tasks::{
@@ -75,6 +75,11 @@ impl EvalContext<'_> {
             let detailed = self
                 .runtime
                 .wants_details(step, &origin.group, self.is_last());
+            if let ([winner], true) = (&decision.requests[..], step.tuning.chooses_settings()) {
+                let place = (step.key, self.group.clone(), self.fold().train_until);
+                let settings = self.backtest_of(step, winner)?;
+                self.runtime.chosen.borrow_mut().insert(place, settings);
+            }
             let mut collector = self.runtime.collector.borrow_mut();
             if !origin.inner && collector.is_new(step, Hash::of(&(&origin.group, origin.fold))) {
                 let found = collector.of_mut(step);
@@ -98,12 +103,29 @@ impl EvalContext<'_> {
         if request.overrides.is_empty() {
             return Ok(member.clone());
         }
-        let invalid = |error: crate::spec::SpecError| {
-            Halt::from(Failure::new(self.origin(step).name(), error.message()))
+        let trial = step.blueprint.step_with(member.name(), &request.overrides);
+        trial.map_err(|error| self.invalid(step, &error))
+    }
+
+    /// The parameters of the backtest that a tuner borrows, under a request's overrides. The names of
+    /// nodes stay out of them, since they enter keys.
+    fn backtest_of(&self, tuner: &Step, request: &Request) -> TaskResult<Value> {
+        let Some(stated) = &tuner.tuning.backtest else {
+            return Ok(Value::Null);
         };
-        step.blueprint
-            .step_with(member.name(), &request.overrides)
-            .map_err(invalid)
+        let backtest = tuner
+            .blueprint
+            .declared_with(&stated.name, &request.overrides);
+        let backtest = backtest.map_err(|error| self.invalid(tuner, &error))?;
+        let mut parameters = backtest.parameters.clone();
+        for port in backtest.ports.iter().filter(|port| !port.nodes.is_empty()) {
+            parameters[port.name] = port.name.into();
+        }
+        Ok(parameters)
+    }
+
+    fn invalid(&self, step: &Step, error: &SpecError) -> Halt {
+        Failure::new(self.origin(step).name(), error.message()).into()
     }
 
     fn features_of<'s>(&'s self, step: &'s Arc<Step>) -> Pending<'s, Vec<String>> {
@@ -207,10 +229,11 @@ impl InnerEvaluator for FoldEvaluator<'_> {
     }
 
     fn accepts(&self, path: &str, value: Value) -> bool {
-        self.step
-            .blueprint
-            .step_with(self.template().name(), &[(path.to_owned(), value)])
-            .is_ok()
+        let request = Request {
+            overrides: vec![(path.to_owned(), value)],
+            ..Request::default()
+        };
+        self.at.member(self.step, &request).is_ok() && self.settings(&request).is_ok()
     }
 
     fn position(&self, node: &str) -> Option<usize> {
@@ -234,58 +257,57 @@ impl InnerEvaluator for FoldEvaluator<'_> {
                 after,
                 ..self.at.fold().training_labels()
             };
-            match self.label_step() {
+            match self.step.labels() {
+                None => {
+                    let rows = self.at.output(self.step.spine(), &Demand::Whole).await?;
+                    self.at
+                        .cut(self.step, rows, Cut::period(after, cut.until, 0))
+                        .await
+                }
                 // They must follow the very calls that the inner folds made.
-                labels if labels.folded => {
+                Some(labels) if labels.folded => {
                     let rows = self.out_of_fold(labels, split).await?;
                     self.at.cut(labels, rows, cut).await
                 }
-                labels => self.at.labels_cut(labels, cut).await,
+                Some(labels) => self.at.labels_cut(labels, cut).await,
             }
         }
         .boxed_local()
     }
 
+    fn settings(&self, request: &Request) -> TaskResult<Value> {
+        self.at.backtest_of(self.step, request)
+    }
+
     fn borrow(&self, split: InnerSplit) -> Pending<'_, Borrowed> {
         async move {
-            let tuning = &self.step.tuning;
-            let mut parameters = tuning
-                .backtest
-                .as_ref()
-                .map(|backtest| backtest.parameters.clone())
-                .unwrap_or_default();
-            let mut inputs = Vec::new();
-            for (port, step) in &tuning.borrowed {
-                let rows = match step {
-                    None => None,
-                    Some(step) if port.reads == Reads::Predictions => {
-                        Some(self.out_of_fold(step, split).await?)
-                    }
-                    Some(bars) => {
-                        let (at, _) = self.at.counterpart(self.step, bars).await?;
-                        let fold = self.at.fold();
-                        let window = Cut::period(fold.train_after, fold.train_until, 0);
-                        Some(
-                            at.cut(bars, at.output(bars, &Demand::Whole).await?, window)
-                                .await?,
-                        )
-                    }
+            let (mut inputs, mut from_other_sources) = (Vec::new(), Vec::new());
+            for input in &self.step.tuning.borrowed {
+                let Some(port) = PortInput::of_input(self.step, input).next() else {
+                    inputs.push((input.port, None));
+                    continue;
                 };
-                inputs.push((port.name, rows));
-                // The names of nodes stay out of keys.
-                if !port.nodes.is_empty() {
-                    parameters[port.name] = port.name.into();
-                }
+                let (at, _) = self.at.counterpart(self.step, port.first()).await?;
+                let fold = self.at.fold();
+                let rows = if port.reads == Reads::Predictions {
+                    self.out_of_fold(port.first(), split).await?
+                } else {
+                    // A formula warms up on the rows before the window, and a rate may date from them.
+                    let history = if port.reads == Reads::Bars {
+                        0
+                    } else {
+                        usize::MAX
+                    };
+                    let window = Cut::period(fold.train_after, fold.train_until, history);
+                    let rows = at.port_input(&port, &Demand::Whole).await?;
+                    at.cut(port.first(), rows, window).await?
+                };
+                inputs.push((port.name, Some(rows)));
+                from_other_sources.extend((!port.same_source).then_some(port.name));
             }
-            let is_other = |step: &Arc<Step>| step.source().key != self.step.source().key;
-            let others = tuning
-                .borrowed
-                .iter()
-                .filter(|(_, step)| step.as_ref().is_some_and(is_other));
             Ok(Borrowed {
-                parameters,
                 inputs,
-                from_other_sources: others.map(|(port, _)| port.name).collect(),
+                from_other_sources,
             })
         }
         .boxed_local()

@@ -13,7 +13,7 @@ use super::is_start;
 use super::sample::{SPLIT, differs, is_volume_oscillator, split, stretch};
 use crate::cancel::Cancel;
 use crate::engine::evaluate::{PortInput, wire};
-use crate::engine::splits::{Joined, join, qualified, unify};
+use crate::engine::splits::unify;
 use crate::nodes::{Edge, Inputs, Reads, Work};
 use crate::spec::{Step, StepKey};
 use crate::table::{Frame, Panel, clock};
@@ -146,24 +146,13 @@ impl Probe {
     }
 
     fn port(&mut self, port: &PortInput) -> Result<Versions> {
-        let output = |step: &Arc<Step>| {
-            let versions = self.output(step).context("an input failed")?;
-            Ok(match port.qualifies(step) {
-                true => Rc::new(versions.each_ref().map(|own| qualified(own, step.name()))),
-                false => versions,
-            })
-        };
+        let output = |step| self.output(step).context("an input failed");
         let outputs = port.steps.iter().map(output).collect::<Result<Vec<_>>>()?;
-        let how = |step: &Arc<Step>| {
-            Joined::new(port.first(), step, self.single.contains(&step.spine().key))
-        };
-        let hows = Vec::from_iter(port.steps[1..].iter().map(how));
         let [plain, up, down, prices] = [0, 1, 2, 3].map(|version| {
-            let others = outputs[1..].iter().map(|versions| &versions[version]);
-            match (&outputs[0][version], port.reads) {
-                (_, Reads::Labels) => outputs[0][0].map(|labels| Ok(for_training(labels))),
-                (only, _) if hows.is_empty() => Ok(only.clone()),
-                (first, _) => join(first, &Vec::from_iter(hows.iter().zip(others))),
+            let panels = Vec::from_iter(outputs.iter().map(|versions| &versions[version]));
+            match port.reads {
+                Reads::Labels => outputs[0][0].map(|labels| Ok(for_training(labels))),
+                _ => port.joined(&panels, |step| self.single.contains(&step.spine().key)),
             }
         });
         Ok([plain?, up?, down?, prices?])

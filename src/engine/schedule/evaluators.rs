@@ -4,6 +4,7 @@
 use std::sync::Arc;
 
 use futures::future::join_all;
+use serde_json::{Value, json};
 
 use super::{Outputs, Tested, folds_of};
 use crate::engine::evaluate::{Demand, EvalContext, PortInput, groups, port_names, sparse, wire};
@@ -55,6 +56,25 @@ async fn from_first_test(
     .await
 }
 
+/// The settings that a tuner chose for `step` in each fold, once its folds are tested.
+async fn chosen_for(at: &EvalContext<'_>, step: &Step) -> TaskResult<Vec<(Time, Value)>> {
+    let Some(tuner) = &step.tuning.chooser else {
+        return Ok(Vec::new());
+    };
+    let folds = folds_of(at, tuner).await?;
+    let chosen = at.runtime.chosen.borrow();
+    let of_fold = |after| {
+        Some((
+            after,
+            chosen.get(&(tuner.key, at.group.clone(), after))?.clone(),
+        ))
+    };
+    Ok(folds
+        .iter()
+        .filter_map(|fold| of_fold(fold.train_until))
+        .collect())
+}
+
 pub async fn evaluate(
     at: &EvalContext<'_>,
     step: &Arc<Step>,
@@ -75,13 +95,17 @@ pub async fn evaluate(
         wire(&ports, step.traits.streams),
         step.is_pooled(),
     );
-    let tables = at.runtime.tables(step, step.traits.tables_on_request);
+    let (tables, changes) = (
+        at.runtime.tables(step, step.traits.tables_on_request),
+        chosen_for(at, step).await?,
+    );
     let operation = (
         "evaluator",
         step.declared.key,
         pooled,
         port_names(&ports),
         tables.clone(),
+        json!(changes).to_string(),
     );
     let task = Task::new(
         at.origin(step),
@@ -92,7 +116,8 @@ pub async fn evaluate(
                 unreachable!("the step is an evaluator")
             };
             (context.pooled, context.tables) = (pooled, tables.clone());
-            Ok(Output::Panel(evaluator.evaluate(&wire(inputs), context)?))
+            let inputs = wire(inputs).with_changes(changes.clone());
+            Ok(Output::Panel(evaluator.evaluate(&inputs, context)?))
         },
     );
     at.run(

@@ -76,7 +76,11 @@ impl Fold {
     pub fn inner(&self, spine: &Panel, split: InnerSplit, embargo: Length) -> Vec<Fold> {
         let line = Timeline::of(spine, self.train_after, self.train_until);
         let (bars, validation) = (line.0.len(), part(split.share, line.0.len()));
-        let start = |fold: usize| bars - validation + fold * validation / split.folds;
+        let start = |fold: usize| {
+            (bars - validation + fold * validation / split.folds)
+                .max(1)
+                .min(bars)
+        };
         let ranges = (0..split.folds).map(|fold| [0, start(fold), start(fold + 1)]);
         let within = |fold| Fold {
             number: self.number,

@@ -52,20 +52,6 @@ pub fn overlay(under: &Panel, over: &Panel) -> Panel {
     both
 }
 
-/// `panel` on all the rows and symbols of `spine`, missing where it has none.
-pub fn on_all_rows(panel: &Panel, spine: &Panel) -> Panel {
-    let spread = |rows: &Frame| {
-        let frame = match panel.get(&rows.symbol) {
-            Some(own) if own.index.time == rows.index.time => own.clone(),
-            Some(own) => own.on_rows(&rows.index),
-            None => (panel.frames.first()?).gather(&rows.index, &vec![None; rows.len()]),
-        };
-        let symbol = rows.symbol.clone();
-        Some(Frame { symbol, ..frame })
-    };
-    spine.frames.iter().filter_map(spread).collect()
-}
-
 /// `panel` on the rows of `tested`, with their column [`FOLD`].
 pub fn on_test_rows(panel: &Panel, tested: &Panel) -> Panel {
     let cut = |rows: &Frame| {

@@ -10,6 +10,6 @@ mod probes;
 
 pub use cut::{Cut, align_labels};
 pub use folds::{Fold, weight};
-pub use gather::{concatenate, on_all_rows, on_test_rows, overlay, qualified, unify};
+pub use gather::{concatenate, on_test_rows, overlay, qualified, unify};
 pub use join::{Joined, join};
 pub use probes::{LaterRows, outside_training_range, shuffle_column};

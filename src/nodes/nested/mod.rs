@@ -37,14 +37,8 @@ pub const KINDS: &[Kind] = &[
 
 /// The forecasts that `predictions` holds for the rows of `on`, missing where it has none.
 fn forecasts_on(predictions: &Panel, on: &Frame) -> Vec<Forecast> {
-    let own = predictions.get(&on.symbol);
-    let Some(model) = own.or(predictions.frames.first()) else {
-        return Vec::new();
-    };
-    Forecast::all(&match own {
-        Some(own) => own.on_rows(&on.index),
-        None => model.gather(&on.index, &vec![None; on.len()]),
-    })
+    let own = predictions.frame_on(on);
+    own.map_or_else(Vec::new, |own| Forecast::all(&own))
 }
 
 fn frame_of(forecasts: impl IntoIterator<Item = Forecast>, on: &Frame) -> Frame {

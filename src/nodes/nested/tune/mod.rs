@@ -9,8 +9,10 @@ mod trials;
 use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
 
 use crate::learn::search::Evolution;
+use crate::nodes::inner::Subject;
 use crate::nodes::params::Many;
 use crate::nodes::{Edge, Invalid, Node, Port, Reads, Targets, Traits, Work};
 use objectives::Objective;
@@ -23,24 +25,27 @@ const MOST_TRIALS: usize = 100_000;
 /// The tables `trials` and `front` list the search.
 #[derive(Serialize, Deserialize, JsonSchema)]
 pub struct Tune {
-    /// The model or ensemble to tune.
+    /// The model, ensemble, rule or portfolio to tune.
     input: String,
-    /// For each `node.parameter` of the model or of its features, a list of values or
-    /// `{min, max, log}`. Data, labels and the split cannot be tuned.
+    /// For each `params.name`, or `node.parameter` of the input, of what it reads or of `backtest`, a
+    /// list of values or `{min, max, log}`. Data, labels, costs and the split cannot be tuned.
     #[schemars(extend("minProperties" = 1, "maxProperties" = 100))]
     space: IndexMap<String, Values>,
-    /// The last share of the training window, on which trials are scored.
+    /// The last share of the training window, on which trials are scored. If nothing is fitted, as
+    /// for a rule, it is all of the window unless given.
     #[serde(default = "default_validation")]
-    #[schemars(extend("exclusiveMinimum" = 0, "exclusiveMaximum" = 1))]
+    #[schemars(range(max = 1), extend("exclusiveMinimum" = 0))]
     validation: f64,
     /// How often a trial is refitted within that share.
     #[serde(default = "one")]
     #[schemars(range(min = 1, max = 100))]
     inner_folds: usize,
     /// The metrics to optimise, of predictions or of a backtest. By default `accuracy`, or for a
-    /// regressor `rmse`; with several horizons, that of each, as in `accuracy_5`.
+    /// regressor `rmse`; with several horizons, that of each, as in `accuracy_5`. For a rule, a
+    /// portfolio or the settings of `backtest`, it is `sharpe`.
     objectives: Option<Many<String>>,
-    /// The backtest whose settings a trading metric is measured with.
+    /// The backtest whose settings a trading metric is measured with. If `space` names any of them,
+    /// it trades each fold with those that won there.
     backtest: Option<String>,
     #[serde(default)]
     method: Method,
@@ -125,6 +130,49 @@ impl Tune {
             }
         }
     }
+
+    fn suit(&self, subject: Subject) -> Result<Vec<(&'static str, Value)>, Invalid> {
+        let (input, mut defaults) = (&self.input, Vec::new());
+        if !subject.is_fitted {
+            defaults.push(("validation", json!(1)));
+        } else if self.validation == 1.0 {
+            let message =
+                format!("`validation` must be below 1, to leave `{input}` rows to learn from");
+            return Err(Invalid::new("validation", message));
+        }
+        if subject.has_labels && !subject.has_settings {
+            return Ok(defaults);
+        }
+        if self.backtest.is_none() {
+            let message =
+                format!("`{input}` learns no labels, so its trials must be judged by a backtest");
+            return Err(Invalid::new("input", message).help("name one, as in `backtest: trade`"));
+        }
+        let default = ["sharpe".to_owned()];
+        let names = self.objectives.as_deref().unwrap_or(&default);
+        let trades = |name: &String| Objective::named(name).is_ok_and(|own| own.trades);
+        let message = match names.iter().find(|name| !trades(name)) {
+            Some(name) if !subject.has_labels => {
+                format!("`{input}` learns no labels, so it has no `{name}`")
+            }
+            _ if !names.iter().any(trades) => {
+                "no objective depends on the settings of the backtest".to_owned()
+            }
+            _ => {
+                defaults.push(("objectives", json!(default)));
+                return self.check_pick(names).map(|()| defaults);
+            }
+        };
+        Err(Invalid::new("objectives", message).help("try sharpe, calmar or total_return"))
+    }
+
+    fn check_pick(&self, names: &[String]) -> Result<(), Invalid> {
+        if let Some(pick) = self.pick.as_ref().filter(|pick| !names.contains(pick)) {
+            let invalid = Invalid::new("pick", format!("`{pick}` is not among the objectives"));
+            return Err(invalid.help(format!("they are {}", names.join(", "))));
+        }
+        Ok(())
+    }
 }
 
 impl Node for Tune {
@@ -164,11 +212,7 @@ impl Node for Tune {
                 .check(targets)
                 .map_err(|invalid| invalid.inside(position))?;
         }
-        if let Some(pick) = self.pick.as_ref().filter(|pick| !names.contains(pick)) {
-            let invalid = Invalid::new("pick", format!("`{pick}` is not among the objectives"));
-            return Err(invalid.help(format!("they are {}", names.join(", "))));
-        }
-        Ok(())
+        self.check_pick(&names)
     }
 
     fn check(&self) -> Result<(), Invalid> {

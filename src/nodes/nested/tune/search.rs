@@ -10,13 +10,18 @@ use super::trial_scorer::TrialScorer;
 use super::trials::{Trial, Trials};
 use super::{Method, Tune};
 use crate::learn::search::{Evolution, Grid, Nsga2, Random, Search};
-use crate::nodes::inner::{Decision, InnerEvaluator, InnerSplit, Nested, Request};
+use crate::nodes::Invalid;
+use crate::nodes::inner::{Decision, InnerEvaluator, InnerSplit, Nested, Request, Subject};
 use crate::table::{Findings, Metrics};
 use crate::tasks::{Halt, Pending, TaskResult};
 
 impl Nested for Tune {
     fn decide<'a>(&'a self, inner: &'a dyn InnerEvaluator) -> Pending<'a, Decision> {
         self.search(inner).boxed_local()
+    }
+
+    fn defaults_for(&self, subject: Subject) -> Result<Vec<(&'static str, Value)>, Invalid> {
+        self.suit(subject)
     }
 
     fn probes(&self) -> Vec<(String, Value)> {
@@ -47,7 +52,7 @@ impl Tune {
             trades,
         )
         .await?;
-        let space = Space::new(&self.space, inner);
+        let space = Space::new(&self.space, self.method == Method::Grid, inner);
         let mut search = self
             .searcher(&space, inner.seed())
             .map_err(|error| inner.fail(error))?;

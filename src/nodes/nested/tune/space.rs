@@ -65,7 +65,11 @@ pub struct Space<'a> {
 impl<'a> Space<'a> {
     /// Dimensions are ordered by the graph, so that the order of keys and the names of nodes do not
     /// change which trials are drawn.
-    pub fn new(space: &'a IndexMap<String, Values>, inner: &dyn InnerEvaluator) -> Self {
+    pub fn new(
+        space: &'a IndexMap<String, Values>,
+        is_grid: bool,
+        inner: &dyn InnerEvaluator,
+    ) -> Self {
         let mut entries: Vec<_> = space.iter().collect();
         entries.sort_by_cached_key(|&(path, _)| {
             let (node, parameter) = path.split_once('.').unwrap_or((path, ""));
@@ -79,7 +83,7 @@ impl<'a> Space<'a> {
                     min,
                     max,
                     log,
-                    integer: whole_ends && !inner.accepts(path, json!(min + 0.5)),
+                    integer: whole_ends && (is_grid || !inner.accepts(path, json!(min + 0.5))),
                 }
             }
         };

@@ -5,10 +5,10 @@ use std::sync::Arc;
 use serde_json::json;
 
 use crate::nodes::inner::{Borrowed, InnerEvaluator, InnerSplit, Job, Request};
-use crate::nodes::nested::{forecasts_on, frame_of};
+use crate::nodes::nested::frame_of;
 use crate::nodes::results::Backtest;
 use crate::nodes::{Inputs, models};
-use crate::table::{Buffer, Forecast, Metrics, Role};
+use crate::table::{Buffer, Forecast, Frame, Metrics, Role, Target};
 use crate::tasks::{Handle, Output, TaskResult};
 
 pub struct TrialScorer<'a> {
@@ -39,16 +39,17 @@ impl<'a> TrialScorer<'a> {
     }
 
     pub async fn score(&self, request: Request) -> TaskResult<Metrics> {
+        let parameters = self
+            .backtest
+            .as_ref()
+            .map(|_| self.inner.settings(&request));
+        let parameters = parameters.transpose()?;
         let predictions = self.inner.validate(request, self.split).await?;
         let borrowed = self.backtest.iter().flat_map(|backtest| &backtest.inputs);
         let ports: Vec<_> = borrowed
             .clone()
             .map(|(port, handle)| (*port, handle.is_some()))
             .collect();
-        let parameters = self
-            .backtest
-            .as_ref()
-            .map(|backtest| backtest.parameters.clone());
         let others = self
             .backtest
             .as_ref()
@@ -64,17 +65,18 @@ impl<'a> TrialScorer<'a> {
             is_fit: false,
             run: Arc::new(move |inputs, context| {
                 let (labels, predictions) = (inputs[0].panel(), inputs[1].panel());
-                let answered = labels.map(|rows| {
-                    Ok(frame_of(
-                        forecasts_on(predictions, rows).into_iter().map(or_baseline),
-                        rows,
-                    ))
-                })?;
+                let traded = predictions.on_rows_of(labels);
                 let metrics = &mut context.findings.scores.overall;
-                *metrics = models::metrics(&answered, labels, pooled);
+                if labels.frames.iter().any(|own| !Target::all(own).is_empty()) {
+                    let answer = |own: &Frame| {
+                        Ok(frame_of(
+                            Forecast::all(own).into_iter().map(or_baseline),
+                            own,
+                        ))
+                    };
+                    *metrics = models::metrics(&traded.map(answer)?, labels, pooled);
+                }
                 if let Some(parameters) = &parameters {
-                    let traded =
-                        labels.map(|rows| Ok(frame_of(forecasts_on(predictions, rows), rows)))?;
                     let mut given = inputs[2..].iter();
                     let add = |inputs: Inputs, &(port, is_given): &(&'static str, bool)| {
                         let panel = is_given

@@ -294,7 +294,7 @@ impl Backtest {
             .map_or(replay::FINANCING_RATE, |_| 0.0)
     }
 
-    pub(super) fn shares_account(&self) -> bool {
+    pub fn shares_account(&self) -> bool {
         matches!(self.positions, Positions::Top | Positions::Weights)
     }
 
