@@ -8,7 +8,19 @@ from pathlib import Path
 
 from threadpoolctl import threadpool_limits
 
-from suite import cores, experiments, graph, kernels, market, reading, scale, studies, table, upkeep
+from suite import (
+    cores,
+    experiments,
+    graph,
+    kernels,
+    market,
+    reading,
+    scale,
+    studies,
+    sweeps,
+    table,
+    upkeep,
+)
 from suite.process import FAILURES
 from suite.programs import Programs
 from suite.table import Row, Rows
@@ -16,6 +28,7 @@ from suite.table import Row, Rows
 GROUPS = {
     "experiments": experiments.rows,
     "graph": graph.rows,
+    "sweeps": sweeps.rows,
     "kernels": kernels.rows,
     "reading": reading.rows,
     "cores": cores.rows,

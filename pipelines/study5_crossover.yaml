@@ -19,8 +19,8 @@ nodes:
   buckets:   {kind: scale, input: gaps, method: quantile, buckets: 10, columns: [to_200, to_slow]}
   scaled:    {kind: scale, input: buckets}
 
-  # The bars of a trade that won keep its side; those of one that lost are flat.
-  winners:   {kind: label, input: prices, method: rule, signal: crossover}
+  # A bar is `won` if the rule's side, taken there and held until it changes, earns more than it costs.
+  winners:   {kind: label, input: prices, method: rule, side: crossover, from: next_open, cost_bps: 5}
   look:      {kind: explore, input: gaps, labels: winners}
   net:       {kind: classifier, input: scaled, labels: winners, model: mlp, layers: [128, 32], epochs: 20}
 
