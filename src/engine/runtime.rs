@@ -96,6 +96,8 @@ pub struct Runtime {
     pub folds: RefCell<HashMap<Hash, Folds>>,
     /// The settings that won for a backtest, by the tuner, the group and the end of the training window.
     pub chosen: RefCell<HashMap<(StepKey, Group, Time), Value>>,
+    /// The evaluators whose outputs are concluded from memory.
+    pub unstored: RefCell<HashSet<StepKey>>,
     /// The nodes that a plan could not look into, because something above them must run first.
     pub deferred: RefCell<HashSet<String>>,
     done: Cell<f64>,
@@ -140,6 +142,7 @@ impl Runtime {
             landmarks: RefCell::default(),
             folds: RefCell::default(),
             chosen: RefCell::default(),
+            unstored: RefCell::default(),
             deferred: RefCell::default(),
             done: Cell::new(0.0),
         }

@@ -117,6 +117,12 @@ pub fn pick_columns(patterns: Option<&Many<String>>, names: &[&str]) -> Result<V
     Ok((0..names.len()).filter(|&column| picked[column]).collect())
 }
 
+/// `10%` as 0.1.
+pub fn percent(text: &str) -> Option<f64> {
+    let number: f64 = text.trim().strip_suffix('%')?.trim_end().parse().ok()?;
+    Some(number / 100.0)
+}
+
 /// A value as an override would spell it.
 pub fn spelled(value: &Value) -> String {
     value

@@ -1,14 +1,19 @@
 //! What the cache keeps of a task.
 
-use anyhow::Result;
+use std::cell::RefCell;
+use std::collections::hash_map::{Entry, HashMap};
+use std::mem::swap;
 
+use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use super::handle::Value;
 use super::{Output, Role};
 use crate::store::Hash;
 use crate::store::results::Results;
-use crate::table::{Details, Diagnostics, Findings, Landmarks, Note, Scores, Shape};
+use crate::table::{
+    Buffer, Curve, Details, Diagnostics, Findings, Landmarks, Note, Scores, Shape, Time,
+};
 
 /// What the cache keeps under a task's key: all that a run with nothing to do needs.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -28,6 +33,47 @@ pub struct CacheEntry {
     pub details: Option<Hash>,
     /// Apart from those, since they are bulky and only `show` reads them.
     pub tables: Option<Hash>,
+    pub baselines: Option<Hash>,
+}
+
+/// The parts of a curve that most backtests of a sweep share, and so are stored and loaded once.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub(super) struct Baselines {
+    time: Buffer<Time>,
+    benchmark: Buffer<f64>,
+    equal_weights: Option<Buffer<f64>>,
+}
+
+impl Baselines {
+    fn swap_with(&mut self, curve: &mut Curve) {
+        swap(&mut self.time, &mut curve.time);
+        swap(&mut self.benchmark, &mut curve.benchmark);
+        swap(&mut self.equal_weights, &mut curve.evidence.equal_weights);
+    }
+}
+
+impl CacheEntry {
+    /// Absent if any part is missing from the store.
+    pub(super) fn load_details(
+        &self,
+        store: &Results,
+        with_tables: bool,
+        loaded: &RefCell<HashMap<Hash, Baselines>>,
+    ) -> Option<Details> {
+        let mut details =
+            (self.details).map_or(Some(Details::default()), |hash| store.get(hash))?;
+        if let Some(hash) = self.tables.filter(|_| with_tables) {
+            details.tables = store.get(hash)?;
+        }
+        if let Some((hash, curve)) = self.baselines.zip(details.curve.as_mut()) {
+            let mut baselines = match loaded.borrow_mut().entry(hash) {
+                Entry::Occupied(known) => known.get().clone(),
+                Entry::Vacant(place) => place.insert(store.get(hash)?).clone(),
+            };
+            baselines.swap_with(curve);
+        }
+        Some(details)
+    }
 }
 
 /// Writes the objects before the entry that names them, so that a kill leaves no dangling entry.
@@ -79,7 +125,13 @@ pub(super) fn keep(
     }
     let tables = std::mem::take(&mut details.tables);
     if details != Details::default() {
-        entry.details = Some(put_object(store, &details)?);
+        let mut own = details.clone();
+        if let Some(curve) = &mut own.curve {
+            let mut baselines = Baselines::default();
+            baselines.swap_with(curve);
+            entry.baselines = Some(put_object(store, &baselines)?);
+        }
+        entry.details = Some(put_object(store, &own)?);
     }
     if !tables.is_empty() {
         entry.tables = Some(put_object(store, &tables)?);

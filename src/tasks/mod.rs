@@ -110,6 +110,8 @@ pub struct Task {
     pub seed: u64,
     /// Otherwise only its hash is kept, and the value is recomputed when it is needed.
     pub stored: bool,
+    /// In this run its value is not worth storing, though it is elsewhere. Its key stays the same.
+    pub needed_once: bool,
     pub run: Compute,
 }
 
@@ -129,8 +131,13 @@ impl Task {
             inputs_in_operation: false,
             seed: 0,
             stored: false,
+            needed_once: false,
             run: Arc::new(run),
         }
+    }
+
+    fn stores_value(&self) -> bool {
+        self.stored && !self.needed_once
     }
 
     pub fn stored(self) -> Self {

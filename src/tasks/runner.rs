@@ -13,7 +13,7 @@ use futures::future::join_all;
 use futures::{FutureExt, TryFutureExt};
 use indexmap::IndexMap;
 
-use super::cache_entry::keep;
+use super::cache_entry::{Baselines, keep};
 use super::handle::{Slot, TaskState, Value};
 use super::{
     CacheEntry, Context, Halt, Handle, Origin, Output, Pending, Role, Task, TaskEvent, TaskResult,
@@ -42,6 +42,7 @@ pub struct Tasks {
     pub listener: Option<Listener>,
     live: RefCell<HashMap<Hash, Weak<TaskState>>>,
     counted: RefCell<HashSet<Hash>>,
+    baselines: RefCell<HashMap<Hash, Baselines>>,
     pub activity: RefCell<IndexMap<String, Activity>>,
     /// The cache cannot be written, so nothing more is started.
     pub fatal: RefCell<Option<Halt>>,
@@ -64,6 +65,7 @@ impl Tasks {
             )),
             live: RefCell::default(),
             counted: RefCell::default(),
+            baselines: RefCell::default(),
             activity: RefCell::default(),
             fatal: RefCell::default(),
             lost: Cell::new(false),
@@ -140,7 +142,7 @@ impl Tasks {
         let turn = state.turn.lock().await;
         let mut ran = false;
         if let (None, Some(task)) = (state.entry.get(), &state.task) {
-            let entry = match self.look_up(key, task.stored) {
+            let entry = match self.look_up(key, task.stores_value()) {
                 Some(entry) => Ok(entry),
                 None => {
                     ran = true;
@@ -203,18 +205,10 @@ impl Tasks {
     }
 
     pub async fn details(&self, handle: &Handle, with_tables: bool) -> TaskResult<Details> {
-        let entry = handle.entry();
-        let stored = || {
-            let details = entry
-                .details
-                .map_or(Some(Details::default()), |hash| self.store.get(hash))?;
-            let tables = entry
-                .tables
-                .filter(|_| with_tables)
-                .map_or(Some(Vec::new()), |hash| self.store.get(hash))?;
-            Some(Details { tables, ..details })
-        };
-        match stored() {
+        match handle
+            .entry()
+            .load_details(&self.store, with_tables, &self.baselines)
+        {
             Some(details) => Ok(details),
             None => self.repeat(handle, &Slot::new()).await,
         }
@@ -298,6 +292,7 @@ impl Tasks {
             .filter(|_| stored)
             .into_iter()
             .chain(entry.details)
+            .chain(entry.baselines)
             .chain(entry.tables);
         objects
             .into_iter()
@@ -348,7 +343,7 @@ impl Tasks {
         self.tell(task.role, || TaskEvent::Started(task.origin.name()));
         let cancel = self.cancel.clone();
         let (store, run, origin) = (self.store.clone(), task.run.clone(), task.origin.clone());
-        let (seed, role, stored) = (task.seed, task.role, task.stored);
+        let (seed, role, stored) = (task.seed, task.role, task.stores_value());
         let is_passing = self.expects_new_bars && task.origin.fold.is_none();
         let work = move || {
             let _span = tracing::info_span!("task", of = %origin.name()).entered();

@@ -192,6 +192,8 @@ fn cut_down(name: &str, is_shipped: bool) -> Vec<&'static str> {
         "study3_ensembles" => {
             return vec!["prices.start=2005-01-01", "split.test=1y", "net.layers=[8]"];
         }
+        "meta_label" => &["meta.trees=5", "split.train=500"],
+        "walk_forward_rule" => &["split.train=2y"],
         "study5_crossover" => &["net.epochs=2"],
         "ensemble" => {
             return vec![

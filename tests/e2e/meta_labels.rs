@@ -195,7 +195,8 @@ fn mistakes_are_named() {
     let project = project(META);
     for (setting, code, cause) in [
         ("calls.stop_loss=2 * natr", 1, "is in percent"),
-        ("calls.stop_loss=2", 2, "below 1"),
+        ("calls.stop_loss=natr / 3", 1, "is in percent"),
+        ("calls.stop_loss=2", 2, "up to 1"),
         ("calls.stop_loss=2 *", 2, "at character"),
         ("calls.events=nart > 1", 1, "did you mean `natr`?"),
         ("calls.flat=drop", 2, "does not go with `side`"),

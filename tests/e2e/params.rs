@@ -38,6 +38,33 @@ fn a_param_is_the_same_as_its_value_written_out() {
 }
 
 #[test]
+fn a_sweep_in_batches_is_cached_and_equals_its_single_runs() {
+    let project = project(CROSSOVER);
+    let sweep = [
+        "--set",
+        "sweep={params.fast: [2, 3, 4, 5, 6], params.slow: [10, 20, 30, 40]}",
+    ];
+    let swept = project.run(&[&sweep[..], &["--jobs", "1"]].concat());
+    assert_eq!(swept["trials"], 20);
+    let again = project.run(&sweep);
+    assert_eq!((scores(&again), ran(&again)), (scores(&swept), vec![]));
+    assert_eq!(again["record"], swept["record"]);
+    assert!(
+        !project
+            .ok(&[&["plan", "p.yaml", "--json"], &sweep[..]].concat())
+            .contains("_run")
+    );
+    for cache in ["cache", "cold"] {
+        let single = project.run(&["--set", "params.fast=6", "--cache", cache]);
+        assert_eq!(scores(&single)[0], scores(&swept)[17]);
+    }
+    assert_eq!(
+        project.show("trade", &[]),
+        project.show("trade", &["--cache", "cold"])
+    );
+}
+
+#[test]
 fn a_param_keeps_its_type_and_its_precedence() {
     let project = project(
         "params: {gap: high - low, power: -2, names: [A], folder: data/., column: close, bars: 2, band: null}

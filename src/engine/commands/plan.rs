@@ -6,7 +6,7 @@ use serde::Serialize;
 use super::Engine;
 use super::explain::Snapshot;
 use super::run::targets;
-use crate::engine::schedule::Schedule;
+use crate::engine::schedule::{Schedule, plan_batches};
 use crate::engine::{MemoryEstimate, Result};
 use crate::spec::Pipeline;
 use crate::store::results::Access;
@@ -47,9 +47,9 @@ impl Engine {
         // A plan starts no program, so it needs no leave to.
         runtime.options.allow_commands = true;
         let mut reasons = call.wait(async {
-            Schedule::whole(&runtime)
-                .run(&targets(&configurations))
-                .await;
+            let targets = targets(&configurations);
+            plan_batches(&runtime, &targets).await;
+            Schedule::whole(&runtime).run(&targets).await;
             let snapshot = Snapshot::of(&runtime, &configurations).await;
             Ok(snapshot.reasons(&runtime, pipeline).await)
         })?;

@@ -7,14 +7,13 @@ use super::engine::Call;
 use super::explain::Snapshot;
 use super::{Engine, Run, Subject, outcome};
 use crate::engine::evaluate::{EvalContext, catalog, groups};
-use crate::engine::runtime::Runtime;
-use crate::engine::schedule::{Schedule, conclude, explained, folds_of};
+use crate::engine::schedule::{Schedule, evaluate_all, explained, folds_of};
 use crate::engine::{Result, Shard};
 use crate::nodes::{Edge, Reads};
 use crate::spec::{Configuration, Pipeline, Step};
 use crate::store::results::Access;
 use crate::table::Outcome;
-use crate::tasks::{Group, concurrently};
+use crate::tasks::Group;
 
 /// The configurations whose nodes' figures go in a report.
 pub const CONFIGURATIONS_WITH_FIGURES: usize = 12;
@@ -124,16 +123,4 @@ impl Engine {
 
 pub(super) fn targets(configurations: &[&Configuration]) -> Vec<Arc<Step>> {
     configurations.iter().flat_map(|c| c.targets()).collect()
-}
-
-pub(super) async fn evaluate_all(runtime: &Runtime, targets: &[Arc<Step>]) {
-    let outputs = Schedule::whole(runtime).run(targets).await;
-    outputs.fail_where_all_was_skipped(runtime, targets);
-    let evaluators = Step::distinct(targets).filter(|step| step.is_evaluator());
-    let concluding = evaluators.map(|step| conclude(runtime, step, &outputs));
-    for concluded in concurrently(runtime.tasks.threads() + 1, concluding).await {
-        if let Err(halt) = concluded {
-            runtime.collector.borrow_mut().halted(&halt);
-        }
-    }
 }

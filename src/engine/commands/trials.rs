@@ -3,10 +3,10 @@
 use std::sync::Arc;
 
 use super::engine::Call;
-use super::run::evaluate_all;
 use super::{Engine, outcome};
 use crate::engine::Result;
 use crate::engine::runtime::Runtime;
+use crate::engine::schedule::evaluate_all;
 use crate::nodes::Edge;
 use crate::report::ComparedRun;
 use crate::spec::{self, Configuration, Step};

@@ -120,10 +120,12 @@ pub async fn evaluate(
             Ok(Output::Panel(evaluator.evaluate(&inputs, context)?))
         },
     );
+    let needed_once = at.runtime.unstored.borrow().contains(&step.key);
     at.run(
         step,
         Task {
             role: Role::Work,
+            needed_once,
             ..task.stored()
         },
     )

@@ -2,11 +2,13 @@
 //!
 //! Within a fold all configurations are evaluated together, and share whatever they have in common.
 
+mod batches;
 mod evaluators;
 mod folds;
 mod outputs;
 mod readers;
 
+pub use batches::{evaluate_all, plan_batches};
 pub use evaluators::conclude;
 pub use folds::{folds_of, split_of};
 pub use outputs::{Outputs, explained};
@@ -29,6 +31,8 @@ pub struct Schedule<'a> {
     pub shard: Shard,
     /// Keep every target's output. Otherwise only evaluators' are kept, and only in the store.
     pub keep_outputs: bool,
+    /// Its part of the run's progress.
+    pub share: f64,
 }
 
 /// The test rows of each port input with folds, by its key.
@@ -70,6 +74,7 @@ impl<'a> Schedule<'a> {
             runtime,
             shard: Shard::WHOLE,
             keep_outputs: false,
+            share: 1.0,
         }
     }
 
@@ -109,7 +114,7 @@ impl<'a> Schedule<'a> {
             .enumerate()
             .filter_map(|(position, work)| Some((work, self.shard.part_in(position, count)?)));
         let mine: Vec<_> = mine.collect();
-        let share = 1.0 / mine.len() as f64;
+        let share = self.share / mine.len() as f64;
 
         let outputs = RefCell::new(Outputs::default());
         let visit = async |((group, goals), part): ((Group, Vec<&Goal>), Shard)| {

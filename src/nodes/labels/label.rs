@@ -3,8 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::formulas::Distance;
-use crate::nodes::features::formulas::{Compiled, crosses_symbols};
+use crate::nodes::features::formulas::{Compiled, Distance, crosses_symbols};
 use crate::nodes::params::Many;
 use crate::nodes::{Edge, Invalid, Node, Port, Reads, Targets, Traits, Work};
 use crate::table::Length;
@@ -55,7 +54,7 @@ pub struct Label {
     /// up to 100, or a formula such as `2 * natr / 100`.
     pub(super) take_profit: Option<Distance>,
     /// For `barrier`: the fall that makes a row `down`, or with `side` the loss. A positive fraction
-    /// below 1, or a formula.
+    /// up to 1, or a formula.
     pub(super) stop_loss: Option<Distance>,
     #[serde(skip)]
     pub(super) compiled: Compiled,
@@ -244,13 +243,13 @@ impl Node for Label {
 
     fn traits(&self) -> Traits {
         Traits {
-            lookback: if self.method == Method::Rule || self.formulas().next().is_some() {
+            lookback: if self.method == Method::Rule || self.has_formula() {
                 Traits::ALL_HISTORY
             } else {
                 0
             },
             across_symbols: self.comparison().is_some()
-                || self.formulas().any(|(_, text)| crosses_symbols(text)),
+                || self.events.as_deref().is_some_and(crosses_symbols),
             any_scope: self.comparison().is_none(),
             streams: true,
             ..Traits::default()

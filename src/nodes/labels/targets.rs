@@ -82,13 +82,12 @@ impl Label {
             Method::Return | Method::Rank => labels::forward_returns(fills, &ends),
             Method::Policy => labels::policies(fills, &ends, &path(), self.capture.unwrap_or(0.5)),
             Method::Barrier => {
-                let take_profit = computed.distance("take_profit", &self.take_profit);
-                let stop_loss = computed.distance("stop_loss", &self.stop_loss);
+                let distance = |own: &[f64], row: usize| Some(own[row]).filter(|d| !d.is_nan());
                 labels::barriers(fills, &ends, &path(), |row| {
                     Some(Barriers {
                         side: Some(sides.map_or(1.0, |own| own[row])).filter(|s| s.abs() == 1.0)?,
-                        take_profit: take_profit(row)?,
-                        stop_loss: stop_loss(row)?,
+                        take_profit: distance(&computed.take_profit, row)?,
+                        stop_loss: distance(&computed.stop_loss, row)?,
                     })
                 })
             }
@@ -127,7 +126,7 @@ impl Transform for Label {
         let mut columns = vec![Vec::new(); bars.frames.len()];
         let fills: Vec<_> = bars.frames.par_iter().map(NextFills::new).collect();
         let joined = inputs.list("input").pop().unwrap_or(bars);
-        let computed = self.compute(joined, context)?;
+        let computed = self.compute(joined, &mut context.findings)?;
         for &horizon in horizons {
             let each = (bars.frames.par_iter().zip(&computed))
                 .map(|(bars, computed)| self.outcomes(bars, computed, horizon, inputs));
@@ -139,12 +138,11 @@ impl Transform for Label {
                 labels::compare_symbols(bars, &mut outcomes, comparison);
             }
             for (outcomes, computed) in outcomes.iter_mut().zip(&computed) {
-                let is_event = computed.is_event();
                 let others = outcomes
                     .label
                     .iter_mut()
                     .zip(0..)
-                    .filter(|own| !is_event(own.1));
+                    .filter(|own| !computed.is_event(own.1));
                 others.for_each(|(label, _)| *label = f64::NAN);
             }
             let suffix = self.suffix(horizon);

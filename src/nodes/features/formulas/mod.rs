@@ -1,5 +1,6 @@
 //! Formulas as parameters of a node, and their values on its input.
 
+mod distance;
 mod mistakes;
 mod plan;
 
@@ -14,6 +15,7 @@ use crate::learn::TooFewRows;
 use crate::signal::formula::{Formula, Precision, Type};
 use crate::sources::bars;
 use crate::table::{Column, Findings, Frame};
+pub use distance::Distance;
 pub use mistakes::{ColumnMistake, parse};
 use plan::Plan;
 

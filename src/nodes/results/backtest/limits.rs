@@ -8,11 +8,10 @@ use anyhow::{Context as _, Result};
 
 use super::Backtest;
 use super::accounts::Account;
-use super::distance::Distance;
 use super::listing::Listing;
 use super::phases::Phases;
 use crate::nodes::Inputs;
-use crate::nodes::features::formulas::{Compiled, NamedFormula};
+use crate::nodes::features::formulas::{Compiled, Distance, NamedFormula};
 use crate::table::{Column, Findings, Frame, Panel};
 use crate::trading::liquidity::{Depth, Liquidity, depths};
 use crate::trading::{Market, Stops};

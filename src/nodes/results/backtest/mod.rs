@@ -6,7 +6,6 @@ mod benchmark;
 mod book;
 mod checks;
 mod curve;
-mod distance;
 mod filter;
 mod groups;
 mod layout;

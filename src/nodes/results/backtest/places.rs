@@ -6,6 +6,7 @@ use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Serialize};
 
 use crate::nodes::Invalid;
+use crate::nodes::params::percent;
 use crate::trading::strategy;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -14,12 +15,6 @@ pub enum Places {
     Count(usize),
     Share(f64),
     Percent(String),
-}
-
-/// `10%` as 0.1.
-pub fn percent(text: &str) -> Option<f64> {
-    let number: f64 = text.trim().strip_suffix('%')?.trim_end().parse().ok()?;
-    Some(number / 100.0)
 }
 
 impl Places {

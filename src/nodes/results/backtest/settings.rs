@@ -5,9 +5,9 @@ use std::borrow::Cow;
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Serialize};
 
-use super::distance::Distance;
 use super::places::Places;
 use super::target::Horizon;
+use crate::nodes::features::formulas::Distance;
 use crate::table::Length;
 use crate::trading::strategy::{Selection, Weighting};
 use crate::trading::{self, Terms, replay};

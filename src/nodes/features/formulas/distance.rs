@@ -6,12 +6,16 @@ use anyhow::{Result, ensure};
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Serialize};
 
-use super::places::percent;
+use super::{Compiled, NamedFormula, parse};
 use crate::nodes::Invalid;
-use crate::nodes::features::formulas::{self, Compiled, NamedFormula};
+use crate::nodes::params::percent;
+use crate::numeric::stats::{mean, present};
 use crate::sources::bars;
 use crate::table::{Findings, Frame};
 
+/// A formula is taken for a mistake of units if it averages over so many of a bar's mean moves, and
+/// also over this share of the price.
+const TOO_FAR: (f64, f64) = (40.0, 0.2);
 const IN_SHARES: &str = "it is a share of the price, so 0.02 is 2%; `natr` is in percent, so write `2 * natr / 100`, and divide `atr` by `close`";
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -30,24 +34,21 @@ impl Distance {
         }
     }
 
-    pub(super) fn formula(&self) -> Option<&str> {
+    pub fn formula(&self) -> Option<&str> {
         self.fixed().err()
     }
 
     /// Its formula, if that compares symbols.
-    pub(super) fn across(&self) -> Option<&str> {
-        self.formula()
-            .filter(|text| formulas::crosses_symbols(text))
+    pub fn across(&self) -> Option<&str> {
+        self.formula().filter(|text| super::crosses_symbols(text))
     }
 
-    pub(super) fn reads_features(&self) -> bool {
-        let formula = self
-            .formula()
-            .and_then(|text| formulas::parse("", text).ok());
+    pub fn reads_features(&self) -> bool {
+        let formula = self.formula().and_then(|text| parse("", text).ok());
         formula.is_some_and(|own| own.columns().any(|name| !bars::COLUMNS.contains(&name)))
     }
 
-    pub(super) fn check(&self, parameter: &str) -> Result<(), Invalid> {
+    pub fn check(&self, parameter: &str) -> Result<(), Invalid> {
         let most = if parameter == "take_profit" {
             100.0
         } else {
@@ -62,13 +63,13 @@ impl Distance {
                 Err(Invalid::new(parameter, message)
                     .help("it is a share of the price, so 0.02 is 2%"))
             }
-            Err(formula) => formulas::parse(parameter, formula).map(drop),
+            Err(formula) => parse(parameter, formula).map(drop),
         }
     }
 
     /// Its value at each close of `bars`. It is missing where a formula gives none above zero.
     /// A formula that compares symbols is among the columns already, under its text.
-    pub(super) fn values(
+    pub fn values(
         &self,
         parameter: &str,
         bars: &Frame,
@@ -92,6 +93,18 @@ impl Distance {
         ensure!(
             10 * whole <= 9 * sound,
             "`{parameter}` is 100% or more on nearly every bar of {}: {IN_SHARES}",
+            bars.symbol
+        );
+        let closes = bars.get("close").map_or(&[][..], |close| &close.values);
+        let moves = closes
+            .windows(2)
+            .map(|pair| (pair[1] / pair[0] - 1.0).abs());
+        let [distance, usual] = [present(values().copied()), present(moves)].map(|own| mean(&own));
+        let is_too_far = usual > 0.0 && distance > TOO_FAR.1.max(TOO_FAR.0 * usual);
+        ensure!(
+            !is_too_far,
+            "`{parameter}` averages {:.0}% on {}: {IN_SHARES}",
+            100.0 * distance,
             bars.symbol
         );
         findings.count(
