@@ -45,7 +45,9 @@ fn a_sweep_in_batches_is_cached_and_equals_its_single_runs() {
         "sweep={params.fast: [2, 3, 4, 5, 6], params.slow: [10, 20, 30, 40]}",
     ];
     let swept = project.run(&[&sweep[..], &["--jobs", "1"]].concat());
-    assert_eq!(swept["trials"], 20);
+    assert_eq!(swept["evidence"]["trials"], 20);
+    let columns = serde_json::json!(["params.fast", "params.slow"]);
+    assert_eq!(swept["evidence"]["parameters"], columns);
     let again = project.run(&sweep);
     assert_eq!((scores(&again), ran(&again)), (scores(&swept), vec![]));
     assert_eq!(again["record"], swept["record"]);

@@ -204,7 +204,7 @@ fn a_portfolio_of_a_model_is_tuned_and_traded_as_weights() {
 #[test]
 fn a_search_is_one_trial_and_a_sweep_is_many() {
     let project = project(WALK);
-    let tried = |more: &[&str]| project.run(more)["trials"].as_u64();
+    let tried = |more: &[&str]| project.run(more)["evidence"]["trials"].as_u64();
     assert_eq!(tried(&[]), Some(1));
     let sweep = [
         "trade.input=cross",

@@ -5,6 +5,7 @@ use std::collections::{HashMap, HashSet};
 use indexmap::IndexSet;
 use serde_json::Value;
 
+use crate::nodes::params::spelled;
 use crate::table::ConfigurationOutcome;
 
 /// The parameters that decide which others a node has.
@@ -37,6 +38,18 @@ pub fn differing<'a>(
             )
     };
     let mut shown: Vec<&str> = keys.iter().copied().filter(differs).collect();
+    // A formula that only spells out the params that differ says nothing more.
+    let is_param = |key: &&str| key.starts_with("params.");
+    let params = Vec::from_iter(shown.iter().copied().filter(is_param).map(values));
+    shown.retain(|key| {
+        let spells = |(own, param): (&Option<&Value>, &Option<&Value>)| {
+            own.zip(*param)
+                .is_none_or(|(own, param)| spelled(own).contains(&spelled(param)))
+        };
+        let own = values(key);
+        let follows = params.iter().any(|param| own.iter().zip(param).all(spells));
+        is_param(key) || !follows || splits(&own, &params)
+    });
     // A node that only some have is named if nothing else sets them apart.
     for kind in keys.iter().filter(|key| key.ends_with(".kind")) {
         if values(kind).contains(&None)
