@@ -3,6 +3,7 @@
 //! An account's bar-by-bar columns take longer to store than to compute, and only its conclusion
 //! reads them. So they are not stored, but their hashes are, and a second run computes nothing.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use super::{Outputs, Schedule, conclude};
@@ -51,7 +52,11 @@ pub async fn evaluate_all(runtime: &Runtime, targets: &[Arc<Step>]) {
 /// Notes which backtests are run in batches, and returns how many make one.
 pub async fn plan_batches(runtime: &Runtime, targets: &[Arc<Step>]) -> usize {
     // Those of models wait for their folds, in which all configurations share their work.
-    let is_quick = |step: &&Arc<Step>| step.output == Edge::Backtest && !step.folded;
+    let read = targets.iter().filter_map(|step| Some(step.backtest()?.key));
+    let read = HashSet::<_>::from_iter(read);
+    let is_quick = |step: &&Arc<Step>| {
+        step.output == Edge::Backtest && !step.folded && !read.contains(&step.key)
+    };
     let quick = Vec::from_iter(Step::distinct(targets).filter(is_quick));
     let mut rows = 1;
     for source in Step::distinct(quick.iter().map(|step| step.source())) {
