@@ -84,7 +84,10 @@ impl Probe {
                 .inputs
                 .iter()
                 .filter(|input| input.reads != Reads::Labels);
-            for input in ports.flat_map(|port| &port.steps) {
+            // A portfolio takes only returns from its bars.
+            let sizes = step.inputs[0].reads == Reads::Predictions;
+            let inputs = ports.flat_map(|port| &port.steps);
+            for input in inputs.filter(|input| !sizes || input.output != Edge::Bars) {
                 for (column, origins) in self.levels(input) {
                     // A join may qualify the name.
                     given.push((format!("{}.{column}", input.name()), origins.clone()));

@@ -17,7 +17,7 @@ pub const KINDS: &[Kind] = &[
         "portfolio",
         &[
             "{input: crossover, net: 0}",
-            "{input: crossover, method: mean_variance, rebalance: 1mo, max_weight: 0.6, max_turnover: 0.5}",
+            "{input: model, method: mean_variance, rebalance: 1mo, max_weight: 0.6, max_turnover: 0.5}",
             "{input: crossover, method: min_variance, rebalance: 20, window: 120, shrinkage: 0.2}",
             "{input: crossover, method: risk_parity, rebalance: 1mo, target_volatility: 0.1}",
             "{input: crossover, method: hrp, rebalance: 1w, factors: 2}",

@@ -5,6 +5,10 @@ use clarabel::solver::{
     DefaultSettings, DefaultSolution, DefaultSolver, IPSolver, SolverStatus, SupportedConeT,
 };
 
+/// The first is tighter than usual, so that a weight at a bound can be told from one near it. The
+/// second serves if the solver stalls on the way there.
+const TOLERANCES: [f64; 2] = [1e-10, 1e-7];
+
 /// Variables, each with its coefficient.
 pub type Terms = Vec<(usize, f64)>;
 
@@ -58,12 +62,12 @@ impl Cone {
         self.row(terms, value)
     }
 
-    /// Limits the length of the vector of some sums.
-    pub fn norm_at_most(&mut self, sums: &[Terms], bound: f64) -> usize {
-        (self.cones).push(SupportedConeT::SecondOrderConeT(sums.len() + 1));
+    /// Limits the length of a vector, each of whose entries is some terms and a constant.
+    pub fn norm_at_most(&mut self, entries: &[(Terms, f64)], bound: f64) -> usize {
+        (self.cones).push(SupportedConeT::SecondOrderConeT(entries.len() + 1));
         let first = self.row(&[], bound);
-        for terms in sums {
-            self.row(terms, 0.0);
+        for (terms, constant) in entries {
+            self.row(terms, -constant);
         }
         first
     }
@@ -79,25 +83,34 @@ impl Cone {
 
     /// Nothing if the rows cannot all hold.
     pub fn solve(self) -> Option<DefaultSolution<f64>> {
-        // Tighter than usual, so that a weight at a bound can be told from one near it.
-        let settings = DefaultSettings {
-            verbose: false,
-            tol_gap_abs: 1e-11,
-            tol_gap_rel: 1e-11,
-            tol_feas: 1e-10,
-            reduced_tol_gap_abs: 1e-6,
-            reduced_tol_gap_rel: 1e-6,
-            reduced_tol_feas: 1e-7,
-            ..DefaultSettings::default()
-        };
         let variables = self.cost.len();
         let quadratic = self.quadratic.matrix(variables, variables);
         let rows = self.rows.matrix(self.bounds.len(), variables);
-        let (cost, bounds, cones) = (&self.cost, &self.bounds, &self.cones);
-        let mut solver =
-            DefaultSolver::new(&quadratic, cost, &rows, bounds, cones, settings).ok()?;
-        solver.solve();
-        let solved = [SolverStatus::Solved, SolverStatus::AlmostSolved];
-        (solved.contains(&solver.solution.status)).then_some(solver.solution)
+        for tolerance in TOLERANCES {
+            let settings = DefaultSettings {
+                verbose: false,
+                // The problem comes scaled, and more of either would only cost time.
+                equilibrate_max_iter: 2,
+                iterative_refinement_reltol: 1e-11,
+                iterative_refinement_abstol: 1e-11,
+                tol_gap_abs: tolerance / 10.0,
+                tol_gap_rel: tolerance / 10.0,
+                tol_feas: tolerance,
+                reduced_tol_gap_abs: 1e-6,
+                reduced_tol_gap_rel: 1e-6,
+                reduced_tol_feas: 1e-7,
+                ..DefaultSettings::default()
+            };
+            let (cost, bounds, cones) = (&self.cost, &self.bounds, &self.cones);
+            let mut solver =
+                DefaultSolver::new(&quadratic, cost, &rows, bounds, cones, settings).ok()?;
+            solver.solve();
+            match solver.solution.status {
+                SolverStatus::Solved | SolverStatus::AlmostSolved => return Some(solver.solution),
+                SolverStatus::PrimalInfeasible => return None,
+                _ => {}
+            }
+        }
+        None
     }
 }

@@ -6,7 +6,7 @@ use super::limits::{Bound, Interval, Limits};
 use super::risk::Risk;
 
 /// A limit that is missed by less than this is met.
-pub const SLACK: f64 = 1e-7;
+const SLACK: f64 = 1e-7;
 
 pub struct Constraints<'a> {
     pub limits: &'a Limits,
@@ -29,7 +29,7 @@ pub struct Exposure<'a> {
 }
 
 impl Exposure<'_> {
-    fn of(&self, weights: &[f64]) -> f64 {
+    pub fn of(&self, weights: &[f64]) -> f64 {
         let terms = self.loadings.iter();
         terms.map(|&(asset, times)| times * weights[asset]).sum()
     }
@@ -91,31 +91,35 @@ impl<'a> Constraints<'a> {
                 .is_none_or(|(most, risk)| below(most, risk.volatility(weights)))
     }
 
-    /// Widens the limits that can give way until `weights` lie inside them. Tells whether any had
-    /// been missed.
-    pub fn admit(&mut self, weights: &[f64]) -> bool {
+    /// Widens the limits that can give way until `weights` lie `margin` inside them, which leaves
+    /// the solver some room. Tells whether any had been missed.
+    pub fn admit(&mut self, weights: &[f64], margin: f64) -> bool {
         let (turnover, mut missed) = (self.turnover(weights), false);
-        // The margin leaves the solver some room inside.
-        let mut widen = |interval: Interval, value: f64| {
-            let excess = value - interval.nearest(value);
-            missed |= excess.abs() > SLACK;
-            match excess.abs() > SLACK / 1000.0 {
-                true => interval.reaching(value + SLACK.copysign(excess)),
-                false => interval,
-            }
+        let mut widen = |interval: &mut Interval, value: f64| {
+            missed |= (value - interval.nearest(value)).abs() > SLACK;
+            interval.low = interval.low.min((value - margin).max(0.0));
+            interval.high = interval.high.max((value + margin).min(0.0));
         };
         for (interval, &weight) in self.weights.iter_mut().zip(weights) {
-            if interval.low > 0.0 {
-                interval.low = widen(*interval, weight).low.max(0.0);
-            }
+            widen(interval, weight);
         }
         for exposure in &mut self.exposures {
-            exposure.interval = widen(exposure.interval, exposure.of(weights));
+            let value = exposure.of(weights);
+            widen(&mut exposure.interval, value);
         }
         if let Some(most) = &mut self.max_turnover {
-            *most = widen(Interval::new(f64::MIN, *most), turnover).high;
+            missed |= turnover > *most + SLACK;
+            *most = most.max(turnover + margin);
         }
         missed
+    }
+
+    /// The point within `reach` of a weight at which the objective has a corner, if there is one.
+    pub fn corner(&self, asset: usize, weight: f64, reach: f64) -> Option<f64> {
+        let interval = self.weights[asset];
+        let corners = [0.0, interval.low, interval.high, self.held[asset]];
+        let near = corners.into_iter().find(|own| (weight - own).abs() < reach);
+        near.map(|corner| interval.nearest(corner))
     }
 
     fn turnover(&self, weights: &[f64]) -> f64 {

@@ -12,6 +12,7 @@ mod limits;
 mod method;
 mod optimise;
 mod parity;
+mod part;
 mod program;
 mod risk;
 

@@ -1,9 +1,10 @@
-//! Writes one date's problem as a cone program over some of its assets, the rest being left at 0,
-//! and reads from the multipliers what each of the rest would gain.
+//! Writes one date's problem as a cone program over some of its assets, the rest being fixed, and
+//! reads from the multipliers what each of the rest would gain by moving.
 
 use super::cone::{Cone, Terms};
 use super::constraints::Constraints;
 use super::limits::Interval;
+use super::part::{FINE_DUST, Part};
 use super::risk::Risk;
 
 /// When limits conflict, the cost of missing each by one unit. The cheapest gives way first.
@@ -14,7 +15,7 @@ const NET_MISSED: f64 = 1.0;
 const LEAST_MULTIPLIER: f64 = 1e-5;
 
 /// To minimise: `linearᵀw + ½ Σ curvatureᵢ wᵢ² + ½ risk_aversion wᵀΣw + turnover_penalty Σ |wᵢ − heldᵢ|`.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Objective {
     pub linear: Vec<f64>,
     /// Empty for none.
@@ -26,7 +27,7 @@ pub struct Objective {
 pub struct Solution<'a> {
     /// One for every asset.
     pub weights: Vec<f64>,
-    /// For an asset that was left out, how fast the objective would fall if it were traded.
+    /// For a fixed asset, how fast the objective would fall if it moved.
     pub gains: Vec<f64>,
     pub binding: Vec<&'a str>,
 }
@@ -38,12 +39,13 @@ pub struct Program<'a, 'c> {
     objective: Option<&'c Objective>,
     risk: Option<&'c Risk>,
     assets: &'c [usize],
+    fixed: &'c [f64],
     cone: Cone,
     names: Vec<(usize, &'a str)>,
     /// Rows, each with its exposure and the sign with which that enters it.
     exposure_rows: Vec<(usize, usize, f64)>,
-    /// The rows that any purchase or short sale adds to.
-    size_rows: Vec<usize>,
+    gross_row: Option<usize>,
+    turnover_row: Option<usize>,
     volatility_row: Option<usize>,
 }
 
@@ -52,24 +54,27 @@ impl<'a, 'c> Program<'a, 'c> {
         constraints: &'c Constraints<'a>,
         objective: Option<&'c Objective>,
         risk: Option<&'c Risk>,
-        assets: &'c [usize],
+        part: &'c Part,
     ) -> Option<Solution<'a>> {
         let mut program = Self {
             constraints,
             objective,
             risk,
-            assets,
+            assets: &part.free,
+            fixed: &part.fixed,
             cone: Cone::default(),
             names: Vec::new(),
             exposure_rows: Vec::new(),
-            size_rows: Vec::new(),
+            gross_row: None,
+            turnover_row: None,
             volatility_row: None,
         };
         program.add_weights();
         program.add_exposures();
         program.add_gross();
         program.add_turnover();
-        program.add_risk();
+        program.add_ceiling();
+        program.add_variance();
         let solved = std::mem::take(&mut program.cone).solve()?;
         Some(program.read(&solved.x, &solved.z))
     }
@@ -131,24 +136,27 @@ impl<'a, 'c> Program<'a, 'c> {
                 let term = |&(asset, times): &(usize, f64)| Some((variables[asset]?, sign * times));
                 Terms::from_iter(exposure.loadings.iter().filter_map(term))
             };
-            let Interval { low, high } = exposure.interval;
+            let (Interval { low, high }, fixed) = (exposure.interval, exposure.of(self.fixed));
             if low == high && self.objective.is_some() {
-                let row = self.cone.equal(&terms(1.0), high);
+                let row = self.cone.equal(&terms(1.0), high - fixed);
                 self.exposure_rows.push((row, position, 1.0));
                 continue;
             }
             for (sign, bound) in [(1.0, high), (-1.0, -low)] {
                 let mut terms = terms(sign);
-                // Only a limit that cash would miss gives way.
+                // Only a limit that cash would miss gives way, and no further than to 0.
                 if bound < 0.0 {
                     let cost = if position == 0 {
                         NET_MISSED
                     } else {
                         FLOOR_MISSED
                     };
-                    terms.extend(self.allowance(cost));
+                    if let Some(allowance) = self.allowance(cost) {
+                        self.cone.at_most(&[(allowance.0, 1.0)], -bound);
+                        terms.push(allowance);
+                    }
                 }
-                let row = self.at_most(exposure.name, &terms, bound);
+                let row = self.at_most(exposure.name, &terms, bound - sign * fixed);
                 self.exposure_rows.push((row, position, sign));
             }
         }
@@ -157,7 +165,9 @@ impl<'a, 'c> Program<'a, 'c> {
     /// `Σ |wᵢ − centreᵢ|` as terms and a constant. An asset that can lie on either side of its
     /// centre takes a further variable.
     fn distance(&mut self, centre: impl Fn(usize) -> f64) -> (Terms, f64) {
-        let (mut terms, mut constant) = (Terms::new(), 0.0);
+        let fixed = (0..self.fixed.len()).filter(|asset| self.assets.binary_search(asset).is_err());
+        let distances = fixed.map(|asset| (self.fixed[asset] - centre(asset)).abs());
+        let (mut terms, mut constant) = (Terms::new(), distances.sum::<f64>());
         for (variable, &asset) in self.assets.iter().enumerate() {
             let (interval, centre) = (self.constraints.weights[asset], centre(asset));
             // A floor may give way.
@@ -179,9 +189,8 @@ impl<'a, 'c> Program<'a, 'c> {
     fn add_gross(&mut self) {
         let limits = self.constraints.limits;
         if limits.weight.low < 0.0 || limits.gross < limits.net.high {
-            let (terms, _) = self.distance(|_| 0.0);
-            let row = self.at_most("gross", &terms, limits.gross);
-            self.size_rows.push(row);
+            let (terms, constant) = self.distance(|_| 0.0);
+            self.gross_row = Some(self.at_most("gross", &terms, limits.gross - constant));
         }
     }
 
@@ -200,8 +209,7 @@ impl<'a, 'c> Program<'a, 'c> {
         }
         if let Some(most) = constraints.max_turnover {
             terms.extend(self.allowance(TURNOVER_MISSED));
-            let row = self.at_most("max_turnover", &terms, most - constant);
-            self.size_rows.push(row);
+            self.turnover_row = Some(self.at_most("max_turnover", &terms, most - constant));
         }
     }
 
@@ -209,52 +217,58 @@ impl<'a, 'c> Program<'a, 'c> {
         self.objective.map_or(0.0, |own| own.risk_aversion)
     }
 
-    fn add_risk(&mut self) {
-        let (aversion, most) = (self.risk_aversion(), self.constraints.max_volatility);
-        let Some(risk) = self.risk.filter(|_| aversion > 0.0 || most.is_some()) else {
+    fn add_ceiling(&mut self) {
+        let Some((all, most)) = self.risk.zip(self.constraints.max_volatility) else {
             return;
         };
-        let (risk, count) = (risk.of(self.assets), self.assets.len());
-        let factors = risk.loadings.nrows();
-        let rows = |matrix: faer::MatRef<f64>| {
-            let row = |row| Terms::from_iter((0..count).map(|at| (at, matrix[(row, at)])));
-            Vec::from_iter((0..matrix.nrows()).map(row))
-        };
-        if let Some(most) = most {
-            let mut sums = match count < factors {
-                true => rows(risk.loadings.qr().thin_R()),
-                false => rows(risk.loadings.as_ref()),
-            };
-            sums.extend((0..count).map(|at| vec![(at, risk.specific[at].sqrt())]));
-            let row = self.cone.norm_at_most(&sums, most);
-            self.names.push((row, "target_volatility"));
-            self.volatility_row = Some(row);
+        let (risk, count) = (all.of(self.assets), self.assets.len());
+        // The last column is the fixed assets' part.
+        let mut root = faer::concat![[risk.loadings, all.exposures(self.fixed).as_mat()]];
+        if count < root.nrows() {
+            root = root.qr().thin_R().to_owned();
         }
-        if aversion == 0.0 {
+        let common = (0..root.nrows()).map(|row| (row_of(&root, row, count), root[(row, count)]));
+        let own = (0..count).map(|at| (vec![(at, risk.specific[at].sqrt())], 0.0));
+        let fixed = (Terms::new(), all.specific_variance(self.fixed).sqrt());
+        let entries = Vec::from_iter(common.chain(own).chain([fixed]));
+        let row = self.cone.norm_at_most(&entries, most);
+        self.names.push((row, "target_volatility"));
+        self.volatility_row = Some(row);
+    }
+
+    fn add_variance(&mut self) {
+        let aversion = self.risk_aversion();
+        let Some(all) = self.risk.filter(|_| aversion > 0.0) else {
             return;
-        }
+        };
+        let (risk, count) = (all.of(self.assets), self.assets.len());
+        let with_fixed = risk.loadings.transpose() * all.exposures(self.fixed);
         for (variable, specific) in risk.specific.iter().enumerate() {
             self.cone.curve(variable, variable, aversion * specific);
+            self.cone.cost[variable] += aversion * with_fixed[variable];
         }
         // The solver's work grows as count³ ÷ 3 with a square matrix, and as count × factors² without.
-        if count <= 2 * factors {
+        if count <= 2 * risk.loadings.nrows() {
             let common = risk.loadings.transpose() * &risk.loadings;
             for (row, column) in (0..count).flat_map(|j| (0..=j).map(move |i| (i, j))) {
                 (self.cone).curve(row, column, aversion * common[(row, column)]);
             }
-        } else {
-            for mut terms in rows(risk.loadings.as_ref()) {
-                let exposure = self.cone.variable(0.0);
-                self.cone.curve(exposure, exposure, aversion);
-                terms.push((exposure, -1.0));
-                self.cone.equal(&terms, 0.0);
-            }
+            return;
+        }
+        for factor in 0..risk.loadings.nrows() {
+            let (mut terms, exposure) = (
+                row_of(&risk.loadings, factor, count),
+                self.cone.variable(0.0),
+            );
+            self.cone.curve(exposure, exposure, aversion);
+            terms.push((exposure, -1.0));
+            self.cone.equal(&terms, 0.0);
         }
     }
 
     fn read(&self, variables: &[f64], multipliers: &[f64]) -> Solution<'a> {
         let constraints = self.constraints;
-        let mut weights = vec![0.0; constraints.held.len()];
+        let mut weights = self.fixed.to_vec();
         for (&asset, &weight) in self.assets.iter().zip(variables) {
             weights[asset] = weight;
         }
@@ -262,6 +276,10 @@ impl<'a, 'c> Program<'a, 'c> {
             Some(objective) => objective.linear.clone(),
             None => vec![0.0; weights.len()],
         };
+        let curvatures = self.objective.into_iter().flat_map(|own| &own.curvature);
+        for (asset, curvature) in curvatures.enumerate() {
+            slopes[asset] += curvature * weights[asset];
+        }
         for &(row, exposure, sign) in &self.exposure_rows {
             for &(asset, times) in &constraints.exposures[exposure].loadings {
                 slopes[asset] += multipliers[row] * sign * times;
@@ -274,19 +292,39 @@ impl<'a, 'c> Program<'a, 'c> {
             let pairs = slopes.iter_mut().zip(risk.covariances(&weights));
             pairs.for_each(|(slope, covariance)| *slope += aversion * covariance);
         }
-        let sizes = self.size_rows.iter().map(|&row| multipliers[row]);
-        let hurdle = self.turnover_penalty() + sizes.sum::<f64>();
-        let gain = |(slope, interval): (&f64, &Interval)| {
-            let buying = if interval.high > 0.0 {
-                -slope
-            } else {
-                f64::MIN
+        let price = |row: Option<usize>| row.map_or(0.0, |row| multipliers[row]);
+        let (of_size, of_trade) = (
+            price(self.gross_row),
+            price(self.turnover_row) + self.turnover_penalty(),
+        );
+        let settled = |asset| {
+            constraints
+                .corner(asset, weights[asset], FINE_DUST)
+                .unwrap_or(weights[asset])
+        };
+        let gain = |asset: usize| {
+            let (weight, interval) = (settled(asset), constraints.weights[asset]);
+            let towards = |side: f64, end: f64| {
+                let away = |centre: f64| {
+                    if side * (weight - centre) < 0.0 {
+                        -1.0
+                    } else {
+                        1.0
+                    }
+                };
+                let cost = side * slopes[asset]
+                    + of_size * away(0.0)
+                    + of_trade * away(constraints.held[asset]);
+                if side * (end - weight) > 0.0 {
+                    -cost
+                } else {
+                    f64::MIN
+                }
             };
-            let selling = if interval.low < 0.0 { *slope } else { f64::MIN };
-            buying.max(selling) - hurdle
+            towards(1.0, interval.high).max(towards(-1.0, interval.low))
         };
         Solution {
-            gains: slopes.iter().zip(&constraints.weights).map(gain).collect(),
+            gains: (0..weights.len()).map(gain).collect(),
             binding: self.binding(multipliers),
             weights,
         }
@@ -306,4 +344,8 @@ impl<'a, 'c> Program<'a, 'c> {
         names.dedup();
         names
     }
+}
+
+fn row_of(matrix: &faer::Mat<f64>, row: usize, count: usize) -> Terms {
+    (0..count).map(|at| (at, matrix[(row, at)])).collect()
 }

@@ -5,7 +5,8 @@
 //! of a whole market is never built.
 
 use anyhow::{Result, anyhow};
-use faer::{Col, ColRef, Mat, MatRef, Side};
+use faer::linalg::matmul::triangular::{BlockStructure, matmul};
+use faer::{Accum, Col, ColRef, Mat, MatRef, Par, Side};
 
 use crate::numeric::stats::{mean, moments, present, sum_by};
 
@@ -88,9 +89,13 @@ impl Risk {
         (0..weights.len()).map(covariance).collect()
     }
 
+    pub fn specific_variance(&self, weights: &[f64]) -> f64 {
+        let pairs = weights.iter().zip(&self.specific);
+        pairs.map(|(weight, own)| weight * weight * own).sum()
+    }
+
     pub fn volatility(&self, weights: &[f64]) -> f64 {
-        let own = weights.iter().zip(&self.specific).map(|(w, d)| w * w * d);
-        (self.exposures(weights).squared_norm_l2() + own.sum::<f64>()).sqrt()
+        (self.exposures(weights).squared_norm_l2() + self.specific_variance(weights)).sqrt()
     }
 }
 
@@ -142,12 +147,27 @@ fn centre_and_fill(returns: &mut Mat<f64>) {
     }
 }
 
-/// The smaller of `XᵀX` and `XXᵀ`, which have the same eigenvalues.
+/// The lower triangle of the smaller of `XᵀX` and `XXᵀ`, which have the same eigenvalues.
 fn smaller_gram(x: MatRef<f64>) -> Mat<f64> {
-    match x.nrows() < x.ncols() {
-        true => x * x.transpose(),
-        false => x.transpose() * x,
-    }
+    let wide = if x.nrows() < x.ncols() {
+        x
+    } else {
+        x.transpose()
+    };
+    let mut gram = Mat::zeros(wide.nrows(), wide.nrows());
+    let (lower, full) = (BlockStructure::TriangularLower, BlockStructure::Rectangular);
+    matmul(
+        &mut gram,
+        lower,
+        Accum::Replace,
+        wide,
+        full,
+        wide.transpose(),
+        full,
+        1.0,
+        Par::Seq,
+    );
+    gram
 }
 
 /// The weight of the scaled identity in Ledoit and Wolf (2004), for centred returns.
@@ -158,7 +178,9 @@ fn ledoit_wolf(returns: &Mat<f64>) -> f64 {
         let pairs = by_bar.iter_mut().zip(returns.col_as_slice(asset));
         pairs.for_each(|(squares, value)| *squares += value * value);
     }
-    let size = smaller_gram(returns.as_ref()).squared_norm_l2() / (bars * bars);
+    let gram = smaller_gram(returns.as_ref());
+    let diagonal = gram.diagonal().column_vector().squared_norm_l2();
+    let size = (2.0 * gram.squared_norm_l2() - diagonal) / (bars * bars);
     let distance = size - mean(&by_bar).powi(2) / assets;
     let noise = (sum_by(&by_bar, |squares| squares * squares) / bars - size) / bars;
     match assets > 1.0 && distance > 0.0 {

@@ -5,6 +5,7 @@ use rand_distr::StandardNormal;
 
 use super::constraints::Constraints;
 use super::optimise::optimise;
+use super::part::Part;
 use super::program::{Objective, Program};
 use super::risk::Risk;
 use super::*;
@@ -60,7 +61,7 @@ fn assert_near(found: &[f64], expected: &[f64], tolerance: f64) {
 #[test]
 fn the_search_among_few_assets_finds_the_optimum_of_all() {
     const ASSETS: usize = 90;
-    for seed in 0..8 {
+    for seed in 0..16 {
         let (risk, shorts) = (risk(seed, 20, ASSETS), seed % 2 == 1);
         let net = f64::from(!shorts);
         let limits = Limits {
@@ -96,7 +97,7 @@ fn the_search_among_few_assets_finds_the_optimum_of_all() {
             ..Objective::default()
         };
         let (found, unmet) = optimise(constraints(), objective(), Some(&risk)).unwrap();
-        let all = Vec::from_iter(0..ASSETS);
+        let all = Part::whole(ASSETS);
         let whole = Program::solve(&constraints(), Some(&objective()), Some(&risk), &all);
         assert_eq!(unmet, [""; 0], "seed {seed}");
         assert_near(&found, &whole.unwrap().weights, 2e-5);

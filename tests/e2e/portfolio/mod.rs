@@ -2,6 +2,7 @@
 
 mod limits;
 mod markets;
+mod pipelines;
 mod reference;
 
 use crate::fixtures::bars;

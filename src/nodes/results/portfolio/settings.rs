@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::bounds::{Bounds, Range};
 use crate::nodes::params::Many;
 use crate::nodes::results::backtest::Horizon;
-use crate::nodes::{Edge, Invalid, Node, Port, Reads, Targets, Traits, Work};
+use crate::nodes::{Edge, Invalid, Node, Port, Reads, Targets, Traits, Width, Work};
 use crate::table::Length;
 use crate::trading::portfolio::{self, Bound, Estimator, Interval, Limits, Policy};
 
@@ -279,6 +279,11 @@ impl Node for Portfolio {
             return Err(invalid.help("remove `horizon`, or use a regressor of returns"));
         }
         Ok(())
+    }
+
+    /// Each bar's score, close, return and step.
+    fn working_bytes(&self, _input: Width) -> usize {
+        40
     }
 
     fn traits(&self) -> Traits {
