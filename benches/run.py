@@ -14,6 +14,7 @@ from suite import (
     graph,
     kernels,
     market,
+    portfolios,
     reading,
     scale,
     studies,
@@ -34,6 +35,7 @@ GROUPS = {
     "cores": cores.rows,
     "scale": scale.rows,
     "market": market.rows,
+    "portfolios": portfolios.rows,
     "studies": studies.rows,
     "upkeep": upkeep.rows,
 }

@@ -202,6 +202,7 @@ fn cut_down(name: &str, is_shipped: bool) -> Vec<&'static str> {
                 "trade.top=2",
             ];
         }
+        "neutral_portfolio" => return vec!["prices.symbols=12", "prices.bars=600"],
         "tune" => &["model.trees=2"],
         "factors" if is_shipped => return vec!["prices.symbols=8", "prices.bars=400"],
         "factors" | "market" => {
