@@ -11,10 +11,12 @@ use serde::Serialize;
 use super::parts::{self, source};
 use crate::engine::memory::Memory;
 use crate::engine::runtime::{Catalog, Piece, Runtime};
+use crate::engine::splits::LaterRows;
 use crate::learn::TooFewRows;
 use crate::nodes::Spells;
 use crate::sources::{stack, universe};
 use crate::spec::Step;
+use crate::store::Hash;
 use crate::store::records::landmarks;
 use crate::table::{self, Findings, Frame, Omission};
 use crate::tasks::{
@@ -71,18 +73,20 @@ async fn read_all(runtime: &Runtime, step: &Arc<Step>) -> TaskResult<Rc<Catalog>
     }))
 }
 
-/// One symbol's rows. A symbol that has none is skipped.
+/// One symbol's rows. A symbol that has none is skipped. An audit's `future` reaches only the choice
+/// of the universe.
 pub(super) async fn assemble(
     runtime: &Runtime,
     step: &Arc<Step>,
     symbol: &Arc<str>,
+    future: Option<LaterRows>,
 ) -> TaskResult<Handle> {
     let catalog = catalog(runtime, step).await?;
     let spells = match source(&step.declared).screen() {
         Some(_) => {
             let decided = catalog
                 .spells
-                .get(step.key, decide(runtime, step, &catalog));
+                .get(Hash::of(&future), decide(runtime, step, &catalog, future));
             let all = decided.boxed_local().await?;
             Some(all.get(&**symbol).cloned().unwrap_or_default())
         }
@@ -101,6 +105,9 @@ pub(super) async fn assemble(
     let handle = handle
         .unless_skipped()
         .inspect_err(|_| runtime.leave_out(step, Some(symbol), Omission::NoRows))?;
+    if future.is_some() {
+        return Ok(handle);
+    }
     runtime
         .bars
         .borrow_mut()
@@ -116,16 +123,29 @@ pub(super) async fn assemble(
 /// The spells of a source that screens its symbols. Each symbol's rows are put together, rated and
 /// freed again. Its output is keyed by its own spells, so another symbol's data changes it only
 /// where it changes those.
-async fn decide(runtime: &Runtime, step: &Arc<Step>, catalog: &Catalog) -> TaskResult<Rc<Spells>> {
+async fn decide(
+    runtime: &Runtime,
+    step: &Arc<Step>,
+    catalog: &Catalog,
+    future: Option<LaterRows>,
+) -> TaskResult<Rc<Spells>> {
     let rate = async |symbol: &Arc<str>| {
         let node = step.declared.clone();
         let rate = move |bars: Frame, findings: &mut Findings| {
             // What is wrong with the bars is said when they are assembled.
             *findings = Findings::default();
             let screen = source(&node).screen().expect("it screens");
+            let bars = match future {
+                Some(future) => future
+                    .apply(&bars.into())
+                    .frames
+                    .pop()
+                    .context(TooFewRows)?,
+                None => bars,
+            };
             screen.rate(&bars, findings)
         };
-        from_pieces(runtime, step, catalog, symbol, "rate", rate).await
+        from_pieces(runtime, step, catalog, symbol, ("rate", future), rate).await
     };
     let mut rated = all(concurrently(runtime.width(), catalog.symbols().map(rate)).await)?;
     rated.retain(|handle| handle.entry().output.is_some());

@@ -99,7 +99,9 @@ impl EvalContext<'_> {
                 self.own_rows(step, symbol).boxed_local().await
             }
             (Work::Source(_), _, Group::One(symbol)) => {
-                let rows = assemble(self.runtime, step, symbol).boxed_local().await?;
+                let rows = assemble(self.runtime, step, symbol, self.future)
+                    .boxed_local()
+                    .await?;
                 self.as_audited(step, rows).boxed_local().await
             }
             (Work::Nested(nested), ..) => self.nested(step, nested, demand).boxed_local().await,

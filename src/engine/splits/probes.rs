@@ -68,6 +68,9 @@ impl LaterRows {
             };
             let taken = &taken.unwrap_or(column).values;
             let has_negatives = values.iter().any(|&value| value < 0.0);
+            // A rate or a probability stays one, since a node may refuse anything else.
+            let largest = values.iter().fold(0.0, |most, value| value.abs().max(most));
+            let limit = if largest <= 1.0 { 1.0 } else { 4.0 * largest };
             for (value, &taken) in values.iter_mut().zip(taken.iter()).skip(start) {
                 level = (level + random.random_range(-0.1..0.1)).clamp(-2.5, 2.5);
                 let old = if (*value + taken).is_nan() {
@@ -80,7 +83,12 @@ impl LaterRows {
                     (false, true) => level,
                     (false, false) => level.abs(),
                 };
-                *value = (old + shift) * level.exp();
+                let new = (old + shift) * level.exp();
+                *value = if is_price {
+                    new
+                } else {
+                    limit * (new / limit).tanh()
+                };
             }
             column.with_values(values)
         };

@@ -12,10 +12,20 @@ const ROUNDING: f64 = 1e-5;
 /// The leak has no `variant`, `node` or `cut` yet.
 pub fn first_move(before: &Panel, after: &Panel, future: LaterRows) -> Option<Leak> {
     before.frames.iter().find_map(|frame| {
-        let after = after.get(&frame.symbol).map(|f| f.on_rows(&frame.index));
+        let frame = &with_membership(frame);
+        let after = after.get(&frame.symbol);
+        let after = after.map(|own| with_membership(own).on_rows(&frame.index));
         let moved = |column| moved(frame, column, after.as_ref(), future);
         frame.shown().find_map(moved)
     })
+}
+
+/// Whether a row is in the universe decides what is learnt and held, so it is compared as a column.
+fn with_membership(frame: &Frame) -> Frame {
+    let members = (0..frame.len()).map(|row| f64::from(frame.index.is_member(row)));
+    let mut all = frame.clone();
+    (all.columns).push(Column::new("(in the universe)", Vec::from_iter(members)));
+    all
 }
 
 fn moved(frame: &Frame, column: &Column, after: Option<&Frame>, future: LaterRows) -> Option<Leak> {
@@ -43,4 +53,29 @@ fn moved(frame: &Frame, column: &Column, after: Option<&Frame>, future: LaterRow
         before: number(before[row]),
         after: number(after(row)),
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_earlier_change_of_the_universe_is_a_leak() {
+        let with = |member: [u8; 3]| {
+            let mut frame = Frame::daily("A", &[("close", &[1.0, 2.0, 3.0])]);
+            frame.index.member = Some(member.to_vec().into());
+            Panel::from(frame)
+        };
+        let before = with([1, 1, 1]);
+        let future = LaterRows {
+            after: before.frames[0].index.known[1],
+            change: Change::Rewritten,
+        };
+        assert!(first_move(&before, &with([1, 1, 0]), future).is_none());
+        let leak = first_move(&before, &with([1, 0, 0]), future).unwrap();
+        assert_eq!(
+            (&*leak.column, &*leak.time),
+            ("(in the universe)", "1970-01-02")
+        );
+    }
 }
