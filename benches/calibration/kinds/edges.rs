@@ -51,6 +51,20 @@ nodes:
         ..EDGE
     },
     Kind {
+        name: "neutral_optimised",
+        about: "The same signal, in a neutral mean-variance portfolio",
+        generate: ranked,
+        pipeline: "
+nodes:
+  prices: {kind: fetch, path: bars.csv, extra: x}
+  rule:   {kind: rule, input: prices, score: x}
+  book:   {kind: portfolio, input: rule, method: mean_variance, net: 0, rebalance: 21, window: 252, min_history: 21}
+  trade:  {kind: backtest, input: book, cost_bps: 0}
+",
+        least_found: Some(75.0),
+        ..EDGE
+    },
+    Kind {
         name: "neutral_thresholds",
         about: "The planted signal at 20 thresholds, from −0.45 to 0.5 of its deviation",
         generate: |market| planted(market, 1.0, 0.8),

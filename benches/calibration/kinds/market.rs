@@ -86,7 +86,7 @@ impl Market {
         let names = Vec::from_iter(bars.columns.keys().copied()).join(",");
         let header = || format!("symbol,date,{names}\n");
         let text = self.files.entry(file).or_insert_with(header);
-        for bar in bars.first..bars.columns["close"].len() {
+        for bar in bars.first..bars.columns.values().map(Vec::len).min().unwrap_or(0) {
             let weekends = if bars.every_day { 0 } else { bar / 5 * 2 };
             let day = FIRST_MONDAY + (bar + weekends) as i64;
             write!(text, "{symbol},{}", Clock::Date.format(day * DAY, 0)).unwrap();
@@ -95,6 +95,10 @@ impl Market {
             }
             text.push('\n');
         }
+    }
+
+    pub fn file(&mut self, name: &'static str, text: String) {
+        self.files.insert(name, text);
     }
 
     pub fn write(&self, folder: &Path) -> std::io::Result<()> {

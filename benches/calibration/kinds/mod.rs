@@ -2,12 +2,17 @@
 
 mod artefacts;
 mod edges;
+mod features;
 pub mod market;
 mod noise;
+mod portfolios;
+
+use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
 use quantdag::table::Outcome;
 use quantdag::{Engine, Options, Pipeline, Verdict};
+use tempfile::TempDir;
 
 use market::Market;
 
@@ -41,26 +46,36 @@ const NOISE: Kind = Kind {
 };
 
 pub fn all() -> impl Iterator<Item = &'static Kind> {
-    [noise::KINDS, artefacts::KINDS, edges::KINDS]
-        .into_iter()
-        .flatten()
+    let plain = noise::KINDS.iter().chain(artefacts::KINDS);
+    plain.chain(of_features()).chain(edges::KINDS)
+}
+
+/// One for each way to size, combine, tune or stop a strategy.
+pub fn of_features() -> impl Iterator<Item = &'static Kind> {
+    features::KINDS.iter().chain(portfolios::KINDS)
 }
 
 impl Kind {
-    /// The verdict and its sentence, from an empty cache.
+    /// A folder with a seed's data, its pipeline's file, and an engine with an empty cache.
+    pub fn prepare(&self, seed: u64) -> Result<(TempDir, PathBuf, Engine)> {
+        let folder = tempfile::tempdir()?;
+        let mut market = Market::new(self.name, seed);
+        (self.generate)(&mut market);
+        market.write(folder.path())?;
+        let file = folder.path().join("p.yaml");
+        std::fs::write(&file, self.yaml())?;
+        let engine = Engine::new(Options {
+            cache: folder.path().join("cache"),
+            jobs: 1,
+            ..Options::default()
+        })?;
+        Ok((folder, file, engine))
+    }
+
+    /// The verdict and its sentence.
     pub fn judge(&self, seed: u64) -> Result<(Verdict, String)> {
         let judge = || {
-            let folder = tempfile::tempdir()?;
-            let mut market = Market::new(self.name, seed);
-            (self.generate)(&mut market);
-            market.write(folder.path())?;
-            let file = folder.path().join("p.yaml");
-            std::fs::write(&file, self.yaml())?;
-            let engine = Engine::new(Options {
-                cache: folder.path().join("cache"),
-                jobs: 1,
-                ..Options::default()
-            })?;
+            let (_folder, file, engine) = self.prepare(seed)?;
             let mut run = engine.run(&Pipeline::load(&file, &[])?)?;
             if let Some(count) = self.keep_best {
                 let kept = format!("prices.symbols=[{}]", best(&run, count));

@@ -1,6 +1,6 @@
 //! A few seeds of each kind in `benches/calibration`, which runs 200.
 
-use quantdag::Verdict;
+use quantdag::{Pipeline, Verdict};
 use rayon::prelude::*;
 
 use super::kinds::{self, Kind};
@@ -50,4 +50,17 @@ fn each_artefact_is_named() {
         };
         assert!(judged.iter().any(is_named), "{name}: {judged:#?}");
     }
+}
+
+#[test]
+fn every_feature_passes_the_audit() {
+    let audit = |kind: &Kind| {
+        let (_folder, file, engine) = kind.prepare(0)?;
+        let audit = engine.audit(&Pipeline::load(file, &[])?, 2)?;
+        anyhow::ensure!(audit.leak.is_none() && !audit.cuts.is_empty(), "{audit:?}");
+        Ok(())
+    };
+    let kinds = Vec::from_iter(kinds::of_features()).into_par_iter();
+    let failed = kinds.filter_map(|kind| Some(format!("{}: {:#}", kind.name, audit(kind).err()?)));
+    assert_eq!(failed.collect::<Vec<_>>(), [""; 0]);
 }
