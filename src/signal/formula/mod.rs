@@ -135,6 +135,11 @@ impl Formula {
         self.steps.iter().filter(compares).count()
     }
 
+    pub fn calls(&self, function: &str) -> bool {
+        (self.steps.iter())
+            .any(|step| matches!(step, Step::Call(call) if call.function.name == function))
+    }
+
     /// The same formula, reading the column `to` in place of `from`.
     pub fn renamed(&self, from: &str, to: &str) -> Self {
         let mut renamed = self.clone();

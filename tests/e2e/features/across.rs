@@ -328,3 +328,13 @@ fn a_whole_set_is_neutralised_in_single_precision() {
         assert_values(&of_all(&neutral, name), &narrowed);
     }
 }
+
+#[test]
+fn a_symbol_that_keeps_its_rank_still_ends_its_warm_up() {
+    let mut market = market();
+    edit(&mut market.frames[1], "open", |_, open| 1000.0 * open);
+    let columns = json!({"place": "cs_rank(open)", "flow": "corr(place, volume, 10)", "past": "lag(close, 20)"});
+    let dearest = &indicators(columns, &market).frames[1];
+    assert_eq!(dearest.get("flow").unwrap().values.first_present(), None);
+    assert_eq!(dearest.warmup, 20);
+}

@@ -60,14 +60,19 @@ impl Plan {
         Categories::union(frame.shown().filter_map(Column::categories).chain([&texts]))
     }
 
-    /// For each formula, whether it is optional or reads a column that is.
+    /// For each formula, whether it is optional or reads a column that is. A correlation of ranks is
+    /// optional, since a symbol may keep its rank for good.
     fn optional(&self, all: &[NamedFormula], frame: &Frame) -> Vec<bool> {
         let inputs = frame.shown().filter(|column| column.is_optional);
         let mut names: HashSet<&str> = inputs.map(|column| &*column.name).collect();
-        let mut optional = Vec::with_capacity(all.len());
+        let (mut optional, mut comparing) = (Vec::with_capacity(all.len()), HashSet::new());
         for (named, bound) in all.iter().zip(&self.bound) {
+            let reads =
+                |names: &HashSet<&str>| bound.formula.columns().any(|read| names.contains(read));
+            let compares = bound.formula.comparisons() > 0 || reads(&comparing);
+            comparing.extend(compares.then_some(&*named.name));
             let is_optional =
-                named.is_optional || bound.formula.columns().any(|read| names.contains(read));
+                named.is_optional || reads(&names) || compares && bound.formula.calls("corr");
             if named.is_readable && is_optional {
                 names.insert(&named.name);
             } else if named.is_readable {
