@@ -242,6 +242,12 @@ pub struct Environment {
 /// Computes its output with nothing to learn. The output has the rows of `input`, unless it is bars.
 pub trait Transform: Sync {
     fn apply(&self, inputs: &Inputs, context: &mut Context) -> Result<Panel>;
+
+    /// For one that is deferrable and works across symbols: its input, with the internal columns
+    /// that `apply` needs to take one symbol at a time.
+    fn compare(&self, input: &Panel) -> Result<Panel> {
+        Ok(input.clone())
+    }
 }
 
 /// Learns a state from training rows, and applies it to any rows.

@@ -7,7 +7,7 @@ use rayon::prelude::*;
 
 use super::{Demand, EvalContext, PortInput, wire};
 use crate::learn::TooFewRows;
-use crate::nodes::{Context, Inputs, Node, Work};
+use crate::nodes::{Context, Inputs, Node, Transform, Work};
 use crate::spec::Step;
 use crate::store::Hash;
 use crate::table::deferred::Derivation;
@@ -45,10 +45,13 @@ impl EvalContext<'_> {
                         findings,
                     )
                 };
-                let input = wire(input);
-                let deferred: Vec<_> = input.input().frames.par_iter().map(defer).collect();
+                let input = match node.traits().across_symbols {
+                    true => transform(&*node).compare(wire(input).input())?,
+                    false => wire(input).input().clone(),
+                };
+                let deferred: Vec<_> = input.frames.par_iter().map(defer).collect();
                 let mut frames = Vec::new();
-                for (own, (frame, findings)) in input.input().frames.iter().zip(deferred) {
+                for (own, (frame, findings)) in input.frames.iter().zip(deferred) {
                     for note in findings.notes {
                         context.findings.about(&own.symbol, note.count, note.text);
                     }
@@ -84,12 +87,14 @@ fn through_warmup(node: &dyn Node, input: &Frame) -> (Result<Frame>, Findings) {
     }
 }
 
+fn transform(node: &dyn Node) -> &dyn Transform {
+    match node.work() {
+        Work::Transform(transform) => transform,
+        _ => unreachable!("only a transform is deferrable"),
+    }
+}
+
 fn apply(node: &dyn Node, input: &Frame, context: &mut Context) -> Result<Frame> {
-    let Work::Transform(transform) = node.work() else {
-        unreachable!("only a transform is deferrable")
-    };
-    Ok(transform
-        .apply(&Inputs::new(input.clone()), context)?
-        .frames
-        .remove(0))
+    let mut output = transform(node).apply(&Inputs::new(input.clone()), context)?;
+    Ok(output.frames.remove(0))
 }

@@ -115,7 +115,10 @@ impl Node for Indicators {
             across_symbols,
             any_scope: true,
             cheap: true,
-            deferrable: !across_symbols,
+            // What compares symbols is held either way, so only a set beside it is worth deferring.
+            deferrable: !across_symbols
+                || self.set.is_some()
+                    && !self.each.as_deref().is_some_and(formulas::crosses_symbols),
             streams: across_symbols,
             ..Traits::default()
         }
@@ -148,6 +151,14 @@ impl Node for Indicators {
 }
 
 impl Transform for Indicators {
+    fn compare(&self, input: &Panel) -> Result<Panel> {
+        let frames = match input.frames.first() {
+            Some(first) => self.compiled_for(first)?.compare(&input.frames)?,
+            None => Vec::new(),
+        };
+        Ok(Panel { frames })
+    }
+
     fn apply(&self, inputs: &Inputs, context: &mut Context) -> Result<Panel> {
         let frames = &inputs.input().frames;
         let Some(first) = frames.first() else {

@@ -338,3 +338,26 @@ fn a_symbol_that_keeps_its_rank_still_ends_its_warm_up() {
     assert_eq!(dearest.get("flow").unwrap().values.first_present(), None);
     assert_eq!(dearest.warmup, 20);
 }
+
+/// So that the set can be deferred.
+#[test]
+fn once_symbols_are_compared_each_can_be_finished_alone() {
+    let columns = json!({"rsi": "cs_rank(rsi, country)", "own": "sma5 * 2", "later": "mean(rsi, 3)", "kind": "country"});
+    let parameters = json!({"input": "prices", "set": "ratio14", "columns": columns});
+    let (node, _) =
+        (kinds().find(|own| own.name == "indicators").unwrap().parse)(parameters.clone()).unwrap();
+    let (Work::Transform(transform), true) = (node.work(), node.traits().deferrable) else {
+        panic!("it is a deferrable transform");
+    };
+    let whole = apply("indicators", parameters, &market()).unwrap();
+    for (frame, whole) in transform
+        .compare(&market())
+        .unwrap()
+        .frames
+        .iter()
+        .zip(whole.frames)
+    {
+        let alone = transform.apply(&Inputs::new(frame.slice(0..150)), &mut Context::default());
+        assert!(alone.unwrap() == whole.slice(0..150).into());
+    }
+}

@@ -168,9 +168,17 @@ impl Formulas {
             return Ok(Vec::new());
         };
         let plan = self.plan(first)?;
-        let results = frames.par_iter().zip(plan.program.run(frames)?);
+        let results = frames.par_iter().zip(plan.run(&self.all, frames)?);
         let columns = results.map(|(frame, results)| plan.columns(&self.all, frame, &results));
         Ok(columns.collect())
+    }
+
+    /// The frames with internal columns from which [`Self::evaluate_all`] can finish each one alone.
+    pub fn compare(&self, frames: &[Frame]) -> Result<Vec<Frame>> {
+        match frames.first() {
+            Some(first) => self.plan(first)?.compare(&self.all, frames),
+            None => Ok(Vec::new()),
+        }
     }
 
     fn plan(&self, frame: &Frame) -> Result<Arc<Plan>> {

@@ -1,8 +1,9 @@
 //! A node's formulas, compiled for one set of input columns.
 
 use std::collections::{HashMap, HashSet};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
+use anyhow::Result;
 use indexmap::IndexMap;
 
 use super::NamedFormula;
@@ -10,11 +11,27 @@ use super::mistakes::{ColumnMistake, Names};
 use crate::signal::formula::{Bound, Definition, Formula, Mistake, Program, Type};
 use crate::table::{Categories, Column, Frame, Role, Values};
 
+/// The name of the internal columns that hold a frame's results across symbols, in their order.
+const COMPARED: &str = "compared";
+
 pub struct Plan {
-    pub program: Program,
     bound: Vec<Bound>,
-    /// For each column, the position of its formula among all, and among the program's results.
+    /// For each formula, whether it compares symbols, or reads one that does.
+    compares: Vec<bool>,
+    /// The formulas that give a column, by their rising positions.
+    results: Vec<usize>,
+    /// For each column, the position of its formula among all, and among the results.
     columns: Vec<(usize, usize)>,
+    /// For each [`Part`].
+    programs: [OnceLock<Program>; 3],
+}
+
+/// Which of the results a program gives.
+#[derive(Clone, Copy, PartialEq)]
+enum Part {
+    All,
+    Across,
+    Alone,
 }
 
 impl Plan {
@@ -24,22 +41,67 @@ impl Plan {
         let latest: IndexMap<&str, usize> = all.iter().map(|f| &*f.name).zip(0..).collect();
         let mut results: Vec<usize> = latest.values().copied().collect();
         results.sort_unstable();
-        let definitions = all.iter().zip(&bound).enumerate();
-        let definitions = definitions.map(|(position, (named, bound))| Definition {
-            name: named.is_readable.then_some(&named.name),
-            formula: &bound.formula,
-            precision: named.precision,
-            is_result: latest[&*named.name] == position,
-        });
         let place = |&position: &usize| (position, results.partition_point(|&r| r < position));
+        let compares = |position: usize| bound[position].formula.comparisons() > 0;
         Ok(Self {
-            program: Program::compile(definitions),
+            compares: inherited(all, &bound, HashSet::new(), compares),
             columns: latest.values().map(place).collect(),
+            programs: Default::default(),
+            results,
             bound,
         })
     }
 
-    /// One column for each name, from the program's results on a frame.
+    fn program(&self, all: &[NamedFormula], part: Part) -> &Program {
+        let definition = |position: usize| Definition {
+            name: (all[position].is_readable).then_some(&all[position].name),
+            formula: &self.bound[position].formula,
+            precision: all[position].precision,
+            is_result: self.results.binary_search(&position).is_ok()
+                && (part == Part::All || self.compares[position] == (part == Part::Across)),
+        };
+        self.programs[part as usize]
+            .get_or_init(|| Program::compile((0..all.len()).map(definition)))
+    }
+
+    /// The frames with their results across symbols beside them, after which each can be run alone.
+    pub fn compare(&self, all: &[NamedFormula], frames: &[Frame]) -> Result<Vec<Frame>> {
+        let mut compared = frames.to_vec();
+        if self.compares.contains(&true) {
+            let results = self.program(all, Part::Across).run(frames)?;
+            for (frame, results) in compared.iter_mut().zip(results) {
+                let column = |values| Column::internal(COMPARED, values);
+                frame.columns.extend(results.into_iter().map(column));
+            }
+        }
+        Ok(compared)
+    }
+
+    /// For each frame, its results.
+    pub fn run(&self, all: &[NamedFormula], frames: &[Frame]) -> Result<Vec<Vec<Values>>> {
+        if frames
+            .iter()
+            .all(|frame| frame.internal(COMPARED).is_none())
+        {
+            return self.program(all, Part::All).run(frames);
+        }
+        let merge = |(frame, alone): (&Frame, Vec<Values>)| {
+            let across = frame
+                .columns
+                .iter()
+                .filter(|c| c.role == Role::Internal && c.name == COMPARED);
+            let (mut across, mut alone) = (across.map(|c| c.values.clone()), alone.into_iter());
+            let next = |&position: &usize| match self.compares[position] {
+                true => across.next(),
+                false => alone.next(),
+            };
+            self.results.iter().filter_map(next).collect()
+        };
+        let alone = self.program(all, Part::Alone).run(frames)?;
+        Ok(frames.iter().zip(alone).map(merge).collect())
+    }
+
+    /// One column for each name, from a frame's results.
     pub fn columns(&self, all: &[NamedFormula], frame: &Frame, results: &[Values]) -> Vec<Column> {
         let optional = self.optional(all, frame);
         let column = |&(formula, result): &(usize, usize)| {
@@ -64,24 +126,40 @@ impl Plan {
     /// optional, since a symbol may keep its rank for good.
     fn optional(&self, all: &[NamedFormula], frame: &Frame) -> Vec<bool> {
         let inputs = frame.shown().filter(|column| column.is_optional);
-        let mut names: HashSet<&str> = inputs.map(|column| &*column.name).collect();
-        let (mut optional, mut comparing) = (Vec::with_capacity(all.len()), HashSet::new());
-        for (named, bound) in all.iter().zip(&self.bound) {
-            let reads =
-                |names: &HashSet<&str>| bound.formula.columns().any(|read| names.contains(read));
-            let compares = bound.formula.comparisons() > 0 || reads(&comparing);
-            comparing.extend(compares.then_some(&*named.name));
-            let is_optional =
-                named.is_optional || reads(&names) || compares && bound.formula.calls("corr");
-            if named.is_readable && is_optional {
-                names.insert(&named.name);
-            } else if named.is_readable {
-                names.remove(&*named.name);
-            }
-            optional.push(is_optional);
-        }
-        optional
+        let is_optional = |position: usize| {
+            all[position].is_optional
+                || self.compares[position] && self.bound[position].formula.calls("corr")
+        };
+        inherited(
+            all,
+            &self.bound,
+            inputs.map(|c| &*c.name).collect(),
+            is_optional,
+        )
     }
+}
+
+/// For each formula, whether it `has` a property, or reads a column or a formula that has it.
+fn inherited<'a>(
+    all: &'a [NamedFormula],
+    bound: &[Bound],
+    mut names: HashSet<&'a str>,
+    has: impl Fn(usize) -> bool,
+) -> Vec<bool> {
+    let inherits = |(position, named): (usize, &'a NamedFormula)| {
+        let has = has(position)
+            || bound[position]
+                .formula
+                .columns()
+                .any(|read| names.contains(read));
+        if named.is_readable && has {
+            names.insert(&named.name);
+        } else if named.is_readable {
+            names.remove(&*named.name);
+        }
+        has
+    };
+    all.iter().enumerate().map(inherits).collect()
 }
 
 fn bind(all: &[NamedFormula], frame: &Frame) -> Result<Vec<Bound>, ColumnMistake> {
