@@ -10,6 +10,7 @@ import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from importlib import import_module
 from multiprocessing import Pool
 from pathlib import Path
 from typing import Any
@@ -61,8 +62,7 @@ def months(closes: Array, rows: Array, sectors: Array) -> list[Month]:
 
 
 def with_cvxpy(solver: str, book: Book, month: Month) -> Any:
-    import cvxpy as cp
-
+    cp = import_module("cvxpy")  # untyped, as its own annotations are incomplete
     w = cp.Variable(len(month.scores))
     limits = [w >= 0, cp.sum(w) == 1]
     if book.is_neutral:

@@ -1,6 +1,6 @@
 //! What one run of a pipeline found: the input of every report and of the run's record.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 
 use indexmap::IndexMap;
@@ -52,22 +52,35 @@ impl ConfigurationOutcome {
     /// The model and the backtest of each result that it offers: one for each backtest, and one for
     /// each model that nothing trades or combines. There is always one, so that a failure shows.
     pub fn subjects(&self) -> Vec<(Option<&str>, Option<&str>)> {
-        let is_used = |name| {
-            let mut users = self.nodes.values();
-            users.any(|user| user.role != NodeRole::Other && user.inputs.contains(name))
-        };
-        let is_model = |name: &&String| {
-            let node = self.nodes.get(*name);
-            node.is_some_and(|node| node.role == NodeRole::Model)
+        let role = |name: &String| self.nodes.get(name).map(|node| node.role);
+        // A model is also used through a node between, such as a portfolio or a rule.
+        let users = self
+            .nodes
+            .values()
+            .filter(|node| node.role != NodeRole::Other);
+        let (mut pending, mut used) = (Vec::from_iter(users), HashSet::new());
+        while let Some(user) = pending.pop() {
+            let new = user.inputs.iter().filter(|name| used.insert(*name));
+            pending.extend(new.filter_map(|name| self.nodes.get(name)));
+        }
+        let behind = |name: &&String| {
+            let between = self
+                .nodes
+                .get(*name)
+                .filter(|node| node.role == NodeRole::Other);
+            between?.inputs.first()
         };
         let mut subjects = Vec::new();
         for (name, node) in &self.nodes {
             match node.role {
                 NodeRole::Backtest => {
-                    let model = node.inputs.first().filter(is_model);
+                    let mut chain = std::iter::successors(node.inputs.first(), behind);
+                    let model = chain.find(|name| role(name) == Some(NodeRole::Model));
                     subjects.push((model.map(String::as_str), Some(name.as_str())));
                 }
-                NodeRole::Model if !is_used(name) => subjects.push((Some(name.as_str()), None)),
+                NodeRole::Model if !used.contains(name) => {
+                    subjects.push((Some(name.as_str()), None))
+                }
                 _ => {}
             }
         }

@@ -140,22 +140,21 @@ impl Bound {
                 }];
             }
         };
-        let mut members: BTreeMap<Option<u64>, Vec<(usize, f64)>> = BTreeMap::new();
-        for (asset, code) in values {
-            let category = (!code.is_nan()).then_some(code as u64);
-            members.entry(category).or_default().push((asset, 1.0));
+        let mut members: BTreeMap<u64, Vec<(usize, f64)>> = BTreeMap::new();
+        // Today's list of sectors lacks the companies that failed, so a cap on those would be hindsight.
+        for (asset, code) in values.filter(|(_, code)| !code.is_nan()) {
+            members.entry(code as u64).or_default().push((asset, 1.0));
         }
         let mut exposures = Vec::from_iter(own.iter().map(|(code, name, interval)| Exposure {
             name,
-            loadings: members.remove(&Some(*code as u64)).unwrap_or_default(),
+            loadings: members.remove(&(*code as u64)).unwrap_or_default(),
             interval: *interval,
         }));
         if let Some(interval) = *others {
-            // Assets without a category are capped together, but need not be held.
-            exposures.extend(members.into_iter().map(|(category, loadings)| Exposure {
+            exposures.extend(members.into_values().map(|loadings| Exposure {
                 name,
                 loadings,
-                interval: category.map_or(interval.reaching(0.0), |_| interval),
+                interval,
             }));
         }
         exposures

@@ -105,3 +105,13 @@ fn wrong_settings_are_named() {
         assert!(error.contains(words), "{settings}: {error}");
     }
 }
+
+#[test]
+fn a_symbol_without_a_category_is_not_bounded() {
+    let project = project("rebalance: 50, categories: sectors, bounds: {sector: 0.1}");
+    project.write(
+        "sectors.csv",
+        "symbol,sector\nA,Energy\nB,Energy\nC,Banks\nD,Banks\n",
+    );
+    assert!((weights(&project.show("book", &[]), "E")[60] - 0.8).abs() < 1e-6);
+}

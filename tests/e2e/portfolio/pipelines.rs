@@ -62,6 +62,8 @@ fn holdings_and_schedule_carry_over_folds_and_the_backtest_trades_them() {
             run["variants"][0]["metrics"]["book"]["overall"].get("ic"),
             None
         );
+        let printed = project.ok(&["run", "p.yaml"]);
+        assert!(!printed.contains("best of"), "{printed}");
         let changed = project.run(&["--set", "book.risk_aversion=9"]);
         assert_eq!(ran(&changed), ["book", "trade"]);
     }
