@@ -89,6 +89,18 @@ pub struct Forecast {
 }
 
 impl Forecast {
+    /// One that is its own score, and has no baseline.
+    pub fn of_values(suffix: &str, values: Buffer<f64>) -> Self {
+        Self {
+            suffix: suffix.to_owned(),
+            role: Role::Value,
+            prediction: values.clone(),
+            probabilities: Vec::new(),
+            score: values,
+            baseline: None,
+        }
+    }
+
     /// Derives the prediction and the score. Ties go to the first class.
     pub fn from_probabilities(
         suffix: &str,

@@ -234,6 +234,41 @@ fn a_rule_that_is_scored_against_labels_still_fits_nothing() {
 }
 
 #[test]
+fn a_model_and_the_backtest_that_follows_it_are_one_result() {
+    let run = project(FEEDING).run(&[]);
+    assert_eq!(run["evidence"]["trials"], 1);
+    assert_eq!(
+        run["evidence"]["configurations"].as_array().unwrap().len(),
+        1
+    );
+}
+
+#[test]
+fn price_levels_are_followed_through_a_model_and_past_it() {
+    let project = project(FEEDING);
+    let named = |settings: &[&str]| {
+        let settings = Vec::from_iter(settings.iter().flat_map(|own| ["--set", own]));
+        let run = project.run(&settings);
+        run["evidence"]["configurations"][0]["price_levels"].to_string()
+    };
+    let level = "ta.columns.level=close";
+    assert_eq!(named(&[level, "trade.stop_loss=rsi / 1000"]), "[]");
+    assert!(named(&[level, "scope=pooled"]).contains("ta.level"));
+    assert!(named(&["smooth.columns.trend=close / 100"]).contains("smooth.trend"));
+}
+
+#[test]
+fn a_large_sweep_of_what_follows_a_model_fits_it_once() {
+    let project = project(FEEDING);
+    let costs = format!("sweep={{trade.cost_bps: {:?}}}", Vec::from_iter(1..=20));
+    let swept = project.run(&["--set", &costs, "--jobs", "1"]);
+    assert_eq!(total(&swept, "fits"), 8);
+    assert_eq!(ran(&project.run(&["--set", &costs])), [""; 0]);
+    let single = project.run(&["--set", "trade.cost_bps=19", "--cache", "cold"]);
+    assert_eq!(scores(&swept)[18], scores(&single)[0]);
+}
+
+#[test]
 fn check_knows_the_columns_of_a_model() {
     let misspelt = "smooth.columns.mean=first.p_upp";
     let error = project(FEEDING).fails(2, &["check", "p.yaml", "--set", misspelt]);

@@ -9,12 +9,13 @@ use anyhow::Context as _;
 use super::Engine;
 use crate::engine::Result;
 use crate::engine::evaluate::{Demand, EvalContext, PortInput, catalog, wire};
+use crate::engine::levels::made_up_predictions;
 use crate::engine::runtime::Runtime;
 use crate::nodes::features::formulas::ColumnMistake;
 use crate::nodes::{Context, Edge, Invalid, Reads, Work};
 use crate::spec::{Pipeline, SpecError, Step, StepKey};
 use crate::store::results::Access;
-use crate::table::{Buffer, Forecast, Frame, Panel, Role, Target};
+use crate::table::{Frame, Panel};
 use crate::tasks::{Group, Output};
 
 const ROWS: usize = 256;
@@ -69,7 +70,9 @@ fn apply(step: &Arc<Step>, samples: &Samples) -> anyhow::Result<Panel> {
     let sample = |step: &Arc<Step>| samples.get(&step.key).context("an input is unknown");
     match (step.is_learner(), step.labels()) {
         (true, _) if step.declared.is_tuner() => return sample(&step.inputs[0].steps[0]).cloned(),
-        (true, Some(labels)) => return sample(labels)?.map(|labels| Ok(predictions_of(labels))),
+        (true, Some(labels)) => {
+            return sample(labels)?.map(|labels| Ok(made_up_predictions(labels)));
+        }
         _ => {}
     }
     let mut ports = PortInput::all_of(step);
@@ -104,28 +107,6 @@ fn apply(step: &Arc<Step>, samples: &Samples) -> anyhow::Result<Panel> {
         }
         _ => anyhow::bail!("only a run can tell its columns"),
     }
-}
-
-/// The columns that a model of these labels has.
-fn predictions_of(labels: &Frame) -> Frame {
-    let zeros = Buffer::from(vec![0.0; labels.len()]);
-    let columns = |Target { suffix, role, .. }| {
-        let classes = if let Role::Class(classes) = &role {
-            classes.len()
-        } else {
-            0
-        };
-        let forecast = Forecast {
-            suffix,
-            role,
-            prediction: zeros.clone(),
-            probabilities: vec![zeros.clone(); classes],
-            score: zeros.clone(),
-            baseline: None,
-        };
-        forecast.into_columns()
-    };
-    labels.with_columns(Target::all(labels).into_iter().flat_map(columns).collect())
 }
 
 fn locate(step: &Step, mistake: ColumnMistake) -> SpecError {

@@ -5,7 +5,6 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use futures::FutureExt;
-use futures::future::{join, join_all};
 
 use super::{Demand, EvalContext, PortInput};
 use crate::engine::splits::overlay;
@@ -43,13 +42,14 @@ impl<'a> EvalContext<'a> {
     ) -> TaskResult<Handle> {
         let port = PortInput::hosted(step, host);
         let inner = Vec::from_iter(inner.iter().map(Self::in_trial));
+        let width = self.runtime.at_once(Some(self.fold()));
         let test = async |part: &PortInput| {
             let each = inner.iter().map(|at| at.test_rows(part));
-            let folds = concurrently(self.runtime.at_once(Some(self.fold())), each).await;
+            let folds = concurrently(width, each).await;
             (part.key(), self.chain(host, folds).await)
         };
         let parts = port.parts(false);
-        let tested = HashMap::<_, _>::from_iter(join_all(parts.iter().map(test)).await);
+        let tested = HashMap::<_, _>::from_iter(concurrently(width, parts.iter().map(test)).await);
         let (at, _) = self.in_trial().counterpart(host, step).await?;
         at.chained(&port, |part| tested[&part.key()].clone()).await
     }
@@ -62,8 +62,11 @@ impl<'a> EvalContext<'a> {
                 let inner = self.inner_folds(model, InnerSplit::OUT_OF_FOLD).await?;
                 self.out_of_fold(model, model, &inner).await
             };
-            let (training, test) = join(training, self.output(model, &Demand::Test(None))).await;
-            let inputs = all(vec![training, test])?;
+            let both = [
+                training.boxed_local(),
+                self.output(model, &Demand::Test(None)),
+            ];
+            let inputs = all(concurrently(self.runtime.at_once(Some(self.fold())), both).await)?;
             let task = Task::new(self.origin(model), "overlay", inputs, |rows, _| {
                 Ok(Output::Panel(overlay(rows[0].panel(), rows[1].panel())))
             });

@@ -308,52 +308,6 @@ impl EvalContext<'_> {
             .await
     }
 
-    /// The labels that a fold or an evaluator can know, before any purging.
-    pub(super) async fn labels(&self, labels: &Arc<Step>) -> TaskResult<Handle> {
-        self.output(
-            labels,
-            &if labels.folded {
-                self.window(0)
-            } else {
-                Demand::Whole
-            },
-        )
-        .await
-    }
-
-    pub(super) async fn labels_cut(&self, labels: &Arc<Step>, cut: Cut) -> TaskResult<Handle> {
-        let subject = Hash::of(&(labels.key, &cut));
-        let purged = async { self.cut(labels, self.labels(labels).await?, cut).await };
-        self.once(subject, &self.window(0), false, purged).await
-    }
-
-    /// The fold's window of labels, with those of its training rows purged as a fit gets them.
-    pub async fn labels_as_seen(&self, labels: &Arc<Step>) -> TaskResult<Panel> {
-        let window = self
-            .runtime
-            .tasks
-            .value(&self.output(labels, &self.window(0)).await?)
-            .await?;
-        let purged = align_labels(
-            &self.fold().training_labels().apply(window.panel()),
-            window.panel(),
-        );
-        let merge = |(whole, purged): (&Frame, &Frame)| {
-            let column = |(whole_column, purged): (&table::Column, &table::Column)| {
-                let value = |row: usize| if self.fold().tests(whole.index.known[row]) { whole_column } else { purged }.values[row];
-                whole_column.with_values((0..whole.len()).map(value).collect::<Vec<_>>())
-            };
-            whole.with_columns(whole.shown().zip(purged.shown()).map(column).collect())
-        };
-        Ok(window
-            .panel()
-            .frames
-            .iter()
-            .zip(&purged.frames)
-            .map(merge)
-            .collect())
-    }
-
     /// Notes which of a model's features leave their training range in this fold.
     async fn watch_drift(
         &self,

@@ -6,6 +6,8 @@
 mod probe;
 mod sample;
 
+pub use sample::made_up_predictions;
+
 use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::Arc;
@@ -69,11 +71,15 @@ impl<'a> Levels<'a> {
         compared: bool,
     ) -> LocalBoxFuture<'s, IndexSet<String>> {
         async move {
+            let key = Hash::of(&("reaching", step.key, step.name(), compared));
+            if let Some(columns) = self.found.get(&key) {
+                return columns.iter().cloned().collect();
+            }
             let is_programmed = || ancestry(step).iter().any(|step| step.needs_audit());
             let features = step.inputs.iter().filter(|i| i.reads == Reads::Features);
             let features = Vec::from_iter(features.flat_map(|input| &input.steps));
             let probed = match step.work() {
-                _ if features.is_empty() => Vec::new(),
+                _ if features.is_empty() || step.is_evaluator() => Vec::new(),
                 // A model of one symbol learns that symbol's level, whatever it is.
                 Work::Fitted(_) | Work::Nested(_) if !step.is_pooled() => Vec::new(),
                 Work::Fitted(_) | Work::Nested(_) => features,
@@ -85,13 +91,14 @@ impl<'a> Levels<'a> {
             for step in probed {
                 columns.extend(self.probe(step).await);
             }
-            let members = step
-                .dependencies()
-                .filter(|s| s.output == Edge::Predictions);
+            let is_passed_through = |step: &Step| step.output != Edge::Predictions;
+            let mut members = Step::ancestry(step.dependencies(), is_passed_through);
+            members.retain(|member| member.output == Edge::Predictions);
             let compared = compared || step.traits.across_symbols;
             for member in members {
                 columns.extend(self.reaching(member, compared).await);
             }
+            self.found.insert(key, columns.iter().cloned().collect());
             columns
         }
         .boxed_local()

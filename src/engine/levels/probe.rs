@@ -10,7 +10,7 @@ use anyhow::{Context as _, Result, bail};
 use indexmap::IndexSet;
 
 use super::is_start;
-use super::sample::{SPLIT, differs, is_volume_oscillator, split, stretch};
+use super::sample::{SPLIT, differs, is_volume_oscillator, made_up_predictions, split, stretch};
 use crate::cancel::Cancel;
 use crate::engine::evaluate::{PortInput, wire};
 use crate::engine::splits::unify;
@@ -162,6 +162,15 @@ impl Probe {
     }
 
     fn compute(&mut self, step: &Arc<Step>) -> Result<Versions> {
+        // A model's own features are tried apart, so what reads it need not fit it.
+        if step.is_learner() && !matches!(step.work(), Work::Transform(_)) {
+            let Some(labels) = step.labels() else {
+                return self.port(&PortInput::all_of(step)[0]);
+            };
+            let labels = self.output(labels).context("an input failed")?;
+            let predictions = labels[0].map(|own| Ok(made_up_predictions(own)))?;
+            return Ok(std::array::from_fn(|_| predictions.clone()));
+        }
         let ports = PortInput::all_of(step);
         let given = ports.iter().map(|port| self.port(port));
         let (given, wire) = (given.collect::<Result<Vec<_>>>()?, wire(&ports, false));

@@ -2,8 +2,12 @@
 
 use std::sync::Arc;
 
+use rand::RngExt;
+
+use crate::numeric::rng;
 use crate::numeric::stats::{deviation, mean};
-use crate::table::{Categories, Column, Frame, Panel, Role};
+use crate::store::Hash;
+use crate::table::{Categories, Column, Forecast, Frame, Panel, Role, Target};
 
 const ROWS: usize = 1500;
 /// A power of two, so that ratios keep their bits, and large enough to cross any threshold.
@@ -26,6 +30,28 @@ pub fn put_in_one_category(frame: &mut Frame) {
         column.values = vec![Categories::code(NAME); column.values.len()].into();
         column.role = Role::Category(Arc::new([NAME].into_iter().collect()));
     }
+}
+
+/// Random predictions in the columns that a model of these labels has.
+pub fn made_up_predictions(labels: &Frame) -> Frame {
+    let mut random = rng(Hash::of(&labels.symbol).to_seed(), 0);
+    let mut draw = || Vec::from_iter((0..labels.len()).map(|_| random.random::<f64>()));
+    let columns = |Target { suffix, role, .. }| {
+        let Role::Class(classes) = role else {
+            return Forecast::of_values(&suffix, draw().iter().map(|own| own - 0.5).collect());
+        };
+        let weights = Vec::from_iter(classes.iter().map(|_| draw()));
+        let share = |(row, own): (usize, &f64)| own / weights.iter().map(|w| w[row]).sum::<f64>();
+        let shares = |own: &Vec<f64>| own.iter().enumerate().map(share).collect();
+        Forecast::from_probabilities(
+            &suffix,
+            &classes,
+            weights.iter().map(shares).collect(),
+            None,
+        )
+    };
+    let forecasts = Target::all(labels).into_iter().map(columns);
+    labels.with_columns(forecasts.flat_map(Forecast::into_columns).collect())
 }
 
 /// Prices are divided and volume is multiplied, so the value traded stays.

@@ -3,17 +3,17 @@
 //! An account's bar-by-bar columns take longer to store than to compute, and only its conclusion
 //! reads them. So they are not stored, but their hashes are, and a second run computes nothing.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use super::{Outputs, Schedule, conclude};
 use crate::engine::evaluate::catalog;
 use crate::engine::runtime::Runtime;
 use crate::nodes::Edge;
-use crate::spec::Step;
+use crate::spec::{Step, StepKey};
 use crate::tasks::concurrently;
 
-/// Fewer backtests than this are stored like any other result.
+/// Fewer backtests than this, of the same models or of none, are stored like any other result.
 const LARGE_SWEEP: usize = 17;
 /// A batch holds this much, or an eighth of `--memory`.
 const BATCH_BYTES: u64 = 256_000_000;
@@ -51,13 +51,23 @@ pub async fn evaluate_all(runtime: &Runtime, targets: &[Arc<Step>]) {
 
 /// Notes which backtests are run in batches, and returns how many make one.
 pub async fn plan_batches(runtime: &Runtime, targets: &[Arc<Step>]) -> usize {
-    // Those of models wait for their folds, in which all configurations share their work.
     let read = targets.iter().filter_map(|step| Some(step.backtest()?.key));
     let read = HashSet::<_>::from_iter(read);
-    let is_quick = |step: &&Arc<Step>| {
-        step.output == Edge::Backtest && !step.folded && !read.contains(&step.key)
-    };
-    let quick = Vec::from_iter(Step::distinct(targets).filter(is_quick));
+    let is_final = |step: &&Arc<Step>| step.output == Edge::Backtest && !read.contains(&step.key);
+    // A batch looks up the folds of its models again, and would replay a search.
+    let mut by_models: HashMap<Vec<StepKey>, Vec<&Arc<Step>>> = HashMap::new();
+    for backtest in Step::distinct(targets).filter(is_final) {
+        let mut fits = Step::ancestry([backtest], |step| step.folded);
+        fits.retain(|step| step.learns);
+        if !fits.iter().any(|step| step.declared.is_tuner()) {
+            let models = fits.iter().map(|step| step.key).collect();
+            by_models.entry(models).or_default().push(backtest);
+        }
+    }
+    let sweeps = by_models
+        .into_values()
+        .filter(|same| same.len() >= LARGE_SWEEP);
+    let quick = Vec::from_iter(sweeps.flatten());
     let mut rows = 1;
     for source in Step::distinct(quick.iter().map(|step| step.source())) {
         let catalog = catalog(runtime, source).await;
@@ -68,7 +78,7 @@ pub async fn plan_batches(runtime: &Runtime, targets: &[Arc<Step>]) -> usize {
         .memory
         .map_or(BATCH_BYTES, |limit| BATCH_BYTES.min(limit / 8));
     let size = (room / (rows * ACCOUNT_ROW_BYTES)) as usize;
-    if quick.len() >= LARGE_SWEEP && size >= SMALLEST_BATCH {
+    if size >= SMALLEST_BATCH {
         let keys = quick.iter().map(|step| step.key);
         runtime.unstored.borrow_mut().extend(keys);
     }

@@ -147,7 +147,7 @@ impl Transform for Rule {
         };
         let predict = |(frame, columns): (&Frame, Vec<Column>)| {
             let forecast = match &Vec::from_iter(columns.iter().map(|c| c.values.double()))[..] {
-                &[score] => of_scores(score),
+                &[score] => Forecast::of_values("", score.clone()),
                 &[long, short] => of_sides(&sides(frame, long, short, findings)),
                 signals => of_sides(&positions(frame, signals, findings)),
             };
@@ -213,17 +213,6 @@ fn positions(frame: &Frame, signals: &[&Buffer<f64>], findings: &mut Findings) -
     sides
 }
 
-fn of_scores(score: &Buffer<f64>) -> Forecast {
-    Forecast {
-        suffix: String::new(),
-        role: Role::Value,
-        prediction: score.clone(),
-        probabilities: Vec::new(),
-        score: score.clone(),
-        baseline: None,
-    }
-}
-
 fn of_sides(sides: &[f64]) -> Forecast {
     let known = |side: f64, value: f64| if side.is_nan() { side } else { value };
     let certainty = |(_, class): (&str, i8)| {
@@ -235,6 +224,6 @@ fn of_sides(sides: &[f64]) -> Forecast {
         // The classes stand in the order of their sides.
         prediction: sides.iter().map(|&side| known(side, side + 1.0)).collect(),
         probabilities: CLASSES.map(certainty).into(),
-        ..of_scores(&sides.to_vec().into())
+        ..Forecast::of_values("", sides.to_vec().into())
     }
 }
