@@ -1,4 +1,4 @@
-//! JSON and JSON Lines as rows: lists of objects or of lists, maps by date, and maps of columns,
+//! JSON and JSON Lines as rows: lists of objects or of lists, maps by date or symbol, and maps of columns,
 //! at the top or wrapped in other objects.
 
 use std::fmt;
@@ -136,7 +136,7 @@ impl Rows {
                     row,
                 )?;
             }
-        } else if map.values().all(is_by_row) {
+        } else if map.values().all(is_by_row) || map.values().all(is_by_symbol) {
             let mut rows = IndexMap::<&str, Vec<(&str, &Json)>>::new();
             for (name, column) in map {
                 for (key, cell) in column.as_object().into_iter().flatten() {
@@ -147,7 +147,9 @@ impl Rows {
                 let key = Json::from(key);
                 self.add_named([("", &key)].into_iter().chain(cells))?;
             }
-        } else if map.iter().all(|(k, row)| is_row_key(k) && row.is_object()) {
+        } else if map.iter().all(|(k, row)| is_row_key(k) && row.is_object())
+            || map.iter().all(|(k, row)| is_ticker(k) && is_flat(row))
+        {
             for (key, row) in map {
                 self.add(Some(("", &key.as_str().into())), row)?;
             }
@@ -198,6 +200,15 @@ fn is_rows(json: &Json) -> bool {
 fn is_by_row(json: &Json) -> bool {
     let first = json.as_object().and_then(|map| map.iter().next());
     first.is_some_and(|(key, cell)| is_row_key(key) && is_cell(cell))
+}
+
+/// One column of attributes, as a map from each symbol to its cell.
+fn is_by_symbol(json: &Json) -> bool {
+    is_flat(json) && (json.as_object()).is_some_and(|map| map.keys().all(|key| is_ticker(key)))
+}
+
+fn is_flat(json: &Json) -> bool {
+    (json.as_object()).is_some_and(|map| !map.is_empty() && map.values().all(is_cell))
 }
 
 fn is_row_key(key: &str) -> bool {

@@ -228,7 +228,11 @@ impl<'a> Parser<'a> {
 
     #[inline(never)]
     fn category(&self, cell: Cell, names: &mut HashSet<String>) -> f64 {
-        let name = cells::symbol(cell);
+        let mut name = cells::symbol(cell);
+        // Text from a web page has spaces that nobody could type in a formula.
+        if !name.is_ascii() {
+            name = name.replace('\u{a0}', " ");
+        }
         if name.is_empty() || !names.contains(&name) && self.layout.codes.is_missing_text(cell) {
             return f64::NAN;
         }

@@ -61,6 +61,7 @@ fn a_list_of_companies_loads_as_it_is() {
     );
     gives("start: 2020, timezone: Asia/Tokyo", SECTORS, table);
     gives("", table, table);
+    gives("", &table.replace(' ', "\u{a0}"), table);
     gives(
         "symbols: T, keep: Sector",
         SECTORS,
@@ -68,6 +69,12 @@ fn a_list_of_companies_loads_as_it_is() {
     );
     let plain = "symbol,sector\nA,Oil\nT,Media\nZ,Oil\n";
     gives("", plain, plain);
+    gives("", r#"{"sector":{"A":"Oil","T":"Media","Z":"Oil"}}"#, plain);
+    gives(
+        "",
+        r#"{"A":{"sector":"Oil"},"T":{"sector":"Media"},"Z":{"sector":"Oil"}}"#,
+        plain,
+    );
     gives("", ",sector\nA,Oil\nT,Media\nZ,Oil\n", plain);
     gives(
         "columns: {symbol: firm}",
