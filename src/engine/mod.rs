@@ -15,6 +15,7 @@ mod options;
 mod runtime;
 mod schedule;
 mod splits;
+mod survivors;
 mod warnings;
 
 pub use crate::store::records::{Change, Leak};

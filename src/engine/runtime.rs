@@ -32,6 +32,10 @@ pub struct Catalog {
     pub is_narrowed: bool,
     /// The columns that hold text in some part. In others they may be empty, which tells nothing.
     pub texts: Arc<[String]>,
+    /// It holds attributes of symbols.
+    pub is_undated: bool,
+    /// For each symbol that has been assembled, the stamp of its last row in the universe.
+    pub ends: RefCell<HashMap<Arc<str>, Time>>,
     /// Decided when the first symbol needs them.
     pub spells: Memo<Rc<Spells>>,
 }

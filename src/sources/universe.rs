@@ -76,10 +76,14 @@ impl Universe {
             },
             false,
         );
+        let mut first_row = String::new();
         let mut each = |place: Place, table: &mut dyn Table| {
             let head = table.head(HEAD.min(20))?;
+            let cells = head.iter().take(1).flat_map(|record| record.row().cells());
+            first_row = Vec::from_iter(cells.map(Cell::quoted)).join(", ");
             match (
-                head.iter().find_map(|record| Header::of(record.row())),
+                (head.iter().find_map(|record| Header::of(record.row())))
+                    .or_else(|| Header::implied(head.first()?.row())),
                 place,
             ) {
                 (Some(_), Place::Sheet(part) | Place::Member(part)) if is_found => {
@@ -99,7 +103,8 @@ impl Universe {
             .with_context(|| name.clone())?;
         ensure!(
             is_found,
-            "{name}: a universe needs the columns `symbol`, `from` and `to`"
+            "{name}: a universe needs the columns `symbol`, `from` and `to`; its first row has {}",
+            cells::excerpt(&first_row, 200)
         );
         Ok(universe)
     }
@@ -237,6 +242,17 @@ struct Header {
 }
 
 impl Header {
+    /// For a symbol and two dates with no names above them, as in Qlib's lists of instruments.
+    fn implied(first: Row) -> Option<Self> {
+        let is_date = |column| cells::looks_like_stamp(first.get(column));
+        (first.width() == 3 && !is_date(0) && is_date(1) && is_date(2)).then(|| Self {
+            line: first.line.saturating_sub(1),
+            symbols: 0,
+            ends: [1, 2],
+            from: "from".to_owned(),
+        })
+    }
+
     fn of(row: Row) -> Option<Self> {
         let texts: Vec<String> = row.cells().map(|cell| cell.to_string()).collect();
         let find = |keys: &str| {

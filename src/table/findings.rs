@@ -18,7 +18,7 @@ pub struct Findings {
     pub diagnostics: Diagnostics,
     /// Of the symbol that a source has assembled.
     pub landmarks: super::Landmarks,
-    /// Of the file that a source has read.
+    /// Of the file that a source has read, or of the symbol that it has assembled.
     pub shape: Option<Box<super::Shape>>,
     pub details: Details,
 }

@@ -113,6 +113,8 @@ pub struct NodeOutcome {
     /// The columns, as `node.column`, through which its score compares the symbols' price or volume
     /// levels. Vendors adjust those for later splits, so they hold the future.
     pub price_levels: Vec<String>,
+    /// The tables without dates that it rests on and that lack symbols which end early, with how many.
+    pub survivor_tables: BTreeMap<String, usize>,
     pub scores: Scores,
     /// A backtest's.
     pub curve: Option<Curve>,

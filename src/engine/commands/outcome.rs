@@ -12,6 +12,7 @@ use crate::engine::collector::{Collector, StepFindings};
 use crate::engine::levels::Levels;
 use crate::engine::runtime::Runtime;
 use crate::engine::schedule::split_of;
+use crate::engine::survivors::{self, SurvivorTables};
 use crate::nodes::Edge;
 use crate::report::promise;
 use crate::spec::{self, Pipeline, Step, StepKey};
@@ -28,13 +29,14 @@ pub async fn arrange(
     runtime: &Runtime,
     configurations: &[&spec::Configuration],
 ) -> Vec<ConfigurationOutcome> {
-    let mut unverified = HashSet::new();
+    let (mut unverified, mut survivor_tables) = (HashSet::new(), HashMap::new());
     let (mut levels, mut price_levels) = (Levels::new(runtime), HashMap::new());
     let goals = configurations
         .iter()
         .flat_map(|configuration| &configuration.goals);
     for step in Step::ancestry(goals, |_| true) {
         price_levels.insert(step.key, levels.of(step).await);
+        survivors::add(&mut survivor_tables, runtime, step).await;
         let inherited = step
             .dependencies()
             .any(|input| unverified.contains(&input.key));
@@ -48,6 +50,7 @@ pub async fn arrange(
         collector: &collector,
         unverified,
         price_levels,
+        survivor_tables,
         figures: HashMap::new(),
         folds: HashMap::new(),
         series: HashMap::new(),
@@ -117,6 +120,7 @@ struct Gatherer<'a> {
     collector: &'a Collector,
     unverified: HashSet<StepKey>,
     price_levels: HashMap<StepKey, Vec<String>>,
+    survivor_tables: SurvivorTables,
     figures: HashMap<StepKey, Arc<Vec<Figure>>>,
     folds: HashMap<Hash, Arc<Vec<FoldOutcome>>>,
     series: HashMap<Vec<StepKey>, Arc<BTreeMap<String, Landmarks>>>,
@@ -202,6 +206,7 @@ impl Gatherer<'_> {
                 .get(&step.key)
                 .cloned()
                 .unwrap_or_default(),
+            survivor_tables: (self.survivor_tables.get(&step.key).cloned()).unwrap_or_default(),
             ..NodeOutcome::default()
         };
         for scores in all_found

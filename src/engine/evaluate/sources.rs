@@ -47,6 +47,8 @@ async fn read_all(runtime: &Runtime, step: &Arc<Step>) -> TaskResult<Rc<Catalog>
             });
         }
     }
+    let mut shapes = (read.panels.iter()).filter_map(|(_, read)| read.entry().shape.as_ref());
+    let is_undated = shapes.any(|shape| shape.is_undated);
     let chosen = match read.chosen {
         Some(chosen) => chosen,
         None => parts::choose(runtime, step, &mut choice, found.keys().copied())?,
@@ -69,6 +71,8 @@ async fn read_all(runtime: &Runtime, step: &Arc<Step>) -> TaskResult<Rc<Catalog>
         pieces,
         is_narrowed: read.lacks_some || choice.only_excludes(),
         texts: read.texts,
+        is_undated,
+        ends: Default::default(),
         spells: Memo::default(),
     }))
 }
@@ -99,6 +103,8 @@ pub(super) async fn assemble(
         }
         (findings.details.tables).extend(universe::spells(&frame.index));
         findings.landmarks = landmarks(&frame);
+        let last = (0..frame.len()).rfind(|&row| frame.index.is_member(row));
+        findings.shape.get_or_insert_default().last_member = last.map(|row| frame.index.time[row]);
         Ok(frame)
     };
     let handle = from_pieces(runtime, step, &catalog, symbol, operation, finish).await?;
@@ -114,6 +120,8 @@ pub(super) async fn assemble(
         .entry(step.key)
         .or_default()
         .insert(symbol.clone(), (handle.hash(), handle.entry().rows));
+    let end = (handle.entry().shape.as_ref()).and_then(|shape| shape.last_member);
+    (catalog.ends.borrow_mut()).extend(end.map(|end| (symbol.clone(), end)));
     let marked = (symbol.to_string(), handle.entry().landmarks.clone());
     (runtime.landmarks.borrow_mut().entry(step.key).or_default()).extend([marked]);
 

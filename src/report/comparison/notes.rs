@@ -96,6 +96,10 @@ fn about_best(best: &LeaderboardRow) -> Vec<String> {
         let levels = sentence::price_levels(best);
         notes.push(format!("A better result would be fragile: {levels}."));
     }
+    if best.survivor_table.is_some() && best.reason != Reason::Survivors {
+        let table = sentence::survivors(best.survivor_table);
+        notes.push(format!("A better result would be fragile: {table}."));
+    }
     if best.is_among_survivors() {
         notes.push("All or nearly all symbols have bars to the end, so those that failed or were bought out may be missing from the data.".to_owned());
     }

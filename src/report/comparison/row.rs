@@ -28,6 +28,8 @@ pub struct LeaderboardRow<'a> {
     pub standing: Standing,
     /// The columns through which its score compares price levels across symbols.
     pub price_levels: &'a [String],
+    /// A table without dates that its score rests on, and how many symbols that end early it lacks.
+    pub survivor_table: Option<(&'a String, &'a usize)>,
     /// The model's, then the backtest's.
     pub metrics: Metrics,
     /// What buy and hold scores in the metrics of a curve.
@@ -168,6 +170,7 @@ pub fn all(runs: &[ComparedRun]) -> Vec<LeaderboardRow<'_>> {
                     backtest,
                     standing: Standing::of(configuration, nodes().any(|node| node.unverified)),
                     price_levels: levels.find(|all| !all.is_empty()).unwrap_or_default(),
+                    survivor_table: nodes().find_map(|node| node.survivor_tables.first_key_value()),
                     metrics: with_one_horizon(metrics.collect(), traded),
                     held: Metrics::new(),
                     curve: curve.filter(|curve| curve.time.len() > 1).cloned(),

@@ -26,6 +26,11 @@ pub fn of(rows: &[LeaderboardRow], trials: &Trials) -> String {
     if let (Reason::Unmeasured, true) = (best.reason, facts.is_empty())
         && let Some(found) = factors::finding(best)
     {
+        let studies = (best.configuration.nodes.values()).filter(|node| factors::is_study(node));
+        let tables = studies.flat_map(|node| &node.survivor_tables).min();
+        if tables.is_some() {
+            return format!("Fragile factor study: {found}, but {}.", survivors(tables));
+        }
         return format!("Factor study: {found}. No backtest shows what is left after costs.");
     }
     let luck = match trials.count + trials.elsewhere {
@@ -68,6 +73,7 @@ pub fn of(rows: &[LeaderboardRow], trials: &Trials) -> String {
         Reason::NoSharedBars => format!("the benchmark shares too few dates with {subject}"),
         Reason::Replay => format!("{facts}, but {}", what_is_left(best)),
         Reason::PriceLevels => format!("{facts}, but {}", price_levels(best)),
+        Reason::Survivors => format!("{facts}, but {}", survivors(best.survivor_table)),
         Reason::NoReplay => format!("{facts}, more than {luck} can explain, but this record has no harsher replay, so run the pipeline again"),
         Reason::Trails => format!("{facts}, so although it has more alpha than {luck} can explain, it mostly holds the market and does no better"),
         Reason::Untradable => {
@@ -153,4 +159,14 @@ pub fn price_levels(row: &LeaderboardRow) -> String {
     format!(
         "its score compares price levels across symbols ({columns}), which vendors adjust for later splits"
     )
+}
+
+/// Empty without a table.
+pub fn survivors(table: Option<(&String, &usize)>) -> String {
+    table.map_or_else(String::new, |(name, &lacking)| {
+        format!(
+            "it reads `{name}`, which has no dates and lacks {} ending early, and so tells which ones survived",
+            text::count(lacking, "symbol")
+        )
+    })
 }

@@ -56,6 +56,8 @@ pub(super) enum Reason {
     NoSharedBars,
     Replay,
     PriceLevels,
+    /// A table without dates tells which symbols survived.
+    Survivors,
     /// It was recorded before backtests had a replay.
     NoReplay,
     /// It mostly holds the market, and has the lower Sharpe ratio.
@@ -86,6 +88,8 @@ impl Reason {
             Reason::Replay
         } else if !row.price_levels.is_empty() {
             Reason::PriceLevels
+        } else if row.survivor_table.is_some() {
+            Reason::Survivors
         } else if replayed.is_none() {
             Reason::NoReplay
         } else if !luck.hedged && row.metric("sharpe") < row.held("sharpe") {
@@ -121,6 +125,7 @@ impl Reason {
             Reason::Unmeasured
         } else if is_beyond_luck("tradable_ic") {
             match row.price_levels.is_empty() {
+                true if row.survivor_table.is_some() => Reason::Survivors,
                 true => Reason::Untraded,
                 false => Reason::PriceLevels,
             }
@@ -137,7 +142,9 @@ impl Reason {
             Reason::Unverified => Verdict::Unverified,
             Reason::TooFewBars | Reason::Unmeasured | Reason::NoSharedBars => Verdict::Untested,
             Reason::Idle | Reason::Loss | Reason::Luck | Reason::Exposure(_) => Verdict::NoSkill,
-            Reason::Replay | Reason::PriceLevels | Reason::Untradable => Verdict::Fragile,
+            Reason::Replay | Reason::PriceLevels | Reason::Survivors | Reason::Untradable => {
+                Verdict::Fragile
+            }
             Reason::NoReplay | Reason::Trails | Reason::Untraded => Verdict::Inconclusive,
             Reason::Passed => Verdict::Skill,
         }

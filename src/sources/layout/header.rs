@@ -97,7 +97,8 @@ impl<'a> Header<'a> {
             }
             (None, None) => bail!(
                 "no row of column names and no row with a date and a number was found; check \
-                 `separator`, or name the column of dates in `columns`"
+                 `separator`, or name the column of dates in `columns` (in a `table` with no dates, \
+                 that of symbols)"
             ),
         }
         Ok(header)

@@ -17,12 +17,13 @@ use serde::{Deserialize, Serialize};
 
 use crate::table::spacing::{LONG_WEEKEND, shortest_gaps};
 use crate::table::time::{self, DAY, HOUR, SECOND, start_of_day};
-use crate::table::{Clock, Findings, Frame, Index, SHORTEST_LIFE, Span, Time};
+use crate::table::{Clock, Column, Findings, Frame, Index, SHORTEST_LIFE, Span, Time};
 use rhythm::{Days, ONE_DAY, ONE_MONTH, Rhythm, STRETCH};
 
 /// A table's first rows may span years, so its period is settled by fewer of them.
 const FIRST_TABLE_ROWS: usize = 4;
 const LONGEST_DEFAULT_DELAY: Span = Span::Months(6);
+const FOR_GOOD: Span = Span::Months(12 * 1000);
 const YEAR: Span = Span::Months(12);
 /// A regular series is carried for this many periods.
 const PERIODS_CARRIED: i64 = 3;
@@ -77,6 +78,12 @@ impl Timing {
     /// Takes rows as read: in order, and known at their stamp unless a column says when.
     pub fn apply(mut self, frame: &Frame, findings: &mut Findings) -> Result<Frame> {
         let mut frame = frame.clone();
+        let are_events = self.is_table && self.stamped.is_none() && frame.index.named_months == 0;
+        if are_events && frame.shown().all(Column::is_category) {
+            // Changes of sector keep to no period, whatever the gaps between a symbol's few rows.
+            self.interval = Some(ONE_DAY);
+            self.max_age.get_or_insert(FOR_GOOD);
+        }
         if let months @ 1.. = std::mem::take(&mut frame.index.named_months) {
             self.date_periods(&mut frame.index, Span::Months(months));
         }

@@ -52,6 +52,8 @@ struct StoredNode {
     unverified: bool,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     price_levels: Vec<String>,
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    survivor_tables: BTreeMap<String, usize>,
     overall: StoredMetrics,
     symbols: BTreeMap<String, StoredMetrics>,
     folds: BTreeMap<usize, StoredMetrics>,
@@ -186,6 +188,7 @@ impl StoredNode {
             kind: node.kind.clone(),
             role: Some(node.role),
             price_levels: node.price_levels.clone(),
+            survivor_tables: node.survivor_tables.clone(),
             inputs: node.inputs.clone(),
             unverified: node.unverified,
             overall: store(overall),
@@ -227,6 +230,7 @@ impl StoredNode {
                 .unwrap_or_else(|| role_in_format_1(&self.kind, &scores)),
             kind: self.kind,
             price_levels: self.price_levels,
+            survivor_tables: self.survivor_tables,
             inputs: self.inputs,
             unverified: self.unverified,
             scores,

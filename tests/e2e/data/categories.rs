@@ -304,3 +304,61 @@ nodes:
         Some(&"wild")
     );
 }
+
+#[test]
+fn a_dated_change_of_sector_holds_from_the_next_day_until_the_next_change() {
+    let project = joined("");
+    let rows = format!(
+        "date,symbol,Sector\n{},A,Tech\n{},A,Oil\n",
+        date(1),
+        date(33)
+    );
+    project.write("sectors.csv", rows);
+    let shown = project.show("both", &[]);
+    let runs = shown.texts("Sector");
+    let runs = runs[..crate::fixtures::BARS].chunk_by(|a, b| a == b);
+    let runs = Vec::from_iter(runs.map(|run| (run[0], run.len())));
+    assert_eq!(runs, [("", 2), ("Tech", 32), ("Oil", 366)]);
+}
+
+#[test]
+fn a_table_that_tells_who_survived_makes_a_result_fragile() {
+    let project = Project::new(
+        "nodes:
+  prices: {kind: fetch, path: 'd/*.csv'}
+  sectors: {kind: table, path: s.csv}
+  rule: {kind: rule, input: [prices, sectors], score: 'fill(Sector == \"Oil\", -1)'}
+  trade: {kind: backtest, input: rule, positions: top, top: 50%, bottom: 50%}",
+    );
+    // Those that are not listed fall, and end early.
+    for number in 0..8_usize {
+        let (drift, days) = if number < 4 {
+            (0.002, 400)
+        } else {
+            (-0.002, 370)
+        };
+        let row = |day: usize| {
+            let wobble = ((day * day * (number + 3)) % 101) as f64 / 1e4;
+            let close = 50.0 * (drift * day as f64 + wobble).exp();
+            format!("{},{close},{close}\n", date(day))
+        };
+        let rows = String::from_iter((0..days).map(row));
+        project.write(
+            &format!("d/S{number}.csv"),
+            format!("date,open,close\n{rows}"),
+        );
+    }
+    let listed = "symbol,Sector\nS0,Oil\nS1,Oil\nS2,Oil\nS3,Oil\n";
+    project.write("s.csv", listed);
+    for _ in ["cold", "cached"] {
+        let said = project.ok(&["run", "p.yaml"]);
+        let said = Vec::from_iter(said.split_whitespace()).join(" ");
+        assert!(said.contains("Fragile:"), "{said}");
+        assert!(
+            said.contains("`sectors`, which has no dates and lacks 4 symbols"),
+            "{said}"
+        );
+    }
+    project.write("s.csv", format!("{listed}S4,Gas\nS5,Gas\nS6,Gas\nS7,Gas\n"));
+    assert!(!project.ok(&["run", "p.yaml"]).contains("survived"));
+}

@@ -144,6 +144,15 @@ fn the_table_of_spells_serves_as_a_file() {
         members(&project, &["--set", "prices.universe=u.csv"]),
         ruled
     );
+    let spells = project
+        .read("u.csv")
+        .replace(",\n", ",2099-12-31\n")
+        .replace(',', "\t");
+    project.write("qlib.txt", spells.split_once('\n').unwrap().1);
+    assert_eq!(
+        members(&project, &["--set", "prices.universe=qlib.txt"]),
+        ruled
+    );
 }
 
 #[test]

@@ -242,7 +242,7 @@ contains a factor, from the month before, of firms in\r
 the high portfolio less those in the low one.\r\n\r
 Missing data are indicated by -99.99 or -999.\r\n\r\n";
     let rows = |times: std::ops::Range<usize>| {
-        String::from_iter(times.map(|time| format!("{time:>6},   -1.50\r\n")))
+        String::from_iter(times.map(|time| format!("{time:>6},   -1.{:02}\r\n", time % 100)))
     };
     let annual = format!(
         "\r\nAnnual Factors:\r\nJanuary-December\r\n\r\n,Mom\r\n{}",
@@ -258,7 +258,7 @@ Missing data are indicated by -99.99 or -999.\r\n\r\n";
             assert!(
                 shown
                     .stdout
-                    .starts_with("time,symbol,Mom\n2020-01-01,A,-1.5\n"),
+                    .starts_with("time,symbol,Mom\n2020-01-01,A,-1.01\n"),
                 "{}",
                 shown.stderr
             );
