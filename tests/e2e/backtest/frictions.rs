@@ -49,6 +49,9 @@ fn a_formula_is_read_at_the_last_close_before_the_entry() {
     assert!(refusal("stop_loss: 2 * clos", &all).contains("did you mean `close`"));
     assert!(refusal("trailing_stop: 5", &all).contains("above 0 up to 1"));
 
+    let closes_only = refusal("stop_loss: (high - low) / close", &long(&[10.0; 3]));
+    assert!(closes_only.contains("that A lacks"), "{closes_only}");
+
     let yaml = "cost_bps: 0, stop_loss: 'sma(close, 3) / 1000'";
     let late = backtest(yaml, &long(&[100.0, 100.0, 85.0, 95.0, 90.0, 95.0]));
     assert_eq!(late.texts("trades", "exit_time"), ["1970-01-05"]);

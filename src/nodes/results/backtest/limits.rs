@@ -4,12 +4,13 @@
 use std::borrow::Cow;
 use std::collections::BTreeSet;
 
-use anyhow::{Context as _, Result};
+use anyhow::{Context as _, Result, bail};
 
 use super::Backtest;
 use super::accounts::Account;
 use super::listing::Listing;
 use super::phases::Phases;
+use crate::learn::TooFewRows;
 use crate::nodes::Inputs;
 use crate::nodes::features::formulas::{Compiled, Distance, NamedFormula};
 use crate::table::{Column, Findings, Frame, Panel};
@@ -95,21 +96,21 @@ impl Backtest {
                 let (parameter, Some(distance)) = settings.distances()[position] else {
                     continue;
                 };
-                let values = match latest.take() {
-                    Some((same, values)) if same == distance => values,
-                    _ => distance.values(parameter, &read, findings)?,
+                let all = match latest.take() {
+                    Some((same, all)) if same == distance => all,
+                    _ => values(distance, parameter, &read, findings)?,
                 };
                 let known_rows = known_rows.filter(|_| distance.formula().is_some());
                 for row in rows.clone() {
                     let known =
                         known_rows.map_or(Some(listing.rows.start + row), |known| known[row]);
-                    distances[row] = known.map_or(f64::NAN, |known| values[known]);
+                    distances[row] = known.map_or(f64::NAN, |known| all[known]);
                 }
                 findings.count(
                     distances[rows].iter().filter(|value| value.is_nan()).count(),
                     format!("`{parameter}` has no value above 0 on {{n}} bars; a trade entered there takes the next one"),
                 );
-                latest = Some((distance, values));
+                latest = Some((distance, all));
             }
             anyhow::Ok(distances)
         };
@@ -118,7 +119,7 @@ impl Backtest {
             false => None,
         };
         let price_limits = self.price_limit.as_ref().map(|limit| {
-            let limits = limit.values("price_limit", &read, findings)?;
+            let limits = values(limit, "price_limit", &read, findings)?;
             anyhow::Ok(price_limits(listing, &limits))
         });
         let price_limits = price_limits.transpose()?;
@@ -160,6 +161,23 @@ impl Backtest {
             ..own.listing.market()
         });
         markets.collect()
+    }
+}
+
+/// Skipping a symbol whose bars lack a column would skip all the others of its call too.
+fn values(
+    distance: &Distance,
+    parameter: &str,
+    bars: &Frame,
+    findings: &mut Findings,
+) -> Result<Vec<f64>> {
+    match distance.values(parameter, bars, findings) {
+        Err(error) if error.is::<TooFewRows>() => bail!(
+            "`{parameter}` reads a price or volume that {} lacks; it has only {}",
+            bars.symbol,
+            bars.names().join(", ")
+        ),
+        values => values,
     }
 }
 
