@@ -1,6 +1,7 @@
 //! Averages each feature's rises in loss, or the sizes of its SHAP values, over folds and symbols.
 
 use anyhow::Result;
+use indexmap::IndexSet;
 use rayon::prelude::*;
 
 use super::Method;
@@ -90,20 +91,20 @@ impl Evaluator for Summary {
 
 impl Summary {
     /// Each feature's mean, and its standard error if rows were independent; the largest first.
+    /// A feature has no part in the rows of a symbol or a fold whose model did not read it.
     fn ranked(&self, frames: &[Frame]) -> Vec<(String, f64, f64)> {
         let is_shap = self.method == Method::Shap;
-        let mut names = frames.first().map(Frame::names).unwrap_or_default();
-        names.retain(|&name| !(is_shap && split_horizon(name).0 == BASE));
+        let names = IndexSet::<&str>::from_iter(frames.iter().flat_map(Frame::names));
+        let is_feature = |name: &&str| !(is_shap && split_horizon(name).0 == BASE);
+        let names = Vec::from_iter(names.into_iter().filter(is_feature));
+        let rows: Vec<_> = frames.par_iter().map(measured_rows).collect();
         let measure = |name: &str| {
             let mut values = Vec::new();
-            for frame in frames {
-                // A slice, so that single precision that is widened here does not stay so.
-                let Some(own) = frame.get(name).map(|own| own.values.slice(0..frame.len())) else {
-                    continue;
-                };
-                let rows = (0..frame.len())
-                    .filter(|&row| frame.index.is_member(row) && !own[row].is_nan());
-                values.extend(rows.map(|row| if is_shap { own[row].abs() } else { own[row] }));
+            for (frame, rows) in frames.iter().zip(&rows) {
+                let own = frame.get(name).map(|own| own.values.take(rows));
+                let size = |value: f64| if is_shap { value.abs() } else { value };
+                let value = |at: usize| own.as_ref().map(|own| own[at]).filter(|own| !own.is_nan());
+                values.extend((0..rows.len()).map(|at| value(at).map_or(0.0, size)));
             }
             let error = stats::deviation(&values, 1) / (values.len() as f64).sqrt();
             (name.to_owned(), stats::mean(&values), error)
@@ -112,4 +113,17 @@ impl Summary {
         ranked.sort_by(|a, b| b.1.max(f64::MIN).total_cmp(&a.1.max(f64::MIN)));
         ranked
     }
+}
+
+/// The rows in the universe that have a value for any feature.
+fn measured_rows(frame: &Frame) -> Vec<usize> {
+    let mut is_measured = vec![false; frame.len()];
+    for column in frame.shown() {
+        // A slice, so that single precision that is widened here does not stay so.
+        let values = column.values.slice(0..frame.len());
+        (is_measured.iter_mut().zip(values.iter()))
+            .for_each(|(own, value)| *own |= !value.is_nan());
+    }
+    let counts = |&row: &usize| is_measured[row] && frame.index.is_member(row);
+    (0..frame.len()).filter(counts).collect()
 }
