@@ -31,7 +31,6 @@ pub struct DeferredFrame {
     kept: OnceLock<Vec<Values>>,
 }
 
-#[derive(Clone)]
 pub struct Deferred {
     pub frame: Arc<DeferredFrame>,
     pub column: usize,
@@ -51,7 +50,7 @@ impl Frame {
         });
         let defer = |(column, like): (usize, &Column)| {
             let (frame, rows) = (frame.clone(), 0..input.len());
-            like.with_values(Values::Deferred(Box::new(Deferred {
+            like.with_values(Values::Deferred(Arc::new(Deferred {
                 frame,
                 column,
                 rows,

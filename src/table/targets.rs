@@ -57,12 +57,19 @@ impl Target {
 
     pub fn into_columns(self) -> Vec<Column> {
         let suffix = self.suffix;
+        // Equal columns share their memory: a plain return is its own label, and one from the next
+        // open is mostly the return that could be traded.
+        let shared =
+            |own: Buffer<f64>, other: &Buffer<f64>| if own == *other { other.clone() } else { own };
+        let label = shared(self.label, &self.forward_return);
         let mut columns = vec![
-            Column::new(format!("label{suffix}"), self.label).with_role(self.role),
-            Column::internal(format!("resolved{suffix}"), self.resolved),
-            Column::internal(format!("return{suffix}"), self.forward_return),
+            Column::new(format!("label{suffix}"), label).with_role(self.role),
+            Column::internal(format!("resolved{suffix}"), self.resolved.clone()),
+            Column::internal(format!("return{suffix}"), self.forward_return.clone()),
         ];
         if let Some(Tradable { change, resolved }) = self.tradable {
+            let change = shared(change, &self.forward_return);
+            let resolved = shared(resolved, &self.resolved);
             columns.push(Column::internal(format!("tradable_return{suffix}"), change));
             columns.push(Column::internal(
                 format!("tradable_resolved{suffix}"),

@@ -17,7 +17,7 @@ pub enum Values {
     Single(Buffer<f32>, #[serde(skip)] Widened),
     /// Computed when it is read; see [`Frame::loaded`](super::Frame::loaded).
     #[serde(skip)]
-    Deferred(Box<Deferred>),
+    Deferred(Arc<Deferred>),
 }
 
 /// Single-precision values as `f64`, once somebody has asked.
@@ -99,7 +99,8 @@ impl Values {
             Values::Double(values) => Values::Double(values.slice(rows)),
             Values::Single(values, _) => Values::single(values.slice(rows)),
             Values::Deferred(_) if rows.is_empty() => Vec::new().into(),
-            Values::Deferred(values) => Values::Deferred(Box::new(values.slice(rows))),
+            Values::Deferred(_) if rows == (0..self.len()) => self.clone(),
+            Values::Deferred(values) => Values::Deferred(Arc::new(values.slice(rows))),
         }
     }
 

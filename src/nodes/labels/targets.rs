@@ -124,7 +124,6 @@ impl Transform for Label {
     fn apply(&self, inputs: &Inputs, context: &mut Context) -> Result<Panel> {
         let (bars, horizons) = (inputs.input(), self.horizons());
         let mut columns = vec![Vec::new(); bars.frames.len()];
-        let fills: Vec<_> = bars.frames.par_iter().map(NextFills::new).collect();
         let joined = inputs.list("input").pop().unwrap_or(bars);
         let computed = self.compute(joined, &mut context.findings)?;
         for &horizon in horizons {
@@ -146,16 +145,23 @@ impl Transform for Label {
                 others.for_each(|(label, _)| *label = f64::NAN);
             }
             let suffix = self.suffix(horizon);
-            for ((columns, outcomes), fills) in columns.iter_mut().zip(outcomes).zip(&fills) {
-                if self.drops_flat() {
+            if self.drops_flat() {
+                for outcomes in &outcomes {
                     let dropped = outcomes.label.iter().filter(|&&side| side == 0.0).count();
                     context.findings.count(dropped, format!(
                         "{{n}} rows are neither up nor down and have no `label{suffix}`: accuracy and the other \
                          class scores leave them out, while `ic` and backtests cover every row"
                     ));
                 }
-                columns.extend(self.target(outcomes, fills, &suffix).into_columns());
             }
+            (&mut columns, outcomes, &bars.frames)
+                .into_par_iter()
+                .for_each(|(columns, outcomes, bars)| {
+                    columns.extend(
+                        self.target(outcomes, &NextFills::new(bars), &suffix)
+                            .into_columns(),
+                    );
+                });
         }
         if self.comparison().is_some() && bars.frames.len() == 1 {
             context

@@ -1,5 +1,6 @@
 //! Turns categories into what a learner reads: a number for each, or a column of 0 and 1 for each.
 
+use std::borrow::Cow;
 use std::collections::HashMap;
 
 use rayon::prelude::*;
@@ -64,9 +65,9 @@ impl Encoding {
         Self(columns.into_iter().enumerate().map(commonest).collect())
     }
 
-    pub fn apply(&self, features: &Panel, needs: Needs) -> Panel {
+    pub fn apply<'a>(&self, features: &'a Panel, needs: Needs) -> Cow<'a, Panel> {
         if self.0.is_empty() {
-            return features.clone();
+            return Cow::Borrowed(features);
         }
         let places = Vec::from_iter(self.0.iter().map(|(place, _)| *place));
         // Most indicators are constant for a symbol, and all of those share two buffers.
@@ -101,7 +102,7 @@ impl Encoding {
             encoded
         };
         let frames = features.frames.par_iter().map(encode).collect();
-        Panel { frames }
+        Cow::Owned(Panel { frames })
     }
 }
 

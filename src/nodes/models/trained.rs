@@ -95,7 +95,8 @@ impl Trained {
         let each = |frames: &[Frame]| {
             context.cancel.check()?;
             let frames = frames.iter().map(Frame::loaded).collect();
-            let input = &self.encoding.apply(&Panel { frames }, needs);
+            let loaded = Panel { frames };
+            let input = &*self.encoding.apply(&loaded, needs);
             let picked = Picked::readable(input, needs);
             let samples = &picked.samples_for(input, needs);
             let mut columns: Columns = vec![Vec::new(); input.frames.len()];

@@ -1,5 +1,7 @@
 //! Labels that compare the symbols' returns from one time.
 
+use rayon::prelude::*;
+
 use super::{Outcomes, exceeds};
 use crate::numeric::stats::ranks;
 use crate::signal::scaling::Spread;
@@ -8,6 +10,9 @@ use crate::table::time::DAY;
 
 /// The least that a comparison waits for a symbol after the first one settles.
 const PATIENCE: f64 = 7.0 * DAY as f64;
+
+/// Few enough times that their rows are still in the cache when the labels are written.
+const SECTIONS_AT_ONCE: usize = 32;
 
 #[derive(Clone, Copy)]
 pub enum Comparison {
@@ -54,25 +59,38 @@ pub fn compare_symbols(bars: &Panel, outcomes: &mut [Outcomes], comparison: Comp
     outcomes
         .iter_mut()
         .for_each(|outcomes| outcomes.label.fill(f64::NAN));
-    for mut members in bars.cross_sections() {
-        members.retain(|&(frame, row)| bars.frames[frame].index.is_member(row));
-        let settled = |&(frame, row): &(usize, usize)| outcomes[frame].resolved[row];
-        let known = |&(frame, row): &(usize, usize)| bars.frames[frame].index.known[row] as f64;
-        let first = members.iter().map(settled).fold(f64::NAN, f64::min);
-        let start = members.iter().map(known).fold(f64::NAN, f64::min);
-        let deadline = first + (first - start).max(PATIENCE);
-        let resolved = members
-            .iter()
-            .map(|member| settled(member).min(deadline))
-            .fold(f64::NAN, f64::max);
-
-        let change = |&(frame, row): &(usize, usize)| outcomes[frame].forward_return[row];
-        members.retain(|member| settled(member) <= deadline && !change(member).is_nan());
-        let returns: Vec<f64> = members.iter().map(change).collect();
-        if returns.len() > 1 {
-            for ((frame, row), label) in members.into_iter().zip(comparison.labels(&returns)) {
+    for sections in bars.cross_sections().chunks_mut(SECTIONS_AT_ONCE) {
+        let compare = |members: &mut Vec<_>| compare_section(bars, outcomes, members, comparison);
+        let compared: Vec<_> = sections.par_iter_mut().map(compare).collect();
+        for (members, (labels, resolved)) in sections.iter().zip(compared) {
+            for (&(frame, row), label) in members.iter().zip(labels) {
                 (outcomes[frame].label[row], outcomes[frame].resolved[row]) = (label, resolved);
             }
         }
+    }
+}
+
+/// Keeps the `members` that can be compared. Returns their labels, and when those are resolved.
+fn compare_section(
+    bars: &Panel,
+    outcomes: &[Outcomes],
+    members: &mut Vec<(usize, usize)>,
+    comparison: Comparison,
+) -> (Vec<f64>, f64) {
+    members.retain(|&(frame, row)| bars.frames[frame].index.is_member(row));
+    let settled = |&(frame, row): &(usize, usize)| outcomes[frame].resolved[row];
+    let known = |&(frame, row): &(usize, usize)| bars.frames[frame].index.known[row] as f64;
+    let first = members.iter().map(settled).fold(f64::NAN, f64::min);
+    let start = members.iter().map(known).fold(f64::NAN, f64::min);
+    let deadline = first + (first - start).max(PATIENCE);
+    let resolved = members.iter().map(|member| settled(member).min(deadline));
+    let resolved = resolved.fold(f64::NAN, f64::max);
+
+    let change = |&(frame, row): &(usize, usize)| outcomes[frame].forward_return[row];
+    members.retain(|member| settled(member) <= deadline && !change(member).is_nan());
+    let returns: Vec<f64> = members.iter().map(change).collect();
+    match returns.len() {
+        0 | 1 => (Vec::new(), resolved),
+        _ => (comparison.labels(&returns), resolved),
     }
 }
