@@ -4,6 +4,7 @@ pub mod command;
 mod contract;
 pub mod data;
 pub mod features;
+pub mod formulas;
 pub mod inner;
 mod inputs;
 pub mod labels;

@@ -11,7 +11,7 @@ use crate::engine::Result;
 use crate::engine::evaluate::{Demand, EvalContext, PortInput, catalog, wire};
 use crate::engine::levels::made_up_predictions;
 use crate::engine::runtime::Runtime;
-use crate::nodes::features::formulas::ColumnMistake;
+use crate::nodes::formulas::ColumnMistake;
 use crate::nodes::{Context, Edge, Invalid, Reads, Work};
 use crate::spec::{Pipeline, SpecError, Step, StepKey};
 use crate::store::results::Access;

@@ -6,8 +6,8 @@ use rayon::prelude::*;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::formulas::{self, Compiled, Formulas, NamedFormula};
 use super::sets::Set;
+use crate::nodes::formulas::{self, Compiled, Formulas, NamedFormula};
 use crate::nodes::params::Many;
 use crate::nodes::{Context, Edge, Inputs, Invalid, Node, Port, Traits, Transform, Width, Work};
 use crate::signal::formula::{MOST_COMPARISONS, Precision};

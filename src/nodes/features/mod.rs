@@ -3,7 +3,6 @@
 mod columns;
 mod detrend;
 mod dwt;
-pub mod formulas;
 mod impute;
 mod indicators;
 mod outliers;

@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use super::label::Label;
 use crate::nodes::Invalid;
-use crate::nodes::features::formulas::{self, Distance, NamedFormula};
+use crate::nodes::formulas::{self, Distance, NamedFormula};
 use crate::table::{Buffer, Findings, Frame, Panel};
 
 /// Their values on one symbol's bars. What is not given is empty.

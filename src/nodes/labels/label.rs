@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::nodes::features::formulas::{Compiled, Distance, crosses_symbols};
+use crate::nodes::formulas::{Compiled, Distance, crosses_symbols};
 use crate::nodes::params::Many;
 use crate::nodes::{Edge, Invalid, Node, Port, Reads, Targets, Traits, Work};
 use crate::table::Length;

@@ -4,7 +4,7 @@ use anyhow::Result;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::nodes::features::formulas::{self, Compiled, NamedFormula};
+use crate::nodes::formulas::{self, Compiled, NamedFormula};
 use crate::nodes::params::Many;
 use crate::nodes::{Context, Edge, Inputs, Invalid, Node, Port, Traits, Transform, Work};
 use crate::table::{Buffer, Class, Column, Findings, Forecast, Frame, Panel, Role, Target};

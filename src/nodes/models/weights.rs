@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::samples::Picked;
-use crate::nodes::features::formulas::{self, Compiled, NamedFormula};
+use crate::nodes::formulas::{self, Compiled, NamedFormula};
 use crate::nodes::{Inputs, Invalid};
 use crate::table::{Column, Frame, Length, Panel, Role, Target, Time};
 

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Fetch;
 use super::screen::{self, SCORE};
-use crate::nodes::features::formulas::{self, Compiled, Formulas, NamedFormula};
+use crate::nodes::formulas::{self, Compiled, Formulas, NamedFormula};
 use crate::nodes::params::{Relative, suggest};
 use crate::nodes::{Invalid, Screen, Spells};
 use crate::sources::bars;

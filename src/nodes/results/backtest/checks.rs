@@ -1,7 +1,7 @@
 //! What `backtest` reads, and the rules that hold between its parameters.
 
 use super::settings::{Backtest, Positions, RiskFree, Start, Weights};
-use crate::nodes::features::formulas::Distance;
+use crate::nodes::formulas::Distance;
 use crate::nodes::{Edge, Invalid, Node, Port, Reads, Targets, Traits, Work};
 use crate::table::Length;
 use crate::trading::strategy::{Places, Selection};

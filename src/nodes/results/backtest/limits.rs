@@ -12,7 +12,7 @@ use super::listing::Listing;
 use super::phases::Phases;
 use crate::learn::TooFewRows;
 use crate::nodes::Inputs;
-use crate::nodes::features::formulas::{Compiled, Distance, NamedFormula};
+use crate::nodes::formulas::{Compiled, Distance, NamedFormula};
 use crate::table::{Column, Findings, Frame, Panel};
 use crate::trading::liquidity::{Depth, Liquidity, depths};
 use crate::trading::{Market, Stops};

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::places::Places;
 use super::target::Horizon;
-use crate::nodes::features::formulas::Distance;
+use crate::nodes::formulas::Distance;
 use crate::table::Length;
 use crate::trading::strategy::{Selection, Weighting};
 use crate::trading::{self, Terms, replay};
