@@ -20,6 +20,8 @@ pub struct Notes {
 #[derive(Default)]
 struct Tally {
     count: usize,
+    /// Some task has seen that it does not hold.
+    is_withdrawn: bool,
     /// The symbols concerned, each with the rows that were counted, if any were.
     symbols: BTreeMap<String, BTreeSet<RowRun>>,
 }
@@ -28,6 +30,7 @@ impl Notes {
     pub fn add(&mut self, group: &Group, notes: &[Note]) {
         for note in notes {
             let tally = self.by_text.entry(note.text.clone()).or_default();
+            tally.is_withdrawn |= note.count == 0;
             let runs = note.symbols.iter().flat_map(|(_, runs)| runs);
             tally.count += note.count - runs.map(|run| run.rows).sum::<usize>();
             for (symbol, runs) in &note.symbols {
@@ -52,7 +55,8 @@ impl Notes {
 
     /// Each warning's text, its count, and the symbols that it is about.
     fn said(&self) -> impl Iterator<Item = (String, usize, Vec<&str>)> {
-        let noted = self.by_text.iter().map(|(text, tally)| {
+        let standing = self.by_text.iter().filter(|(_, tally)| !tally.is_withdrawn);
+        let noted = standing.map(|(text, tally)| {
             let rows: usize = tally.symbols.values().map(distinct_rows).sum();
             let symbols = tally.symbols.keys().map(String::as_str).collect();
             (text.clone(), tally.count + rows, symbols)

@@ -87,7 +87,18 @@ impl Findings {
         }
     }
 
-    /// The same about one symbol, for a task that holds several.
+    /// A warning that is given only if it holds in all of the node's tasks, which each know only their
+    /// own symbols. A note that counts nothing withdraws it.
+    pub fn warn_if_everywhere(&mut self, holds: bool, text: String) {
+        let (count, symbols) = (usize::from(holds), Vec::new());
+        self.notes.push(Note {
+            text,
+            count,
+            symbols,
+        });
+    }
+
+    /// The same as [`Self::count`] about one symbol, for a task that holds several.
     pub fn about(&mut self, symbol: &str, count: usize, text: impl Into<String>) {
         self.note_symbol(symbol, count, Vec::new(), text.into());
     }

@@ -153,3 +153,12 @@ fn a_tuner_answers_for_its_trials() {
         ["ta.level"]
     );
 }
+
+#[test]
+fn what_a_stop_reads_is_no_part_of_the_score() {
+    let (given, rule) = (
+        "{kind: select, input: ta}",
+        "{kind: rule, input: given, score: day}",
+    );
+    assert!(named(given, rule, &["trade.stop_loss=0.05 * avg / level"]).is_empty());
+}

@@ -53,7 +53,10 @@ impl EvalContext<'_> {
                 let mut frames = Vec::new();
                 for (own, (frame, findings)) in input.frames.iter().zip(deferred) {
                     for note in findings.notes {
-                        context.findings.about(&own.symbol, note.count, note.text);
+                        match note.count {
+                            0 => context.findings.notes.push(note),
+                            count => context.findings.about(&own.symbol, count, note.text),
+                        }
                     }
                     match frame {
                         Err(error) if error.is::<TooFewRows>() => {}

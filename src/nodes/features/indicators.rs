@@ -165,9 +165,7 @@ impl Transform for Indicators {
             return Ok(Panel::default());
         };
         let formulas = self.compiled_for(first)?;
-        for frame in frames {
-            formulas.require_bar_columns(frame, &mut context.findings)?;
-        }
+        formulas.review(frames, &mut context.findings)?;
         let columns = frames.par_iter().zip(formulas.evaluate_all(frames)?);
         let panel = Panel {
             frames: columns

@@ -147,6 +147,17 @@ impl Formulas {
         }
     }
 
+    /// [`Self::require_bar_columns`] of each frame, and a warning of texts that match nothing.
+    pub fn review(&self, frames: &[Frame], findings: &mut Findings) -> Result<()> {
+        for frame in frames {
+            self.require_bar_columns(frame, findings)?;
+        }
+        if let Some(first) = frames.first() {
+            self.plan(first)?.note_unknown_texts(frames, findings);
+        }
+        Ok(())
+    }
+
     /// One column for each name, from one symbol alone.
     pub fn evaluate(&self, frame: &Frame) -> Result<Vec<Column>> {
         let across = self

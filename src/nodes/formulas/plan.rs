@@ -9,7 +9,7 @@ use indexmap::IndexMap;
 use super::NamedFormula;
 use super::mistakes::{ColumnMistake, Names};
 use crate::signal::formula::{Bound, Definition, Formula, Mistake, Program, Type};
-use crate::table::{Categories, Column, Frame, Role, Values};
+use crate::table::{Categories, Column, Findings, Frame, Role, Values};
 
 /// The name of the internal columns that hold a frame's results across symbols, in their order.
 const COMPARED: &str = "compared";
@@ -114,6 +114,21 @@ impl Plan {
             column
         };
         self.columns.iter().map(column).collect()
+    }
+
+    /// Warns of a text that no symbol has, since comparing with it never holds.
+    pub fn note_unknown_texts(&self, frames: &[Frame], findings: &mut Findings) {
+        for text in self.bound.iter().flat_map(|bound| &bound.sought) {
+            let has = |frame: &Frame| {
+                self.categories(frame)
+                    .name(Categories::code(text))
+                    .is_some()
+            };
+            findings.warn_if_everywhere(
+                !frames.iter().any(has),
+                format!("a formula compares with \"{text}\", but no symbol has that category; check its spelling and its capitals"),
+            );
+        }
     }
 
     /// Every name that a result can hold: the input's, and the formulas' texts.

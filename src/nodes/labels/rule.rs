@@ -138,9 +138,7 @@ impl Transform for Rule {
         };
         let formulas = self.compiled.get(|| self.texts().map(named).collect())?;
         let (frames, findings) = (&inputs.input().frames, &mut context.findings);
-        for frame in frames {
-            formulas.require_bar_columns(frame, findings)?;
-        }
+        formulas.review(frames, findings)?;
         let suffixes = match inputs.optional("labels").and_then(|l| l.frames.first()) {
             Some(labels) => Target::all(labels).into_iter().map(|t| t.suffix).collect(),
             None => vec![String::new()],

@@ -33,8 +33,8 @@ pub fn functions() -> Vec<Function> {
             "cs_zscore",
             "x less the symbols' mean, over their population deviation",
             |out, section, _| {
-                let (mean, variance) = moments(section.members(2));
-                let deviation = finite(variance.sqrt());
+                let (mean, deviation) = centre_and_spread(section.members(2));
+                let deviation = if deviation > 0.0 { deviation } else { f64::NAN };
                 map(out, section, |x| (x - mean) / deviation);
             },
         ),
@@ -47,7 +47,7 @@ pub fn functions() -> Vec<Function> {
             },
         ),
         grouped("cs_mean", "The symbols' mean", |out, section, _| {
-            out.fill(finite(moments(section.members(1)).0));
+            out.fill(centre_and_spread(section.members(1)).0);
         }),
         grouped("cs_median", "The symbols' median", |out, section, _| {
             out.fill(finite(quantile(section.members(1), 0.5)));
@@ -74,6 +74,25 @@ pub fn functions() -> Vec<Function> {
             residual,
         ),
     ]
+}
+
+/// The mean and the population deviation. One that is only rounding beside the other is made 0, or a
+/// later comparison would blow it up.
+fn centre_and_spread(values: &[f64]) -> (f64, f64) {
+    const ROUNDING: f64 = 1e-13;
+    let (mean, variance) = moments(values);
+    let (mean, deviation) = (finite(mean), finite(variance.sqrt()));
+    let unless_rounding = |value: f64, beside: f64| {
+        if value.abs() < ROUNDING * beside.abs() {
+            0.0
+        } else {
+            value
+        }
+    };
+    (
+        unless_rounding(mean, deviation),
+        unless_rounding(deviation, mean),
+    )
 }
 
 #[inline(always)]

@@ -30,8 +30,10 @@ impl From<&Role> for Type {
 pub struct Bound {
     pub formula: Formula,
     pub gives: Type,
-    /// The quoted words that turned out to be texts.
+    /// The texts that it may give as a category.
     pub texts: Vec<String>,
+    /// The texts that it compares a category with.
+    pub sought: Vec<String>,
 }
 
 /// A value on the stack.
@@ -44,16 +46,17 @@ struct Operand<'a> {
     quoted: Option<usize>,
 }
 
+#[derive(Default)]
 struct Binder {
     steps: Vec<Step>,
     texts: Vec<String>,
+    sought: Vec<String>,
 }
 
 impl Formula {
     /// `column` says what the column of a name holds, if there is one.
     pub fn bind(&self, column: impl Fn(&str) -> Option<Type>) -> Result<Bound, Mistake> {
-        let (steps, texts) = (Vec::with_capacity(self.steps.len()), Vec::new());
-        let (mut binder, mut stack) = (Binder { steps, texts }, Vec::new());
+        let (mut binder, mut stack) = (Binder::default(), Vec::new());
         for step in &self.steps {
             let operand = match step {
                 Step::Number(_) => binder.number(step.clone()),
@@ -65,11 +68,16 @@ impl Formula {
             };
             stack.push(operand);
         }
-        let Binder { steps, texts } = binder;
+        let Binder {
+            steps,
+            texts,
+            sought,
+        } = binder;
         Ok(Bound {
             gives: stack[0].known()?.clone(),
             formula: Formula { steps },
             texts,
+            sought,
         })
     }
 }
@@ -113,8 +121,17 @@ impl Binder {
             _ => (0..0, false),
         };
         if let [a, b] = &mut operands[alike.clone()] {
+            let earlier = self.texts.len();
             self.read_as_text(a, b)?;
             self.read_as_text(b, a)?;
+            if !passes {
+                self.sought.extend(self.texts.drain(earlier..));
+            }
+        }
+        if let ("<" | "<=" | ">" | ">=", Some(category)) =
+            (&*function.name, operands.iter().find(|o| o.is_category()))
+        {
+            return Err(category.misplaced(function, false));
         }
         for operand in &operands {
             operand.known()?;

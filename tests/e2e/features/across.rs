@@ -248,6 +248,7 @@ fn a_number_that_would_mean_nothing_is_missing() {
             [0.0, 0.0, 0.0, 0.0, M],
         ),
         ("cs_zscore(0 * x + 0.1)", [M; 5]),
+        ("cs_zscore((x + 0.1) - x)", [M; 5]),
         ("cs_scale(0 * x)", [M; 5]),
         ("fill(x, cs_median(x, sector))", [1.0, 3.0, 8.0, 4.0, 2.0]),
     ] {
@@ -290,7 +291,7 @@ fn a_category_where_a_number_is_needed_is_a_mistake_with_a_place() {
             "mean(lag(sector), 2)",
             "`mean` needs a number, at character 10",
         ),
-        ("sector > 'A'", "the column `A`"),
+        ("sector > 'A'", "`>` needs a number"),
         ("cs_rank(sector)", "`cs_rank` needs a number"),
         ("sector == 1", "has a number beside it"),
         ("if(sector, 1, 0)", "`if` needs a number"),

@@ -196,3 +196,30 @@ fn a_rule_ranks_the_scores_of_separate_models() {
         &[3.5 * 200.0],
     );
 }
+
+#[test]
+fn a_text_that_no_symbol_has_is_warned_of() {
+    let project = Project::new(
+        "nodes:
+           prices: {kind: fetch, source: synthetic, bars: 50, symbols: 3}
+           sectors: {kind: table, path: sectors.csv}
+           rule:
+             kind: rule
+             input: [prices, sectors]
+             long: sector == 'Energy' or sector == 'banks' or fill(sector, 'Other') == 'Other'
+           trade: {kind: backtest, input: rule}",
+    );
+    project.write(
+        "sectors.csv",
+        "symbol,sector\nSYN001,Banks\nSYN002,Energy\nSYN003,Banks\n",
+    );
+    for _cached in [false, true] {
+        let warnings = project.run(&[])["warnings"].to_string();
+        assert_eq!(
+            warnings.matches("no symbol has that category").count(),
+            1,
+            "{warnings}"
+        );
+        assert!(warnings.contains("banks"), "{warnings}");
+    }
+}
