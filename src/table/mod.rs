@@ -39,7 +39,7 @@ pub use frame::Frame;
 pub use index::{Index, SHORTEST_LIFE};
 pub use left_out::{LeftOut, Omission};
 pub use outcome::{
-    Activity, ConfigurationOutcome, FoldOutcome, Landmarks, NodeOutcome, NodeRole, Outcome,
+    Activity, ConfigurationOutcome, FoldOutcome, Landmarks, NodeOutcome, NodeRole, Outcome, Search,
     split_horizon,
 };
 pub use panel::Panel;

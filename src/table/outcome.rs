@@ -7,7 +7,7 @@ use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Curve, Failure, Figure, LeftOut, Scores};
+use super::{Curve, Failure, Figure, LeftOut, Scores, Time};
 
 #[derive(Clone, Debug, Default)]
 pub struct Outcome {
@@ -43,6 +43,19 @@ pub struct ConfigurationOutcome {
     /// The nodes that it ran, inputs first.
     pub nodes: IndexMap<String, NodeOutcome>,
     pub folds: Arc<Vec<FoldOutcome>>,
+    /// Those of its tuners that backtest their trials.
+    pub searches: Vec<Search>,
+}
+
+/// The backtests that a tuner ran on its training windows.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Search {
+    /// A hash of what was tuned and of the space.
+    pub key: String,
+    /// In one fold.
+    pub trials: usize,
+    /// The end of the last training window.
+    pub until: Time,
 }
 
 /// Hashes of stretches of a price series. Series that overlap share some.

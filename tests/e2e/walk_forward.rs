@@ -210,7 +210,32 @@ fn a_search_is_one_trial_and_a_sweep_is_many() {
         "trade.input=cross",
         "sweep={params.fast: [2, 9], params.slow: [15, 60]}",
     ];
-    assert_eq!(tried(&sets(&sweep)), Some(5));
+    assert_eq!(tried(&["--set", "params.cost=6"]), Some(2));
+    assert_eq!(
+        tried(&[&sets(&sweep)[..], &["--cache", "new"]].concat()),
+        Some(4)
+    );
+}
+
+#[test]
+fn a_winner_that_is_copied_into_a_fixed_rule_is_judged_against_the_search() {
+    let project = project(WALK);
+    let holdout = "split={scheme: holdout, test: 0.25}";
+    trials(&project, &sets(&[holdout]));
+    let tried = |more: &[&str]| {
+        let fixed = [holdout, "tuned=null", "trade.input=cross"];
+        project.run(&sets(&[&fixed[..], more].concat()))["evidence"].clone()
+    };
+    // The search did not see the test rows.
+    assert_eq!(tried(&["trade.start=first_test"])["trials"], 1);
+    let copied = tried(&[]);
+    assert_eq!(copied["trials"], 2 + 9);
+    assert!(copied["effective_trials"].as_f64() > Some(9.0));
+    assert!(
+        copied["notes"]
+            .to_string()
+            .contains("9 that a tuner backtested")
+    );
 }
 
 #[test]

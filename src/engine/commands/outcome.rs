@@ -18,7 +18,7 @@ use crate::report::promise;
 use crate::spec::{self, Pipeline, Step, StepKey};
 use crate::store::Hash;
 use crate::table::{
-    ConfigurationOutcome, Figure, FoldOutcome, Landmarks, NodeOutcome, NodeRole, Outcome,
+    ConfigurationOutcome, Figure, FoldOutcome, Landmarks, NodeOutcome, NodeRole, Outcome, Search,
 };
 
 /// Once a run has listed this many folds, later configurations list none.
@@ -160,9 +160,33 @@ impl Gatherer<'_> {
             data,
             series: self.series(&needed, &nodes),
             leaky: is_leaky(configuration),
+            searches: Vec::from_iter(needed.iter().filter_map(|step| self.search(step))),
             nodes,
             folds: self.folds(&needed),
         }
+    }
+
+    /// Its key leaves out the backtest, so that a new cost does not make it another search.
+    fn search(&self, tuner: &Arc<Step>) -> Option<Search> {
+        tuner.tuning.backtest.as_ref()?;
+        let trials = *self
+            .collector
+            .of(tuner)?
+            .mean_scores()
+            .overall
+            .get("trials")?;
+        let folds = self.runtime.folds.borrow();
+        let last = folds
+            .get(&split_of(tuner))?
+            .values()
+            .filter_map(|own| own.last());
+        let until = last.map(|fold| fold.train_until).max()?;
+        let space = tuner.declared.parameters["space"].to_string();
+        Some(Search {
+            key: Hash::of(&(tuner.port("input")?.design_key, space)).to_string(),
+            trials: trials.ceil() as usize,
+            until,
+        })
     }
 
     /// Those that its models and backtests are scored on. A benchmark or a joined series is shared
@@ -174,7 +198,7 @@ impl Gatherer<'_> {
     ) -> Arc<BTreeMap<String, Landmarks>> {
         let scored = needed
             .iter()
-            .filter(|step| nodes[step.name()].role != NodeRole::Other);
+            .filter(|step| nodes[step.name()].role != NodeRole::Other || step.declared.is_tuner());
         let sources = IndexSet::<_>::from_iter(scored.map(|step| step.source().key));
         let read = |sources: &Vec<StepKey>| {
             let landmarks = self.runtime.landmarks.borrow();

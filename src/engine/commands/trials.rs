@@ -41,7 +41,8 @@ impl Engine {
                 Edge::Backtest => Some(step.clone()),
                 _ => step.backtest().cloned().or_else(|| spec::scoring(step)),
             };
-            configurations.extend(evaluator.as_ref().map(|_| configuration));
+            let has_trials = evaluator.is_some() || step.tuning.backtest.is_some();
+            configurations.extend(has_trials.then_some(configuration));
             evaluators.extend(evaluator);
         }
         configurations.dedup_by(|a, b| std::ptr::eq(*a, *b));

@@ -64,8 +64,14 @@ fn about_omissions(runs: &[ComparedRun]) -> Option<String> {
 fn about_trials(trials: &Trials, shown: usize) -> Option<String> {
     let tries = trials.count + trials.elsewhere;
     let mut parts = Vec::new();
-    if trials.count > shown {
+    if trials.count - trials.searched > shown {
         parts.push("other runs on this data".to_owned());
+    }
+    if trials.searched > 0 {
+        parts.push(format!(
+            "{} that a tuner backtested on these dates",
+            trials.searched
+        ));
     }
     parts.extend(trials.choice.map(|choice| {
         let (kept, scored) = (choice.kept, choice.scored);

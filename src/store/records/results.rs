@@ -12,7 +12,7 @@ use serde_json::Value;
 use super::curves::{Arrays, StoredCurve};
 use crate::table::{
     ConfigurationOutcome, Failure, Landmarks, LeftOut, Metrics, NodeOutcome, NodeRole, Outcome,
-    Scores, split_horizon,
+    Scores, Search, split_horizon,
 };
 
 #[derive(Serialize, Deserialize)]
@@ -42,6 +42,8 @@ struct StoredConfiguration {
     series: Option<usize>,
     leaky: bool,
     nodes: IndexMap<String, StoredNode>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    searches: Vec<Search>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -101,6 +103,7 @@ impl Results {
                 data: data.insert_full(&configuration.data).0,
                 series: Some(series.insert_full(Arc::as_ptr(own), own).0),
                 leaky: configuration.leaky,
+                searches: configuration.searches.clone(),
                 nodes: nodes
                     .map(|(name, node)| (name.clone(), StoredNode::new(node, &mut arrays)))
                     .collect(),
@@ -148,6 +151,7 @@ impl Results {
                     .clone(),
                 series: own.context("its series are missing")?.clone(),
                 leaky: stored.leaky,
+                searches: stored.searches,
                 nodes: stored.nodes.into_iter().map(node).collect::<Result<_>>()?,
                 ..Default::default()
             })

@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::batch::{Batch, Keys, Part};
 use super::series::SeriesSet;
-use crate::table::Outcome;
+use crate::table::{Outcome, Search};
 use crate::trading::luck::{Draws, tries_in_choice};
 
 /// How many results the best one was picked from.
@@ -14,6 +14,8 @@ use crate::trading::luck::{Draws, tries_in_choice};
 pub struct Trials {
     /// The results on this data, and one more for each symbol that was scored and left out.
     pub count: usize,
+    /// Of those, the trials that tuners backtested on the same dates.
+    pub searched: usize,
     /// The results of the same configurations on other symbols.
     pub elsewhere: usize,
     /// The number of independent trials that all of those are worth. Luck is judged by this.
@@ -66,6 +68,7 @@ pub struct Tried {
     elsewhere: BTreeMap<SeriesSet, Group>,
     /// On series that have no number: those of format 1, and runs that were never noted.
     unnumbered: Group,
+    pub(super) searches: Vec<Search>,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -131,6 +134,11 @@ impl Tried {
     /// All that some runs were picked from, each trial once. A run's own results count whether or
     /// not they were noted.
     pub fn total<'a>(runs: impl Iterator<Item = (&'a Outcome, &'a Tried)> + Clone) -> Trials {
+        let configurations = runs
+            .clone()
+            .flat_map(|(outcome, _)| &outcome.configurations);
+        let earlier = runs.clone().flat_map(|(_, tried)| &tried.searches);
+        let searched = super::searches::count(&Vec::from_iter(configurations), earlier);
         let mut all = Self::default();
         for (_, tried) in runs.clone() {
             let sides = [
@@ -152,10 +160,10 @@ impl Tried {
             }
         }
         all.unnumbered.keys = all.unnumbered.keys.only(|key| !numbered.contains(key));
-        all.count()
+        all.count(searched)
     }
 
-    fn count(&self) -> Trials {
+    fn count(&self, searched: usize) -> Trials {
         let groups = || self.here.values().chain([&self.unnumbered]);
         let (mut count, mut independent) = size(groups());
         for group in groups() {
@@ -168,9 +176,10 @@ impl Tried {
         let (elsewhere, worth) = size(self.elsewhere.values());
         let choices = groups().filter_map(|group| group.choice);
         Trials {
-            count,
+            count: count + searched,
+            searched,
             elsewhere,
-            independent: (independent + worth).max(1.0),
+            independent: (independent + worth + searched as f64).max(1.0),
             choice: choices.reduce(Choice::larger),
         }
     }

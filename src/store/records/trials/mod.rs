@@ -9,6 +9,7 @@ mod batch;
 mod count;
 mod format1;
 mod landmarks;
+mod searches;
 mod series;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
@@ -23,6 +24,7 @@ pub use landmarks::landmarks;
 use super::jsonl::JsonLines;
 use crate::table::Outcome;
 use batch::{Batch, Keys, Part};
+use searches::Logged;
 use series::{Catalog, Series, SeriesSet};
 
 #[derive(Serialize, Deserialize)]
@@ -30,6 +32,7 @@ use series::{Catalog, Series, SeriesSet};
 enum Line {
     Series(Series),
     Batch(Batch),
+    Search(Logged),
 }
 
 fn log(runs: &Path) -> JsonLines {
@@ -40,12 +43,17 @@ fn log(runs: &Path) -> JsonLines {
     }
 }
 
-/// The series, and the batches on each set of them.
-fn arrange(lines: Vec<Line>) -> (Catalog, BTreeMap<SeriesSet, Vec<Batch>>) {
+/// The series, the batches on each set of them, and the searches.
+fn arrange(lines: Vec<Line>) -> (Catalog, BTreeMap<SeriesSet, Vec<Batch>>, Vec<Logged>) {
+    let mut searched = Vec::new();
     let (mut catalog, mut batches) = (Catalog::default(), BTreeMap::<_, Vec<_>>::new());
     for line in lines {
         match line {
             Line::Series(series) => catalog.insert(&series),
+            Line::Search(logged) => {
+                catalog.reserve(logged.series.last().copied().unwrap_or_default());
+                searched.push(logged);
+            }
             Line::Batch(batch) => {
                 let set = series::set_of(batch.series.iter().copied());
                 // The line of a series may be damaged, and its number must not be given again.
@@ -54,16 +62,21 @@ fn arrange(lines: Vec<Line>) -> (Catalog, BTreeMap<SeriesSet, Vec<Batch>>) {
             }
         }
     }
-    (catalog, batches)
+    (catalog, batches, searched)
 }
 
 pub fn note(runs: &Path, outcome: &Outcome) -> Result<()> {
     let parts = Part::all(outcome);
-    if parts.is_empty() {
+    if parts.is_empty()
+        && outcome
+            .configurations
+            .iter()
+            .all(|own| own.searches.is_empty())
+    {
         return Ok(());
     }
     log(runs).append(|lines| {
-        let (mut catalog, batches) = arrange(lines);
+        let (mut catalog, batches, searched) = arrange(lines);
         let (mut new, mut known) = (Vec::new(), HashMap::<_, Keys>::new());
         for part in &parts {
             let mut numbers = BTreeMap::new();
@@ -82,12 +95,13 @@ pub fn note(runs: &Path, outcome: &Outcome) -> Result<()> {
                 new.push(Line::Batch(batch));
             }
         }
+        new.extend(searches::lines(outcome, &mut catalog, searched));
         new
     })
 }
 
 pub fn tried(runs: &Path, outcome: &Outcome) -> Result<Tried> {
-    let (catalog, batches) = arrange(log(runs).read()?);
+    let (catalog, batches, searched) = arrange(log(runs).read()?);
     let parts = Part::all(outcome);
     // For each series in the log, the parts of this run that touch it.
     let mut touching: HashMap<u32, Vec<usize>> = HashMap::new();
@@ -104,6 +118,8 @@ pub fn tried(runs: &Path, outcome: &Outcome) -> Result<Tried> {
     let mut tried = format1::tried(runs, outcome, &symbols)?;
 
     let touches = |set: &SeriesSet| set.iter().any(|number| touching.contains_key(number));
+    let searched = searched.into_iter().filter(|own| touches(&own.series));
+    tried.searches.extend(searched.map(|own| own.search));
     let (near, far): (Vec<_>, Vec<_>) = batches.iter().partition(|(set, _)| touches(set));
     for (set, batches) in &near {
         for batch in *batches {
