@@ -18,6 +18,7 @@ nodes:
   # `slow` comes first, so there is one row a month and no two labels overlap.
   scaled: {kind: scale, input: [slow, daily], method: robust}
   target: {kind: label, input: months, method: rank, horizon: 1, share: 0.3}
+  alone:  {kind: factors, input: [slow, daily], horizons: 1}
 
   trees:  {kind: classifier, input: [slow, daily], labels: target, model: boosted_trees, max_depth: 3}
   linear: {kind: classifier, input: scaled, labels: target, model: logistic}

@@ -2,7 +2,9 @@
 
 use super::comparison::{LeaderboardRow, Standing};
 use super::text::{self, count, fixed};
-use crate::table::{ConfigurationOutcome, FactorStudy, FactorSummary, NodeOutcome, Plot};
+use crate::table::{
+    ConfigurationOutcome, FactorStudy, FactorSummary, NodeOutcome, Plot, split_horizon,
+};
 
 /// The study of one node.
 pub struct Studied<'a> {
@@ -35,10 +37,8 @@ impl<'a> Studied<'a> {
         let levels = &self.node.price_levels;
         let is_own = |level: &String| level.strip_suffix(factor).is_some_and(|s| s.ends_with('.'));
         // A score rests on every column that its model reads.
-        let is_score = factor
-            .rsplit('.')
-            .next()
-            .is_some_and(|name| name.starts_with("score"));
+        let last = factor.rsplit('.').next().unwrap_or_default();
+        let is_score = split_horizon(last).0 == "score";
         levels.iter().any(is_own) || is_score && !levels.is_empty()
     }
 
@@ -53,16 +53,16 @@ pub fn is_study(node: &NodeOutcome) -> bool {
     node.kind == "factors" && !node.scores.overall.is_empty()
 }
 
-/// What the studies of a row found, if it has any.
-pub fn finding(row: &LeaderboardRow) -> Option<String> {
+/// How many factors a row's studies found beyond luck, and how many they looked at.
+pub fn counts(row: &LeaderboardRow) -> Option<[usize; 2]> {
     let studies = || row.configuration.nodes.values().filter(|n| is_study(n));
     let total = |metric: &str| {
         studies()
-            .map(|node| node.scores.overall[metric])
+            .filter_map(|node| node.scores.overall.get(metric))
             .sum::<f64>() as usize
     };
     studies().next()?;
-    Some(tally(total("significant_factors"), total("factors")))
+    Some(["significant_factors", "factors"].map(total))
 }
 
 pub fn tally(significant: usize, factors: usize) -> String {

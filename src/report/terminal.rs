@@ -34,7 +34,7 @@ pub fn comparison<'a>(comparison: &'a Comparison, most: usize) -> String {
                     .all(|s| s.name != studied.name || std::ptr::eq(s.study, studied.study))
             };
             let owner = (!comparison.rows.iter().all(is_common)).then_some(&*row.label);
-            blocks.push(study(&studied, owner));
+            blocks.push(study(&studied, owner, &comparison.sentence));
         }
     }
     let notes = luck(comparison)
@@ -77,29 +77,38 @@ fn scores(row: &LeaderboardRow) -> Vec<String> {
     blocks
 }
 
-/// The strongest factors, each at its strongest horizon. `owner` names its configuration.
-fn study(studied: &Studied, owner: Option<&str>) -> String {
+/// The strongest factors: at every horizon if there is room, and else each at its strongest.
+/// `owner` names its configuration, and what the `sentence` has said is not repeated.
+fn study(studied: &Studied, owner: Option<&str>, sentence: &str) -> String {
     let study = studied.study;
     let name = owner.map_or(studied.name.to_owned(), |owner| {
         format!("{} ({owner})", studied.name)
     });
+    let tally = factors::tally(study.significant(), study.factors.len());
+    let found = if owner.is_none() && sentence.contains(&tally) {
+        "returns"
+    } else {
+        &(tally + ",")
+    };
     let mut text = prose(&format!(
-        "{}: {}, from {}.",
+        "{}: {found} from {}.",
         marked(&name, studied.standing),
-        factors::tally(study.significant(), study.factors.len()),
-        study.from,
+        study.from
     ));
     let headings = ["", "horizon"].into_iter().chain(factors::HEADINGS);
     let mut lines = vec![Vec::from_iter(headings.map(String::from))];
+    let has_room = study.factors.len() * study.horizons.len() <= BEST_FACTORS;
     let mut has_levels = false;
     for factor in study.factors.iter().take(BEST_FACTORS) {
-        let ((horizon, summary), is_level) =
-            (factor.strongest(), studied.is_price_level(&factor.name));
+        let is_level = studied.is_price_level(&factor.name);
         has_levels |= is_level;
         let name = text::shortened(&factor.name, VALUE_WIDTH - 4);
         let name = format!("  {name}{}", if is_level { " *" } else { "" });
-        let keys = [name, study.horizons[horizon].clone()];
-        lines.push(keys.into_iter().chain(factors::cells(summary)).collect());
+        let each = factor.summaries.iter().enumerate();
+        for (horizon, summary) in each.filter(|own| has_room || own.0 == factor.strongest().0) {
+            let keys = [name.clone(), study.horizons[horizon].clone()];
+            lines.push(keys.into_iter().chain(factors::cells(summary)).collect());
+        }
     }
     text += &columns(lines, 1);
     if let more @ 1.. = study.factors.len().saturating_sub(BEST_FACTORS) {

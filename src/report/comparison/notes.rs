@@ -6,6 +6,7 @@ use indexmap::IndexMap;
 
 use super::verdict::Reason;
 use super::{ComparedRun, LeaderboardRow, Standing, Trials, Verdict, sentence};
+use crate::report::factors;
 use crate::report::text::{self, count};
 use crate::table::Omission;
 
@@ -105,6 +106,10 @@ fn about_best(best: &LeaderboardRow) -> Vec<String> {
     if best.survivor_table.is_some() && best.reason != Reason::Survivors {
         let table = sentence::survivors(best.survivor_table);
         notes.push(format!("A better result would be fragile: {table}."));
+    }
+    let is_beyond_luck = best.verdict() != Verdict::NoSkill && best.model.is_none();
+    if let Some([_, studied @ (2..)]) = factors::counts(best).filter(|_| is_beyond_luck) {
+        notes.push(format!("The {studied} factors that were studied do not count as tries. If the rule was picked from them, its factor's q-value must pass too."));
     }
     if best.is_among_survivors() {
         notes.push("All or nearly all symbols have bars to the end, so those that failed or were bought out may be missing from the data.".to_owned());

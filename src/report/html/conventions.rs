@@ -70,7 +70,7 @@ pub fn list(rows: &[LeaderboardRow]) -> Markup {
         Vec::from_iter(metrics.map(|&(name, _, meaning)| (name, meaning)))
     };
     let has_luck = rows.iter().any(|row| row.luck.is_some());
-    let has_study = rows.iter().any(|row| factors::finding(row).is_some());
+    let has_study = rows.iter().any(|row| factors::counts(row).is_some());
     let mut predictions = explained(models::METRICS);
     if used.contains("tradable_ic_low") {
         predictions.push(("95% interval", models::INTERVALS));

@@ -184,3 +184,20 @@ sweep: {{trade.cost_bps: {costs:?}}}"
         (&"trade.cost_bps=0".into(), &"trade".into())
     );
 }
+
+#[test]
+fn several_predictions_give_one_factor_each() {
+    let rule = "  follow: {kind: rule, input: alpha, long: move > 0}\n";
+    let project = Project::new(&format!("{PIPELINE}{MODEL}{rule}"));
+    let summary = project.show(
+        "study",
+        &[
+            "--set",
+            "study.input=[model, follow]",
+            "--set",
+            "study.horizons=1",
+        ],
+    );
+    assert_eq!(summary.texts("factor"), ["model.score", "follow.score"]);
+    assert!(summary.numbers("t").iter().all(|&t| t > 5.0), "{summary:?}");
+}

@@ -27,7 +27,7 @@ impl Batch {
         let Some(first) = input.frames.iter().find(|frame| frame.is_deferred()) else {
             return usize::MAX;
         };
-        let sample = first.slice(0..first.len().min(1)).loaded();
+        let sample = first.loaded();
         let is_single = sample.shown().all(|c| c.values.as_single().is_some());
         let rows: usize = market.spans.iter().map(|span| span.len()).sum();
         (BATCH_BYTES / (rows.max(1) * if is_single { 4 } else { 8 })).max(LEAST_BATCH)

@@ -19,7 +19,7 @@ use crate::nodes::params::{Many, pick_columns};
 use crate::nodes::{
     Context, Edge, Evaluator, Inputs, Invalid, Node, Port, Reads, Traits, Width, Work,
 };
-use crate::table::{Findings, Forecast, Frame, Length, Panel, Plot, Role};
+use crate::table::{Findings, Frame, Length, Panel, Plot, Role};
 use columns::{Batch, LEAST_BATCH};
 use sections::{FEWEST_SYMBOLS, Market};
 use study::Study;
@@ -33,9 +33,10 @@ const MOST_HORIZONS: usize = 30;
 /// input that is fitted in folds is judged on its test rows.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Factors {
-    /// Features, or one node's predictions. A list is joined on the first one's rows.
+    /// Features or predictions. A list is joined on the first one's rows.
     input: Many<String>,
-    /// The columns to study, as names or globs. By default, every column of numbers.
+    /// The columns to study, as names or globs. By default every column of numbers, and of
+    /// predictions the `score`.
     columns: Option<Many<String>>,
     /// How far ahead returns reach, in bars or as spans such as `1mo`; at most 30 of them.
     #[serde(default = "usual_horizons")]
@@ -176,10 +177,8 @@ impl Factors {
         let numbers = columns.filter(|column| column.role == Role::Value);
         let mut names = Vec::from_iter(IndexSet::<&str>::from_iter(numbers.map(|c| &*c.name)));
         if self.columns.is_none() {
-            let first = input.frames.first().map(|frame| frame.slice(0..0));
-            let forecasts = first.as_ref().map(Forecast::all).unwrap_or_default();
-            let scores = Vec::from_iter(forecasts.iter().map(|f| format!("score{}", f.suffix)));
-            names.retain(|name| scores.is_empty() || scores.iter().any(|score| score == name));
+            let all = input.names();
+            names.retain(|name| !repeats_a_score(name, &all));
             names.retain(|&name| Some(name) != self.by.as_deref());
         }
         ensure!(
@@ -226,4 +225,17 @@ impl Factors {
             ));
         }
     }
+}
+
+/// Whether a column is the prediction or a probability beside a `score`, or beside `NODE.score`.
+fn repeats_a_score(name: &str, all: &[&str]) -> bool {
+    let (node, own) = name.split_at(name.find('.').map_or(0, |dot| dot + 1));
+    let has = |stem: &str| {
+        all.iter().any(|other| {
+            other
+                .strip_prefix(node)
+                .is_some_and(|rest| rest.starts_with(stem))
+        })
+    };
+    (own.starts_with("prediction") || own.starts_with("p_")) && has("score") && has("prediction")
 }

@@ -11,6 +11,8 @@ use crate::table::{Frame, Index, Length, Panel, clock};
 
 /// Any two symbols correlate perfectly.
 pub const FEWEST_SYMBOLS: usize = 3;
+/// Rows are dealt to so many dates at a time, whose lists then stay in the processor's cache.
+const STEPS_AT_ONCE: usize = 128;
 
 /// One row of the input.
 #[derive(Clone, Copy)]
@@ -65,11 +67,19 @@ impl Market {
         let listings: Vec<Listing> = input.frames.par_iter().map(list).collect();
 
         let mut places = vec![Vec::new(); timeline.len()];
-        for (listing, symbol) in listings.iter().zip(0..) {
-            for &(row, step) in &listing.rows {
-                places[step as usize].push(Place { symbol, row });
+        let stretches = places.par_chunks_mut(STEPS_AT_ONCE).enumerate();
+        stretches.for_each(|(stretch, places)| {
+            let start = stretch * STEPS_AT_ONCE;
+            for (Listing { rows, .. }, symbol) in listings.iter().zip(0..) {
+                let first = rows.partition_point(|&(_, step)| (step as usize) < start);
+                for &(row, step) in &rows[first..] {
+                    let Some(places) = places.get_mut(step as usize - start) else {
+                        break;
+                    };
+                    places.push(Place { symbol, row });
+                }
             }
-        }
+        });
         let section = |(step, places): (usize, Vec<Place>)| {
             let earned = |horizon: usize, _, Place { symbol, row }| {
                 listings[symbol as usize].returns[row as usize * horizons.len() + horizon]
