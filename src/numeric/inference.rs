@@ -55,7 +55,8 @@ impl MeanTest {
         let t = mean * count / variance.sqrt();
         let missed = (overlap - 1.0 / overlap) / (3.0 * window);
         let seen = 1.0 - missed - share + share * share / 3.0;
-        let degrees = (1.5 / share).min(count) - 1.0;
+        // One for each window that fits. The usual 1.5 for each lets a little too much noise pass.
+        let degrees = 1.0 / share - 1.0;
         let p = student_tails(t * seen.sqrt(), degrees);
         Self { t, lags, p }
     }

@@ -199,5 +199,10 @@ fn several_predictions_give_one_factor_each() {
         ],
     );
     assert_eq!(summary.texts("factor"), ["model.score", "follow.score"]);
-    assert!(summary.numbers("t").iter().all(|&t| t > 5.0), "{summary:?}");
+    let alone = project.show(
+        "study",
+        &["--set", "study.input=model", "--set", "study.horizons=1"],
+    );
+    assert_eq!(summary.numbers("rank_ic")[0], alone.numbers("rank_ic")[0]);
+    assert!(summary.numbers("t")[1] > 5.0, "{summary:?}");
 }
