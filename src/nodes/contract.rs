@@ -303,6 +303,12 @@ pub trait Evaluator: Sync {
     /// A node that works across symbols may give them in `evaluate` instead.
     fn conclude(&self, evaluated: &Panel, context: &mut Context) -> Result<()>;
 
+    /// Checks the columns that it names against a few rows of one symbol. A backtest is not among
+    /// the inputs.
+    fn check_columns(&self, _sample: &Inputs) -> Result<(), Invalid> {
+        Ok(())
+    }
+
     /// What an evaluator that reads this one gets, from the frames of every call to `evaluate`.
     fn for_readers(&self, evaluated: &Panel) -> Panel {
         evaluated.clone()

@@ -53,19 +53,24 @@ pub fn is_study(node: &NodeOutcome) -> bool {
     node.kind == "factors" && !node.scores.overall.is_empty()
 }
 
-/// How many factors a row's studies found beyond luck, and how many they looked at.
-pub fn counts(row: &LeaderboardRow) -> Option<[usize; 2]> {
+/// How many factors a row's studies found beyond luck, unless they could test none, and how many
+/// they looked at.
+pub fn counts(row: &LeaderboardRow) -> Option<(Option<usize>, usize)> {
     let studies = || row.configuration.nodes.values().filter(|n| is_study(n));
     let total = |metric: &str| {
-        studies()
-            .filter_map(|node| node.scores.overall.get(metric))
-            .sum::<f64>() as usize
+        let counts = studies().filter_map(|node| node.scores.overall.get(metric));
+        counts
+            .filter(|count| !count.is_nan())
+            .map(|&count| count as usize)
+            .reduce(|a, b| a + b)
     };
-    studies().next()?;
-    Some(["significant_factors", "factors"].map(total))
+    Some((total("significant_factors"), total("factors")?))
 }
 
-pub fn tally(significant: usize, factors: usize) -> String {
+pub fn tally(significant: Option<usize>, factors: usize) -> String {
+    let Some(significant) = significant else {
+        return "there is too little data to test any factor".to_owned();
+    };
     let subject = match (significant, factors) {
         (0, 1) => "the factor does not rank".to_owned(),
         (_, 1) => "the factor ranks".to_owned(),

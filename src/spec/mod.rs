@@ -5,6 +5,7 @@ mod configuration;
 mod declared;
 mod document;
 mod error;
+mod factor_returns;
 mod file;
 mod keys;
 mod loader;

@@ -219,16 +219,19 @@ fn configure(
     }
     let (mut nodes, written) = (IndexMap::new(), nodes_of(&root)?);
     for (name, yaml) in &written {
-        let as_weights = super::weights::traded_as_weights(yaml, &written, &params);
+        let defaulted = super::weights::traded_as_weights(yaml, &written, &params)
+            .or_else(|| super::factor_returns::with_any_delay(name, &written, &params));
         let is_unchanged = |node: &&Arc<Declared>| {
             let concerns = |change: &&Override| node.is_concerned(&change.path, &params);
-            as_weights.is_none() && !changes.iter().any(concerns)
+            // The base may have been given a default that no longer applies.
+            let had_default = node.yaml.get("delay").is_some() != yaml.get("delay").is_some();
+            defaulted.is_none() && !had_default && !changes.iter().any(concerns)
         };
         let declared = match base.get(name).filter(is_unchanged) {
             Some(unchanged) => unchanged.clone(),
             None => {
                 let declared =
-                    Declared::read(loader, &params, name, as_weights.as_ref().unwrap_or(yaml))?;
+                    Declared::read(loader, &params, name, defaulted.as_ref().unwrap_or(yaml))?;
                 reads.extend(edges(&declared));
                 Arc::new(declared)
             }

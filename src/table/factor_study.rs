@@ -69,11 +69,23 @@ impl FactorStudy {
     /// The q-value up to which a factor counts as beyond luck.
     pub const SIGNIFICANT: f64 = 0.05;
 
-    /// How many factors are beyond luck at some horizon.
-    pub fn significant(&self) -> usize {
-        let passes = |summary: &FactorSummary| summary.q <= Self::SIGNIFICANT;
-        let factors = self.factors.iter();
-        factors.filter(|f| f.summaries.iter().any(passes)).count()
+    /// How many factors are beyond luck at some horizon, unless none could be tested.
+    pub fn significant(&self) -> Option<usize> {
+        let least = |factor: &StudiedFactor| {
+            factor
+                .summaries
+                .iter()
+                .map(|own| own.q)
+                .fold(f64::NAN, f64::min)
+        };
+        let mut tested = self
+            .factors
+            .iter()
+            .map(least)
+            .filter(|q| !q.is_nan())
+            .peekable();
+        tested.peek()?;
+        Some(tested.filter(|&q| q <= Self::SIGNIFICANT).count())
     }
 }
 

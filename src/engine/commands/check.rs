@@ -77,6 +77,7 @@ fn apply(step: &Arc<Step>, samples: &Samples) -> anyhow::Result<Panel> {
     }
     let mut ports = PortInput::all_of(step);
     ports.retain(|port| port.reads != Reads::Labels || step.traits.only_scored);
+    ports.retain(|port| port.reads != Reads::Backtest);
     let joined = |port: &PortInput| {
         let panels = port.steps.iter().map(sample);
         let panel = port.joined(&panels.collect::<anyhow::Result<Vec<_>>>()?, |_| false)?;
@@ -105,6 +106,22 @@ fn apply(step: &Arc<Step>, samples: &Samples) -> anyhow::Result<Panel> {
         {
             evaluator.evaluate(&inputs, context)
         }
+        (_, Work::Evaluator(evaluator)) => match evaluator.check_columns(&inputs) {
+            Ok(()) => anyhow::bail!("only a run can tell its columns"),
+            Err(Invalid {
+                path,
+                message,
+                help,
+            }) => {
+                let formula = path.concat();
+                Err(ColumnMistake {
+                    formula,
+                    message,
+                    help,
+                }
+                .into())
+            }
+        },
         _ => anyhow::bail!("only a run can tell its columns"),
     }
 }

@@ -226,7 +226,8 @@ fn predictors(configuration: &Configuration) -> Vec<&Arc<Step>> {
         });
         chain.find(|step| matches!(step.output, Edge::Backtest | Edge::Predictions))
     });
-    let mut goals: Vec<_> = goals.collect();
+    let mut names = std::collections::HashSet::new();
+    let mut goals: Vec<_> = goals.filter(|goal| names.insert(goal.name())).collect();
     let traded: Vec<_> = goals
         .iter()
         .filter_map(|goal| goal.port("input").filter(|_| goal.output == Edge::Backtest))

@@ -108,7 +108,7 @@ fn about_best(best: &LeaderboardRow) -> Vec<String> {
         notes.push(format!("A better result would be fragile: {table}."));
     }
     let is_beyond_luck = best.verdict() != Verdict::NoSkill && best.model.is_none();
-    if let Some([_, studied @ (2..)]) = factors::counts(best).filter(|_| is_beyond_luck) {
+    if let Some((_, studied @ 2..)) = factors::counts(best).filter(|_| is_beyond_luck) {
         notes.push(format!("The {studied} factors that were studied do not count as tries. If the rule was picked from them, its factor's q-value must pass too."));
     }
     if best.is_among_survivors() {

@@ -24,7 +24,7 @@ pub fn of(rows: &[LeaderboardRow], trials: &Trials) -> String {
         None => about_model(best, &subject),
     };
     if let (Reason::Unmeasured, true) = (best.reason, facts.is_empty())
-        && let Some([significant, all]) = factors::counts(best)
+        && let Some((significant, all)) = factors::counts(best)
     {
         let found = factors::tally(significant, all);
         let studies = (best.configuration.nodes.values()).filter(|node| factors::is_study(node));

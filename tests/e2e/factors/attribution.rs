@@ -66,7 +66,13 @@ fn a_run_scores_the_backtest_and_its_attribution_once() {
     assert_eq!(ran(&project.run(&[])), [""; 0]);
     assert_eq!(ran(&project.run(&["--set", "why.lags=2"])), ["why"]);
     assert!(project.ok(&["run", "p.yaml"]).contains("factor_alpha"));
-    project.ok(&["predict", "p.yaml"]);
+    let predicted = project.ok(&["predict", "p.yaml"]);
+    assert_eq!(
+        predicted,
+        project.ok(&["predict", "p.yaml", "--set", "why=null"])
+    );
+    let error = project.fails(2, &["check", "p.yaml", "--set", "why.columns=smb"]);
+    assert!(error.contains("no column matches `smb`"), "{error}");
     project.ok(&["audit", "p.yaml", "--cuts", "1"]);
 }
 
@@ -195,4 +201,23 @@ nodes:
     ];
     let long = project.show("why", &set).numbers("long");
     assert_close(&long[..3], &[0.4, 0.4, 0.2], 0.15, "exposure");
+}
+
+#[test]
+fn a_rate_that_steps_each_month_stays_on_its_own_days_unless_a_rule_reads_it() {
+    let (project, reference) = fund();
+    let stepped = |line: &str| match line.rsplit_once(',') {
+        Some((start, _)) if line.starts_with("20") => format!("{start},0.0{}\n", &line[4..6]),
+        _ => format!("{line}\n"),
+    };
+    let lines = reference["daily"]["file"].as_str().unwrap().lines();
+    project.write("daily.csv", String::from_iter(lines.map(stepped)));
+    let returns = project.show("why", &["--table", "returns"]);
+    let march = only(&returns, &[("time", "2020-03-04")]).numbers("risk_free");
+    assert_close(&march, &[0.00003], 1e-9, "rate");
+    assert!(!warns(&project.run(&[]), "held back"));
+    assert!(warns(
+        &project.run(&["--set", "hold.input=[fund, french]"]),
+        "held back"
+    ));
 }

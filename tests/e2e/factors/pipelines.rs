@@ -90,10 +90,15 @@ fn too_little_gives_missing_values_and_says_why() {
             "study.horizons=100",
             "too few dates to test the horizon 100",
         ),
-        ("study.horizons=1000", "no IC for"),
+        ("study.horizons=1000", "reaches past the last bar"),
     ] {
         let run = project.run(&["--set", set]);
         assert!(warns(&run, words), "{set}: {}", run["warnings"]);
+        let sentence = run["evidence"]["sentence"].as_str().unwrap();
+        assert!(
+            set.contains("flat") || sentence.contains("too little data"),
+            "{sentence}"
+        );
         let summary = project.show("study", &["--set", set]);
         let own = if set.contains("flat") {
             only(&summary, &[("factor", "flat")])
@@ -105,6 +110,8 @@ fn too_little_gives_missing_values_and_says_why() {
     for (set, words) in [
         ("study.horizons=[5, 5]", "listed twice"),
         ("study.horizons=0", "at least one bar"),
+        ("study.by=od", "did you mean `odd`?"),
+        ("study.columns=y", "no column matches `y`"),
     ] {
         assert!(
             project

@@ -145,6 +145,22 @@ impl Evaluator for Attribution {
         Ok(exposures::divide(&book, by, &column, findings))
     }
 
+    fn check_columns(&self, sample: &Inputs) -> Result<(), Invalid> {
+        let invalid =
+            |parameter| move |error: anyhow::Error| Invalid::new(parameter, error.to_string());
+        for frame in sample
+            .optional("factors")
+            .iter()
+            .flat_map(|table| &table.frames)
+        {
+            self.names(frame).map_err(invalid("factors"))?;
+        }
+        if let Some(by) = &self.by {
+            CategoryColumn::find(by, &[sample.port("categories")]).map_err(invalid("by"))?;
+        }
+        Ok(())
+    }
+
     fn conclude(&self, evaluated: &Panel, context: &mut Context) -> Result<()> {
         if self.by.is_some() {
             exposures::by_date(evaluated, context);

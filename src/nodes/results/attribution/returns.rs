@@ -5,7 +5,7 @@ use anyhow::{Context as _, Result, bail, ensure};
 use super::{Attribution, Units};
 use crate::nodes::params::{pick_columns, suggest};
 use crate::numeric::stats::{correlation, deviation, present, quantile};
-use crate::table::{Index, Panel, Role};
+use crate::table::{Frame, Index, Panel, Role};
 use crate::trading::periods_per_year;
 
 /// Read as fractions, no factor is this volatile in a year. Read as percentages, all are.
@@ -24,17 +24,8 @@ pub struct FactorReturns<'a> {
 }
 
 impl Attribution {
-    pub(super) fn factor_returns<'a>(&self, table: &'a Panel) -> Result<FactorReturns<'a>> {
-        let [frame] = &table.frames[..] else {
-            let symbols = table.frames.len();
-            bail!(
-                "`factors` must be one series with a column for each factor, but it has {symbols} symbols"
-            );
-        };
-        ensure!(
-            frame.len() > 1,
-            "`factors` needs a row for each day, week or month"
-        );
+    /// The columns of the factors, and that of cash.
+    pub(super) fn names<'a>(&self, frame: &'a Frame) -> Result<(Vec<&'a str>, Option<&'a str>)> {
         let numbers = frame.shown().filter(|column| column.role == Role::Value);
         let mut names = Vec::from_iter(numbers.map(|column| &*column.name));
         let cash = match &self.risk_free {
@@ -54,8 +45,26 @@ impl Attribution {
             "`factors` must have from 1 to {MOST_FACTORS} columns of returns, but it has {}",
             picked.len()
         );
+        Ok((
+            picked.into_iter().map(|column| names[column]).collect(),
+            cash,
+        ))
+    }
+
+    pub(super) fn factor_returns<'a>(&self, table: &'a Panel) -> Result<FactorReturns<'a>> {
+        let [frame] = &table.frames[..] else {
+            let symbols = table.frames.len();
+            bail!(
+                "`factors` must be one series with a column for each factor, but it has {symbols} symbols"
+            );
+        };
+        ensure!(
+            frame.len() > 1,
+            "`factors` needs a row for each day, week or month"
+        );
+        let (names, cash) = self.names(frame)?;
         let mut volatilities = Vec::new();
-        for name in picked.iter().map(|&column| names[column]) {
+        for name in &names {
             let values = present(frame.values(name)?.iter().copied());
             ensure!(
                 !is_level(&values),
@@ -77,10 +86,10 @@ impl Attribution {
             }
             Ok(Vec::from_iter(values.iter().map(|value| value / whole)))
         };
-        let factor = |column: usize| Ok((names[column], read(names[column])?));
+        let factor = |name: &'a str| Ok((name, read(name)?));
         Ok(FactorReturns {
             index: &frame.index,
-            factors: picked.into_iter().map(factor).collect::<Result<_>>()?,
+            factors: names.into_iter().map(factor).collect::<Result<_>>()?,
             risk_free: cash.map(read).transpose()?,
             were_percent,
         })

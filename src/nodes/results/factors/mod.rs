@@ -15,6 +15,7 @@ use indexmap::IndexSet;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::category::CategoryColumn;
 use crate::nodes::params::{Many, pick_columns};
 use crate::nodes::{
     Context, Edge, Evaluator, Inputs, Invalid, Node, Port, Reads, Traits, Width, Work,
@@ -155,9 +156,30 @@ impl Evaluator for Factors {
         }
         let described = sheets::describe(self, &study, findings);
         findings.metric("factors", described.factors.len() as f64);
-        findings.metric("significant_factors", described.significant() as f64);
+        findings.metric(
+            "significant_factors",
+            described
+                .significant()
+                .map_or(f64::NAN, |count| count as f64),
+        );
         findings.figure("Factors", Plot::Factors(Box::new(described)));
         Ok(study.frames().collect())
+    }
+
+    fn check_columns(&self, sample: &Inputs) -> Result<(), Invalid> {
+        let invalid =
+            |parameter| move |error: anyhow::Error| Invalid::new(parameter, error.to_string());
+        let parameter = if self.columns.is_some() {
+            "columns"
+        } else {
+            "input"
+        };
+        self.names(sample.input()).map_err(invalid(parameter))?;
+        if let Some(by) = &self.by {
+            CategoryColumn::find(by, &[sample.input(), sample.port("upstream")])
+                .map_err(invalid("by"))?;
+        }
+        Ok(())
     }
 
     fn conclude(&self, evaluated: &Panel, context: &mut Context) -> Result<()> {
@@ -176,6 +198,13 @@ impl Factors {
         let columns = input.frames.iter().flat_map(Frame::shown);
         let numbers = columns.filter(|column| column.role == Role::Value);
         let mut names = Vec::from_iter(IndexSet::<&str>::from_iter(numbers.map(|c| &*c.name)));
+        for name in self.columns.iter().flat_map(|columns| columns.iter()) {
+            let is_text = !names.contains(&&**name) && input.names().contains(&&**name);
+            ensure!(
+                !is_text,
+                "`{name}` is a category, which has no order; to study each apart, name it in `by`"
+            );
+        }
         if self.columns.is_none() {
             let all = input.names();
             names.retain(|name| !repeats_a_score(name, &all));
@@ -183,7 +212,12 @@ impl Factors {
         }
         ensure!(
             !names.is_empty(),
-            "`input` has no column of numbers to study"
+            "`input` has no column of numbers to study{}",
+            if self.by.is_some() {
+                " but that of `by`"
+            } else {
+                ""
+            }
         );
         let picked = pick_columns(self.columns.as_ref(), &names)?;
         Ok(picked.into_iter().map(|column| names[column]).collect())
@@ -194,6 +228,9 @@ impl Factors {
             return findings.warn(format!(
                 "there is no IC, since no date has {FEWEST_SYMBOLS} symbols that traded on it"
             ));
+        }
+        if study.market.settled == 0 {
+            return findings.warn("there is no IC, since every horizon reaches past the last bar");
         }
         let has_dates =
             |factor: &study::Factor, horizon: usize| factor.whole[horizon].summary.dates > 0.0;

@@ -37,6 +37,8 @@ pub struct Market {
     pub timeline: Index,
     /// For each horizon, the steps of the timeline that it usually covers.
     pub overlaps: Vec<usize>,
+    /// The steps on which the shortest horizon ends within the timeline.
+    pub settled: usize,
     /// For each frame of the input, its rows from the first that counts to the last.
     pub spans: Vec<Range<usize>>,
     pub sections: Vec<Section>,
@@ -90,6 +92,7 @@ impl Market {
         Self {
             sections: sections.collect(),
             overlaps: ends.iter().map(|ends| usual_length(ends)).collect(),
+            settled: horizons.iter().map(|own| own.1).max().unwrap_or(0),
             spans: listings.into_iter().map(|listing| listing.span).collect(),
             timeline,
         }
