@@ -36,11 +36,17 @@ pub fn header(comparison: &Comparison) -> Markup {
 fn facts(comparison: &Comparison) -> Vec<String> {
     let runs = comparison.runs.iter();
     let configurations = || runs.clone().flat_map(|s| &s.outcome.configurations);
-    let symbols: BTreeSet<_> = configurations().flat_map(|c| c.data.keys()).collect();
+    // `data` also lists the symbols of tables, so it serves only where there is no table.
+    let mut symbols = BTreeSet::from_iter(configurations().flat_map(|c| c.series.keys()));
+    let mut nodes = configurations().flat_map(|c| c.nodes.values());
+    if symbols.is_empty() && nodes.all(|node| node.kind != "table") {
+        symbols.extend(configurations().flat_map(|c| c.data.keys()));
+    }
     let mut facts = vec![count(configurations().count(), "configuration")];
-    facts.push(match symbols.len() {
-        1..=5 => text::join(symbols.into_iter().cloned()),
-        many => count(many, "symbol"),
+    facts.extend(match symbols.len() {
+        0 => None,
+        1..=5 => Some(text::join(symbols.into_iter().cloned())),
+        many => Some(count(many, "symbol")),
     });
     if let Some(period) = &comparison.period {
         facts.push(format!(

@@ -213,3 +213,25 @@ fn several_predictions_give_one_factor_each() {
     assert_eq!(summary.numbers("rank_ic")[0], alone.numbers("rank_ic")[0]);
     assert!(summary.numbers("t")[1] > 5.0, "{summary:?}");
 }
+
+#[test]
+fn unequal_barriers_give_a_pooled_model_no_ic_on_noise() {
+    let project = Project::new(
+        "\
+scope: pooled
+split: {train: 600, test: 400}
+nodes:
+  prices: {kind: fetch, source: synthetic, symbols: 5, bars: 1400}
+  trend: {kind: rule, input: prices, long: 'close > sma(close,30)', short: 'close < sma(close,30)'}
+  gap: {kind: indicators, input: prices, columns: {gap: 'abs(close/sma(close,30)-1)', g: 'close/sma(close,30)-1'}}
+  calls: {kind: label, input: prices, side: trend, method: barrier, take_profit: 0.01, stop_loss: 0.05, horizon: 20}
+  meta: {kind: classifier, input: [gap, trend], labels: calls, model: logistic}
+",
+    );
+    let run = project.run(&[]);
+    assert_eq!(run["evidence"]["verdict"], "no_skill");
+    let scores = &run["evidence"]["configurations"][0]["metrics"];
+    for name in ["rank_ic", "tradable_ic"] {
+        assert!(scores[name].as_f64().unwrap().abs() < 0.07, "{scores}");
+    }
+}

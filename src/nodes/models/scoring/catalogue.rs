@@ -18,7 +18,7 @@ pub const METRICS: &[(&str, bool, &str)] = &[
     ("rmse_lead", true, "The baseline's rmse less the model's."),
     ("r2", true, "One less the squared error as a share of the test labels' variance."),
     ("ic", true, "Pearson's correlation of the score with the forward return; when pooled, the mean of each date's."),
-    ("rank_ic", true, "Spearman's correlation of the score with the forward return; when pooled, the mean of each date's."),
+    ("rank_ic", true, "Spearman's correlation of the score with the forward return; when pooled, the mean of each date's. Pooled returns that end at barriers are not ranked, and each IC divides them by one spread for all dates."),
     ("tradable_ic", true, "The ic with the return from the next fill: the open, or else the close, of the next bar that traded."),
     ("icir", true, "When pooled, the mean of each date's ic over its sample deviation; not annualised."),
     ("scored_rows", true, "The test rows that have both a prediction and a label."),

@@ -4,7 +4,9 @@ use std::cell::LazyCell;
 
 use super::evaluation::Measured;
 use super::intervals::{Dates, Timing};
-use crate::numeric::stats::{correlation, deviation, mean, present, rank_correlation, ranks};
+use crate::numeric::stats::{
+    correlation, deviation, mean, moments, present, rank_correlation, ranks,
+};
 use crate::table::Time;
 
 const RANGE: [f64; 2] = [-1.0, 1.0];
@@ -51,13 +53,30 @@ impl Pairs {
         order.sort_by_key(|&(time, _)| time);
         let dates = || order.chunk_by(|a, b| a.0 == b.0);
         let mut daily = [const { Vec::new() }; 3];
+        let is_stopped = self.end_by_outcome(dates());
+        // Each date's variance of the returns, for the three coefficients.
+        let mut variances = [const { Vec::new() }; 3];
         for date in dates() {
             let pair = |&(_, row): &(Time, usize)| (self.scores[row], self.returns[row]);
             let (x, y): (Vec<f64>, Vec<f64>) = date.iter().map(pair).unzip();
+            let (traded_x, traded_y) = self.traded(date.iter().map(|&(_, row)| row));
             daily[0].push(correlation(&x, &y));
-            daily[1].push(rank_correlation(&x, &y));
-            let (x, y) = self.traded(date.iter().map(|&(_, row)| row));
-            daily[2].push(correlation(&x, &y));
+            daily[1].push(match is_stopped {
+                true => correlation(&ranks(&x), &y),
+                false => rank_correlation(&x, &y),
+            });
+            daily[2].push(correlation(&traded_x, &traded_y));
+            if is_stopped {
+                for (variances, returns) in variances.iter_mut().zip([&y, &y, &traded_y]) {
+                    variances.push(moments(returns).1);
+                }
+            }
+        }
+        for (daily, variances) in daily.iter_mut().zip(&variances) {
+            let usual = mean(&present(variances.iter().copied()));
+            for (correlation, variance) in daily.iter_mut().zip(variances) {
+                *correlation *= (variance / usual).sqrt();
+            }
         }
         let timing = LazyCell::new(|| {
             let timed = |date: &[(Time, usize)]| {
@@ -76,6 +95,20 @@ impl Pairs {
         let [plain, ..] = daily.map(present);
         let ratio = Some(mean(&plain) / deviation(&plain, 1)).filter(|ratio| ratio.is_finite());
         measured.add("icir", ratio.unwrap_or(f64::NAN));
+    }
+
+    /// Whether the labels of one date often end at different times, as at barriers.
+    ///
+    /// Such returns are skewed: many small gains and a few large losses, say. Their ranks, or each
+    /// date's own spread, would shrink the large ones and show an edge in noise. So they are not
+    /// ranked, and are divided by one spread for all dates.
+    fn end_by_outcome<'a>(&self, dates: impl Iterator<Item = &'a [(Time, usize)]>) -> bool {
+        let (mut pairs, mut unlike) = (0, 0);
+        for pair in dates.flat_map(|date| date.windows(2)) {
+            pairs += 1;
+            unlike += usize::from(self.timing.spans[pair[0].1] != self.timing.spans[pair[1].1]);
+        }
+        4 * unlike > pairs
     }
 
     /// The scores and tradable returns of those of `rows` that have one.
