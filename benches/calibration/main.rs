@@ -63,15 +63,18 @@ fn main() -> Result<ExitCode> {
         if arguments.sentences {
             judged.iter().for_each(|(_, text)| eprintln!("{text}"));
         }
-        let shares = SHOWN.map(|verdict| {
+        let share = |verdict: Verdict| {
             let given = judged.iter().filter(|(given, _)| *given == verdict);
             100.0 * given.count() as f64 / judged.len() as f64
-        });
-        let (target, is_met) = match kind.least_found {
-            Some(least) => (format!("≥ {least}%"), shares[0] >= least),
-            None => (format!("≤ {MOST_FALSE}%"), shares[0] <= MOST_FALSE),
         };
-        let shares = shares.map(|share| format!("{share:.1}%")).join(" | ");
+        let claimed = share(kind.claim());
+        let (target, is_met) = match kind.least_found {
+            Some(least) => (format!("≥ {least}%"), claimed >= least),
+            None => (format!("≤ {MOST_FALSE}%"), claimed <= MOST_FALSE),
+        };
+        let shares = SHOWN
+            .map(|verdict| format!("{:.1}%", share(verdict)))
+            .join(" | ");
         let missed = if is_met { "" } else { ", MISSED" };
         let (name, about) = (kind.name, kind.about);
         println!("| `{name}` | {about} | {target}{missed} | {shares} |");

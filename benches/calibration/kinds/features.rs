@@ -97,6 +97,17 @@ nodes:
         ..ONE
     },
     Kind {
+        name: "unequal_barriers",
+        about: "A pooled meta-label whose stop is five times its target. Nothing trades it, so the target is for `inconclusive`",
+        generate: |market| stocks(market, 5),
+        pipeline: pipeline!("scope: pooled", "
+  rule:   {kind: rule, input: ta, long: trend > 0, short: trend < 0}
+  calls:  {kind: label, input: prices, side: rule, method: barrier, take_profit: 0.01, stop_loss: 0.05, horizon: 20}
+  model:  {kind: classifier, input: [ta, rule], labels: calls, model: logistic}
+"),
+        ..NOISE
+    },
+    Kind {
         name: "tuned_rule",
         about: "A rule's two `params` and its stop, chosen anew each year from 18 settings",
         pipeline: pipeline!("params: {fast: 5, slow: 50}", "

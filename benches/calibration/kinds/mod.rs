@@ -24,7 +24,7 @@ pub struct Kind {
     #[allow(dead_code, reason = "the tests print no table")]
     pub about: &'static str,
     pub generate: fn(&mut Market),
-    /// Its backtest is called `trade`.
+    /// Its backtest, if it has one, is called `trade`.
     pub pipeline: &'static str,
     /// Gives the node `rule` 20 variants.
     pub variants: Option<Variant>,
@@ -56,6 +56,14 @@ pub fn of_features() -> impl Iterator<Item = &'static Kind> {
 }
 
 impl Kind {
+    /// The verdict that claims an edge. Without a backtest, none goes beyond `inconclusive`.
+    pub fn claim(&self) -> Verdict {
+        match self.pipeline.contains("kind: backtest") {
+            true => Verdict::Skill,
+            false => Verdict::Inconclusive,
+        }
+    }
+
     /// A folder with a seed's data, its pipeline's file, and an engine with an empty cache.
     pub fn prepare(&self, seed: u64) -> Result<(TempDir, PathBuf, Engine)> {
         let folder = tempfile::tempdir()?;

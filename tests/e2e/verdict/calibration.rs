@@ -12,7 +12,7 @@ fn judged(kind: &Kind, seeds: u64) -> Vec<(Verdict, String)> {
 
 fn skilled(kind: &Kind, seeds: u64) -> usize {
     let judged = judged(kind, seeds).into_iter();
-    judged.filter(|seed| seed.0 == Verdict::Skill).count()
+    judged.filter(|seed| seed.0 == kind.claim()).count()
 }
 
 #[test]
