@@ -53,6 +53,19 @@ pub const KINDS: &[Kind] = &[
         ..MANY
     },
     Kind {
+        name: "survivors_table",
+        about: "Long the stocks that today's list of sectors has, and short those that it lacks, which failed",
+        generate: failures,
+        pipeline: "
+nodes:
+  prices: {kind: fetch, path: bars.csv}
+  groups: {kind: table, path: sectors.csv}
+  rule:   {kind: rule, input: [prices, groups], score: 'cs_scale(cs_demean(fill(listed, 0)))'}
+  trade:  {kind: backtest, input: rule, positions: weights, rebalance: 1mo, cost_bps: 0}
+",
+        ..NOISE
+    },
+    Kind {
         name: "formula_universe",
         about: "The day's risers, within a universe of the last week's risers",
         pipeline: "
@@ -199,6 +212,20 @@ pub fn stocks(market: &mut Market, count: usize) {
         let path = prices(common.iter().map(|r| beta * r + own * market.normal()));
         let volume = (0..BARS).map(|_| (1e5 * (0.3 * market.normal()).exp()).round());
         Bars::traded(&path, STEPS).with("volume", volume.collect())
+    });
+    market.file("sectors.csv", sectors);
+}
+
+/// Random walks that end when they have halved, and a table of only the others.
+fn failures(market: &mut Market) {
+    let mut sectors = String::from("symbol,sector,listed\n");
+    market.symbols(30, |market, number| {
+        let mut close = market.walk(BARS, 0.0, 0.025);
+        match close.iter().position(|&price| price < 50.0) {
+            Some(last) => close.truncate(last + 1),
+            None => sectors += &format!("S{number},K{},1\n", number % 3),
+        }
+        Bars::gapless(close)
     });
     market.file("sectors.csv", sectors);
 }
