@@ -32,7 +32,9 @@ pub const KINDS: &[Kind] = &[
         about: "The least variance, which is nearly all in a fund of bills that pays 3%",
         generate: |market| {
             stocks(market, 6);
-            let bills = Bars::traded(&market.walk(4 * YEAR, 0.03, 0.0002), 1);
+            // Every weekday has a bar, so a calendar year has 261 of them.
+            let drift = 0.03 * YEAR as f64 / 261.0;
+            let bills = Bars::traded(&market.walk(4 * YEAR, drift, 0.0002), 1);
             market.add("bars.csv", "BILLS", &bills.with("volume", vec![1e6; 4 * YEAR]));
         },
         pipeline: "
