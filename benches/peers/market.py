@@ -33,7 +33,8 @@ Predictor = Callable[[Any], Any]
 def boosted_trees(x: Any, y: Any) -> Predictor:
     import lightgbm
 
-    return lightgbm.train(BOOSTING, lightgbm.Dataset(x, y), 200).predict
+    predict: Predictor = lightgbm.train(BOOSTING, lightgbm.Dataset(x, y), 200).predict
+    return predict
 
 
 def linear(x: Any, y: Any) -> Predictor:

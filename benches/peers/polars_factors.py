@@ -55,7 +55,7 @@ def nested(job: Job) -> Work:
 
     def last_rows() -> Array:
         every = alphas(bars.lazy()).collect()
-        return every.filter(day=days - 1).drop("day").to_numpy()
+        return np.asarray(every.filter(day=days - 1).drop("day").to_numpy())
 
     return last_rows
 

@@ -116,7 +116,7 @@ fn a_run_that_cannot_fit_is_refused_unless_it_is_cached() {
     let project = wide_pool();
     let linear = [
         "--set",
-        "model={kind: regressor, input: wide, labels: target, model: linear}",
+        "model={kind: regressor, input: wide, labels: target, model: svm, kernel: linear}",
         "--set",
         "split.test=600",
     ];
