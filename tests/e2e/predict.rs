@@ -96,3 +96,29 @@ fn an_unfinished_week_is_provisional_and_not_logged() {
     assert_eq!(log.matches("rising").count(), 1);
     assert!(log.contains(&friday["predictions"][0]["close"].to_string()));
 }
+
+#[test]
+fn a_symbol_whose_bars_have_ended_is_no_part_of_a_shared_book() {
+    let project = project(PIPELINE);
+    project.write("data/C.csv", bars(3, BARS - 30));
+    let book = [
+        "--set",
+        "all={kind: rule, input: prices, long: close > 0}",
+        "--set",
+        "model={kind: portfolio, input: all, method: risk_parity, window: 20}",
+        "--set",
+        "trade={kind: backtest, input: model}",
+    ];
+    let said = predict(&project, &book);
+    let rows = said["predictions"].as_array().unwrap();
+    let weights = rows
+        .iter()
+        .map(|row| row["target_weight"].as_f64().unwrap());
+    assert!(
+        rows.len() == 2 && (weights.sum::<f64>() - 1.0).abs() < 1e-6,
+        "{said}"
+    );
+    assert!(warns(&said, "such as C on"));
+    // In an account of its own, it keeps its last word.
+    assert_eq!(predict(&project, &[])["predictions"][2]["symbol"], "C");
+}

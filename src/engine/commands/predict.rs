@@ -11,7 +11,7 @@ use super::Engine;
 use crate::engine::schedule::{Outputs, split_of};
 use crate::engine::{Error, Result};
 use crate::nodes::Edge;
-use crate::nodes::results::{Backtest, HELD};
+use crate::nodes::results::{Backtest, HELD, ends_early};
 use crate::spec::{Configuration, Pipeline, SpecError, Split, Step, TestPeriod};
 use crate::store::records::{self, Prediction, PredictionLog};
 use crate::table::time::DAY;
@@ -44,10 +44,7 @@ impl Engine {
     /// ordinary run, so a later backtest agrees. If a symbol's last bar ended longer ago than
     /// `max_age`, it logs nothing and returns [`Error::Stale`].
     pub fn predict(&self, pipeline: &Pipeline, max_age: Option<Span>) -> Result<Predictions> {
-        let (latest, mut warnings) = self.latest(pipeline)?;
-        if let Some(max_age) = max_age {
-            ensure_fresh(&latest, max_age)?;
-        }
+        let (latest, mut warnings) = self.latest(pipeline, max_age)?;
         let moves = |configuration: &Configuration| {
             matches!(
                 configuration.blueprint.settings.split,
@@ -69,7 +66,11 @@ impl Engine {
         })
     }
 
-    fn latest(&self, pipeline: &Pipeline) -> Result<(Vec<Latest>, Vec<String>)> {
+    fn latest(
+        &self,
+        pipeline: &Pipeline,
+        max_age: Option<Span>,
+    ) -> Result<(Vec<Latest>, Vec<String>)> {
         let configurations = pipeline.distinct();
         let predictors: Vec<_> = configurations
             .iter()
@@ -93,14 +94,16 @@ impl Engine {
         let call = self.call();
         let mut runtime = self.runtime(&call)?;
         runtime.tasks.expects_new_bars = true;
-        let latest = call.wait(async {
+        let (latest, ended) = call.wait(async {
             let outputs = Outputs::of(&runtime, &needed.cloned().collect::<Vec<_>>()).await?;
-            let mut latest = Vec::new();
+            let (mut latest, mut ended) = (Vec::new(), Vec::new());
             for (configuration, step) in &predictors {
                 let account = outputs.panel(&runtime, step).await?;
                 let predictions = outputs.panel(&runtime, predictor(step)).await?;
                 let sources = outputs.panel(&runtime, step.source()).await?;
-                for bars in &outputs.panel(&runtime, step.spine()).await?.frames {
+                let market = outputs.panel(&runtime, step.spine()).await?;
+                let has_ended = ends_early(&market);
+                for bars in &market.frames {
                     let last = bars.len() - 1;
                     let at_last =
                         |frame: &&Frame| frame.index.time.last() == Some(&bars.index.time[last]);
@@ -148,7 +151,10 @@ impl Engine {
                     let source_end = source
                         .and_then(|source| source.known.last().copied())
                         .unwrap_or(known);
-                    latest.push(Latest {
+                    // Its last weight is no part of the book that the other symbols now form.
+                    let is_gone = step.traits.across_symbols && has_ended(bars);
+                    let entries = if is_gone { &mut ended } else { &mut latest };
+                    entries.push(Latest {
                         variant: configuration.label(),
                         known: known.min(source_end),
                         provisional: source.is_some_and(|source| may_trade_before(source, known)),
@@ -156,18 +162,29 @@ impl Engine {
                     });
                 }
             }
-            Ok(latest)
+            Ok((latest, ended))
         })?;
         let mut warnings = runtime.collector.borrow().warnings();
         warnings.extend(self.note_seen(&call, &runtime, &predictors)?);
+        if let Some(max_age) = max_age {
+            ensure_fresh(latest.iter().chain(&ended), max_age)?;
+        }
+        if let Some(Latest { prediction, .. }) = ended.first() {
+            let symbols = HashSet::<_>::from_iter(ended.iter().map(|own| &own.prediction.symbol));
+            warnings.push(format!(
+                "{} symbols are left out because their bars end before the others', such as {} on {}",
+                symbols.len(),
+                prediction.symbol,
+                prediction.time
+            ));
+        }
         Ok((latest, warnings))
     }
 }
 
-fn ensure_fresh(latest: &[Latest], max_age: Span) -> Result<()> {
+fn ensure_fresh<'a>(latest: impl Iterator<Item = &'a Latest>, max_age: Span) -> Result<()> {
     let oldest = max_age.shift(jiff::Timestamp::now().as_microsecond(), -1);
     let stale = latest
-        .iter()
         .filter(|entry| entry.known < oldest)
         .map(|entry| &entry.prediction);
     let stale = IndexSet::<_>::from_iter(stale.map(|bar| (bar.symbol.clone(), bar.time.clone())));

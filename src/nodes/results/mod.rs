@@ -8,6 +8,7 @@ mod factors;
 mod portfolio;
 
 pub use attribution::METRICS as ATTRIBUTION_METRICS;
+pub(crate) use backtest::ends_early;
 pub use backtest::{Backtest, Book, BookEntry, HELD, METRICS};
 
 use super::Kind;

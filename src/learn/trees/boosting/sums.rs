@@ -221,21 +221,15 @@ impl Tile<'_> {
             let first = features[at] / width * width * pairs.len() + features[at] % width;
             &planes[first..=first + (pairs.len() - 1) * width]
         });
-        let mut add = |rows: Range<usize>| {
-            for (&pair, row) in pairs[rows.clone()].iter().zip(rows) {
-                for (sums, column) in sums.iter_mut().zip(columns) {
-                    // SAFETY: each column reaches to the row of the last pair.
-                    sums[usize::from(unsafe { *column.get_unchecked(row * width) })] += pair;
-                }
-            }
-        };
         let mut done = 0;
         while done + STEP <= pairs.len() && !self.upcoming.is_empty() {
             self.fetch();
-            add(done..done + STEP);
+            // SAFETY: each column reaches to the row of the last pair.
+            unsafe { add_rows(sums, columns, width, pairs, done..done + STEP) };
             done += STEP;
         }
-        add(done..pairs.len());
+        // SAFETY: as above.
+        unsafe { add_rows(sums, columns, width, pairs, done..pairs.len()) };
     }
 
     #[inline(always)]
@@ -249,6 +243,28 @@ impl Tile<'_> {
                 prefetch(first.wrapping_add(offset));
             }
             prefetch(self.all_pairs.as_ptr().wrapping_add(row as usize));
+        }
+    }
+}
+
+/// Out of line, each addition would load the columns' addresses again.
+///
+/// # Safety
+///
+/// Each of `columns` must have a cell for every pair, `width` apart.
+#[inline(always)]
+unsafe fn add_rows<const FEATURES: usize>(
+    sums: &mut [Sums],
+    columns: [&[u8]; FEATURES],
+    width: usize,
+    pairs: &[Pair],
+    rows: Range<usize>,
+) {
+    for (&pair, row) in pairs[rows.clone()].iter().zip(rows) {
+        for at in 0..FEATURES {
+            // SAFETY: the caller has checked it.
+            let cell = unsafe { *columns[at].get_unchecked(row * width) };
+            sums[at][usize::from(cell)] += pair;
         }
     }
 }

@@ -239,7 +239,7 @@ impl Backtest {
 }
 
 /// Whether a symbol's rows end so long before the last of any that no holiday explains it.
-fn ends_early(all: &Panel) -> impl Fn(&Frame) -> bool + Sync {
+pub fn ends_early(all: &Panel) -> impl Fn(&Frame) -> bool + Sync {
     let times = || all.frames.iter().map(|frame| &frame.index.time);
     let start = times()
         .filter_map(|time| time.first().copied())

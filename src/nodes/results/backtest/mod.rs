@@ -27,6 +27,7 @@ mod warnings;
 
 use anyhow::{Result, ensure};
 
+pub(crate) use accounts::ends_early;
 pub use book::{Book, BookEntry};
 pub use ledger::HELD;
 pub use metrics::METRICS;
