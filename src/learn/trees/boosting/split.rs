@@ -52,6 +52,8 @@ pub struct GradientSplitter<'a> {
     pairs: &'a [Pair],
     penalties: Penalties,
     max_depth: usize,
+    /// The most histograms that one thread has in use at once.
+    most_histograms: usize,
     min_gain: f64,
     /// Turns `-G / H` in the units of the pairs into a leaf's value.
     step: f64,
@@ -87,6 +89,7 @@ impl<'a> GradientSplitter<'a> {
                 min_h: ((settings.min_child_weight * scale.h).ceil() as i32).max(1),
             },
             max_depth: settings.depth(),
+            most_histograms: settings.max_leaves.unwrap_or(settings.depth()) + 1,
             min_gain: settings.gamma * scale.g * scale.g / scale.h,
             step: settings.learning_rate * scale.h / scale.g * scale.unit,
             shared,
@@ -257,6 +260,8 @@ impl<'a> GradientSplitter<'a> {
 
 impl Drop for GradientSplitter<'_> {
     fn drop(&mut self) {
+        // A subtree's thread inherits a histogram, so without a limit the spare ones would pile up.
+        self.buffers.histograms.truncate(self.most_histograms);
         locked(&self.shared.spare).push(take(&mut self.buffers));
     }
 }
