@@ -15,7 +15,7 @@ use crate::nodes::data::MemoryTable;
 use crate::nodes::{Environment, Spells, Width};
 use crate::spec::{Step, StepKey};
 use crate::store::Hash;
-use crate::table::{Landmarks, LeftOut, Omission, Time};
+use crate::table::{Calendars, Landmarks, LeftOut, Omission, Time};
 use crate::tasks::{
     Fingerprint, Group, Handle, Memo, Origin, Permits, Tables, Task, TaskResult, Tasks,
 };
@@ -36,6 +36,7 @@ pub struct Catalog {
     pub is_undated: bool,
     /// For each symbol that has been assembled, the stamp of its last row in the universe.
     pub ends: RefCell<HashMap<Arc<str>, Time>>,
+    pub calendars: Arc<Calendars>,
     /// Decided when the first symbol needs them.
     pub spells: Memo<Rc<Spells>>,
 }

@@ -31,12 +31,25 @@ pub struct DeferredFrame {
     kept: OnceLock<Vec<Values>>,
 }
 
+/// Some rows of a deferred frame. Its columns share this, which keeps each of them small.
+struct DeferredRows {
+    frame: Arc<DeferredFrame>,
+    rows: Range<usize>,
+    /// These rows of the kept values.
+    read: OnceLock<Vec<Values>>,
+}
+
+#[derive(Clone)]
 pub struct Deferred {
-    pub frame: Arc<DeferredFrame>,
+    of: Arc<DeferredRows>,
     pub column: usize,
-    pub rows: Range<usize>,
-    /// Its own rows of the kept values.
-    read: OnceLock<Values>,
+}
+
+/// Takes the same rows of one column after another.
+pub(super) struct Slicer {
+    rows: Range<usize>,
+    /// What the last deferred column was part of, and the slice of that.
+    last: Option<[Arc<DeferredRows>; 2]>,
 }
 
 impl Frame {
@@ -48,14 +61,10 @@ impl Frame {
             input: input.clone(),
             kept: OnceLock::new(),
         });
+        let of = DeferredRows::new(frame, 0..input.len());
         let defer = |(column, like): (usize, &Column)| {
-            let (frame, rows) = (frame.clone(), 0..input.len());
-            like.with_values(Values::Deferred(Arc::new(Deferred {
-                frame,
-                column,
-                rows,
-                read: OnceLock::new(),
-            })))
+            let of = of.clone();
+            like.with_values(Values::Deferred(Deferred { of, column }))
         };
         Self {
             columns: start.columns.iter().enumerate().map(defer).collect(),
@@ -88,16 +97,15 @@ impl Frame {
                 .iter()
                 .position(|(other, _)| own.shares_rows_with(other));
             let position = known.unwrap_or_else(|| {
-                computed.push((own, own.frame.values(own.rows.end, keep)));
+                computed.push((own, own.frame().values(own.rows().end, keep)));
                 computed.len() - 1
             });
-            columns
-                .push(column.with_values(computed[position].1[own.column].slice(own.rows.clone())));
+            columns.push(column.with_values(computed[position].1[own.column].slice(own.rows())));
         }
         Self {
             symbol: self.symbol.clone(),
             index: self.index.clone(),
-            columns,
+            columns: columns.into(),
             hidden: self.hidden.clone(),
             warmup: self.warmup,
         }
@@ -149,34 +157,73 @@ impl DeferredFrame {
     }
 }
 
+impl DeferredRows {
+    fn new(frame: Arc<DeferredFrame>, rows: Range<usize>) -> Arc<Self> {
+        let read = OnceLock::new();
+        Arc::new(Self { frame, rows, read })
+    }
+}
+
 impl Deferred {
-    pub fn shares_rows_with(&self, other: &Self) -> bool {
-        Arc::ptr_eq(&self.frame, &other.frame) && self.rows == other.rows
+    pub fn frame(&self) -> &DeferredFrame {
+        &self.of.frame
     }
 
-    pub(super) fn slice(&self, rows: Range<usize>) -> Self {
-        assert!(rows.start <= rows.end && rows.end <= self.rows.len());
-        let rows = self.rows.start + rows.start..self.rows.start + rows.end;
-        Self {
-            frame: self.frame.clone(),
-            column: self.column,
-            rows,
-            read: OnceLock::new(),
-        }
+    pub fn rows(&self) -> Range<usize> {
+        self.of.rows.clone()
+    }
+
+    pub fn shares_rows_with(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.of.frame, &other.of.frame) && self.of.rows == other.of.rows
     }
 
     #[cold]
     pub(super) fn read(&self) -> &Values {
-        self.read.get().unwrap_or_else(|| {
-            let all = self.frame.values(self.rows.end, true);
-            self.read
-                .get_or_init(|| all[self.column].slice(self.rows.clone()))
+        let all = self.of.read.get().unwrap_or_else(|| {
+            let kept = self.frame().values(self.rows().end, true);
+            let own = kept.iter().map(|values| values.slice(self.rows()));
+            self.of.read.get_or_init(|| own.collect())
+        });
+        &all[self.column]
+    }
+}
+
+impl Slicer {
+    pub fn new(rows: Range<usize>) -> Self {
+        Self { rows, last: None }
+    }
+
+    pub fn slice(&mut self, values: &Values) -> Values {
+        let Range { start, end } = self.rows;
+        let Some(Deferred { of, column }) = values.deferred() else {
+            return values.slice(start..end);
+        };
+        assert!(start <= end && end <= of.rows.len());
+        if start == end {
+            return Vec::new().into();
+        }
+        if end - start == of.rows.len() {
+            return values.clone();
+        }
+        self.last.take_if(|[whole, _]| !Arc::ptr_eq(whole, of));
+        let [_, part] = self.last.get_or_insert_with(|| {
+            let rows = of.rows.start + start..of.rows.start + end;
+            [of.clone(), DeferredRows::new(of.frame.clone(), rows)]
+        });
+        Values::Deferred(Deferred {
+            of: part.clone(),
+            column: *column,
         })
     }
 }
 
 impl fmt::Debug for Deferred {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        write!(f, "rows {:?} of deferred column {}", self.rows, self.column)
+        write!(
+            f,
+            "rows {:?} of deferred column {}",
+            self.rows(),
+            self.column
+        )
     }
 }

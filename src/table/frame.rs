@@ -5,13 +5,14 @@ use std::ops::Range;
 use anyhow::{Result, anyhow};
 use serde::{Deserialize, Serialize};
 
-use super::{Buffer, Column, Index, Role};
+use super::deferred::Slicer;
+use super::{Buffer, Column, ColumnList, Index, Role};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Frame {
     pub symbol: String,
     pub index: Index,
-    pub columns: Vec<Column>,
+    pub columns: ColumnList,
     /// 1 for a row that no fit may learn from, such as a dropped outlier. It is still transformed
     /// and predicted.
     pub hidden: Option<Buffer<u8>>,
@@ -37,7 +38,7 @@ impl Frame {
             symbol: symbol.into(),
             index,
             warmup: warmup.unwrap_or(0),
-            columns,
+            columns: columns.into(),
             hidden: None,
         }
     }
@@ -124,11 +125,17 @@ impl Frame {
     }
 
     pub fn slice(&self, rows: Range<usize>) -> Self {
-        let slice = |column: &Column| column.with_values(column.values.slice(rows.clone()));
+        let mut slicer = Slicer::new(rows.clone());
+        let slice = |column: &Column| column.with_values(slicer.slice(&column.values));
+        let is_deferred = |column: &Column| column.values.deferred().is_some();
+        let is_whole = !rows.is_empty() && rows == (0..self.len());
         Self {
             symbol: self.symbol.clone(),
             index: self.index.slice(rows.clone()),
-            columns: self.columns.iter().map(slice).collect(),
+            columns: match is_whole && self.columns.iter().all(is_deferred) {
+                true => self.columns.clone(),
+                false => self.columns.iter().map(slice).collect(),
+            },
             hidden: self.hidden.as_ref().map(|h| h.slice(rows.clone())),
             warmup: self.warmup.clamp(rows.start, rows.end) - rows.start,
         }
@@ -137,7 +144,7 @@ impl Frame {
     /// The columns on the rows of `index`, matched by stamp, and missing where there is no match.
     pub fn on_rows(&self, index: &Index) -> Self {
         match self.index.time == index.time {
-            true => Self::new(self.symbol.clone(), index.clone(), self.columns.clone()),
+            true => Self::new(self.symbol.clone(), index.clone(), self.columns.to_vec()),
             false => self.gather(index, &index.matches(&self.index)),
         }
     }

@@ -6,7 +6,7 @@ use std::sync::{Arc, OnceLock};
 use serde::{Deserialize, Serialize, Serializer};
 
 use super::Buffer;
-use super::deferred::Deferred;
+use super::deferred::{Deferred, Slicer};
 
 /// It reads as `[f64]` in every form. Single precision halves what is held, hashed and stored: it is
 /// widened only for the rows that are read so, and a slice starts narrow again.
@@ -17,7 +17,7 @@ pub enum Values {
     Single(Buffer<f32>, #[serde(skip)] Widened),
     /// Computed when it is read; see [`Frame::loaded`](super::Frame::loaded).
     #[serde(skip)]
-    Deferred(Arc<Deferred>),
+    Deferred(Deferred),
 }
 
 /// Single-precision values as `f64`, once somebody has asked.
@@ -69,7 +69,7 @@ impl Values {
         match self {
             Values::Double(values) => values.len(),
             Values::Single(values, _) => values.len(),
-            Values::Deferred(values) => values.rows.len(),
+            Values::Deferred(values) => values.rows().len(),
         }
     }
 
@@ -98,9 +98,7 @@ impl Values {
         match self {
             Values::Double(values) => Values::Double(values.slice(rows)),
             Values::Single(values, _) => Values::single(values.slice(rows)),
-            Values::Deferred(_) if rows.is_empty() => Vec::new().into(),
-            Values::Deferred(_) if rows == (0..self.len()) => self.clone(),
-            Values::Deferred(values) => Values::Deferred(Arc::new(values.slice(rows))),
+            Values::Deferred(_) => Slicer::new(rows).slice(self),
         }
     }
 

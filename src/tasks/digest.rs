@@ -129,12 +129,14 @@ fn derivations(frame: &Frame) -> Vec<(usize, usize, usize, Hash)> {
         };
         let known = last.filter(|(other, _)| own.shares_rows_with(other));
         let hash = known.map(|(_, hash)| hash).unwrap_or_else(|| {
-            let input =
-                FrameDigest::of(&own.frame.input.slice(0..own.rows.end), std::iter::empty());
-            Hash::of(&(own.frame.derivation.key, input.hash))
+            let input = FrameDigest::of(
+                &own.frame().input.slice(0..own.rows().end),
+                std::iter::empty(),
+            );
+            Hash::of(&(own.frame().derivation.key, input.hash))
         });
         last = Some((own, hash));
-        all.push((position, own.column, own.rows.start, hash));
+        all.push((position, own.column, own.rows().start, hash));
     }
     all
 }

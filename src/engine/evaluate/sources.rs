@@ -73,6 +73,7 @@ async fn read_all(runtime: &Runtime, step: &Arc<Step>) -> TaskResult<Rc<Catalog>
         texts: read.texts,
         is_undated,
         ends: Default::default(),
+        calendars: Arc::default(),
         spells: Memo::default(),
     }))
 }
@@ -97,7 +98,12 @@ pub(super) async fn assemble(
         None => None,
     };
     let operation = ("assemble", spells.clone());
+    // Otherwise few symbols are in memory at once, and the calendars would outlive them.
+    let calendars = step.is_pooled().then(|| catalog.calendars.clone());
     let finish = move |mut frame: Frame, findings: &mut Findings| {
+        if let Some(calendars) = &calendars {
+            calendars.share(&mut frame.index);
+        }
         if let Some(spells) = &spells {
             universe::restrict(&mut frame.index, spells);
         }

@@ -38,9 +38,9 @@ pub fn wire(
             };
             let shown = |frame: &Frame| {
                 let mut frame = frame.clone();
-                frame
-                    .columns
-                    .retain(|column| column.role != table::Role::Internal);
+                if frame.shown().count() < frame.columns.len() {
+                    (frame.columns).retain(|column| column.role != table::Role::Internal);
+                }
                 frame
             };
             let panel = match reads {

@@ -37,12 +37,13 @@ impl Cut {
     }
 
     pub fn apply(&self, panel: &Panel) -> Panel {
-        Panel {
-            frames: panel
-                .frames
-                .iter()
-                .filter_map(|frame| self.cut(frame))
-                .collect(),
+        let frames = panel.frames.iter().filter_map(|frame| self.cut(frame));
+        let cut = Panel {
+            frames: frames.collect(),
+        };
+        match self.purge_after {
+            Some(_) => cut.share_equal_columns(),
+            None => cut,
         }
     }
 

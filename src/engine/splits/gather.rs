@@ -46,7 +46,7 @@ pub fn overlay(under: &Panel, over: &Panel) -> Panel {
         if !time.is_sorted_by(|a, b| a < b) {
             let latest = BTreeMap::from_iter(time.iter().zip(0..));
             let taken = frame.take(&Vec::from_iter(latest.into_values()));
-            *frame = taken.with_columns(taken.columns.clone());
+            *frame = taken.with_columns(taken.columns.to_vec());
         }
     }
     both
@@ -85,13 +85,10 @@ pub fn unify<'a>(panels: impl IntoIterator<Item = &'a Panel>) -> Panel {
     let frames: Vec<&Frame> = panels.into_iter().flat_map(|panel| &panel.frames).collect();
     let template = every_column(frames.iter().copied());
     let complete = |frame: &&Frame| {
-        let columns = template
-            .iter()
-            .map(|like| or_missing(frame, like))
-            .collect();
+        let columns = Vec::from_iter(template.iter().map(|like| or_missing(frame, like)));
         match frame.columns.len() == template.len() {
             true => Frame {
-                columns,
+                columns: columns.into(),
                 ..(*frame).clone()
             },
             false => frame.with_columns(columns),

@@ -91,7 +91,7 @@ pub fn join(first: &Panel, others: &[(&Joined, &Panel)]) -> Result<Panel> {
             }
         }
         Ok(Frame {
-            columns,
+            columns: columns.into(),
             warmup,
             ..joined
         })

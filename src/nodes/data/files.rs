@@ -172,5 +172,5 @@ pub fn assemble(
     }
     let frame = timing.apply(&frame, findings)?;
     let kept = frame.slice(window.rows(&frame.index));
-    Ok(kept.with_columns(kept.columns.clone()))
+    Ok(kept.with_columns(kept.columns.to_vec()))
 }

@@ -76,7 +76,7 @@ pub fn with_values(frame: &Frame, picked: &[usize], values: Vec<Vec<f64>>) -> Fr
 
 /// The frame with its warm-up measured anew. The limit keeps a gap at the start of a slice a gap.
 pub fn with_warmup_at_most(limit: usize, frame: &Frame) -> Frame {
-    let mut measured = frame.with_columns(frame.columns.clone());
+    let mut measured = frame.with_columns(frame.columns.to_vec());
     measured.warmup = measured.warmup.min(limit);
     measured
 }

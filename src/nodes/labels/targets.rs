@@ -178,6 +178,6 @@ impl Transform for Label {
             warmup: 0,
             ..bars.with_columns(columns)
         };
-        Ok(bars.frames.iter().zip(columns).map(frame).collect())
+        Ok(Panel::from_iter(bars.frames.iter().zip(columns).map(frame)).share_equal_columns())
     }
 }

@@ -44,7 +44,7 @@ pub struct Gradients<'a> {
     criterion: &'a Criterion,
     /// The class, or the value less the starting margin.
     targets: Vec<Block>,
-    /// Zero in the padding.
+    /// Zero in the padding. Without weights, only a block of ones and the last block are held.
     weights: Vec<Block>,
     /// These three are laid out as the margins are.
     g: Vec<Block>,
@@ -72,7 +72,16 @@ impl<'a> Gradients<'a> {
         Self {
             criterion,
             targets: column(&|row| data.y[row] - origin),
-            weights: column(&|row| data.weights.as_ref().map_or(1.0, |weights| weights[row])),
+            weights: match &data.weights {
+                Some(weights) => column(&|row| weights[row]),
+                None => {
+                    let last = data.y.len() - (blocks - 1) * BLOCK;
+                    vec![
+                        [1.0; BLOCK],
+                        std::array::from_fn(|row| f32::from(row < last)),
+                    ]
+                }
+            },
             g: vec![[0.0; BLOCK]; blocks * start.len()],
             h: vec![[0.0; BLOCK]; blocks * start.len()],
             sizes: vec![[0.0; 2]; blocks * start.len()],
@@ -99,10 +108,16 @@ impl<'a> Gradients<'a> {
             self.sizes.par_chunks_mut(outputs),
             margins.sums.par_chunks(outputs),
             &self.targets,
-            &self.weights,
+            0..self.targets.len(),
         );
+        let (weights, count) = (&self.weights, self.targets.len());
+        let weights = |block: usize| match weights.len() == count {
+            true => &weights[block],
+            false => &weights[usize::from(block + 1 == count)],
+        };
         let blocks = blocks.into_par_iter().with_min_len(TASK_BLOCKS);
-        blocks.for_each(|(g, h, sizes, sums, targets, weights)| {
+        blocks.for_each(|(g, h, sizes, sums, targets, block)| {
+            let weights = weights(block);
             vectorized(
                 #[inline(always)]
                 || {
