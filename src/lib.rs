@@ -43,6 +43,8 @@ pub mod trading;
 
 pub use arrow_array;
 pub use cli::command_line;
+#[doc(hidden)]
+pub use cli::{hosted_command_line, size};
 #[doc(inline)]
 pub use engine::{
     Audit, CacheUsage, Compared, Engine, Error, Latest, Leak, MemoryEstimate, Options, Plan,

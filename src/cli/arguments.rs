@@ -1,5 +1,6 @@
 //! The commands, and the options that several of them share.
 
+use std::ffi::OsString;
 use std::path::PathBuf;
 
 use anyhow::Result;
@@ -86,6 +87,9 @@ pub struct Common {
     pub verbose: u8,
     #[arg(skip)]
     pub registry: Registry,
+    /// The command that starts quantdag, if that is not the running program.
+    #[arg(skip)]
+    pub host: Option<Vec<OsString>>,
 }
 
 impl Common {

@@ -4,7 +4,6 @@ use std::fmt::Display;
 use std::io::{self, IsTerminal, Write};
 
 use anyhow::Result;
-use miette::{GraphicalReportHandler, GraphicalTheme};
 use serde::Serialize;
 use tracing::Level;
 
@@ -48,18 +47,7 @@ fn list(kind: &str, messages: impl IntoIterator<Item = impl Display>) {
 
 /// The fault, with the line that holds it.
 pub fn diagnose(error: &SpecError) {
-    let mut theme = if io::stderr().is_terminal() {
-        GraphicalTheme::default()
-    } else {
-        GraphicalTheme::unicode_nocolor()
-    };
-    theme.characters.error = "error:".to_owned();
-    let mut text = String::new();
-    GraphicalReportHandler::new_themed(theme)
-        .with_wrap_lines(false)
-        .render_report(&mut text, error)
-        .ok();
-    say(text.trim());
+    say(&error.quoted("error:", io::stderr().is_terminal()));
 }
 
 pub fn is_closed_pipe(error: &anyhow::Error) -> bool {

@@ -24,6 +24,7 @@ use clap::Parser;
 use crate::engine::Error;
 use crate::nodes::Registry;
 use crate::spec::SpecError;
+pub use arguments::size;
 use arguments::{Arguments, Command, Common};
 
 /// A task failed, or the audit found a leak.
@@ -40,6 +41,16 @@ pub fn command_line(
     registry: Registry,
     arguments: impl IntoIterator<Item = impl Into<OsString> + Clone>,
 ) -> ExitCode {
+    hosted_command_line(registry, None, arguments).into()
+}
+
+/// As [`command_line`], where the running program is an interpreter. `host` is the command that
+/// starts quantdag again, for jobs on a cluster. It returns the exit code.
+pub fn hosted_command_line(
+    registry: Registry,
+    host: Option<Vec<OsString>>,
+    arguments: impl IntoIterator<Item = impl Into<OsString> + Clone>,
+) -> u8 {
     let Arguments {
         mut common,
         command,
@@ -47,33 +58,33 @@ pub fn command_line(
         Ok(arguments) => arguments,
         Err(message) => {
             message.print().ok();
-            return ExitCode::from(message.exit_code() as u8);
+            return message.exit_code() as u8;
         }
     };
-    common.registry = registry;
+    (common.registry, common.host) = (registry, host);
     console::start_logging(common.verbose);
     match dispatch(&common, command) {
-        Ok(true) => ExitCode::SUCCESS,
-        Ok(false) => ExitCode::from(FAILED),
+        Ok(true) => 0,
+        Ok(false) => FAILED,
         Err(error) => report(error),
     }
 }
 
-fn report(error: anyhow::Error) -> ExitCode {
+fn report(error: anyhow::Error) -> u8 {
     let error = match error.downcast::<SpecError>() {
         Ok(invalid) => Error::Invalid(invalid),
         Err(error) => error.downcast().unwrap_or_else(Error::Io),
     };
     match error {
-        Error::Io(error) if console::is_closed_pipe(&error) => return ExitCode::SUCCESS,
+        Error::Io(error) if console::is_closed_pipe(&error) => return 0,
         Error::Invalid(error) => {
             console::diagnose(&error);
-            return ExitCode::from(MISUSED);
+            return MISUSED;
         }
         Error::Failed(failures) => console::errors(failures),
         error => console::errors([error]),
     }
-    ExitCode::from(FAILED)
+    FAILED
 }
 
 fn dispatch(common: &Common, command: Command) -> Result<Passed> {

@@ -139,7 +139,10 @@ fn submit(
         .arg(folder)
         .arg(pieces.to_string());
     sbatch
-        .arg(std::env::current_exe()?)
+        .args(match &common.host {
+            Some(host) => host.clone(),
+            None => vec![std::env::current_exe()?.into()],
+        })
         .arg("run")
         .arg(Path::new(".").join(&run.file.file));
     sbatch

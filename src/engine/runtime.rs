@@ -11,8 +11,7 @@ use super::collector::Collector;
 use super::memory::{Memory, Size};
 use super::splits::{self, Fold, LaterRows};
 use super::{Options, Progress};
-use crate::nodes::data::MemoryTable;
-use crate::nodes::{Environment, Spells, Width};
+use crate::nodes::{Environment, Part, Spells, Width};
 use crate::spec::{Step, StepKey};
 use crate::store::Hash;
 use crate::table::{Calendars, Landmarks, LeftOut, Omission, Time};
@@ -80,7 +79,7 @@ pub struct Runtime {
     pub options: Options,
     pub environment: Environment,
     /// By the name of the node that reads it.
-    pub tables: HashMap<String, Arc<MemoryTable>>,
+    pub tables: HashMap<String, Arc<[Part]>>,
     pub collector: RefCell<Collector>,
     pub catalogs: Memo<Rc<Catalog>>,
     pub fingerprints: Memo<Arc<Fingerprint>>,
@@ -119,11 +118,7 @@ pub struct WantedDetails {
 }
 
 impl Runtime {
-    pub fn new(
-        mut tasks: Tasks,
-        options: &Options,
-        tables: HashMap<String, Arc<MemoryTable>>,
-    ) -> Self {
+    pub fn new(mut tasks: Tasks, options: &Options, tables: HashMap<String, Arc<[Part]>>) -> Self {
         tasks.listener = options.on_task.clone();
         Self {
             memory: RefCell::default(),

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
-use miette::{Diagnostic, LabeledSpan, SourceCode};
+use miette::{Diagnostic, GraphicalReportHandler, GraphicalTheme, LabeledSpan, SourceCode};
 
 use super::document::{Document, Place};
 use super::yaml;
@@ -76,6 +76,21 @@ impl SpecError {
 
     pub fn message(&self) -> &str {
         &self.message
+    }
+
+    /// The fault after `heading`, with the line that holds it and the help.
+    pub fn quoted(&self, heading: &str, in_colour: bool) -> String {
+        let mut theme = match in_colour {
+            true => GraphicalTheme::default(),
+            false => GraphicalTheme::unicode_nocolor(),
+        };
+        theme.characters.error = heading.to_owned();
+        let mut text = String::new();
+        GraphicalReportHandler::new_themed(theme)
+            .with_wrap_lines(false)
+            .render_report(&mut text, self)
+            .ok();
+        text.trim().to_owned()
     }
 
     fn position(&self) -> Option<(&Document, usize)> {

@@ -11,6 +11,7 @@ use arrow_array::{
 };
 use arrow_buffer::{BooleanBuffer, NullBuffer};
 use arrow_schema::DataType;
+use rayon::prelude::*;
 
 use super::time_type::TimeType;
 use super::{Buffer, Cell, Clock, Column, Element, Frame, Panel, ResultTable, Values};
@@ -26,7 +27,7 @@ impl Panel {
     pub fn to_arrow(&self) -> Result<Vec<RecordBatch>> {
         let time_type = time_type(&self.frames);
         self.frames
-            .iter()
+            .par_iter()
             .map(|frame| frame.batch(&time_type))
             .collect()
     }

@@ -16,8 +16,8 @@ use serde::Serialize;
 use crate::cancel::Cancel;
 use crate::engine::runtime::Runtime;
 use crate::engine::{Error, Options, Result};
-use crate::nodes::Registry;
 use crate::nodes::data::MemoryTable;
+use crate::nodes::{Part, Registry};
 use crate::spec::{self, Configuration, Loader, Pipeline, SpecError, Step};
 use crate::store::records::Runs;
 use crate::store::results::{Access, Results};
@@ -30,7 +30,7 @@ use crate::tasks::Tasks;
 pub struct Engine {
     options: Options,
     loader: Loader,
-    tables: HashMap<String, Arc<MemoryTable>>,
+    tables: HashMap<String, Arc<[Part]>>,
     pub(super) workers: Arc<rayon::ThreadPool>,
     pub(super) runs: Runs,
     /// Opened by the first call that needs it.
@@ -108,11 +108,30 @@ impl Engine {
         batches: impl IntoIterator<Item = RecordBatch>,
     ) -> Result<()> {
         let batches = Vec::from_iter(batches);
-        let table = self
-            .install(|| MemoryTable::new(batches))
-            .map_err(|cause| SpecError::new(format!("the table `{name}`: {cause}")))?;
+        self.add_parts(name, || Ok(vec![MemoryTable::whole(name, batches)?]))
+    }
+
+    /// As [`Engine::add_table`], with a table for each symbol. They are read like a folder of files,
+    /// so their columns and time zones may differ, and a change to one leaves the others cached.
+    pub fn add_tables_by_symbol(
+        &mut self,
+        name: &str,
+        tables: impl IntoIterator<Item = (String, Vec<RecordBatch>)>,
+    ) -> Result<()> {
+        let tables = Vec::from_iter(tables);
+        self.add_parts(name, || MemoryTable::by_symbol(name, tables))
+    }
+
+    fn add_parts(
+        &mut self,
+        name: &str,
+        parts: impl FnOnce() -> anyhow::Result<Vec<Part>> + Send,
+    ) -> Result<()> {
+        let parts = self
+            .install(parts)
+            .map_err(|cause| SpecError::new(format!("the table `{name}`: {cause:#}")))?;
         self.loader.tables.insert(name.to_owned());
-        self.tables.insert(name.to_owned(), Arc::new(table));
+        self.tables.insert(name.to_owned(), parts.into());
         Ok(())
     }
 

@@ -5,6 +5,7 @@ use std::io::{BufWriter, Write};
 use std::path::Path;
 use std::sync::Arc;
 
+use arrow_array::RecordBatch;
 use indexmap::IndexSet;
 
 use super::Engine;
@@ -61,6 +62,14 @@ impl Table {
             Table::Result(table) => export::write_table_parquet(table, file),
         };
         Ok(files::replace(path, write)?)
+    }
+
+    /// At least one batch, all with the same columns.
+    pub fn to_arrow(&self) -> Result<Vec<RecordBatch>> {
+        Ok(match self {
+            Table::Rows(panel) => export::batches(panel)?,
+            Table::Result(table) => vec![table.to_arrow()?],
+        })
     }
 
     pub fn write_csv(&self, out: impl Write) -> Result<()> {

@@ -135,12 +135,8 @@ fn reading_key(node: &Declared) -> Hash {
 }
 
 async fn list(runtime: &Runtime, step: &Arc<Step>) -> TaskResult<Vec<Part>> {
-    if let Some(table) = runtime.tables.get(step.name()) {
-        return Ok(vec![Part {
-            name: step.name().to_owned(),
-            table: Some(table.clone()),
-            ..Part::default()
-        }]);
+    if let Some(parts) = runtime.tables.get(step.name()) {
+        return Ok(parts.to_vec());
     }
     let (node, environment) = (step.declared.clone(), runtime.environment.clone());
     let listed = runtime.tasks.spawn(move || {

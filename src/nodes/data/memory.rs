@@ -1,11 +1,15 @@
 //! A table that a program hands to the engine, to stand in for a node's files.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use arrow_array::{Array, ArrayRef, RecordBatch, make_array};
+use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use rayon::prelude::*;
 
+use crate::nodes::Part;
+use crate::sources::read::symbol_of_file;
 use crate::store::Hash;
 
 #[derive(Debug)]
@@ -15,7 +19,38 @@ pub struct MemoryTable {
 }
 
 impl MemoryTable {
-    pub fn new(batches: Vec<RecordBatch>) -> Result<Self> {
+    /// The one part of the node called `name`.
+    pub fn whole(name: &str, batches: Vec<RecordBatch>) -> Result<Part> {
+        Ok(Part {
+            name: name.to_owned(),
+            table: Some(Arc::new(Self::new(batches)?)),
+            ..Part::default()
+        })
+    }
+
+    /// A part for each symbol, in order. Like a file that a glob matches, one that cannot be read
+    /// is left out.
+    pub fn by_symbol(name: &str, mut tables: Vec<(String, Vec<RecordBatch>)>) -> Result<Vec<Part>> {
+        ensure!(!tables.is_empty(), "it has no symbols");
+        tables.sort_by(|a, b| a.0.cmp(&b.0));
+        let part = |(symbol, batches): (String, _)| {
+            // A symbol such as `BTC/USD` is no file's stem, but a partition folder can hold it.
+            let file = match symbol_of_file(&symbol) == symbol {
+                true => symbol.clone(),
+                false => format!(
+                    "symbol={}/{name}",
+                    utf8_percent_encode(&symbol, NON_ALPHANUMERIC)
+                ),
+            };
+            Ok(Part {
+                is_optional: true,
+                ..Self::whole(&file, batches).context(symbol)?
+            })
+        };
+        tables.into_par_iter().map(part).collect()
+    }
+
+    fn new(batches: Vec<RecordBatch>) -> Result<Self> {
         ensure!(!batches.is_empty(), "it has no batches");
         let schema = batches[0].schema();
         ensure!(

@@ -8,8 +8,18 @@ pub use self::csv::{write_csv, write_table_csv};
 pub use self::parquet::{write_parquet, write_table_parquet};
 
 use anyhow::{Result, bail};
+use arrow_array::RecordBatch;
 
-use crate::table::Panel;
+use crate::table::{Frame, Panel};
+
+/// One batch for each symbol, and at least one. All have the same columns.
+pub fn batches(panel: &Panel) -> Result<Vec<RecordBatch>> {
+    shared_names(panel)?;
+    match panel.frames.is_empty() {
+        true => Ok(vec![Frame::daily("", &[]).to_arrow()?]),
+        false => panel.to_arrow(),
+    }
+}
 
 /// The names of the columns after `time` and `symbol`.
 fn shared_names(panel: &Panel) -> Result<Vec<&str>> {

@@ -10,16 +10,10 @@ use parquet::arrow::{ArrowWriter, add_encoded_arrow_schema_to_metadata};
 use parquet::basic::Compression;
 use parquet::file::properties::WriterProperties;
 
-use super::shared_names;
-use crate::table::{Frame, Panel, ResultTable};
+use crate::table::{Panel, ResultTable};
 
 pub fn write_parquet(panel: &Panel, file: File) -> Result<()> {
-    shared_names(panel)?;
-    let mut batches = panel.to_arrow()?;
-    if batches.is_empty() {
-        batches.push(Frame::daily("", &[]).to_arrow()?);
-    }
-    write(&batches, file)
+    write(&super::batches(panel)?, file)
 }
 
 pub fn write_table_parquet(table: &ResultTable, file: File) -> Result<()> {

@@ -25,6 +25,7 @@ use crate::engine::runtime::Runtime;
 use crate::engine::schedule::{Outputs, explained, folds_of};
 use crate::engine::splits::LaterRows;
 use crate::nodes::Edge;
+use crate::report::text;
 use crate::spec::{Pipeline, Step, StepKey};
 use crate::store::records::{Change, Leak};
 use crate::store::results::Access;
@@ -50,6 +51,32 @@ pub struct Audit {
     pub leak: Option<Leak>,
     /// The leak did not show now, but an earlier audit found it in the same program.
     pub found_earlier: bool,
+}
+
+impl Audit {
+    /// What it found in `pipeline`, in words.
+    pub fn sentence(&self, pipeline: &Pipeline) -> String {
+        let Some(leak @ Leak { node, variant, .. }) = &self.leak else {
+            let (nodes, cuts) = (text::count(self.nodes, "node"), self.cuts.join(", "));
+            let more = match self.program_cuts {
+                0 => String::new(),
+                count => format!(", nor in the programs before {count} more"),
+            };
+            return format!(
+                "No look-ahead found: in {nodes}, nothing moved before the cuts at {cuts}{more}."
+            );
+        };
+        if self.found_earlier {
+            return format!(
+                "Look-ahead in node `{node}`, as an earlier audit of this program found: {leak}. If you have \
+                 fixed it in another file, list that file in `files`."
+            );
+        }
+        match pipeline.configurations.len() > 1 {
+            true => format!("Look-ahead in node `{node}` of `{variant}`: {leak}."),
+            false => format!("Look-ahead in node `{node}`: {leak}."),
+        }
+    }
 }
 
 impl Engine {

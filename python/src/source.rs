@@ -1,0 +1,58 @@
+//! A pipeline as Python names it, and loading it.
+
+use std::path::PathBuf;
+
+use pyo3::prelude::*;
+use quantdag::{Engine, Pipeline, Result, SpecError};
+
+/// `quantdag._source.Source`.
+#[derive(FromPyObject)]
+pub struct Source {
+    /// A pipeline file. Without one, `json` holds the pipeline.
+    path: Option<PathBuf>,
+    json: String,
+    overrides: Vec<String>,
+    variant: Option<String>,
+    only: Vec<String>,
+}
+
+impl Source {
+    pub fn load(&self, engine: &Engine) -> Result<Pipeline> {
+        let overrides = Vec::from_iter(self.overrides.iter().map(String::as_str));
+        let mut pipeline = match &self.path {
+            Some(path) => engine.load(path, &overrides)?,
+            None => {
+                let value: serde_json::Value = serde_json::from_str(&self.json)
+                    .map_err(|cause| SpecError::new(format!("it is not a pipeline: {cause}")))?;
+                engine.build(&value, &overrides)?
+            }
+        };
+        if let Some(variant) = &self.variant {
+            pipeline.keep_variant(variant)?;
+        }
+        if !self.only.is_empty() {
+            pipeline.keep_nodes(&Vec::from_iter(self.only.iter().map(String::as_str)))?;
+        }
+        Ok(pipeline)
+    }
+}
+
+/// A table under a misspelt name would otherwise leave the node to read its files.
+pub fn ensure_read<'a>(
+    tables: &[String],
+    pipelines: impl IntoIterator<Item = &'a Pipeline>,
+) -> Result<()> {
+    let configurations = pipelines.into_iter().flat_map(|one| &one.configurations);
+    let nodes = configurations.flat_map(|one| one.blueprint.nodes.values());
+    let mut sources = Vec::from_iter(nodes.filter(|node| node.ports.is_empty()).map(|n| &*n.name));
+    sources.sort_unstable();
+    sources.dedup();
+    match tables.iter().find(|name| !sources.contains(&name.as_str())) {
+        None => Ok(()),
+        Some(name) => {
+            let message =
+                format!("`data` has `{name}`, but no `fetch` or `table` node is called so");
+            Err(SpecError::new(message).among(name, sources).into())
+        }
+    }
+}
