@@ -26,7 +26,8 @@ pub enum Wanted<'a> {
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Options {
-    /// Which column holds what, by its name or its number from 1, where the usual names do not tell.
+    /// Which column of the file holds each field, by name or by number from 1, as in
+    /// `{close: Last}`. It is needed only if the names are unusual.
     #[serde(default)]
     pub columns: ColumnNames,
     /// How dates are written: `day_first`, `month_first`, `serial` (a spreadsheet's), `epoch_s`,
@@ -39,15 +40,16 @@ pub struct Options {
     /// The text encoding, such as `windows-1252` or `gbk`. By default UTF-8, or what a byte-order
     /// mark says.
     pub encoding: Option<String>,
-    /// The decimal mark. By default the numbers decide.
+    /// The decimal mark. By default it is detected from the numbers.
     pub decimal: Option<Decimal>,
     /// Further codes for a missing value, such as `[ND, -999]`.
     pub missing: Option<Missing>,
-    /// The character between cells, or `tab`. By default the file decides.
+    /// The character between cells, or `tab`. By default it is detected from the file.
     pub separator: Option<String>,
     /// The sheet of a workbook. By default the first that holds a dated table.
     pub sheet: Option<String>,
-    /// The symbol of files that have no column of symbols. By default each file's stem.
+    /// The symbol of files that have no column of symbols. The default is each file's name without
+    /// its extension.
     pub symbol: Option<String>,
 }
 

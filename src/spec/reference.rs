@@ -13,7 +13,7 @@ pub fn list(registry: &Registry) -> String {
 
 /// The whole of `docs/nodes.md`.
 pub fn manual(registry: &Registry) -> String {
-    let mut text = "# Nodes\n\n`quantdag nodes KIND` prints a section of this page, and `quantdag nodes --markdown` all of it.\n\n| Kind | Does |\n|---|---|\n".to_owned();
+    let mut text = "# Nodes\n\nThis page lists every kind of node that a [pipeline file](pipeline-file.md) can hold, with its parameters.\n`quantdag nodes KIND` prints a section of this page, and `quantdag nodes --markdown` all of it.\n\n| Kind | Does |\n|---|---|\n".to_owned();
     for known in registry.iter() {
         text += &format!("| [`{0}`](#{0}) | {1} |\n", known.kind.name, summary(known));
     }

@@ -12,7 +12,7 @@ use crate::table::Buffer;
 /// How many neighbours are held in memory at once.
 const BATCH: usize = 1 << 22;
 
-/// The nearest training rows by Euclidean distance vote. The features should be scaled.
+/// k-nearest neighbours, by Euclidean distance. The features should be scaled.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Knn {

@@ -10,9 +10,9 @@ use crate::nodes::{Context, Edge, Inputs, Invalid, Node, Port, Reads, Traits, Tr
 use crate::sources::resample;
 use crate::table::{Clock, Length, Panel, Span, Time};
 
-/// Longer bars: the first open, highest high, lowest low, last close and summed volume of each
-/// calendar period, and the last value of any other column. A bar is stamped at its period's start
-/// and becomes known when the period ends.
+/// Combines bars into longer ones, such as days into weeks. Each has the first open, highest high,
+/// lowest low, last close and total volume of its calendar period, and the last value of any other
+/// column. Its timestamp is the period's start, and it becomes known when the period ends.
 #[derive(Serialize, Deserialize, JsonSchema)]
 pub struct Resample {
     /// The bars to combine.
@@ -20,11 +20,11 @@ pub struct Resample {
     /// The period, such as `4h`, `1w` or `1mo`. Weeks start on Monday. A plain number is so many
     /// bars, counted from the first.
     every: Length,
-    /// The time of day at which a trading day starts, such as `"17:00"`, on the bars' own clock.
-    /// From noon on, it opens the next day. By default midnight.
+    /// The time at which a trading day starts, such as `"17:00"`, in the bars' own time zone. A
+    /// time from noon on starts the next day's session. The default is midnight.
     day_start: Option<String>,
-    /// How long a bar is carried in a join once it is known. By default three periods or two weeks,
-    /// whichever is longer.
+    /// How long a join carries a bar forward after it becomes known. The default is three periods
+    /// or two weeks, whichever is longer.
     max_age: Option<Span>,
 }
 

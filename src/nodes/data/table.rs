@@ -12,9 +12,9 @@ use crate::sources::timing::{Stamped, Timing};
 use crate::sources::window::Window;
 use crate::table::{Findings, Frame, Span};
 
-/// Features from files of numbers and text, such as fundamentals, macro series or sectors, read as
-/// `fetch` reads. Listed after bars in an `input`, each row joins from when it became known: by
-/// symbol, or to every symbol if the table has just one. A table with no dates holds attributes of
+/// Loads other data from files, such as fundamentals, macro series or sectors. List it after the
+/// bars in an `input` to join it: each row counts from when it became known, for its own symbol, or
+/// for every symbol if the table holds just one series. A table with no dates holds attributes of
 /// symbols, which join to all of their bars. Text columns are categories.
 #[derive(Serialize, Deserialize, JsonSchema)]
 pub struct Table {
@@ -24,18 +24,22 @@ pub struct Table {
     keep: Option<Many<String>>,
     /// Columns to read as text although they hold numbers, such as industry codes.
     categories: Option<Many<String>>,
-    /// `false` reads one row for each symbol, even if a column holds dates. By default the file decides.
+    /// `false` reads the file as attributes, with one row for each symbol, even if a column holds
+    /// dates. By default this is detected from the file.
     dated: Option<bool>,
-    /// How long after its stamp a row becomes known. By default a daily row is known when its day
-    /// ends, and a slower one a further period after its own, at most six months.
+    /// The publication lag: how long after its timestamp a row becomes known. By default a daily
+    /// row is known when its day ends. A weekly or slower row is known one whole period after its
+    /// own period ends, but at most six months after.
     delay: Option<Span>,
-    /// The column that says when each row became known. A date alone counts from its end.
+    /// The column that says when each row was published. A date without a time counts from the end
+    /// of that day.
     known_at: Option<String>,
-    /// Whether a stamp is its period's `start` or its `end`. If that is left open, a row decides at
-    /// its earliest possible end and is seen from its latest.
+    /// Whether a timestamp marks the start or the end of its period. By default quantdag allows for
+    /// both, which can delay a join by up to one period.
     stamped: Option<Stamped>,
-    /// How long a row is carried in a join once it is known. By default three periods or two weeks,
-    /// whichever is longer; a row of an irregular table, until the next.
+    /// How long a join carries a row forward after it becomes known. The default is three periods
+    /// or two weeks, whichever is longer. A row of an irregular table is carried until the next
+    /// row.
     max_age: Option<Span>,
     /// The symbols to keep.
     symbols: Option<Many<String>>,

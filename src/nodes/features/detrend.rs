@@ -10,8 +10,8 @@ use crate::nodes::{Context, Edge, Inputs, Node, Port, Traits, Transform, Work};
 use crate::signal::series::against_earlier;
 use crate::table::{Column, Panel};
 
-/// Replaces each value by its change from the row before, so that levels which drift out of the
-/// training range become steady. The first row is missing.
+/// Replaces each value by its change from the row before, which makes a drifting series such as a
+/// price stationary. The first row is missing.
 #[derive(Serialize, Deserialize, JsonSchema)]
 pub struct Detrend {
     /// Bars or features; a list is joined on the first one's rows.
@@ -29,7 +29,7 @@ enum Method {
     /// As a fraction of the earlier value; missing if that is 0.
     #[default]
     Percent,
-    /// The value less the earlier one.
+    /// The value minus the earlier one.
     Difference,
     /// The logarithm of their ratio; missing unless both are positive.
     Log,

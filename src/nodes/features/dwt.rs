@@ -16,8 +16,9 @@ use crate::table::{Axis, Column, Findings, Frame, Panel, Plot, Series};
 const WIDEST: usize = 16_384;
 const PICTURED_ROWS: usize = 120;
 
-/// Wavelet denoising, or wavelet bands as features. Each row is the last value of the transform of
-/// its own trailing window, in training as in test. A row whose window holds a gap is missing.
+/// Denoises columns with a discrete wavelet transform, or splits them into wavelet bands. Each row
+/// is computed from its own trailing window, in training as in testing, so nothing looks ahead. A
+/// row whose window holds a gap is missing.
 #[derive(Serialize, Deserialize, JsonSchema)]
 pub struct Dwt {
     /// Bars or features; a list is joined on the first one's rows.
@@ -33,8 +34,9 @@ pub struct Dwt {
     /// (taps - 1) × 2^level if that is more; `dbN` and `symN` have 2N taps.
     #[schemars(range(min = 2, max = WIDEST))]
     window: Option<usize>,
-    /// For `denoised`: how the threshold is set. The noise is estimated from the median size of the
-    /// finest details.
+    /// For `denoised`: how to set the threshold that each detail coefficient's absolute value is
+    /// compared with. The noise level is estimated from the median absolute value of the finest
+    /// details.
     #[serde(default)]
     threshold: Threshold,
     /// For `denoised`: what the threshold does.

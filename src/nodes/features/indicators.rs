@@ -17,8 +17,8 @@ const MOST_FORMULAS: usize = 5000;
 /// Common windows are up to a year of daily rows.
 const SHORT_LISTING: usize = 253;
 
-/// Features from formulas, such as `rsi(close, 14)` or `close / sma(close, 50) - 1`. No formula can
-/// read a later row. The output holds the formulas' columns alone.
+/// Computes features from formulas, such as `rsi(close, 14)` or `close / sma(close, 50) - 1`. No
+/// formula can read a later row. The output holds only the formulas' columns, and not the input's.
 #[derive(Serialize, Deserialize, JsonSchema)]
 pub struct Indicators {
     /// Bars or features; a list is joined on the first one's rows.
@@ -29,8 +29,8 @@ pub struct Indicators {
     /// with the name of a column of `set` replaces that column.
     #[serde(default)]
     columns: IndexMap<String, String>,
-    /// A formula that every numeric column is then put through, as `x`. For example,
-    /// `cs_zscore(x, sector)` makes all of them neutral to the sector.
+    /// A formula that is then applied to every numeric column, which it calls `x`. For example,
+    /// `cs_zscore(x, sector)` makes all of them sector-neutral.
     each: Option<String>,
     /// For an input without a `vwap` column, and for one with it.
     #[serde(skip)]

@@ -33,17 +33,17 @@ pub struct Scale {
 #[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 enum Method {
-    /// Less the mean, over the population deviation.
+    /// Subtracts the mean and divides by the population standard deviation.
     #[default]
     Standard,
-    /// Less the median, over the interquartile range.
+    /// Subtracts the median and divides by the interquartile range.
     Robust,
     /// The lowest training value becomes 0 and the highest 1.
     Minmax,
-    /// The number, from 0, of the value's bucket; each holds an equal share of the training rows.
+    /// Replaces each value by the number of its quantile bucket, counted from 0.
     Quantile,
-    /// The rank among the universe's symbols at that time, over their count, so the highest is 1.
-    /// Needs `scope: pooled`.
+    /// The rank among the universe's symbols at that time, divided by their count, so the highest
+    /// is 1. Needs `scope: pooled`.
     Rank,
 }
 

@@ -10,12 +10,12 @@ use crate::table::Length;
 
 const MOST_HORIZONS: usize = 100;
 
-/// What a model should learn to predict from each bar, in the column `label`. Each label records
-/// when its outcome is known, and trains no model before then. Rows without a label are still
-/// predicted.
+/// Defines what a model should predict from each bar, in the column `label`. Each label records
+/// when its outcome became known, so labels that overlap the test period are purged. Rows without a
+/// label are still predicted.
 #[derive(Serialize, Deserialize, JsonSchema)]
 pub struct Label {
-    /// Bars. In a list, features or predictions follow them, for the formulas to read.
+    /// The bars. To let a formula here read features or predictions, list them after the bars.
     pub(super) input: Many<String>,
     /// What to predict.
     #[serde(default)]
@@ -28,16 +28,17 @@ pub struct Label {
     pub(super) from: Origin,
     /// A formula. Only the rows on which it holds have a label; all are still predicted.
     pub(super) events: Option<String>,
-    /// A rule or a model, whose calls are labelled `won` or `lost`, or under `return` by their profit.
-    /// Rows on which it is flat have no label. A model of these labels trades the calls that it
-    /// expects to win.
+    /// For meta-labelling: a rule or a model whose long and short calls are labelled `won` or
+    /// `lost`, or under `return` by their profit. Rows on which it is flat have no label. A model
+    /// of these labels trades the calls that it expects to win.
     pub(super) side: Option<String>,
-    /// For `direction`: a move within this fraction either way is `flat`.
+    /// For `direction`: a return within ± this fraction is labelled `flat`.
     #[schemars(range(min = 0, max = 10))]
     pub(super) band: Option<f64>,
     /// For `direction` with a `band`, and for `barrier`: what becomes of flat rows; `keep` unless given.
     pub(super) flat: Option<Flat>,
-    /// For `return`: compares it with the other symbols' returns. Needs `scope: pooled`.
+    /// For `return`: replaces it by a comparison with the other symbols' returns on that date.
+    /// Needs `scope: pooled`.
     pub(super) normalize: Option<Normalize>,
     /// For `policy`: the share of a move that a swing trade catches; 0.5 unless given.
     #[schemars(range(min = 0, max = 1))]
@@ -63,7 +64,7 @@ pub struct Label {
 #[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub(super) enum Method {
-    /// `up` if the price one horizon on is at least today's, else `down`.
+    /// `up` if the return over the horizon is 0 or more, else `down`.
     #[default]
     Direction,
     /// The return over the horizon, for regressors.
@@ -73,20 +74,23 @@ pub(super) enum Method {
     /// `up` for the symbols with the highest returns and `down` for those with the lowest. The
     /// rest have no label. Needs `scope: pooled`.
     Rank,
-    /// The bars of a rule's winning trades keep their side, `long` or `short`; all others are `flat`.
-    /// With `side`, a call is held until that side changes.
+    /// Judges the trades of a rule. With `signal`, the bars of winning trades are labelled `long`
+    /// or `short`, and all others `flat`. With `side`, each bar's call is judged as if held until
+    /// the side changes.
     Rule,
-    /// `up` or `down` for the barrier that is touched first, or `flat` if the horizon comes first.
+    /// The triple barrier: `up` or `down` for the barrier that is touched first, or `flat` if the
+    /// horizon comes first.
     Barrier,
 }
 
 #[derive(Clone, Copy, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub(super) enum Origin {
-    /// From this bar's close to the close one horizon on.
+    /// From this bar's close to the close at the end of the horizon.
     #[default]
     Close,
-    /// Between the opens that follow those two closes: what a fill at the next open can earn.
+    /// From the next bar's open to the open after the end of the horizon. This is what a backtest
+    /// earns with its default fills.
     NextOpen,
 }
 
@@ -102,9 +106,9 @@ pub(super) enum Flat {
 #[derive(Clone, Copy, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub(super) enum Normalize {
-    /// Its rank over their count, so the highest is 1.
+    /// Its rank divided by their count, so the highest is 1.
     Rank,
-    /// Less their mean, over their population deviation.
+    /// Its z-score among them, with the population standard deviation.
     Zscore,
 }
 

@@ -11,10 +11,10 @@ use crate::table::{Buffer, Class, Column, Findings, Forecast, Frame, Panel, Role
 
 pub(super) const CLASSES: [(&str, i8); 3] = [("short", -1), ("flat", 0), ("long", 1)];
 
-/// Predictions from formulas, with nothing to fit. Give a `score`; or `long` and `short`, which hold
-/// a side for as long as they are true; or entries and exits, which hold it from one to the other.
-/// A side's `score` is 1, -1 or 0. A row on which a formula that it needs is missing, as during its
-/// warm-up, has no prediction.
+/// Makes predictions from formulas, with nothing to fit. Give one of three forms: a `score`; `long`
+/// and `short`, which hold a position for as long as they are true; or entries and exits, which
+/// hold it from one to the other. In the last two, the `score` is 1 for long, -1 for short and 0
+/// for flat. A row has no prediction if a formula that it needs is missing, as during warm-up.
 #[derive(Serialize, Deserialize, JsonSchema)]
 pub struct Rule {
     /// Bars or features; a list is joined on the first one's rows.

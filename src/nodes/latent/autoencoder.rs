@@ -13,8 +13,8 @@ use crate::nodes::params::Many;
 use crate::nodes::{Context, Edge, Fit, Inputs, Invalid, Node, Port, Traits, Work};
 use crate::table::Panel;
 
-/// Squeezes the features into the columns `latent1`, `latent2` and so on, with a dense network
-/// that learns to restore them. Each feature is standardised first, so all count alike. The table
+/// Compresses features into the columns `latent1`, `latent2` and so on, with a dense network that
+/// learns to reconstruct them. Each feature is standardised first, so all count alike. The table
 /// `history` holds the loss by epoch.
 #[derive(Serialize, Deserialize, JsonSchema)]
 pub struct Autoencoder {

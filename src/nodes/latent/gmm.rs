@@ -31,7 +31,7 @@ pub struct Gmm {
     /// The shape of a cluster.
     #[serde(default)]
     covariance: Covariance,
-    /// The starts to try for each count; the likeliest result is kept.
+    /// How many random starts to try for each count. The fit with the highest likelihood is kept.
     #[serde(default = "one")]
     #[schemars(range(min = 1, max = 1000))]
     restarts: usize,

@@ -13,9 +13,10 @@ use crate::table::{Axis, Cell, Column, Findings, Frame, Panel, Plot, ResultTable
 
 const DEFAULT_VARIANCE: f64 = 0.95;
 
-/// Exact principal components of the training rows, as the columns `pc1`, `pc2` and so on. It
-/// centres the features but does not scale them, so it usually follows `scale`. The largest loading
-/// of each component is positive; the table `loadings` lists them all.
+/// Replaces features by their principal components, as the columns `pc1`, `pc2` and so on. The
+/// components are exact, and are fitted on the training rows. It centres the features but does not
+/// scale them, so it usually follows `scale`. The largest loading of each component is positive,
+/// and the table `loadings` lists them all.
 #[derive(Serialize, Deserialize, JsonSchema)]
 pub struct Pca {
     /// The features to reduce. Categories pass through.

@@ -10,10 +10,10 @@ use crate::learn::net::{Cnn, Lstm, Mlp};
 use crate::learn::trees::{Boosting, Forest};
 use crate::nodes::params::Many;
 
-/// Learns classes from features. It yields `prediction`, a probability `p_CLASS` for each class,
-/// and `score`: the long classes' probability less the short classes'. With several horizons it
-/// fits one model for each. Its test rows are scored beside the training majority, and the table
-/// `confusion` counts them by class.
+/// Learns to predict classes from features. It outputs `prediction`, a probability `p_CLASS` for
+/// each class, and `score`, which is the long classes' probability minus the short classes': with
+/// two classes, `p_up` - `p_down`. With several horizons it fits one model for each. Its baseline
+/// is the most common training class, and the table `confusion` is its confusion matrix.
 #[derive(Serialize, Deserialize, JsonSchema)]
 pub struct Classifier<M = ClassifierModel> {
     /// The features to learn from.

@@ -10,8 +10,8 @@ use crate::learn::net::{Cnn, Lstm, Mlp};
 use crate::learn::trees::{Boosting, Forest};
 use crate::nodes::params::Many;
 
-/// Learns returns from features, and yields them as `prediction` and as `score`. With several
-/// horizons it fits one model for each. Its test rows are scored beside the training mean.
+/// Learns to predict returns from features, and outputs them as `prediction` and as `score`. With
+/// several horizons it fits one model for each. Its baseline is the mean training label.
 #[derive(Serialize, Deserialize, JsonSchema)]
 pub struct Regressor<M = RegressorModel> {
     /// The features to learn from.

@@ -21,8 +21,8 @@ const SAME_FITS: &str = "the model draws no random numbers, so all `seeds` give 
 /// The parameters that `classifier` and `regressor` share.
 #[derive(Default, Serialize, Deserialize, JsonSchema)]
 pub struct Fitting {
-    /// Train on the first usable row of each span, such as `1mo`, or of each so many rows. Every
-    /// row is still predicted.
+    /// Thins the training rows to the first usable one in each span, such as `1mo`, or in each so
+    /// many rows. Every row is still predicted.
     pub sample: Option<Length>,
     /// How much each training row counts: `uniqueness`, `{half_life: 60d}`, a formula such as
     /// `abs(forward_return)`, or a list of them, which are multiplied.

@@ -26,12 +26,13 @@ pub fn functions() -> Vec<Function> {
     vec![
         grouped(
             "cs_rank",
-            "The rank of x among the symbols, over their count; ties share their mean rank",
+            "The rank of x among the symbols, divided by their count, so the highest is 1; ties \
+             share their mean rank",
             rank,
         ),
         grouped(
             "cs_zscore",
-            "x less the symbols' mean, over their population deviation",
+            "x minus the symbols' mean, divided by their population standard deviation",
             |out, section, _| {
                 let (mean, deviation) = centre_and_spread(section.members(2));
                 let deviation = if deviation > 0.0 { deviation } else { f64::NAN };
@@ -40,21 +41,26 @@ pub fn functions() -> Vec<Function> {
         ),
         grouped(
             "cs_demean",
-            "x less the symbols' mean",
+            "x minus the symbols' mean",
             |out, section, _| {
                 let (mean, _) = moments(section.members(2));
                 map(out, section, |x| x - mean);
             },
         ),
-        grouped("cs_mean", "The symbols' mean", |out, section, _| {
+        grouped("cs_mean", "The symbols' mean of x", |out, section, _| {
             out.fill(centre_and_spread(section.members(1)).0);
         }),
-        grouped("cs_median", "The symbols' median", |out, section, _| {
-            out.fill(finite(quantile(section.members(1), 0.5)));
-        }),
+        grouped(
+            "cs_median",
+            "The symbols' median of x",
+            |out, section, _| {
+                out.fill(finite(quantile(section.members(1), 0.5)));
+            },
+        ),
         grouped(
             "cs_scale",
-            "x over the sum of the symbols' absolute values",
+            "x divided by the sum of the symbols' absolute values, which gives weights with a \
+             gross exposure of 1",
             |out, section, _| {
                 let gross = finite(sum_by(section.members(1), f64::abs));
                 map(out, section, |x| x / gross);
@@ -62,15 +68,15 @@ pub fn functions() -> Vec<Function> {
         ),
         grouped(
             "cs_winsorize",
-            "x, held between the symbols' quantiles at share and at 1 - share",
+            "x, clipped to the symbols' quantiles at share and at 1 - share",
             winsorize,
         )
         .with_number("share", 0.0..=0.5),
         across(
             "cs_residual",
             Further::Regressors,
-            "What a least-squares fit across the symbols, with an intercept, leaves of x; each \
-             further argument is a number or a category",
+            "The residual of x in a least-squares regression across the symbols, with an \
+             intercept, on the further arguments; each of those is a number or a category",
             residual,
         ),
     ]

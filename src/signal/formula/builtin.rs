@@ -103,17 +103,21 @@ pub fn functions() -> Vec<Function> {
         Function::new(name, inputs, about, Body::Choice(Named(name, compute)))
     };
     vec![
-        lagged("lag", "The value n rows ago", |_, x, n| {
+        lagged("lag", "The value of x n rows ago", |_, x, n| {
             x[0].lagged(n[0] as usize)
         }),
         lagged("diff", "x - lag(x, n)", |graph, x, n| {
             graph.call(operator("-"), &[x[0], x[0].lagged(n[0] as usize)], &[])
         }),
-        lagged("pct_change", "x / lag(x, n) - 1", |graph, x, n| {
-            let ratio = graph.call(operator("/"), &[x[0], x[0].lagged(n[0] as usize)], &[]);
-            let one = graph.number(1.0);
-            graph.call(operator("-"), &[ratio, one], &[])
-        }),
+        lagged(
+            "pct_change",
+            "The return over n rows, as a fraction: x / lag(x, n) - 1",
+            |graph, x, n| {
+                let ratio = graph.call(operator("/"), &[x[0], x[0].lagged(n[0] as usize)], &[]);
+                let one = graph.number(1.0);
+                graph.call(operator("-"), &[ratio, one], &[])
+            },
+        ),
         row("log", &["x"], "The natural logarithm", |out, x, _| {
             unary(out, x, f64::ln);
         }),
@@ -123,25 +127,30 @@ pub fn functions() -> Vec<Function> {
         row("abs", &["x"], "The absolute value", |out, x, _| {
             unary(out, x, f64::abs);
         }),
-        row("sign", &["x"], "-1, 0 or 1", |out, x, _| {
-            unary(out, x, |a| if a == 0.0 { 0.0 } else { a.signum() });
-        }),
+        row(
+            "sign",
+            &["x"],
+            "-1, 0 or 1, by the sign of x",
+            |out, x, _| {
+                unary(out, x, |a| if a == 0.0 { 0.0 } else { a.signum() });
+            },
+        ),
         row(
             "greatest",
             &["a", "b"],
-            "The larger of the two",
+            "The larger of a and b on each row",
             |out, x, _| each(out, x, |[a, b]| of_both(a, b, larger(a, b))),
         ),
         row(
             "least",
             &["a", "b"],
-            "The smaller of the two",
+            "The smaller of a and b on each row",
             |out, x, _| each(out, x, |[a, b]| of_both(a, b, smaller(a, b))),
         ),
         row(
             "clip",
             &["x", "low", "high"],
-            "x, held between the bounds",
+            "x, limited to the range from low to high",
             |out, x, _| {
                 each(out, x, |[x, low, high]| {
                     of_both(low, high, smaller(larger(x, low), high))
@@ -151,7 +160,7 @@ pub fn functions() -> Vec<Function> {
         choice(
             "if",
             &["condition", "a", "b"],
-            "a where the condition is not 0, else b",
+            "a where the condition is true (not 0), else b",
             |out, x, _| {
                 each(out, x, |[condition, a, b]| {
                     of_both(condition, condition, if condition != 0.0 { a } else { b })
@@ -167,7 +176,7 @@ pub fn functions() -> Vec<Function> {
         choice(
             "fill",
             &["x", "other"],
-            "x, or the other where x is missing",
+            "x, or other where x is missing",
             |out, x, _| each(out, x, |[a, b]| if a.is_nan() { b } else { a }),
         ),
     ]

@@ -23,7 +23,7 @@ pub fn functions() -> Vec<Function> {
     vec![
         calendar(
             "hour",
-            "The hour of the row's stamp, from 0 to 23",
+            "The hour of the row's timestamp, from 0 to 23",
             |graph, _, _| {
                 of_stamp(graph, "hour", |out, x, _| {
                     each(out, x, |[time]| {
@@ -34,7 +34,7 @@ pub fn functions() -> Vec<Function> {
         ),
         calendar(
             "weekday",
-            "The day of the row's stamp, from 0 for Monday to 6 for Sunday",
+            "The day of the row's timestamp, from 0 for Monday to 6 for Sunday",
             |graph, _, _| {
                 of_stamp(graph, "weekday", |out, x, _| {
                     let days = |time: f64| (time as Time).div_euclid(DAY) + FIRST_WEEKDAY;
@@ -44,7 +44,7 @@ pub fn functions() -> Vec<Function> {
         ),
         calendar(
             "month",
-            "The month of the row's stamp, from 1 to 12",
+            "The month of the row's timestamp, from 1 to 12",
             |graph, _, _| {
                 of_stamp(graph, "month", |out, x, _| {
                     each(out, x, |[time]| to_civil(time as Time).month().into());
@@ -54,20 +54,21 @@ pub fn functions() -> Vec<Function> {
         scan(
             "bars_since",
             &["condition"],
-            "The rows since the condition last held: 0 on such a row, and missing before the first",
+            "The number of rows since the condition was last true: 0 on such a row, and missing \
+             before the first",
             |out, x, _| at_last_event(out, x[0], |event, row| (row - event) as f64),
         ),
         scan(
             "value_when",
             &["condition", "x"],
-            "x on the last row where the condition held, which may be the current one",
+            "x on the last row where the condition was true, which may be the current one",
             |out, x, _| at_last_event(out, x[0], |event, _| x[1][event]),
         ),
         Function::new(
             "cusum",
             &["change", "threshold"],
-            "1 where the changes have added up to more than the threshold, -1 where to less than \
-             its negative, else 0",
+            "The CUSUM filter: 1 where the cumulative change has risen above threshold, -1 where \
+             it has fallen below -threshold, else 0. Give it changes or returns, not prices.",
             Body::Window(Window::Alone(Named("cusum", cusum))),
         ),
     ]

@@ -25,7 +25,7 @@ pub fn functions() -> Vec<Function> {
             "std",
             2,
             Body::Expanded(sample_deviation),
-            "The sample deviation of the last n values, which divides by n - 1",
+            "The sample standard deviation of the last n values, which divides by n - 1",
         ),
         rolling(
             "zscore",
@@ -43,53 +43,58 @@ pub fn functions() -> Vec<Function> {
             "rank",
             1,
             alone(Named("rank", order::rank)),
-            "The rank of x among the last n values, over n; ties share their mean rank",
+            "The rank of x among its own last n values, divided by n; ties share their mean rank. \
+             To rank symbols, use `cs_rank`.",
         ),
         rolling(
             "quantile",
             1,
             Body::Window(Window::Quantile),
-            "The value a share q of the way from the least of the last n to the greatest, in order; \
-             interpolated between two",
+            "The q quantile of the last n values, interpolated as in pandas; q is from 0 to 1",
         )
         .with_number("q", 0.0..=1.0),
         rolling(
             "argmax",
             1,
             merged::ARGMAX,
-            "Where the greatest of the last n values stands: 1 is the oldest and n the current row; \
-             of ties, the oldest",
+            "The position of the highest of the last n values, from 1 for the oldest to n for the \
+             current row, as in Qlib. Ties go to the oldest, and n - argmax(x, n) is the number \
+             of rows since the high.",
         ),
         rolling(
             "argmin",
             1,
             merged::ARGMIN,
-            "Where the least of the last n values stands, counted as in `argmax`",
+            "The position of the lowest of the last n values, counted as in `argmax`",
         ),
         rolling(
             "slope",
             2,
             merged::SLOPE,
-            "The change per row of the least-squares line through the last n values",
+            "The slope, per row, of a least-squares trend line through the last n values",
         ),
         rolling(
             "rsquare",
             2,
             merged::RSQUARE,
-            "The share of the last n values' variance that the line of `slope` explains; missing if \
-             they are constant",
+            "The R² of that trend line; missing if the values are constant",
         ),
         rolling(
             "residual",
             2,
             merged::RESIDUAL,
-            "x less the value that the line of `slope` has on the current row",
+            "x minus the value of that trend line on the current row",
         ),
-        rolling("product", 1, merged::PRODUCT, "The product of the last n values"),
+        rolling(
+            "product",
+            1,
+            merged::PRODUCT,
+            "The product of the last n values",
+        ),
         Function::new(
             "fracdiff",
             &["x"],
-            "The difference of order d, which may be a fraction, over the last n values",
+            "The fractional difference of order d, from 0 to 2, cut off after n values",
             alone(Named("fracdiff", fractional_difference)),
         )
         .with_number("d", 0.0..=2.0)
@@ -97,12 +102,13 @@ pub fn functions() -> Vec<Function> {
         paired(
             "corr",
             alone(Named("corr", correlation)),
-            "Pearson's correlation of the last n pairs; missing if either is constant",
+            "Pearson's correlation of x and y over the last n rows; missing if either is \
+             constant. Unlike `beta`, it does not take returns for you.",
         ),
         paired(
             "cov",
             merged::COV,
-            "The sample covariance of the last n pairs, which divides by n - 1",
+            "The sample covariance of x and y over the last n rows, which divides by n - 1",
         ),
     ]
 }

@@ -21,7 +21,11 @@ pub fn functions() -> impl Iterator<Item = Function> {
         let function = move |(slot, output)| Function {
             name: output_name(info, output),
             about: info.hint,
-            inputs: info.inputs.iter().flat_map(input_names).collect(),
+            inputs: match info.id {
+                // The order is easy to get wrong, and TA-Lib's own names do not tell it.
+                FuncId::BETA => vec!["market", "x"],
+                _ => info.inputs.iter().flat_map(input_names).collect(),
+            },
             parameters: info.opt_inputs.iter().map(parameter).collect(),
             further: Further::None,
             body: Body::Window(Window::TaLib(info.id, slot)),

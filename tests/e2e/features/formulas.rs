@@ -38,7 +38,7 @@ pub fn evaluate(text: &str, frame: &Frame) -> Vec<f64> {
 fn call(function: &Function, parameters: &[String]) -> String {
     let series = function.inputs.iter().map(|&input| match input {
         "open" | "high" | "low" | "close" | "volume" => input,
-        "y" | "b" | "other" => "open",
+        "y" | "b" | "other" | "market" => "open",
         "periods" => "low / 10",
         "condition" => "close > open",
         "change" => "diff(close)",
@@ -281,28 +281,34 @@ fn random_formulas_are_refused_or_give_no_infinity() {
     assert!(evaluated > rounds as usize / 4);
 }
 
-/// `UPDATE_DOCS=1` rewrites the tables.
 #[test]
-fn the_manual_lists_every_function() {
-    const HEADING: &str = "## Functions\n";
-    let table = |from_talib: bool| {
-        let listed = functions().filter(|function| function.is_from_talib() == from_talib);
-        let rows: String = listed
-            .map(|f| format!("| `{}` | {} |\n", f.signature(), f.about))
-            .collect();
-        format!("| Function | Gives |\n|---|---|\n{rows}")
-    };
-    let tables = format!("\n{}\n### From TA-Lib\n\n{}", table(false), table(true));
-    let path = concat!(env!("CARGO_MANIFEST_DIR"), "/docs/formulas.md");
+fn the_manual_gives_every_function_its_arguments_and_an_example() {
+    let path = concat!(env!("CARGO_MANIFEST_DIR"), "/docs/functions.md");
     let page = std::fs::read_to_string(path).unwrap();
-    let (prose, written) = page.split_once(HEADING).unwrap();
-    if std::env::var_os("UPDATE_DOCS").is_some() {
-        return std::fs::write(path, [prose, HEADING, &tables].concat()).unwrap();
+    let cells = |line| Vec::from_iter(str::trim_matches(line, ['|', ' ']).split(" | "));
+    let rows = Vec::from_iter(page.lines().map(cells).filter(|row| row.len() == 3));
+    let name_of = |call: &str| call.split(['(', '`']).next().unwrap().to_owned();
+    for function in functions() {
+        let (name, signature) = (&function.name, function.signature());
+        let lists_it = |row: &&Vec<&str>| row[0].split('`').any(|call| name_of(call) == *name);
+        let row = rows.iter().find(lists_it);
+        let row = row.unwrap_or_else(|| panic!("docs/functions.md lacks {signature}"));
+        assert!(row[0].contains(&signature[name.len()..]), "{signature}");
+        assert!(
+            function.is_from_talib() || row[1] == function.about,
+            "{name}"
+        );
+        let example = row[2].trim_matches('`');
+        assert!(Formula::parse(example).is_ok(), "{example}");
     }
-    assert!(
-        written == tables,
-        "docs/formulas.md is stale; run this test with UPDATE_DOCS=1"
-    );
+}
+
+#[test]
+fn beta_takes_the_prices_of_the_market_and_then_of_the_stock() {
+    // A stock whose every return is twice that of `close`.
+    let stock = "exp(cumsum(log1p(2 * pct_change(close))))";
+    let beta = evaluate(&format!("beta(close, {stock}, 60)"), &bars(ROWS, 1));
+    assert!(beta[61..].iter().all(|beta| (beta - 2.0).abs() < 1e-6));
 }
 
 #[test]

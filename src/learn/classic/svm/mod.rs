@@ -30,9 +30,10 @@ const MOST_RBF_ROWS: usize = 200_000;
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Machine {
-    /// The shape of the function that it learns.
+    /// The kernel function.
     pub kernel: Kernel,
-    /// The cost of an error against that of a narrow margin: a smaller value is smoother.
+    /// The inverse of the penalty's strength, as in scikit-learn: a smaller value gives a smoother
+    /// fit.
     #[schemars(range(min = 1e-12, max = 1e9))]
     pub c: f64,
     /// How fast the `rbf` kernel falls with squared distance.
@@ -44,7 +45,7 @@ pub struct Machine {
 pub enum Kernel {
     /// Gaussian, for up to 200,000 training rows.
     Rbf,
-    /// A plane with squared errors beyond the margin, for any number of rows.
+    /// Linear, with a squared loss, for any number of rows.
     Linear,
 }
 
@@ -58,9 +59,9 @@ pub enum Gamma {
 #[derive(Clone, Copy, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum GammaRule {
-    /// One over the number of features times the variance of all their values.
+    /// 1 ÷ (the number of features × the variance of all their values).
     Scale,
-    /// One over the number of features.
+    /// 1 ÷ the number of features.
     Auto,
 }
 

@@ -14,8 +14,8 @@ use crate::numeric::stats::deviation;
 pub struct Svr {
     #[serde(flatten)]
     pub machine: Machine,
-    /// The error that costs nothing. By default it is a tenth of the training labels' deviation,
-    /// since a fixed 0.1 would exceed nearly every return.
+    /// Errors smaller than this are not penalised. The default is a tenth of the training labels'
+    /// standard deviation, since a fixed 0.1 would exceed nearly every return.
     #[schemars(range(min = 0, max = 1e12))]
     pub epsilon: Option<f64>,
 }

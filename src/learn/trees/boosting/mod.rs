@@ -34,7 +34,7 @@ pub struct Boosting {
     /// Rounds of boosting. With more than two classes, a round adds one tree for each class.
     #[schemars(range(min = 1, max = 100_000))]
     pub trees: usize,
-    /// The share of each tree's correction that is applied.
+    /// The shrinkage: the fraction of each tree's correction that is applied.
     #[schemars(range(max = 1), extend("exclusiveMinimum" = 0))]
     pub learning_rate: f64,
     /// The most splits between a tree's root and a leaf: 6 unless this or `max_leaves` is given.
@@ -43,20 +43,21 @@ pub struct Boosting {
     /// The most leaves in a tree. It then grows by splitting the leaf that gains the most.
     #[schemars(range(min = 2, max = 4096))]
     pub max_leaves: Option<usize>,
-    /// The loss that a regressor lowers; `squared` unless given.
+    /// The loss that a regressor minimises; `squared` unless given.
     pub objective: Option<Objective>,
-    /// For `huber`: the error, in the labels' units, beyond which the loss grows linearly. By default
-    /// it is 1.345 deviations of the labels, measured from their median absolute deviation.
+    /// For `huber`: the error, in the labels' units, beyond which the loss grows linearly. The
+    /// default is 1.345 standard deviations of the labels, estimated from their median absolute
+    /// deviation.
     #[schemars(range(max = 1e12), extend("exclusiveMinimum" = 0))]
     pub delta: Option<f64>,
-    /// The least sum of the loss's second derivative in a leaf. A row adds 1 in a regression, and
-    /// at most 0.25 with two classes.
+    /// The smallest sum of hessians in a leaf, as in XGBoost. A row adds 1 in a regression, and at
+    /// most 0.25 with two classes.
     #[schemars(range(min = 0, max = 1e12))]
     pub min_child_weight: f64,
-    /// The share of the rows that each round draws.
+    /// The fraction of the rows that is sampled for each round.
     #[schemars(range(max = 1), extend("exclusiveMinimum" = 0))]
     pub subsample: f64,
-    /// The share of the features that each round draws.
+    /// The fraction of the features that is sampled for each round.
     #[schemars(range(max = 1), extend("exclusiveMinimum" = 0))]
     pub colsample: f64,
     /// The L2 penalty on leaf values.

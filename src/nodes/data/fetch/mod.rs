@@ -25,8 +25,8 @@ use crate::table::time::DAY;
 use crate::table::{Clock, Findings, Frame, Span};
 use universe::Universe;
 
-/// Bars (`open`, `high`, `low`, `close`, `volume`) from files or from a `source`. A close alone is
-/// enough where nothing needs more.
+/// Loads bars (`open`, `high`, `low`, `close`, `volume`) from files or from a `source`. A file of
+/// closes alone is enough if no other node needs more.
 #[derive(Serialize, Deserialize, JsonSchema)]
 pub struct Fetch {
     /// A file, a glob, or a list of them: CSV (also gzipped or zipped), Parquet, Feather, xlsx
@@ -44,8 +44,9 @@ pub struct Fetch {
     start: Option<String>,
     /// The last date to keep.
     end: Option<String>,
-    /// Which symbols are members at each time: a file with the columns `symbol`, `from` and `to`, or
-    /// a map of rules. Others are not trained on, ranked or bought. The table `universe` lists the spells.
+    /// Which symbols may be held at each time: a file with the columns `symbol`, `from` and `to`,
+    /// or a map of rules. Other symbols are not trained on, ranked or bought. The table `universe`
+    /// lists the periods of membership.
     universe: Option<Universe>,
     #[serde(skip)]
     spells: crate::sources::universe::Cache,
@@ -55,17 +56,19 @@ pub struct Fetch {
     adjust: bool,
     /// Further columns of numbers or text to keep from the files.
     extra: Option<Many<String>>,
-    /// How long after its stamp a bar becomes known. By default, when its period ends.
+    /// How long after its timestamp a bar becomes known. By default it is known when its period
+    /// ends.
     delay: Option<Span>,
-    /// Whether a stamp is its period's `start` or its `end`. If that is left open, a row decides at
-    /// its earliest possible end and is seen from its latest.
+    /// Whether a timestamp marks the start or the end of its period. By default quantdag allows for
+    /// both, which can delay a join by up to one period.
     stamped: Option<Stamped>,
-    /// How long a row is carried in a join once it is known. By default three periods or two weeks,
-    /// whichever is longer.
+    /// How long a join carries a row forward after it becomes known. The default is three periods
+    /// or two weeks, whichever is longer.
     max_age: Option<Span>,
     #[serde(flatten)]
     options: Options,
-    /// For `synthetic`: the bars of each symbol (2500 by default). More bars only append.
+    /// For `synthetic`: how many bars each symbol has (2500 by default). Asking for more leaves the
+    /// earlier bars unchanged.
     #[schemars(range(min = 1, max = 20_000_000))]
     bars: Option<usize>,
     /// For `synthetic`: the lag-one autocorrelation of returns (0 by default).
@@ -74,7 +77,7 @@ pub struct Fetch {
     /// For `synthetic`: the mean return in a year (0 by default).
     #[schemars(range(min = -1.0, max = 1.0))]
     drift: Option<f64>,
-    /// For `synthetic`: the deviation of returns over a year (0.2 by default).
+    /// For `synthetic`: the annual volatility (0.2 by default).
     #[schemars(range(min = 0.0, max = 2.0))]
     volatility: Option<f64>,
 }

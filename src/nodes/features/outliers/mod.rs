@@ -20,9 +20,10 @@ use detector::{Detector, Hits, share};
 /// The most training values that `sample` draws from.
 const POOL: usize = 1000;
 
-/// Finds values outside fences that are learned from the training rows, and hides their rows or
-/// replaces them. The metric `outlier_share` is the share of training rows hit, and the table
-/// `fences` gives it for each column.
+/// Finds outliers, and either keeps their rows out of training or replaces them. An outlier is a
+/// value outside fences (lower and upper limits) that are learned from the training rows. The
+/// metric `outlier_share` is the fraction of training rows affected, and the table `fences` gives
+/// it for each column.
 #[derive(Serialize, Deserialize, JsonSchema)]
 pub struct Outliers {
     /// Bars or features; a list is joined on the first one's rows.
@@ -30,7 +31,8 @@ pub struct Outliers {
     /// Where the fences stand.
     #[serde(default)]
     method: Method,
-    /// How far out the fences stand: 1.5 interquartile ranges or 3 deviations unless given.
+    /// How far out the fences stand. The default is 1.5 interquartile ranges or 3 standard
+    /// deviations.
     #[schemars(range(min = 0, max = 1e6))]
     factor: Option<f64>,
     /// For `bounds`: the lowest value that is no outlier.
@@ -50,9 +52,10 @@ enum Method {
     /// For each column, `factor` interquartile ranges beyond its quartiles.
     #[default]
     Iqr,
-    /// The same rule on each row's distance to the mean row; the whole row is hit. Scale first.
+    /// The same rule, applied to each row's distance from the mean row, so that the whole row is
+    /// the outlier. Scale the features first.
     DistanceIqr,
-    /// For each column, `factor` deviations from its mean.
+    /// For each column, `factor` standard deviations from its mean.
     Zscore,
     /// At `min` and `max`.
     Bounds,

@@ -14,8 +14,9 @@ use crate::signal::correlations::Correlation;
 use crate::table::{Frame, Panel};
 use filters::Filters;
 
-/// Keeps some columns, in their order. The tests apply in the order below, each to the columns
-/// that are left, and see only the training window. Categories take no test. The table `selection` says why a column went.
+/// Selects features by name or by filters, and keeps their order. The filters see only the training
+/// window, and apply in the order below, each to the columns that are left. They never remove a
+/// category. The table `selection` says why each column was dropped.
 #[derive(Serialize, Deserialize, JsonSchema)]
 pub struct Select {
     /// Bars or features; a list is joined on the first one's rows.
@@ -27,12 +28,12 @@ pub struct Select {
     /// A column's variance must be above this; 0 removes constant columns.
     #[schemars(range(min = 0))]
     min_variance: Option<f64>,
-    /// The least size of a column's correlation with the labels. Long classes count as 1, short
-    /// ones as -1.
+    /// Drops a column whose absolute correlation with the labels is below this. Long classes count
+    /// as 1, and short ones as -1.
     #[schemars(range(min = 0, max = 1))]
     min_correlation: Option<f64>,
-    /// A column goes if the size of its correlation with an earlier one that stays is above this.
-    /// It compares up to 3,000 columns.
+    /// Drops a column whose absolute correlation with an earlier kept column is above this. It
+    /// compares up to 3,000 columns.
     #[schemars(range(min = 0, max = 1))]
     max_correlation: Option<f64>,
     /// Keeps this many, by permutation importance: boosted trees learn the first three quarters of

@@ -16,7 +16,8 @@ pub enum Set {
     Ratio14,
     /// Qlib's 158 factors of price and volume, over windows of 5 to 60 bars.
     Alpha158,
-    /// Qlib's 360 columns: the last 60 bars' prices and volumes, over the latest.
+    /// Qlib's 360 columns: the prices and volumes of the last 60 bars, divided by the latest close
+    /// or volume.
     Alpha360,
 }
 

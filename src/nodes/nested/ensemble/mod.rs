@@ -10,7 +10,8 @@ use crate::nodes::models::{ClassifierModel, RegressorModel};
 use crate::nodes::params::Many;
 use crate::nodes::{Edge, Invalid, Node, Port, Reads, Traits, Work};
 
-/// Combines models that learn the same labels, and rules. A row is predicted where every member predicts it.
+/// Combines several models or rules, by voting or by stacking. The models must learn the same
+/// labels. A row is predicted only if every member predicts it.
 #[derive(Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Ensemble {
     /// The members.
@@ -21,18 +22,20 @@ pub struct Ensemble {
     /// For a vote, one weight for each member. By default all count alike.
     #[schemars(inner(range(min = 0)))]
     weights: Option<Vec<f64>>,
-    /// For a hard vote on two classes, the probability from which a member votes for the long
-    /// class: one for all, or one for each. By default a member votes for its prediction.
+    /// For a hard vote on two classes: a member votes for the long class if its probability of that
+    /// class is at least this. Give one number for all, or one for each member. By default a member
+    /// votes for its prediction.
     threshold: Option<Many<f64>>,
     /// For a stack, the model on top: a name, or a map such as `{model: logistic, c: 0.1}`. The
     /// default is `logistic` for classes and `linear` for returns.
     #[schemars(with = "Option<TopModel>")]
     model: Option<serde_json::Value>,
-    /// For a stack, the last share of each training window that the members predict out of fold;
-    /// 0.5 unless given.
+    /// For a stack, the final fraction of each training window that the members predict out of
+    /// fold, for the model on top to learn from; 0.5 unless given.
     #[schemars(extend("exclusiveMinimum" = 0, "exclusiveMaximum" = 1))]
     validation: Option<f64>,
-    /// For a stack, how often the members are refitted within that share; 3 unless given.
+    /// For a stack, how many walk-forward folds the `validation` rows are divided into; 3 unless
+    /// given.
     #[schemars(range(min = 1, max = 100))]
     inner_folds: Option<usize>,
 }

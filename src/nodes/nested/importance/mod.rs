@@ -25,13 +25,14 @@ const USUAL_REPEATS: usize = 3;
 pub struct Importance {
     /// A model, an ensemble or a tuner.
     input: String,
-    /// How a feature's part is measured.
+    /// How importance is measured.
     #[serde(default)]
     method: Method,
     /// For `permutation`: how often each feature is shuffled; 3 unless given.
     #[schemars(range(min = 1, max = 100))]
     repeats: Option<usize>,
-    /// For `permutation`: what a shuffle makes worse; `loss` unless given.
+    /// For `permutation`: the metric that is compared before and after a shuffle; `loss` unless
+    /// given.
     metric: Option<Metric>,
 }
 
@@ -41,7 +42,8 @@ enum Method {
     /// How much worse the predictions get when the feature is shuffled among the test rows.
     #[default]
     Permutation,
-    /// The mean size of its exact SHAP values, for trees. `show` prints each row's values.
+    /// The mean absolute value of its exact SHAP values, for trees. `show` prints each row's
+    /// values.
     Shap,
 }
 

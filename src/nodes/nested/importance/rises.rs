@@ -23,7 +23,8 @@ pub enum Metric {
     Loss,
     /// The fall in accuracy.
     Accuracy,
-    /// The fall in `rank_ic`, which a pool measures within each date.
+    /// The fall in `rank_ic`, which under `scope: pooled` is measured across the symbols of each
+    /// date.
     RankIc,
 }
 

@@ -20,23 +20,25 @@ use space::Values;
 
 const MOST_TRIALS: usize = 100_000;
 
-/// Searches parameters inside each training window, then refits the winner on the whole window.
-/// Every trial is scored on the same rows; one that it leaves unpredicted counts as the baseline.
-/// The tables `trials` and `front` list the search.
+/// Searches for the best parameters inside each training window, then refits the winner on the
+/// whole window. Every trial is scored on the same rows, and a row that a trial does not predict
+/// counts as the baseline's prediction. The table `trials` lists the search, and `front` its Pareto
+/// front.
 #[derive(Serialize, Deserialize, JsonSchema)]
 pub struct Tune {
     /// The model, ensemble, rule or portfolio to tune.
     input: String,
-    /// For each `params.name`, or `node.parameter` of the input, of what it reads or of `backtest`, a
-    /// list of values or `{min, max, log}`. Data, labels, costs and the split cannot be tuned.
+    /// What to search. Each key is `params.name` or `node.parameter`, and each value is a list or a
+    /// range `{min, max, log}`. The node may be `input`, anything that it reads, or `backtest`.
+    /// Data, labels, costs and the split cannot be tuned.
     #[schemars(extend("minProperties" = 1, "maxProperties" = 100))]
     space: IndexMap<String, Values>,
-    /// The last share of the training window, on which trials are scored. If nothing is fitted, as
-    /// for a rule, it is all of the window unless given.
+    /// The final fraction of the training window, on which trials are scored. If nothing is fitted,
+    /// as for a rule, the default is the whole window.
     #[serde(default = "default_validation")]
     #[schemars(range(max = 1), extend("exclusiveMinimum" = 0))]
     validation: f64,
-    /// How often a trial is refitted within that share.
+    /// How many walk-forward folds the `validation` rows are divided into.
     #[serde(default = "one")]
     #[schemars(range(min = 1, max = 100))]
     inner_folds: usize,
@@ -44,8 +46,8 @@ pub struct Tune {
     /// regressor `rmse`; with several horizons, that of each, as in `accuracy_5`. For a rule, a
     /// portfolio or the settings of `backtest`, it is `sharpe`.
     objectives: Option<Many<String>>,
-    /// The backtest whose settings a trading metric is measured with. If `space` names any of them,
-    /// it trades each fold with those that won there.
+    /// The backtest that measures trading metrics such as `sharpe`. If `space` names any of its
+    /// settings, it trades each fold with the values that won in that fold.
     backtest: Option<String>,
     #[serde(default)]
     method: Method,
@@ -69,22 +71,23 @@ pub struct Tune {
     #[serde(default = "default_mutation")]
     #[schemars(range(min = 0, max = 1))]
     mutation: f64,
-    /// For `nsga2`, raise that chance while the front stalls.
+    /// For `nsga2`, raise the chance of mutation while the Pareto front does not improve.
     #[serde(default = "default_hypermutation")]
     hypermutation: bool,
-    /// For `nsga2`, stop after this many generations that do not advance the front.
+    /// For `nsga2`, stop after this many generations that do not improve the Pareto front.
     #[serde(default = "default_patience")]
     #[schemars(range(min = 1))]
     patience: usize,
-    /// Take the front's best member by this objective. By default it is the member nearest the
-    /// ideal point, with each objective scaled to run from 0 to 1 along the front.
+    /// With several objectives, the one that picks the winner from the Pareto front. By default the
+    /// winner is the trial nearest the ideal point, with each objective scaled from 0 to 1 along
+    /// the front.
     pick: Option<String>,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 enum Method {
-    /// A genetic search that keeps the trials that no other beats on every objective.
+    /// NSGA-II, a genetic search for the Pareto front of the objectives.
     #[default]
     Nsga2,
     /// Independent draws.

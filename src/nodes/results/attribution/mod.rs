@@ -27,9 +27,10 @@ pub const METRICS: &[(&str, bool, &str)] = &[
     ("factor_r2", true, "The share of the variance of the return that the factors explain."),
 ];
 
-/// Explains a backtest. With `factors`, it regresses the return above cash on a table of factor
-/// returns, and gives the tables `regression` and `returns`. With `by`, it divides return and
-/// exposure among categories, and gives the tables `categories` and `exposure` (by date).
+/// Attributes a backtest's return to known factors, or to categories such as sectors. With
+/// `factors`, it regresses the excess return on a table of factor returns, and gives the tables
+/// `regression` and `returns`. With `by`, it divides return and exposure among categories, and
+/// gives the tables `categories` and `exposure` (by date).
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Attribution {
     /// The backtest.
@@ -47,10 +48,10 @@ pub struct Attribution {
     units: Units,
     /// The lags of the Newey–West errors. By default 4 (periods ÷ 100)^(2/9), rounded down.
     lags: Option<usize>,
-    /// A category, such as a sector. It is a column of any `table` that the backtest stems from, or
-    /// of `categories`.
+    /// A category, such as a sector. It is a column of any `table` upstream of the backtest, or of
+    /// `categories`.
     by: Option<String>,
-    /// The node that holds `by`, if the backtest does not stem from it.
+    /// The node that holds `by`, if it is not upstream of the backtest.
     categories: Option<String>,
 }
 

@@ -28,8 +28,9 @@ pub struct Backtest {
     /// How scores become positions. If `input` is a `portfolio`, it is `weights` unless given.
     #[serde(default)]
     pub positions: Positions,
-    /// The lowest score that is bought, under `long_flat` and `long_short`. If it is 0, a score of
-    /// exactly 0 is flat.
+    /// Under `long_flat` and `long_short`, go long if the input's `score` is at least this. A
+    /// classifier's score is `p_up` - `p_down`, so 0.1 asks for a `p_up` of 0.55 with two classes.
+    /// A regressor's score is its predicted label. At the default, a score of exactly 0 is flat.
     #[serde(default)]
     pub threshold: f64,
     /// With `positions: top`, how many of the highest scores to buy: a count, or a share of the
@@ -44,36 +45,40 @@ pub struct Backtest {
     /// The bars over which `inverse_volatility` is measured; 20 unless given.
     #[schemars(range(min = 2, max = 10_000))]
     pub volatility_window: Option<usize>,
-    /// With `positions: top`, the most holdings on each side that one rebalance swaps.
+    /// With `positions: top`, the most holdings on each side that one rebalance may replace, like
+    /// Qlib's `n_drop`.
     #[schemars(range(min = 0, max = 100_000))]
     pub replace: Option<usize>,
-    /// Decide, and restore the weights, only every so many bars or on the first bar of each
-    /// calendar period (`1w`, `1mo`). Unless given, every bar decides and only changes are traded.
+    /// How often to choose positions and restore their weights: every so many bars, or on the first
+    /// bar of each calendar period (`1w`, `1mo`). By default positions are chosen on every bar, and
+    /// only changes are traded.
     pub rebalance: Option<Length>,
     /// Hold nothing where the predicted class has a lower probability than this. If `input` is a
     /// rule, it applies to `filter`.
     #[schemars(range(min = 0, max = 1))]
     pub min_confidence: Option<f64>,
-    /// Other predictions. A position is entered only where they predict the same side.
+    /// Another model or rule. A position is entered only if it predicts the same side.
     pub filter: Option<String>,
-    /// Close a trade once the price is this share worse than its entry: 0.02 is 2%. A formula, such
-    /// as `2 * atr(high, low, close) / close`, is read when the trade is entered.
+    /// Close a trade once the price has moved this fraction against its entry: 0.02 is 2%. A
+    /// formula, such as `2 * atr(high, low, close) / close`, is evaluated when the trade is
+    /// entered.
     pub stop_loss: Option<Distance>,
-    /// Close a trade once the price is this share better than its entry.
+    /// Close a trade once the price has moved this fraction in its favour. It may be a formula.
     pub take_profit: Option<Distance>,
-    /// Close a trade once the price is this share worse than its best since the entry.
+    /// Close a trade once the price has fallen back by this fraction from its best since the entry.
+    /// It may be a formula.
     pub trailing_stop: Option<Distance>,
     /// Close a trade once it has lasted so many bars, or such a span.
     pub max_hold: Option<Length>,
     /// The price at which a decision is traded.
     #[serde(default)]
     pub fill: Fill,
-    /// Commission, in hundredths of a percent of the value traded, each way.
+    /// The commission on each purchase and each sale, in basis points of the value traded.
     #[serde(default = "default_cost")]
     #[schemars(range(min = 0, max = 5000))]
     pub cost_bps: f64,
-    /// How much worse than the quoted price each fill is, in hundredths of a percent. Unless given
-    /// it is `auto`, or 0 if `cost_bps` is 0.
+    /// How much worse than the quoted price each fill is, in basis points. The default is `auto`,
+    /// or 0 if `cost_bps` is 0.
     pub slippage_bps: Option<Slippage>,
     /// The yearly fee on the value held short, charged by calendar time: 0.03 is 3%.
     #[serde(default)]
@@ -82,16 +87,16 @@ pub struct Backtest {
     /// A table of funding rates, as of perpetual futures. Each row is one payment: the share of its
     /// value that a long holding pays and a short one gets.
     pub funding: Option<String>,
-    /// The money that an account starts with, in the currency of the prices. It sizes the orders
-    /// that `max_participation` and `impact` judge, and the tables `orders` and `holdings`.
+    /// The money that an account starts with, in the currency of the prices. It matters only for
+    /// `max_participation`, `impact`, and the tables `orders` and `holdings`.
     #[schemars(range(max = 1e15), extend("exclusiveMinimum" = 0))]
     pub capital: Option<f64>,
-    /// The most that is traded in a bar, as a share of the latest volume that is known: 0.1 is 10%.
-    /// The rest of an order is carried on.
+    /// The largest fill in one bar, as a fraction of the latest known volume: 0.1 is 10%. The rest
+    /// of the order waits for later bars.
     #[schemars(range(max = 1), extend("exclusiveMinimum" = 0))]
     pub max_participation: Option<f64>,
-    /// Makes each fill worse by this × a bar's volatility × √(shares ÷ usual volume). Values from
-    /// 0.5 to 1 are usual.
+    /// Square-root market impact: each fill is worse by this × a bar's volatility × √(shares ÷
+    /// average volume). Values from 0.5 to 1 are usual.
     #[schemars(range(min = 0, max = 100))]
     pub impact: Option<f64>,
     /// The largest move from the last close that the exchange allows, or a formula for it: 0.1 is
@@ -110,9 +115,9 @@ pub struct Backtest {
     /// Bars in a year. Unless given, they are counted over the time that elapses.
     #[schemars(range(max = 1e12), extend("exclusiveMinimum" = 0))]
     pub periods_per_year: Option<f64>,
-    /// The yearly rate that Sharpe and Sortino ratios are measured above, and that borrowed cash
-    /// pays: 0.03 is 3%. Or a table of such rates. Unless given it is 0, and the verdict's replay
-    /// pays 3% on net exposure.
+    /// The annual risk-free rate (0.03 is 3%), or a table of such rates. Sharpe and Sortino ratios
+    /// are measured above it, and borrowed cash pays it. The default is 0, and the verdict's replay
+    /// then charges 3% on net exposure.
     pub risk_free: Option<RiskFree>,
     /// How many score quantiles the table `groups` has.
     #[serde(default = "default_groups")]
@@ -131,14 +136,16 @@ fn default_groups() -> usize {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Positions {
-    /// An account for each symbol: long if the score reaches `threshold`, else in cash.
+    /// A separate account for each symbol, long if the score is at least `threshold` and otherwise
+    /// in cash.
     #[default]
     LongFlat,
-    /// An account for each symbol: long if the score reaches `threshold`, else short.
+    /// A separate account for each symbol, long if the score is at least `threshold` and otherwise
+    /// short.
     LongShort,
     /// One account that ranks the symbols by score.
     Top,
-    /// One account that holds each symbol's score as its share of the equity.
+    /// One account, in which each symbol's score is its weight.
     Weights,
 }
 
@@ -150,7 +157,7 @@ pub enum Weights {
     Equal,
     /// In proportion to the score. With one side, a score of the wrong sign gets nothing.
     Score,
-    /// In inverse proportion to the deviation of recent returns.
+    /// In inverse proportion to recent volatility.
     InverseVolatility,
 }
 
@@ -200,7 +207,7 @@ impl JsonSchema for Slippage {
     }
 
     fn json_schema(_: &mut SchemaGenerator) -> Schema {
-        let auto = "The half-spread that the symbol's earlier bars show.";
+        let auto = "Half the bid-ask spread, estimated from the symbol's earlier bars.";
         json_schema!({"anyOf": [
             {"type": "number", "minimum": 0, "maximum": 5000},
             {"type": "string", "const": "auto", "description": auto},

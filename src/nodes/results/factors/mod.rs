@@ -28,10 +28,10 @@ use tables::Division;
 
 const MOST_HORIZONS: usize = 30;
 
-/// Judges each column of its input, or the score of predictions, as a way to rank the universe's
-/// symbols on each date. Gives the tables `summary`, `ic` (by date), `groups`, `by_year`,
-/// `groups_by_year` and `correlation`; with `by`, also `by_category` and `groups_by_category`. An
-/// input that is fitted in folds is judged on its test rows.
+/// Studies factors: the IC, quantile returns and turnover of each input column, or of a model's
+/// score. Gives the tables `summary`, `ic` (by date), `groups`, `by_year`, `groups_by_year` and
+/// `correlation`; with `by`, also `by_category` and `groups_by_category`. An input that is fitted
+/// in folds is studied on its test rows.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Factors {
     /// Features or predictions. A list is joined on the first one's rows.
@@ -39,10 +39,11 @@ pub struct Factors {
     /// The columns to study, as names or globs. By default every column of numbers, and of
     /// predictions the `score`.
     columns: Option<Many<String>>,
-    /// How far ahead returns reach, in bars or as spans such as `1mo`; at most 30 of them.
+    /// The horizons of the forward returns, in bars or as spans such as `1mo`; at most 30 of them.
     #[serde(default = "usual_horizons")]
     horizons: Many<Length>,
-    /// How many groups of equal size each date's symbols are divided into. Group 1 is the lowest.
+    /// How many quantile groups each date's symbols are divided into: 10 gives deciles. Group 1 is
+    /// the lowest.
     #[serde(default = "usual_groups")]
     #[schemars(range(min = 2, max = 100))]
     groups: usize,
@@ -60,7 +61,7 @@ enum Start {
     /// The open of the next bar that traded, or its close if it has no open.
     #[default]
     NextOpen,
-    /// The close of the factor's own bar, at which nobody who waits for that close can trade.
+    /// The close of the factor's own bar. A factor that needs that close cannot be traded at it.
     Close,
 }
 

@@ -15,8 +15,9 @@ use crate::trading::portfolio::{self, Bound, Estimator, Interval, Limits, Policy
 
 const RISK_AVERSION: f64 = 5.0;
 
-/// Turns predictions into the weights of one account, as its `score`, which a backtest then trades.
-/// It is long only and fully invested unless told otherwise. Gives the table `decisions`.
+/// Turns predictions into portfolio weights, which a backtest then trades. The weights are its
+/// `score` column. By default it is long only and fully invested. The table `decisions` describes
+/// each rebalance.
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Portfolio {
     /// The predictions of a model or a rule.
@@ -27,14 +28,15 @@ pub struct Portfolio {
     /// How scores become weights.
     #[serde(default)]
     pub method: Method,
-    /// Decide only every so many bars, or on the first bar of each calendar period (`1w`, `1mo`).
-    /// Unless given, every bar decides.
+    /// How often to choose new weights: every so many bars, or on the first bar of each calendar
+    /// period (`1w`, `1mo`). The default is every bar.
     pub rebalance: Option<Length>,
-    /// The bars of returns from which risk is estimated.
+    /// How many trailing returns the covariance is estimated from.
     #[serde(default = "default_window")]
     #[schemars(range(min = 2, max = 10_000))]
     pub window: usize,
-    /// The returns that a symbol needs within `window`; a quarter of it unless given.
+    /// How many returns a symbol needs within `window` before it can be held. The default is a
+    /// quarter of `window`.
     #[schemars(range(min = 2, max = 10_000))]
     pub min_history: Option<usize>,
     /// How far the covariance is drawn towards equal variances and no correlation, from 0 to 1.
@@ -43,12 +45,12 @@ pub struct Portfolio {
     /// Keep only this many principal components of the returns, and each symbol's own variance.
     #[schemars(range(min = 1, max = 10_000))]
     pub factors: Option<usize>,
-    /// For `mean_variance`: the scores are expected returns over this many bars. Unless given, they
-    /// are scaled so that their standard deviation on each date is 2% a year.
+    /// For `mean_variance`: declares that the scores are expected returns over this many bars. By
+    /// default they are rescaled to a standard deviation of 2% a year on each date.
     #[schemars(range(min = 1, max = 1_000_000))]
     pub horizon: Option<usize>,
-    /// For `mean_variance`: twice the yearly return given up for a unit less of yearly variance.
-    /// Unless given it is 5, or 0 with a `target_volatility`.
+    /// For `mean_variance`: λ in the objective, annual return - λ ÷ 2 × annual variance. The
+    /// default is 5, or 0 with a `target_volatility`.
     #[schemars(range(min = 0, max = 1e9))]
     pub risk_aversion: Option<f64>,
     /// The lowest weight of a symbol; a negative one allows shorts. Unless given it is 0, or
@@ -58,27 +60,29 @@ pub struct Portfolio {
     /// The highest weight of a symbol: 0.05 is 5%.
     #[schemars(range(max = 100), extend("exclusiveMinimum" = 0))]
     pub max_weight: Option<f64>,
-    /// The most that longs and shorts add up to. Unless given it is `net`, plus 1 with shorts.
+    /// The highest gross exposure: longs plus shorts. The default is `net`, or `net` + 1 if shorts
+    /// are allowed.
     #[schemars(range(max = 100), extend("exclusiveMinimum" = 0))]
     pub gross: Option<f64>,
-    /// Longs less shorts: a number, or `[lowest, highest]`. 0 is neutral. Unless given it is 1, or
-    /// `gross` without shorts.
+    /// The net exposure, which is longs minus shorts: a number, or `[lowest, highest]`. 0 is
+    /// dollar-neutral. The default is 1, or `gross` if that is given and there are no shorts.
     pub net: Option<Range>,
     /// Tables or features that hold the columns which `bounds` names.
     pub categories: Option<Many<String>>,
-    /// By column: the most weight in each of its categories, or `[lowest, highest]`, or a map of
-    /// these by category, in which `*` is any other. For a column of numbers, the limit is on the
-    /// sum of weight × value.
+    /// Limits by column, as in `{sector: 0.25}`. For a category, give the largest net weight in
+    /// each of its values, or `[lowest, highest]`, or a map of these by value, in which `*` means
+    /// any other. For a column of numbers, the limit is on the exposure, the sum of weight × value.
     pub bounds: Option<IndexMap<String, Bounds>>,
-    /// The most yearly volatility that the weights may be predicted to have: 0.1 is 10%.
-    /// `mean_variance` seeks the best return within it. The other methods hold cash to meet it.
+    /// The highest predicted annual volatility: 0.1 is 10%. `mean_variance` seeks the best return
+    /// within it. The other methods hold cash to meet it.
     #[schemars(range(max = 100), extend("exclusiveMinimum" = 0))]
     pub target_volatility: Option<f64>,
-    /// The most that one decision buys and sells together, measured from the drifted weights.
+    /// The highest turnover of one rebalance: purchases plus sales as a fraction of equity,
+    /// measured from the drifted weights.
     #[schemars(range(min = 0, max = 100))]
     pub max_turnover: Option<f64>,
-    /// What each unit bought or sold takes from the objective. For `mean_variance` it is in yearly
-    /// return: the cost of a trade times the decisions in a year.
+    /// The penalty for each unit of turnover. For `mean_variance` it is in annual return: the cost
+    /// of a trade times the number of rebalances in a year.
     #[serde(default)]
     #[schemars(range(min = 0, max = 1000))]
     pub turnover_penalty: f64,
@@ -97,7 +101,7 @@ pub enum Method {
     /// In proportion to the scores.
     #[default]
     Proportional,
-    /// The best trade between expected return and variance.
+    /// The best trade-off between expected return and variance.
     MeanVariance,
     /// The least variance, among the symbols with a positive score.
     MinVariance,
