@@ -16,12 +16,21 @@ fn matching(pattern: &str) -> Vec<PathBuf> {
         .collect()
 }
 
-fn pages() -> Vec<(PathBuf, String)> {
-    let pages = [matching("README.md"), matching("docs/*.md")].concat();
-    pages
-        .into_iter()
+/// The path and the text of each page that a pattern matches.
+fn pages(patterns: &[&str]) -> Vec<(PathBuf, String)> {
+    (patterns.iter().flat_map(|pattern| matching(pattern)))
         .map(|page| (page.clone(), std::fs::read_to_string(page).unwrap()))
         .collect()
+}
+
+/// Whether a page has a heading that a link can name as `#anchor`.
+fn has_heading(page: &str, anchor: &str) -> bool {
+    let is_kept = |letter: &char| letter.is_alphanumeric() || " -_".contains(*letter);
+    let headings = page.lines().filter(|line| line.starts_with('#'));
+    headings.map(str::to_lowercase).any(|heading| {
+        let words: String = heading.chars().filter(is_kept).collect();
+        words.trim().replace(' ', "-") == anchor
+    })
 }
 
 /// The language and the text of each fenced block.
@@ -74,7 +83,7 @@ fn every_command_is_documented() {
 
 #[test]
 fn every_pipeline_in_the_manual_is_valid_and_every_link_leads_somewhere() {
-    for (page, text) in pages() {
+    for (page, text) in pages(&["*.md", "docs/**/*.md"]) {
         let whole = |yaml: &&str| {
             yaml.lines().any(|line| line.starts_with("nodes:")) && !yaml.contains("extends:")
         };
@@ -88,25 +97,64 @@ fn every_pipeline_in_the_manual_is_valid_and_every_link_leads_somewhere() {
         for link in text
             .split("](")
             .skip(1)
-            .filter_map(|rest| rest.split([')', '#']).next())
+            .filter_map(|rest| rest.split(')').next())
             .filter(|link| !link.contains("://"))
         {
-            assert!(page.with_file_name(link).exists(), "{page:?}: {link}");
+            let (file, anchor) = link.split_once('#').unwrap_or((link, ""));
+            let target = match file {
+                "" => page.clone(),
+                _ => page.with_file_name(file),
+            };
+            assert!(target.exists(), "{page:?}: {link}");
+            assert!(
+                anchor.is_empty() || has_heading(&std::fs::read_to_string(target).unwrap(), anchor),
+                "{page:?}: {link}"
+            );
         }
     }
 }
 
-/// A page's `sh` blocks run in turn in one folder, which holds only the shipped pipelines. A `yaml` block that starts with a comment
-/// naming a file is saved there first. Commands that need more than that are in `bash` blocks.
+/// Runs a page's `sh` blocks in turn in the project's folder, and counts them. A `yaml` block that starts with a comment
+/// naming a file is saved there first. Commands that need more than the folder holds are in `bash` blocks.
 #[cfg(unix)]
-#[test]
-fn the_commands_in_the_manual_work_as_written() {
+fn follow(page: &Path, text: &str, project: &Project) -> usize {
     let binaries = Path::new(env!("CARGO_BIN_EXE_quantdag"))
         .parent()
         .unwrap()
         .display();
     let mut ran = 0;
-    for (page, text) in pages() {
+    for (language, block) in blocks(text) {
+        let file = block
+            .lines()
+            .next()
+            .and_then(|line| line.strip_prefix("# "))
+            .filter(|name| name.ends_with(".yaml"));
+        if let Some(file) = file.filter(|_| language == "yaml") {
+            project.write(file, block);
+        } else if language == "sh" {
+            let mut shell = std::process::Command::new("sh");
+            shell
+                .args(["-ec", block])
+                .current_dir(project.path(""))
+                .env("PATH", format!("{binaries}:{}", env!("PATH")));
+            let output = Output::from(shell.output().unwrap());
+            assert_eq!(
+                output.code,
+                Some(0),
+                "{page:?}:\n{block}\n{}",
+                output.stderr
+            );
+            ran += 1;
+        }
+    }
+    ran
+}
+
+#[cfg(unix)]
+#[test]
+fn the_commands_in_the_manual_work_as_written() {
+    let mut ran = 0;
+    for (page, text) in pages(&["README.md", "docs/*.md"]) {
         let project = Project::new("");
         for shipped in [
             matching("pipelines/*.yaml"),
@@ -117,32 +165,19 @@ fn the_commands_in_the_manual_work_as_written() {
             let name = shipped.strip_prefix(ROOT).unwrap().to_str().unwrap();
             project.write(name, std::fs::read(&shipped).unwrap());
         }
-        for (language, block) in blocks(&text) {
-            let file = block
-                .lines()
-                .next()
-                .and_then(|line| line.strip_prefix("# "))
-                .filter(|name| name.ends_with(".yaml"));
-            if let Some(file) = file.filter(|_| language == "yaml") {
-                project.write(file, block);
-            } else if language == "sh" {
-                let mut shell = std::process::Command::new("sh");
-                shell
-                    .args(["-ec", block])
-                    .current_dir(project.path(""))
-                    .env("PATH", format!("{binaries}:{}", env!("PATH")));
-                let output = Output::from(shell.output().unwrap());
-                assert_eq!(
-                    output.code,
-                    Some(0),
-                    "{page:?}:\n{block}\n{}",
-                    output.stderr
-                );
-                ran += 1;
-            }
-        }
+        ran += follow(&page, &text, &project);
     }
     assert!(ran > 5);
+}
+
+#[cfg(unix)]
+#[test]
+fn each_guide_works_as_written_in_an_empty_folder() {
+    let guides = pages(&["docs/guides/*.md"]);
+    assert!(guides.len() >= 5);
+    for (page, text) in guides {
+        assert!(follow(&page, &text, &Project::new("")) > 0, "{page:?}");
+    }
 }
 
 #[test]
