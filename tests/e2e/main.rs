@@ -5,6 +5,7 @@ mod backtest;
 mod caching;
 mod causality;
 mod command;
+mod command_control;
 mod conformance;
 mod data;
 mod factors;

@@ -2,12 +2,11 @@
 //! `tests/slurm/with-cluster.sh cargo test --release --test e2e -- --ignored --test-threads 1 slurm`.
 
 use std::process::{Child, Command, Stdio};
-use std::time::Duration;
 
 use serde_json::Value;
 
 use crate::fixtures::{PIPELINE, project, total};
-use crate::support::{Output, Project};
+use crate::support::{Output, Project, signal, wait_for};
 
 const ON_SLURM: [&str; 7] = [
     "run",
@@ -24,14 +23,6 @@ const GATE: &str = "  gate: {kind: command, input: ta, run: [sh, -c, 'touch reac
 
 fn slurm(program: &str, arguments: &[&str]) -> String {
     Output::from(Command::new(program).args(arguments).output().unwrap()).stdout
-}
-
-fn wait_for(condition: impl Fn() -> bool) {
-    let mut tries = (0..1200).map(|_| std::thread::sleep(Duration::from_millis(100)));
-    assert!(
-        tries.any(|()| condition()),
-        "it did not happen in two minutes"
-    );
 }
 
 /// A run whose jobs have started and are held at the gate.
@@ -134,7 +125,7 @@ fn a_job_that_is_cancelled_midway_is_resubmitted() {
 #[ignore = "needs Slurm"]
 fn an_interrupt_cancels_the_jobs() {
     let (_project, run) = held_run();
-    slurm("sh", &["-c", "kill -INT $0", &run.id().to_string()]);
+    signal("INT", &run);
     assert_eq!(run.wait_with_output().unwrap().status.code(), Some(130));
     wait_for(|| slurm("squeue", &["--noheader"]).is_empty());
 }

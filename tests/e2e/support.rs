@@ -119,6 +119,28 @@ impl Shown {
     }
 }
 
+/// Waits for what another process or thread is about to do.
+#[track_caller]
+pub fn wait_for(mut condition: impl FnMut() -> bool) {
+    let mut tries = (0..6000).map(|_| std::thread::sleep(std::time::Duration::from_millis(20)));
+    assert!(
+        tries.any(|()| condition()),
+        "it did not happen in two minutes"
+    );
+}
+
+/// Sends a signal, such as `TERM`, to a process that the test has started.
+pub fn signal(name: &str, process: &std::process::Child) {
+    let arguments = ["-c", "kill -s $0 $1", name, &process.id().to_string()];
+    assert!(
+        Command::new("sh")
+            .args(arguments)
+            .status()
+            .unwrap()
+            .success()
+    );
+}
+
 /// An overall metric of the first configuration in the output of `run --json`.
 #[track_caller]
 pub fn metric(run: &Value, node: &str, name: &str) -> f64 {

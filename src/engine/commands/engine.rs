@@ -230,7 +230,12 @@ impl Engine {
                     .into());
             }
             if step.traits.runs_command && !self.options.allow_commands {
-                let program = &step.declared.parameters["run"];
+                let parameters = &step.declared.parameters;
+                let program = &parameters[if parameters["run"].is_null() {
+                    "fit"
+                } else {
+                    "run"
+                }];
                 let error = SpecError::new(format!("`{name}` runs the program {program}"));
                 return Err(error
                     .help("if you trust it, pass --allow-commands".to_owned())

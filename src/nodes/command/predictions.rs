@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use anyhow::{Context, Result, bail, ensure};
+use serde::{Deserialize, Serialize};
 
 use super::answer::{Answer, Written};
 use crate::numeric::stats;
@@ -14,28 +15,50 @@ pub fn is_column(name: &str) -> bool {
         .any(|start| name.starts_with(start))
 }
 
-pub fn from(answer: &Answer, given: &Panel, labels: Option<&Panel>) -> Result<Panel> {
-    let targets: Vec<Vec<Target>> = labels
-        .iter()
-        .flat_map(|l| &l.frames)
-        .map(Target::all)
-        .collect();
-    let kinds: Vec<(String, Role, Option<f64>)> = match targets.first() {
-        Some(first) => {
-            let kind = |(position, target): (usize, &Target)| {
-                let known = targets
-                    .iter()
-                    .flat_map(|own| own[position].label.iter().copied());
-                let baseline = baseline(&target.role, &stats::present(known));
-                (target.suffix.clone(), target.role.clone(), baseline)
-            };
-            first.iter().enumerate().map(kind).collect()
+/// What the predictions need to know of one horizon's labels.
+#[derive(Serialize, Deserialize)]
+pub struct Horizon {
+    suffix: String,
+    role: Role,
+    baseline: Option<f64>,
+}
+
+pub fn horizons(labels: &Panel) -> Vec<Horizon> {
+    let targets: Vec<Vec<Target>> = labels.frames.iter().map(Target::all).collect();
+    let horizon = |(position, target): (usize, &Target)| {
+        let known = targets
+            .iter()
+            .flat_map(|own| own[position].label.iter().copied());
+        Horizon {
+            suffix: target.suffix.clone(),
+            role: target.role.clone(),
+            baseline: baseline(&target.role, &stats::present(known)),
         }
-        None => vec![(String::new(), own_role(answer), None)],
+    };
+    let first = targets.first().into_iter().flatten();
+    first.enumerate().map(horizon).collect()
+}
+
+/// Without labels, there are no `horizons`.
+pub fn from(answer: &Answer, given: &Panel, horizons: &[Horizon]) -> Result<Panel> {
+    let unlabelled = [Horizon {
+        suffix: String::new(),
+        role: own_role(answer),
+        baseline: None,
+    }];
+    let horizons = if horizons.is_empty() {
+        &unlabelled
+    } else {
+        horizons
     };
     let frame = |(position, frame): (usize, &Frame)| {
         let mut columns = Vec::new();
-        for (suffix, role, baseline) in &kinds {
+        for Horizon {
+            suffix,
+            role,
+            baseline,
+        } in horizons
+        {
             let mut forecast = forecast(answer, position, suffix, role)?;
             let where_predicted = |baseline: f64| {
                 let value = |score: &f64| if score.is_nan() { f64::NAN } else { baseline };
@@ -50,13 +73,12 @@ pub fn from(answer: &Answer, given: &Panel, labels: Option<&Panel>) -> Result<Pa
 }
 
 /// Whether a class is derived from a `score` that is really the probability of one.
-pub fn takes_probability_for_score(answer: &Answer, labels: &Panel) -> bool {
+pub fn takes_probability_for_score(answer: &Answer, horizons: &[Horizon]) -> bool {
     let is_probability = |column: &Written| {
         let scores = stats::present(column.values.iter().flatten().copied());
         scores.iter().all(|&score| score > 0.0 && score <= 1.0) && scores.iter().any(|&s| s < 1.0)
     };
-    let mut targets = labels.frames.iter().take(1).flat_map(Target::all);
-    targets.any(|target| target.role != Role::Value)
+    horizons.iter().any(|horizon| horizon.role != Role::Value)
         && (answer.columns.iter()).all(|c| c.name.starts_with("score") && is_probability(c))
 }
 

@@ -4,47 +4,31 @@ use std::fs::File;
 use std::io::{Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context as _, Result, bail};
 
+use super::arguments::is_path;
+use super::watchdog::Watchdog;
+use crate::nodes::Context;
 use crate::nodes::params::Relative;
 use crate::sources::formats::excerpt;
 
-pub const INPUT: &str = "{input}";
-pub const OUTPUT: &str = "{output}";
-pub const SEED: &str = "{seed}";
-const SCRIPTS: [&str; 13] = [
-    "py", "r", "sh", "bash", "jl", "js", "mjs", "ts", "rb", "pl", "lua", "m", "jar",
-];
 /// How much of the end of stderr an error shows.
 const SHOWN_BYTES: u64 = 4000;
+/// How soon a cancellation or a timeout is noticed.
+const POLL: Duration = Duration::from_millis(50);
 
-fn is_path(program: &Relative) -> bool {
-    program.text.contains(std::path::is_separator)
-}
-
-/// The code that `run` names. Other arguments may be files that the program writes.
-pub fn scripts(run: &[Relative]) -> Vec<PathBuf> {
-    let is_code = |&(position, word): &(usize, &Relative)| {
-        let ending = word.text.rsplit_once('.').map(|name| name.1.to_lowercase());
-        (position == 0 && is_path(word)) || ending.is_some_and(|e| SCRIPTS.contains(&e.as_str()))
-    };
-    let paths = run
-        .iter()
-        .enumerate()
-        .filter(is_code)
-        .map(|(_, word)| word.path());
-    paths.filter(|path| path.is_file()).collect()
-}
-
-pub fn run(words: &[Relative], input: &Path, output: &Path, seed: u64) -> Result<()> {
-    let (program, arguments) = words.split_first().context("`run` is empty")?;
-    let fill = |word: &Relative| {
-        // Most libraries take a seed of 31 bits.
-        let seeded = word.text.replace(SEED, &(seed >> 33).to_string());
-        let with_input = seeded.replace(INPUT, &input.to_string_lossy());
-        with_input.replace(OUTPUT, &output.to_string_lossy())
-    };
+/// Runs a program that must write the file `answer`, whose stem is its placeholder and whose folder
+/// is temporary.
+pub fn run(
+    words: &[Relative],
+    answer: &Path,
+    timeout: Option<Duration>,
+    context: &Context,
+) -> Result<()> {
+    let (program, arguments) = words.split_first().context("no program is named")?;
     let mut command = Command::new(match is_path(program) {
         true => std::path::absolute(program.path())?,
         false => PathBuf::from(&program.text),
@@ -52,21 +36,40 @@ pub fn run(words: &[Relative], input: &Path, output: &Path, seed: u64) -> Result
     // Its stdout must not mix with the results on ours. A file, unlike a pipe, never fills.
     let mut said = tempfile::tempfile().context("cannot make a temporary file")?;
     command
-        .args(arguments.iter().map(fill))
+        .args(arguments.iter().map(|word| &word.text))
         .current_dir(Path::new(".").join(&program.folder))
         .stdin(Stdio::null())
         .stdout(said.try_clone()?)
         .stderr(said.try_clone()?);
-    let name = &program.text;
-    let status = command
-        .status()
-        .with_context(|| format!("cannot start `{name}`"))?;
+    let (name, start) = (&program.text, Instant::now());
+    let scratch = answer.parent().context("the answer has no folder")?;
+    let (mut child, watchdog) =
+        Watchdog::spawn(&mut command, scratch).with_context(|| format!("cannot start `{name}`"))?;
+    let overrun = move || timeout.filter(|&timeout| start.elapsed() >= timeout);
+    let ((running, ended), cancel) = (mpsc::channel::<()>(), context.cancel.clone());
+    std::thread::spawn(move || {
+        let is_running = || ended.recv_timeout(POLL) == Err(RecvTimeoutError::Timeout);
+        while is_running() && cancel.check().is_ok() && overrun().is_none() {}
+        drop(watchdog);
+    });
+    let status = child.wait()?;
+    drop(running);
+
+    context.cancel.check()?;
     let said = ending(&mut said)?;
+    if let Some(timeout) = overrun() {
+        let seconds = timeout.as_secs_f64();
+        bail!("`{name}` was stopped at its `timeout` of {seconds} s{said}");
+    }
     if !status.success() {
         bail!("`{name}` failed ({status}){said}");
     }
-    if !output.is_file() {
-        bail!("`{name}` ended without writing the file named by {OUTPUT}{said}");
+    let placeholder = answer.file_stem().unwrap_or_default().display();
+    if answer.is_dir() {
+        bail!("`{name}` made a folder at {{{placeholder}}}; write one file there, such as a zip");
+    }
+    if !answer.is_file() {
+        bail!("`{name}` ended without writing the file named by {{{placeholder}}}{said}");
     }
     if !said.is_empty() {
         tracing::info!("`{name}` ran{said}");
