@@ -18,6 +18,7 @@
 
 mod cancel;
 mod cli;
+mod disk;
 #[doc(hidden)]
 pub mod engine;
 #[doc(hidden)]

@@ -73,6 +73,9 @@ pub struct Common {
     /// Remove old results once the cache holds more than this [default: 4GB]
     #[arg(long, global = true, value_name = "SIZE", value_parser = size)]
     pub cache_size: Option<u64>,
+    /// Use these vector instructions, so that unlike machines share results [default: the widest here]
+    #[arg(long, global = true, value_name = "SET", value_parser = ["avx512", "avx2", "baseline"])]
+    pub instructions: Option<String>,
     /// Print JSON
     #[arg(long, global = true)]
     pub json: bool,

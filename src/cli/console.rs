@@ -3,7 +3,7 @@
 use std::fmt::Display;
 use std::io::{self, IsTerminal, Write};
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use serde::Serialize;
 use tracing::Level;
 
@@ -14,7 +14,8 @@ use crate::spec::SpecError;
 const MOST_MESSAGES: usize = 30;
 
 pub fn print(text: &str) -> Result<()> {
-    Ok(io::stdout().lock().write_all(text.as_bytes())?)
+    let written = io::stdout().lock().write_all(text.as_bytes());
+    written.context("cannot write to stdout")
 }
 
 pub fn print_json(value: &impl Serialize) -> Result<()> {
@@ -66,6 +67,8 @@ pub fn start_logging(verbosity: u8) {
     tracing_subscriber::fmt()
         .with_max_level(level)
         .with_writer(io::stderr)
+        // It would tell of a closed stderr on stderr, and panic.
+        .log_internal_errors(false)
         .with_target(false)
         .without_time()
         .try_init()

@@ -23,6 +23,7 @@ use clap::Parser;
 
 use crate::engine::Error;
 use crate::nodes::Registry;
+use crate::numeric::simd;
 use crate::spec::SpecError;
 pub use arguments::size;
 use arguments::{Arguments, Command, Common};
@@ -88,6 +89,11 @@ fn report(error: anyhow::Error) -> u8 {
 }
 
 fn dispatch(common: &Common, command: Command) -> Result<Passed> {
+    if let Some(set) = common.instructions.as_deref().filter(|set| !simd::pin(set)) {
+        let error = SpecError::new(format!("this processor has no {set} instructions"));
+        let help = "name a narrower set; every processor has `baseline`";
+        return Err(error.help(help.to_owned()).into());
+    }
     let done = match command {
         Command::Run(arguments) => return run::run(common, &arguments),
         Command::Compare(arguments) => return compare::compare(common, &arguments),

@@ -32,6 +32,9 @@ pub struct Run {
     /// Compute one of N pieces into the cache; a plain `run` afterwards writes the report
     #[arg(long, value_name = "I/N", conflicts_with_all = ["out", "tag", "refresh", "executor"], help_heading = "Cluster")]
     pub shard: Option<Shard>,
+    /// Refuse to start on other vector instructions than these, whose results the caller could not use
+    #[arg(long, hide = true, requires = "shard")]
+    only_on: Option<String>,
     /// Where the work is done
     #[arg(long, value_enum, default_value_t, help_heading = "Cluster")]
     pub executor: Executor,
@@ -59,6 +62,11 @@ pub fn run(common: &Common, arguments: &Run) -> Result<Passed> {
         pipeline.keep_nodes(&Vec::from_iter(arguments.only.iter().map(String::as_str)))?;
     }
     if let Some(shard) = arguments.shard {
+        arguments
+            .only_on
+            .as_deref()
+            .map(slurm::ensure_instructions)
+            .transpose()?;
         let outcome = engine.run_shard(&pipeline, shard)?;
         drop(bar);
         return conclude(&outcome, || print_unpublished(common, &outcome));
@@ -70,7 +78,7 @@ pub fn run(common: &Common, arguments: &Run) -> Result<Passed> {
     drop(bar);
     conclude(&run, || match run.record() {
         // A run that failed outright leaves the last good report in place.
-        Ok(None) => print_unpublished(common, &run),
+        Ok(None) if !run.failures.is_empty() => print_unpublished(common, &run),
         _ => publish(common, arguments, &engine, &run),
     })
 }
@@ -81,7 +89,11 @@ fn conclude(outcome: &Outcome, print: impl FnOnce() -> Result<()>) -> Result<Pas
     let printed = print();
     console::say(&counts(outcome));
     console::errors(&outcome.failures);
-    printed.map(|()| outcome.failures.is_empty())
+    match printed {
+        // A reader that has seen enough does not make a failed run pass.
+        Err(error) if !console::is_closed_pipe(&error) => Err(error),
+        _ => Ok(outcome.failures.is_empty()),
+    }
 }
 
 fn print_unpublished(common: &Common, outcome: &Outcome) -> Result<()> {
@@ -104,21 +116,25 @@ fn publish(common: &Common, arguments: &Run, engine: &Engine, run: &engine::Run)
     let comparison = run.comparison();
     let written = engine.write_report(&comparison, arguments.out.as_deref());
     let report = written.as_deref().ok();
-    if common.json {
+    let printed = if common.json {
         let mut printed = json::run(run, report);
         printed["record"] = record.into();
         printed["evidence"] = json::comparison(&comparison);
-        console::print_json(&printed)?;
+        console::print_json(&printed)
     } else {
         let mut text = terminal::comparison(&comparison, LEADERS) + "\n";
         text.extend(report.map(|path| format!("report: {}\n", printable(&path.to_string_lossy()))));
         text.extend(record.map(|id| format!("record: {id}\n")));
-        console::print(&text)?;
-    }
+        console::print(&text)
+    };
     if let Err(error) = run.record() {
         bail!("{error}");
     }
-    Ok(tagged.transpose().and(written).map(drop)?)
+    if arguments.tag.is_some() && record.is_none() {
+        bail!("the run has no record to tag");
+    }
+    tagged.transpose().and(written)?;
+    printed
 }
 
 fn counts(outcome: &Outcome) -> String {

@@ -62,6 +62,7 @@ impl Tasks {
             platform: Hash::of(&(
                 env!("QUANTDAG_BUILD"),
                 crate::numeric::simd::instruction_set(),
+                crate::numeric::simd::is_pinned(),
             )),
             live: RefCell::default(),
             counted: RefCell::default(),

@@ -273,42 +273,6 @@ fn a_full_disk_is_one_clear_error_and_the_next_run_recovers() {
     );
 }
 
-#[cfg(unix)]
-#[test]
-fn a_read_only_folder_is_a_clear_error() {
-    use std::os::unix::fs::{MetadataExt, PermissionsExt};
-    use std::os::unix::process::CommandExt;
-    let project = project(PIPELINE);
-    std::fs::create_dir(project.path("cache")).unwrap();
-    let mut command = project.command(&["run", "p.yaml"]);
-    // Root may write anywhere, so it runs the binary as nobody, from where nobody can reach it.
-    if project.path("cache").metadata().unwrap().uid() == 0 {
-        let copy = std::process::Command::new("cp")
-            .arg(env!("CARGO_BIN_EXE_quantdag"))
-            .arg(project.path(""))
-            .status();
-        assert!(copy.unwrap().success());
-        command = std::process::Command::new(project.path("quantdag"));
-        command
-            .args(["run", "p.yaml"])
-            .current_dir(project.path(""))
-            .uid(65534);
-    }
-    for (folder, mode) in [("", 0o755), ("cache", 0o555)] {
-        std::fs::set_permissions(project.path(folder), std::fs::Permissions::from_mode(mode))
-            .unwrap();
-    }
-    let output = Output::from(command.output().unwrap());
-    assert_eq!(output.code, Some(1));
-    assert!(
-        output
-            .stderr
-            .contains("cannot use cache as the cache: Permission denied"),
-        "{}",
-        output.stderr
-    );
-}
-
 #[test]
 fn a_mistake_is_told_once_and_leaves_the_last_report() {
     let project = project(PIPELINE);
@@ -350,5 +314,30 @@ fn shards_cover_a_run_once_and_never_open_the_index() {
             (total(&merged, "fits"), &merged["variants"]),
             (0, &cold["variants"])
         );
+    }
+}
+
+#[test]
+fn shards_share_out_factor_studies() {
+    for scope in ["symbol", "pooled"] {
+        let project = Project::new(&format!(
+            "scope: {scope}
+nodes:
+  prices: {{kind: fetch, source: synthetic, symbols: 12, bars: 120}}
+  ta:     {{kind: indicators, input: prices, columns: {{move: 'pct_change(close, 3)'}}}}
+  study:  {{kind: factors, input: ta}}
+sweep: {{study.horizons: [1, 2, 3, 4]}}"
+        ));
+        let studies = |run: &Value| run["nodes"]["study"]["ran"].as_u64().unwrap();
+        // Each has a cache of its own, so that none finds the other's work.
+        let alone = |piece| studies(&project.run(&["--shard", piece, "--cache", piece]));
+        assert_eq!(["1/3", "2/3", "3/3"].map(alone), [2, 1, 1], "{scope}");
+        for piece in ["1/2", "2/2"] {
+            project.run(&["--shard", piece]);
+        }
+        let (merged, cold) = (project.run(&[]), project.run(&["--cache", "cold"]));
+        // Only the conclusions are left.
+        assert_eq!(studies(&merged) + 4, studies(&cold), "{scope}");
+        assert_eq!(merged["variants"], cold["variants"]);
     }
 }

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::Engine;
+use crate::disk;
 use crate::engine::{Error, Result};
 use crate::nodes::params::suggest;
 use crate::report::export::{self, Format};
@@ -44,7 +45,8 @@ impl Run {
         self.0.comparison()
     }
 
-    /// The id of its record. A run that failed before anything was scored has none.
+    /// The id of its record. A run that failed before anything was scored has none, and nor has a
+    /// new one on a read-only cache.
     pub fn record(&self) -> Result<Option<&str>, &Error> {
         match &self.0.record_error {
             Some(error) => Err(error),
@@ -80,6 +82,10 @@ impl Engine {
                     if is_scored || run.outcome.failures.is_empty() {
                         match self.runs.save(&run.outcome) {
                             Ok(id) => run.record = Some(id),
+                            Err(error) if disk::is_read_only(&error) => {
+                                let warning = format!("the run is not recorded: {error:#}");
+                                run.outcome.warnings.push(warning);
+                            }
                             Err(error) => {
                                 record_error = Some(error.context("the run is not recorded").into())
                             }

@@ -1,11 +1,12 @@
 //! A starter project.
 
-use std::fs::{self, File};
+use std::fs;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use anyhow::Context;
 
+use crate::disk;
 use crate::engine::Result;
 use crate::nodes::Registry;
 use crate::spec::{SpecError, schema};
@@ -33,9 +34,9 @@ pub fn init(folder: &Path, registry: &Registry) -> Result<PathBuf> {
         (".gitignore", "/cache\n/reports\n".to_owned()),
     ];
     for (name, text) in files.iter().filter(|(name, _)| !folder.join(name).exists()) {
-        let path = folder.join(name);
-        let written = File::create_new(&path).and_then(|mut file| file.write_all(text.as_bytes()));
-        written.with_context(|| format!("cannot write {}", path.display()))?;
+        disk::replace(&folder.join(name), |mut file| {
+            Ok(file.write_all(text.as_bytes())?)
+        })?;
     }
     Ok(pipeline)
 }

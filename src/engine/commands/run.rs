@@ -57,11 +57,18 @@ impl Engine {
                     .iter()
                     .for_each(|(node, why)| tracing::info!("{node}: {}", why.join("; ")));
             }
+            let has_unkept = runtime.tasks.store.has_unkept();
             if runtime.tasks.fatal.borrow().is_none() {
                 snapshot.remember(&runtime, pipeline)?;
             }
             let mut outcome = outcome::gather(&runtime, pipeline, &configurations, start).await;
             (outcome.warnings).extend(runtime.tasks.store.excess(runtime.options.cache_size));
+            if has_unkept {
+                let cache = self.cache().display();
+                (outcome.warnings).push(format!(
+                    "{cache} is read-only, so the new results are not kept"
+                ));
+            }
             let is_scored = |step: &Arc<Step>| {
                 step.inputs
                     .first()
@@ -94,7 +101,8 @@ impl Engine {
     }
 
     /// Downloads and reads the data once, before pieces run. Returns how many pieces there is
-    /// work for: symbols times configurations, or the folds of a pooled model.
+    /// work for: configurations times symbols or the folds of a pooled model, or else the studies
+    /// and backtests that have no folds.
     pub fn prepare(&self, pipeline: &Pipeline) -> Result<usize> {
         let (call, configurations) = (self.call(), self.runnable(pipeline)?);
         let (targets, runtime) = (targets(&configurations), self.runtime(&call)?);
@@ -105,7 +113,8 @@ impl Engine {
             {
                 explained(source, catalog(&runtime, source).await)?;
             }
-            let mut pieces = 1;
+            let whole = Step::distinct(&targets).filter(|step| step.is_evaluator() && !step.folded);
+            let (whole, mut pieces) = (whole.count(), 1);
             if let Some(step) = targets.iter().find(|step| step.folded) {
                 pieces = match step.is_pooled() {
                     true => explained(
@@ -116,7 +125,7 @@ impl Engine {
                     false => explained(step, groups(&runtime, step).await)?.len(),
                 };
             }
-            Ok(pieces * configurations.len())
+            Ok(whole.max(pieces * configurations.len()))
         })
     }
 }

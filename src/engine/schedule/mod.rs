@@ -60,11 +60,24 @@ impl Goal {
         }
     }
 
+    fn has_folds(&self) -> bool {
+        self.ports().iter().any(PortInput::has_test_rows)
+    }
+
     /// The [parts](PortInput::parts) of all that it reads fold by fold.
     fn parts(&self, across: bool) -> Vec<PortInput> {
         let tested = self.ports().into_iter().filter(PortInput::has_test_rows);
         tested.flat_map(|port| port.parts(across)).collect()
     }
+}
+
+/// A piece has a part in each goal with folds. The others, such as factor studies, are dealt out whole.
+fn part_of<'a>(goals: impl IntoIterator<Item = &'a Goal>, piece: Shard) -> Vec<&'a Goal> {
+    let mut turns = (0..piece.count).cycle();
+    let is_own = |goal: &&Goal| {
+        piece == Shard::WHOLE || goal.has_folds() || turns.next() == Some(piece.position)
+    };
+    goals.into_iter().filter(is_own).collect()
 }
 
 impl<'a> Schedule<'a> {
@@ -118,6 +131,10 @@ impl<'a> Schedule<'a> {
 
         let outputs = RefCell::new(Outputs::default());
         let visit = async |((group, goals), part): ((Group, Vec<&Goal>), Shard)| {
+            let goals = part_of(goals, part);
+            if goals.is_empty() {
+                return self.runtime.advance(share);
+            }
             let at = EvalContext::new(self.runtime, group);
             let folded = goals.iter().flat_map(|goal| goal.parts(false));
             let tested = self.test(&at, folded.collect(), part, share).await;
@@ -148,12 +165,15 @@ impl<'a> Schedule<'a> {
             }
             self.finish(&at, goal, &tested, &outputs).await;
         };
+        // What waits for the folds of other pieces is left to the whole run.
+        let mut ready = part_of(&portfolios, self.shard);
+        ready.retain(|goal| self.shard == Shard::WHOLE || !goal.has_folds());
+        concurrently(
+            self.runtime.tasks.threads(),
+            ready.into_iter().map(portfolio),
+        )
+        .await;
         if self.shard == Shard::WHOLE {
-            concurrently(
-                self.runtime.tasks.threads(),
-                portfolios.iter().map(portfolio),
-            )
-            .await;
             let each = readers
                 .iter()
                 .map(|step| self.read_backtest(step, &outputs));

@@ -3,6 +3,7 @@
 //! The edges lie in runs that one vector comparison covers. A value is compared with the last edge
 //! of every run, which finds its run, and then with the edges of that run.
 
+#[cfg(target_arch = "x86_64")]
 use pulp::Arch;
 
 pub const RUN: usize = 16;
@@ -10,7 +11,7 @@ pub const RUN: usize = 16;
 /// Writes how many edges lie below each value. There are at most `RUN` whole runs, which end in +∞.
 pub fn find_bins(edges: &[f32], values: &[f32], bins: &mut [u8]) {
     // The compiler does not find by itself that a comparison's bits can be counted.
-    match Arch::new() {
+    match crate::numeric::simd::arch() {
         #[cfg(target_arch = "x86_64")]
         Arch::V4(simd) => simd.vectorize(
             #[inline(always)]

@@ -1,17 +1,17 @@
 //! Vector arithmetic that the kernels share, on instructions chosen at run time.
 
 mod element;
+mod instructions;
 mod pack;
 mod product;
 mod real;
 mod tiles;
 
 pub use element::Element;
+pub use instructions::{arch, instruction_set, is_pinned, pin};
 pub use pack::pack;
 pub use product::{Start, product, sparse_product};
 pub use real::{Real, exp, ln, sigmoid, tanh};
-
-use pulp::Arch;
 
 /// Runs `kernel` compiled for the best instruction set of this machine.
 ///
@@ -33,18 +33,7 @@ use pulp::Arch;
 /// ```
 #[inline(always)]
 pub fn vectorized<R>(kernel: impl FnOnce() -> R) -> R {
-    Arch::new().dispatch(kernel)
-}
-
-/// The name of the instructions that the kernels run on. Results may differ between sets.
-pub fn instruction_set() -> &'static str {
-    match Arch::new() {
-        #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
-        Arch::V4(_) => "avx512",
-        #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
-        Arch::V3(_) => "avx2",
-        _ => std::env::consts::ARCH,
-    }
+    arch().dispatch(kernel)
 }
 
 /// Asks for memory that will soon be read. Any address will do, since nothing is read from it.

@@ -10,7 +10,7 @@
 use std::cell::RefCell;
 
 use ndarray::{ArrayView2, ArrayViewMut2, Axis, Slice};
-use pulp::{Arch, Simd, WithSimd};
+use pulp::{Simd, WithSimd};
 
 use super::element::{Element, lanes};
 use super::pack::{address, pack};
@@ -93,7 +93,7 @@ fn multiply<T: Element>(
     };
     SCRATCH.with_borrow_mut(|scratch| {
         let (a, b) = (a.view(), b.view());
-        Arch::new().dispatch(Product {
+        super::arch().dispatch(Product {
             out,
             start,
             a,

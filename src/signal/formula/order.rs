@@ -5,7 +5,7 @@ use std::array::from_fn;
 use std::collections::BTreeSet;
 
 use bytemuck::{cast_slice, cast_slice_mut};
-use pulp::{Arch, Simd, WithSimd};
+use pulp::{Simd, WithSimd};
 
 use crate::numeric::simd::vectorized;
 
@@ -69,7 +69,7 @@ pub fn quantiles(outputs: &mut [&mut [f64]], x: &[f64], n: usize, shares: &[f64]
     }
     let places: Vec<Place> = shares.iter().map(|&share| Place::of(share, n)).collect();
     if n <= LONGEST_SORTED {
-        Arch::new().dispatch(BySortedWindows {
+        crate::numeric::simd::arch().dispatch(BySortedWindows {
             outputs,
             x,
             n,

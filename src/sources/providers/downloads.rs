@@ -8,6 +8,7 @@ use anyhow::{Context, Result, ensure};
 use super::http::NoBars;
 use super::kept::{self, Dates, bars_of, dates_of, is_adjusted};
 use super::{Provider, Request, escaped, history, longer_bars};
+use crate::disk::Turn;
 use crate::sources::currency;
 use crate::sources::window::Window;
 use crate::table::time::{self, DAY, SECOND};
@@ -123,8 +124,10 @@ impl Download<'_> {
         let folder = path.parent().unwrap_or(path);
         fs::create_dir_all(folder).with_context(|| format!("cannot make {}", folder.display()))?;
         // Without it, two runs could each extend the file and one lose the other's bars.
-        let lock = File::create(path.with_extension("lock"))?;
-        lock.lock()?;
+        let lock = path.with_extension("lock");
+        let file =
+            File::create(&lock).with_context(|| format!("cannot write in {}", folder.display()))?;
+        let _turn = Turn::take(&file, &lock)?;
         if let Some(file) = self.usable(path, wanted)? {
             return Ok(file);
         }

@@ -11,6 +11,7 @@ use std::path::Path;
 use anyhow::{Context, Result, bail};
 
 use super::Bar;
+use crate::disk;
 use crate::sources::bars::{ADJUSTED_CLOSE, COLUMNS};
 use crate::sources::cells::Decimal;
 use crate::sources::formats::Input;
@@ -108,20 +109,18 @@ fn replace(
     dates: Dates,
     body: impl FnOnce(&mut BufWriter<File>) -> Result<()>,
 ) -> Result<()> {
-    // The lock makes this name ours, and the next download replaces what a killed one left.
-    let aside = path.with_extension("partial");
-    let mut out = BufWriter::new(File::create(&aside)?);
-    write!(out, "{MARK}format={FORMAT}")?;
-    for (key, day) in [("from", dates.from), ("until", dates.until)] {
-        if let Some(day) = day {
-            write!(out, " {key}={}", Clock::Date.format(day, 0))?;
+    disk::replace(path, |file| {
+        let mut out = BufWriter::new(file);
+        write!(out, "{MARK}format={FORMAT}")?;
+        for (key, day) in [("from", dates.from), ("until", dates.until)] {
+            if let Some(day) = day {
+                write!(out, " {key}={}", Clock::Date.format(day, 0))?;
+            }
         }
-    }
-    writeln!(out)?;
-    body(&mut out)?;
-    out.flush()?;
-    out.get_ref().sync_all()?;
-    Ok(fs::rename(aside, path)?)
+        writeln!(out)?;
+        body(&mut out)?;
+        Ok(out.flush()?)
+    })
 }
 
 /// None if there is no such download.

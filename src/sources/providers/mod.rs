@@ -89,6 +89,7 @@ impl Provider {
 /// Text with nothing in it that means something in a URL or a path.
 fn escaped(text: &str) -> String {
     let escape = |(position, byte): (usize, u8)| match byte {
+        _ if position == 0 && crate::disk::is_device(text) => format!("%{byte:02X}"),
         b'.' if position > 0 => ".".to_owned(),
         _ if byte.is_ascii_alphanumeric() || b"-_".contains(&byte) => char::from(byte).to_string(),
         _ => format!("%{byte:02X}"),

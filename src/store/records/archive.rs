@@ -3,7 +3,7 @@
 
 use std::collections::BTreeMap;
 use std::fs::File;
-use std::io::{self, BufReader, BufWriter, Read, Write};
+use std::io::{self, BufReader, Read, Write};
 use std::path::Path;
 
 use anyhow::{Context, Result};
@@ -12,6 +12,7 @@ use zip::write::SimpleFileOptions;
 use zip::{CompressionMethod, ZipArchive, ZipWriter};
 
 use super::curves::Arrays;
+use super::late_error::LateError;
 use super::results::Results;
 use super::{check_format, now};
 use crate::table::Outcome;
@@ -72,7 +73,7 @@ impl<'a> Draft<'a> {
     pub fn write(&self, id: &str, file: &File) -> Result<()> {
         let options = SimpleFileOptions::default();
         let stored = options.compression_method(CompressionMethod::Stored);
-        let mut zip = ZipWriter::new(BufWriter::new(file));
+        let mut zip = ZipWriter::new(LateError::new(file));
         zip.start_file(SUMMARY, stored)?;
         zip.write_all(&serde_json::to_vec(&self.summary(id))?)?;
         let deflated = options.compression_method(CompressionMethod::Deflated);
@@ -82,7 +83,7 @@ impl<'a> Draft<'a> {
             zip.start_file(format!("{ARRAYS}{name}"), stored)?;
             zip.write_all(bytes)?;
         }
-        zip.finish()?.flush()?;
+        zip.finish()?.finish()?;
         Ok(file.sync_all()?)
     }
 

@@ -1,11 +1,12 @@
-//! Safe file names, and files that appear whole or not at all.
+//! Safe names for the files of records, and lists of them.
 
 use std::fs;
 use std::io::ErrorKind;
 use std::path::Path;
 
 use anyhow::{Context, Result};
-use tempfile::NamedTempFile;
+
+pub use crate::disk::{aside, replace};
 
 /// A user's name as one path component. A name that had to change ends in its hash, so that
 /// different names stay apart.
@@ -13,7 +14,7 @@ pub fn file_name(name: &str) -> String {
     let allowed = |c: char| c.is_alphanumeric() || matches!(c, '_' | '-' | '.');
     let kept = name.trim_matches(['.', '-']).chars().take(50);
     let plain: String = kept.map(|c| if allowed(c) { c } else { '_' }).collect();
-    if plain == name && !name.is_empty() {
+    if plain == name && !name.is_empty() && !crate::disk::is_device(name) {
         return plain;
     }
     let hash = blake3::hash(name.as_bytes()).to_hex();
@@ -30,29 +31,6 @@ pub fn names_in(folder: &Path) -> Result<Vec<String>> {
     let mut names = Vec::from_iter(names.filter_map(|name| name.into_string().ok()));
     names.sort();
     Ok(names)
-}
-
-/// An empty file in `folder`, to be filled and then renamed. It vanishes if it is dropped.
-pub fn aside(folder: &Path) -> Result<NamedTempFile> {
-    let create = || {
-        fs::create_dir_all(folder)?;
-        // Opened like any other file, so that it is as readable as the user's umask says.
-        let mut builder = tempfile::Builder::new();
-        builder
-            .prefix(".quantdag-")
-            .make_in(folder, |path| fs::File::create_new(path))
-    };
-    create().with_context(|| format!("cannot write in {}", folder.display()))
-}
-
-/// Writes a file aside and then renames it, so that a failure leaves an earlier file as it was.
-pub fn replace(path: &Path, write: impl FnOnce(fs::File) -> Result<()>) -> Result<()> {
-    let replace = || {
-        let file = aside(path.parent().unwrap_or(Path::new("")))?;
-        write(file.as_file().try_clone()?)?;
-        anyhow::Ok(file.persist(path).map(drop)?)
-    };
-    replace().with_context(|| format!("cannot write {}", path.display()))
 }
 
 #[cfg(test)]

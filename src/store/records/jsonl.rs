@@ -10,6 +10,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::check_format;
+use crate::disk::{self, Turn};
 
 pub struct JsonLines {
     pub path: PathBuf,
@@ -30,7 +31,8 @@ impl JsonLines {
             Err(error) if error.kind() == ErrorKind::NotFound => Ok(Vec::new()),
             file => {
                 let mut file = file?;
-                file.lock_shared()?;
+                // Where there are no locks, a line that is being written is left out.
+                file.lock_shared().ok();
                 self.parse(&contents(&mut file)?)
             }
         };
@@ -43,14 +45,14 @@ impl JsonLines {
         new: impl FnOnce(Vec<T>) -> Vec<T>,
     ) -> Result<()> {
         let append = || -> Result<()> {
-            fs::create_dir_all(self.path.with_file_name(""))?;
-            let mut options = File::options();
-            let mut file = options
-                .read(true)
-                .append(true)
-                .create(true)
-                .open(&self.path)?;
-            file.lock()?;
+            let mut file = match self.open_to_add() {
+                // Adding nothing needs no leave to write.
+                Err(error) if disk::is_read_only(&error) => {
+                    return new(self.read()?).first().map_or(Ok(()), |_| Err(error));
+                }
+                file => file?,
+            };
+            let _turn = Turn::take(&file, &self.path)?;
             let present = contents(&mut file)?;
             let entries = new(self.parse(&present)?);
             if entries.is_empty() {
@@ -83,6 +85,14 @@ impl JsonLines {
             Ok(file.sync_data()?)
         };
         append().with_context(|| format!("cannot add to {}", self.path.display()))
+    }
+
+    /// Windows cannot shorten a file that is open for appending. Reading it leads to its end too.
+    fn open_to_add(&self) -> Result<File> {
+        fs::create_dir_all(self.path.with_file_name(""))?;
+        let mut options = File::options();
+        options.read(true).write(true).append(!cfg!(windows));
+        Ok(options.create(true).truncate(false).open(&self.path)?)
     }
 
     fn parse<T: DeserializeOwned>(&self, text: &[u8]) -> Result<Vec<T>> {

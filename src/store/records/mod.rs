@@ -6,6 +6,7 @@ mod audits;
 mod curves;
 pub mod files;
 mod jsonl;
+mod late_error;
 mod predictions;
 mod results;
 mod runs;

@@ -4,7 +4,7 @@
 //! damaged file, so it is opened only if its files are as they were left, and is rebuilt otherwise.
 
 use std::fs::{self, File};
-use std::io::ErrorKind;
+use std::io::{self, ErrorKind, Read, Seek, Write};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -17,18 +17,16 @@ const DATABASE: &str = "index.sled";
 /// Locked while the database is open, and holding the hash of its files while it is closed.
 const SEAL: &str = "index.sled.seal";
 
-/// The records of each pack.
+/// The records of each pack. It fails where the folder is read-only or full, or has no locks.
 pub fn contents(folder: &Path, packs: &[Pack]) -> Result<Vec<Vec<Record>>> {
-    let lock = File::options()
-        .create(true)
-        .append(true)
-        .open(folder.join(SEAL))?;
+    let mut lock = open_seal(folder)?;
     if packs.is_empty() {
         return Ok(Vec::new());
     }
     lock.lock()?;
-    let database = folder.join(DATABASE);
-    if fs::read(folder.join(SEAL))? != seal(&database).0 {
+    let (database, mut sealed) = (folder.join(DATABASE), Vec::new());
+    lock.read_to_end(&mut sealed)?;
+    if sealed != seal(&database).0 {
         tracing::debug!("rebuilding the index");
         for file in files(&database) {
             fs::remove_file(file)?;
@@ -36,8 +34,17 @@ pub fn contents(folder: &Path, packs: &[Pack]) -> Result<Vec<Vec<Record>>> {
     }
     let contents = update(&open(&database)?, packs)?;
     lock.set_len(0)?;
-    std::io::Write::write_all(&mut &lock, &seal(&database).0)?;
+    lock.rewind()?;
+    lock.write_all(&seal(&database).0)?;
     Ok(contents)
+}
+
+/// On Windows, a file that is open only for appending can be neither locked nor shortened, and a
+/// locked file can be read only through the handle that holds the lock.
+fn open_seal(folder: &Path) -> io::Result<File> {
+    let mut options = File::options();
+    options.read(true).write(true).create(true).truncate(false);
+    options.open(folder.join(SEAL))
 }
 
 pub fn size(folder: &Path) -> u64 {
@@ -50,11 +57,9 @@ pub fn size(folder: &Path) -> u64 {
 
 /// Makes the next run rebuild the index, which also gives back the space that sled keeps.
 pub fn discard(folder: &Path) -> Result<()> {
-    let lock = File::options()
-        .create(true)
-        .append(true)
-        .open(folder.join(SEAL))?;
-    lock.lock()?;
+    let lock = open_seal(folder)?;
+    // Where there are no locks, nobody has the index open.
+    lock.lock().ok();
     lock.set_len(0)?;
     Ok(files(&folder.join(DATABASE))
         .iter()

@@ -11,13 +11,15 @@ pub mod upkeep;
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, MutexGuard};
+use std::sync::{Mutex, MutexGuard, OnceLock};
 
 use anyhow::{Context, Result};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
+use tempfile::TempDir;
 
 use super::Hash;
+use crate::disk;
 use catalog::{Catalog, KnownPack};
 use pack::{Header, Pack, Record, Writer};
 
@@ -35,6 +37,8 @@ pub struct Results {
     access: Access,
     catalog: Mutex<Catalog>,
     writer: Mutex<Option<Writer>>,
+    /// Where new results wait for the end of the run, if `folder` turned out to be read-only.
+    spare: OnceLock<TempDir>,
 }
 
 fn folder_in(cache: &Path) -> PathBuf {
@@ -55,16 +59,22 @@ impl Results {
         if access != Access::ReadOnly {
             std::fs::create_dir_all(&folder).with_context(cannot)?;
         }
-        let catalog = Catalog::of(&folder, |packs| match access {
-            Access::ReadWrite => index::contents(&folder, packs),
-            _ => Ok(packs.iter().map(Pack::scan).collect()),
-        })
-        .with_context(cannot)?;
+        // The index only saves time, so a folder that cannot have one is scanned.
+        let contents = |packs: &[Pack]| {
+            let indexed = (access == Access::ReadWrite).then(|| index::contents(&folder, packs));
+            if let Some(Err(error)) = &indexed {
+                tracing::debug!("the index is not used: {error:#}");
+            }
+            let scanned = || packs.iter().map(Pack::scan).collect();
+            Ok(indexed.and_then(Result::ok).unwrap_or_else(scanned))
+        };
+        let catalog = Catalog::of(&folder, contents).with_context(cannot)?;
         Ok(Self {
             folder,
             access,
             catalog: Mutex::new(catalog),
             writer: Mutex::default(),
+            spare: OnceLock::new(),
         })
     }
 
@@ -96,7 +106,7 @@ impl Results {
     /// Leaves the folder quick to open, and at most `max_size` bytes large if what the present call
     /// has used allows it.
     pub fn tidy(&self, max_size: u64) -> Result<()> {
-        if self.access != Access::ReadWrite {
+        if self.access != Access::ReadWrite || self.spare.get().is_some() {
             return Ok(());
         }
         let (mut writer, mut catalog) = (locked(&self.writer), locked(&self.catalog));
@@ -172,12 +182,29 @@ impl Results {
         // Taken out, so that nothing is appended after a write that failed halfway.
         let mut writer = match slot.take().filter(|writer| !writer.is_full()) {
             Some(writer) => writer,
-            None => Writer::create(&self.folder).with_context(cannot)?,
+            None => self.new_pack().with_context(cannot)?,
         };
         let record = writer.append(header, value).with_context(cannot)?;
         locked(&self.catalog).add(writer.pack(), record);
         *slot = Some(writer);
         Ok(())
+    }
+
+    /// Whether the present call has results that the cache, being read-only, could not take.
+    pub fn has_unkept(&self) -> bool {
+        let is_unkept = |known: &KnownPack| !known.pack.path.starts_with(&self.folder);
+        locked(&self.catalog).packs.iter().any(is_unkept)
+    }
+
+    /// A piece of a run is of no use unless its results are kept.
+    fn new_pack(&self) -> Result<Writer> {
+        match Writer::create(&self.folder).map_err(anyhow::Error::from) {
+            Err(error) if self.access == Access::ReadWrite && disk::is_read_only(&error) => {
+                let fresh = TempDir::with_prefix("quantdag-").context(error)?;
+                Ok(Writer::create(self.spare.get_or_init(|| fresh).path())?)
+            }
+            created => created,
+        }
     }
 }
 

@@ -139,7 +139,7 @@ impl Pack {
 
     /// A pack's time of last use is its file's. Failing to set it only makes clean-up less wise.
     pub fn mark_used(&self) {
-        let file = File::options().append(true).open(&self.path);
+        let file = File::options().write(true).open(&self.path);
         file.and_then(|file| file.set_modified(SystemTime::now()))
             .ok();
     }

@@ -13,7 +13,7 @@
 
 use std::mem::take;
 
-use pulp::{Arch, Simd, WithSimd};
+use pulp::{Simd, WithSimd};
 
 use super::gradients::{Pair, pack};
 use crate::learn::trees::bins::MAX_BINS;
@@ -86,7 +86,7 @@ impl Histogram {
 
     /// Becomes the running totals of `sums`, which it clears, and takes itself from `parent`.
     pub fn fill(&mut self, sums: &mut [Sums], parent: Option<&mut Self>) {
-        Arch::new().dispatch(Fill {
+        crate::numeric::simd::arch().dispatch(Fill {
             histogram: self,
             sums,
             parent,
