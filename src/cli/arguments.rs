@@ -79,9 +79,12 @@ pub struct Common {
     /// Print JSON
     #[arg(long, global = true)]
     pub json: bool,
-    /// Let `command` nodes start their programs
+    /// Let `command` nodes start their programs, and Python nodes import their code
     #[arg(long, global = true)]
     pub allow_commands: bool,
+    /// Do not audit new Python functions in a run, which leaves them unverified
+    #[arg(long, global = true)]
+    pub no_audit: bool,
     /// Extend downloaded bars
     #[arg(long, global = true)]
     pub refresh: bool,
@@ -106,6 +109,7 @@ impl Common {
             cache_size: self.cache_size.unwrap_or(Options::default().cache_size),
             refresh: self.refresh,
             allow_commands: self.allow_commands,
+            audit_functions: !self.no_audit,
             on_progress: bar.listener(),
             on_task: None,
         };

@@ -9,7 +9,7 @@ use super::warnings::{self, Notes};
 use crate::numeric::stats;
 use crate::spec::{Step, StepKey};
 use crate::store::Hash;
-use crate::table::{Details, Diagnostics, Failure, LeftOut, Metrics, Scores};
+use crate::table::{Details, Diagnostics, Failure, Findings, LeftOut, Metrics, Scores};
 use crate::tasks::{Group, Halt, Origin};
 
 #[derive(Default)]
@@ -49,6 +49,13 @@ impl Collector {
             name: step.name().to_owned(),
             ..StepFindings::default()
         })
+    }
+
+    /// Adds a warning of the engine's own about a step.
+    pub fn warn(&mut self, step: &Step, text: String) {
+        let mut findings = Findings::default();
+        findings.warn(text);
+        self.of_mut(step).notes.add(&Group::All, &findings.notes);
     }
 
     /// Keeps a halt if it is a failure.

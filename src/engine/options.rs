@@ -19,8 +19,10 @@ pub struct Options {
     pub memory: Option<u64>,
     /// Extend downloads.
     pub refresh: bool,
-    /// Let `command` nodes start their programs.
+    /// Let `command` nodes start their programs, and pipelines import Python code.
     pub allow_commands: bool,
+    /// Let a run audit each Python function that no audit has seen.
+    pub audit_functions: bool,
     /// Told how far the work has come, for a progress bar.
     pub on_progress: Option<Arc<dyn Fn(Progress) + Send + Sync>>,
     /// Told of each task that starts, ends or is found in the cache.
@@ -36,6 +38,7 @@ impl Default for Options {
             memory: None,
             refresh: false,
             allow_commands: false,
+            audit_functions: true,
             on_progress: None,
             on_task: None,
         }

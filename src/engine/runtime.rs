@@ -11,6 +11,7 @@ use super::collector::Collector;
 use super::memory::{Memory, Size};
 use super::splits::{self, Fold, LaterRows};
 use super::{Options, Progress};
+use crate::nodes::python::Hold;
 use crate::nodes::{Environment, Part, Spells, Width};
 use crate::spec::{Step, StepKey};
 use crate::store::Hash;
@@ -104,6 +105,8 @@ pub struct Runtime {
     pub unstored: RefCell<HashSet<StepKey>>,
     /// The nodes that a plan could not look into, because something above them must run first.
     pub deferred: RefCell<HashSet<String>>,
+    /// On the interpreter, for each step that runs Python.
+    holds: RefCell<Vec<Hold>>,
     done: Cell<f64>,
 }
 
@@ -144,6 +147,7 @@ impl Runtime {
             chosen: RefCell::default(),
             unstored: RefCell::default(),
             deferred: RefCell::default(),
+            holds: RefCell::default(),
             done: Cell::new(0.0),
         }
     }
@@ -173,7 +177,13 @@ impl Runtime {
                 self.tasks
                     .fail(&Origin::new(step.name(), &Group::All), error)
             };
-            let files = match step.declared.node.files().map_err(fail)? {
+            let mut files = step.declared.node.files().map_err(fail)?;
+            if let Some(code) = step.code() {
+                files.extend(code.description.files.iter().cloned());
+                let hold = code.loaded().and_then(|object| object.hold());
+                self.holds.borrow_mut().push(hold.map_err(fail)?);
+            }
+            let files = match files {
                 files if files.is_empty() => Fingerprint::default(),
                 files => self
                     .tasks
@@ -289,6 +299,10 @@ impl Runtime {
 impl Drop for Runtime {
     /// The results are whole either way, so a cache that cannot be tidied is no failure.
     fn drop(&mut self) {
+        self.holds.take();
+        if self.tasks.is_scratch {
+            return;
+        }
         if let Err(error) = self.tasks.store.tidy(self.options.cache_size) {
             tracing::warn!("the cache is not tidied: {error:#}");
         }

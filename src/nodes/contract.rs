@@ -15,6 +15,7 @@ use serde::de::DeserializeOwned;
 
 use super::data::{Choice, MemoryTable};
 use super::inner::Nested;
+use super::python::Code;
 use super::{Edge, Inputs, Port};
 use crate::table::{Findings, Frame, Panel, Time};
 use crate::tasks::Context;
@@ -67,6 +68,19 @@ pub trait Node: Send + Sync {
     /// Files beside the data whose content belongs in the key.
     fn files(&self) -> Result<Vec<PathBuf>> {
         Ok(Vec::new())
+    }
+
+    /// The Python code that it runs.
+    #[doc(hidden)]
+    fn code(&self) -> Option<&Code> {
+        None
+    }
+
+    /// False if a parameter of no declared type seems to be a count, but holds a fraction. A tuner
+    /// then draws whole numbers for it.
+    #[doc(hidden)]
+    fn takes_fractions(&self) -> bool {
+        (self.code()).is_none_or(|code| !code.description.has_split_count)
     }
 }
 

@@ -13,6 +13,7 @@ pub mod models;
 pub mod nested;
 pub mod params;
 mod ports;
+pub mod python;
 mod registry;
 pub mod results;
 

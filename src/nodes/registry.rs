@@ -9,12 +9,13 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use super::models::{Classifier, NamedLearner, Regressor};
+use super::python::{self, Interpreter};
 use super::{Node, command, data, features, labels, latent, models, nested, results};
 use crate::learn::Learner;
 use crate::store::Hash;
 
 /// A node, and its parameters with the defaults filled in.
-type Parsed = (Arc<dyn Node>, Value);
+pub(super) type Parsed = (Arc<dyn Node>, Value);
 type Parse = fn(Value) -> serde_json::Result<Parsed>;
 
 #[derive(Clone, Copy)]
@@ -46,7 +47,10 @@ impl Kind {
 fn parse<N: Node + Serialize + DeserializeOwned + 'static>(
     parameters: Value,
 ) -> serde_json::Result<Parsed> {
-    let node: N = serde_json::from_value(parameters)?;
+    parsed::<N>(serde_json::from_value(parameters)?)
+}
+
+pub(super) fn parsed<N: Node + Serialize + 'static>(node: N) -> serde_json::Result<Parsed> {
     let filled = serde_json::to_value(&node)?;
     Ok((Arc::new(node), filled))
 }
@@ -63,6 +67,7 @@ pub fn kinds() -> impl Iterator<Item = &'static Kind> + Clone {
         features::KINDS,
         latent::KINDS,
         command::KINDS,
+        python::KINDS,
         labels::KINDS,
         models::KINDS,
         nested::KINDS,
@@ -77,7 +82,11 @@ pub fn kinds() -> impl Iterator<Item = &'static Kind> + Clone {
 /// The cache cannot see into registered code, so its results are keyed by the content of the running
 /// program: rebuilding the program reruns them, and whatever they change.
 #[derive(Clone)]
-pub struct Registry(Vec<Registered>);
+pub struct Registry {
+    kinds: Vec<Registered>,
+    #[doc(hidden)]
+    pub python: Option<Arc<dyn Interpreter>>,
+}
 
 #[derive(Clone)]
 pub struct Registered {
@@ -97,7 +106,10 @@ struct RegisteredLearner {
 
 impl Default for Registry {
     fn default() -> Self {
-        Self(kinds().map(|kind| Registered::new(*kind, None)).collect())
+        Self {
+            kinds: kinds().map(|kind| Registered::new(*kind, None)).collect(),
+            python: None,
+        }
     }
 }
 
@@ -109,7 +121,7 @@ impl Registry {
         N: Node + Serialize + DeserializeOwned + JsonSchema + 'static,
     {
         ensure!(self.get(name).is_none(), "there is already a kind `{name}`");
-        self.0.push(Registered::new(
+        self.kinds.push(Registered::new(
             Kind::of::<N>(name, &[]),
             Some(this_program()?),
         ));
@@ -121,6 +133,10 @@ impl Registry {
     where
         L: Learner + Serialize + DeserializeOwned + JsonSchema + Send + Sync + 'static,
     {
+        ensure!(
+            !python::Code::is_named_by(name),
+            "`{name}` would be taken for the import path of a Python estimator"
+        );
         let mut settings = schema_of::<L>().to_value();
         let parameters = settings["properties"]
             .as_object()
@@ -134,7 +150,10 @@ impl Registry {
             ("regressor", parse::<Regressor<NamedLearner<L>>>),
         ];
         for (kind, parse) in parsers {
-            let owner = extended.0.iter_mut().find(|known| known.kind.name == kind);
+            let owner = extended
+                .kinds
+                .iter_mut()
+                .find(|known| known.kind.name == kind);
             let owner = owner.expect("the kind is built in");
             let mut schema = owner.schema().clone();
             for key in parameters.keys() {
@@ -164,7 +183,7 @@ impl Registry {
 
     #[doc(hidden)]
     pub fn iter(&self) -> impl Iterator<Item = &Registered> + Clone {
-        self.0.iter()
+        self.kinds.iter()
     }
 
     /// The names of the kinds of node.

@@ -2,6 +2,8 @@
 
 use std::path::Path;
 
+use std::collections::BTreeSet;
+
 use indexmap::IndexMap;
 use serde_json::{Value, json};
 
@@ -71,6 +73,7 @@ fn variant(configuration: &ConfigurationOutcome) -> Value {
         "id": configuration.id,
         "leaky": configuration.leaky,
         "unverified": configuration.nodes.values().any(|node| node.unverified),
+        "leaks": BTreeSet::from_iter(configuration.nodes.values().filter_map(|node| node.leak.as_ref())),
         "metrics": metrics,
     });
     for studied in Studied::all(configuration) {

@@ -82,7 +82,8 @@ impl Blueprint {
         Declared::read(&self.loader, &params, name, &yaml).map(Arc::new)
     }
 
-    pub(super) fn concerns(&self, path: &str, node: &Declared) -> bool {
+    /// Whether an override's path names the node, or a param that it uses.
+    pub fn concerns(&self, path: &str, node: &Declared) -> bool {
         node.is_concerned(path, &self.params)
     }
 

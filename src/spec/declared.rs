@@ -5,10 +5,11 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 
+use super::python::Named;
 use super::validate::validate;
 use super::yaml::Yaml;
 use super::{DataKey, Loader, NodeKey, Params, SpecError};
-use crate::nodes::{Invalid, Node, Port, Reads, Work};
+use crate::nodes::{Invalid, Node, Port, Reads, Work, python};
 use crate::store::Hash;
 
 pub struct Declared {
@@ -22,7 +23,7 @@ pub struct Declared {
     pub data_key: DataKey,
     /// The folders that its paths start from: two files may both say `data/*.csv`.
     pub(super) folders_key: Hash,
-    /// The program whose registered kind or learner it runs.
+    /// The program whose registered kind or learner it runs, or its Python code.
     pub program: Option<Hash>,
     pub is_registered_kind: bool,
     /// It is a source whose rows come from the engine's table of its name.
@@ -64,12 +65,22 @@ impl Declared {
 
         let mut own = params.fill(yaml, kind.schema())?;
         own.entries_mut().shift_remove("kind");
+        let named = Named::take(&mut own, kind).map_err(|error| error.within(name))?;
         let json =
             validate(&own, kind.schema(), kind.kind.name).map_err(|error| error.within(name))?;
         let (parse, program) = kind.parser(&json);
+        let code = named.as_ref().map(|named| named.load(&loader.python));
+        let parsed = match code.transpose().map_err(|error| error.within(name))? {
+            Some(code) => python::bind(kind.kind.name, json.clone(), code),
+            None => parse(json.clone()),
+        };
         let (node, parameters) =
-            parse(json.clone()).map_err(|cause| yaml.place.error(format!("{name}: {cause}")))?;
-        let declared = Self::new(name, kind.kind.name, node, parameters, yaml.clone());
+            parsed.map_err(|cause| yaml.place.error(format!("{name}: {cause}")))?;
+        let mut declared = Self::new(name, kind.kind.name, node.clone(), parameters, yaml.clone());
+        if let Some((named, code)) = named.zip(node.code()) {
+            declared.key = NodeKey::of(&(declared.key, &code.description.identity));
+            named.show(&code.description, &mut declared.parameters);
+        }
         let reads_memory = loader.tables.contains(name) && declared.ports.is_empty();
         let chosen = Vec::from_iter(
             declared
@@ -82,7 +93,7 @@ impl Declared {
         let declared = Self {
             data_key: DataKey::of(&(json!(chosen).to_string(), reads_memory.then_some(name))),
             folders_key: Hash::of(&folders(&json)),
-            program,
+            program: node.code().map(python::Code::program).or(program),
             is_registered_kind: kind.program.is_some(),
             reads_memory,
             params: params.used_by(yaml),

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use serde::Serialize;
 
-use super::{Pipeline, SpecError, file};
+use super::{Pipeline, PythonAccess, SpecError, file};
 use crate::nodes::Registry;
 
 /// What a pipeline may name beside its own nodes.
@@ -15,9 +15,17 @@ pub struct Loader {
     pub registry: Arc<Registry>,
     /// The nodes whose rows come from memory.
     pub tables: BTreeSet<String>,
+    pub python: PythonAccess,
 }
 
 impl Loader {
+    /// The loader of one pipeline, which sees Python code as it is now.
+    pub(super) fn for_one_pipeline(&self) -> Self {
+        let mut loader = self.clone();
+        loader.python.session = self.registry.python.as_ref().map(|own| own.session());
+        loader
+    }
+
     pub fn load(&self, path: &Path, overrides: &[&str]) -> Result<Pipeline, SpecError> {
         Pipeline::check(self, path, file::read(path)?, overrides)
     }

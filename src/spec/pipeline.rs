@@ -110,6 +110,7 @@ impl Pipeline {
         mut root: Yaml,
         overrides: &[&str],
     ) -> Result<Self, SpecError> {
+        let loader = &loader.for_one_pipeline();
         let mut fixed = Vec::new();
         for setting in overrides {
             let change = Override::parse(setting)?;

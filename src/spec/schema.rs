@@ -18,7 +18,10 @@ pub fn of_file(registry: &Registry) -> Value {
     let node = |known: &Registered| {
         let mut schema = for_editors(known.schema());
         schema["properties"]["kind"] = json!({"const": known.kind.name});
-        json!({"if": {"properties": {"kind": {"const": known.kind.name}}, "required": ["kind"]}, "then": schema})
+        // Only Python knows the parameters of an estimator.
+        let imports = |key: &str| json!({"properties": {key: {"type": "string", "pattern": "[.:]"}}, "required": [key]});
+        let not = json!({"anyOf": [imports("model"), imports("transformer")]});
+        json!({"if": {"properties": {"kind": {"const": known.kind.name}}, "required": ["kind"], "not": not}, "then": schema})
     };
     let mut file = for_editors(of_settings());
     let sweep = json!({

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use super::tuning::Tuning;
 use super::{Blueprint, Declared, DesignKey, Scope, Settings, StepKey};
+use crate::nodes::python::Code;
 use crate::nodes::{Edge, Reads, Targets, Traits, Work};
 use crate::store::Hash;
 
@@ -178,7 +179,21 @@ impl Step {
 
     /// Whether it runs code that could read later rows, and so is unverified until an audit passes.
     pub fn needs_audit(&self) -> bool {
-        self.traits.runs_command || self.declared.is_registered_kind
+        self.traits.runs_command || self.declared.is_registered_kind || self.is_function()
+    }
+
+    /// Whether it starts a program or runs Python. The state of a Python fit is code too: a pickle.
+    pub fn runs_user_code(&self) -> bool {
+        self.traits.runs_command || self.code().is_some()
+    }
+
+    pub fn code(&self) -> Option<&Code> {
+        self.declared.node.code()
+    }
+
+    /// Whether it is a Python function. Unlike an estimator, that is handed later rows too.
+    pub fn is_function(&self) -> bool {
+        self.code().is_some() && matches!(self.work(), Work::Transform(_))
     }
 
     /// The first of each set of steps that compute the same.

@@ -22,6 +22,11 @@ impl Panel {
         self.frames.iter().max_by_key(|frame| frame.len())
     }
 
+    /// The zone of its times, if they are instants.
+    pub fn zone(&self) -> Option<String> {
+        time_type(&self.frames).zone
+    }
+
     /// One batch for each symbol: `time`, `symbol`, then the columns that users see. A missing
     /// value is null, and a column of classes or categories is a dictionary of their names.
     pub fn to_arrow(&self) -> Result<Vec<RecordBatch>> {

@@ -121,8 +121,10 @@ pub struct NodeOutcome {
     pub kind: String,
     pub role: NodeRole,
     pub inputs: Vec<String>,
-    /// It depends on a `command` that has not passed `audit`.
+    /// It depends on a `command` or a Python function that has not passed `audit`.
     pub unverified: bool,
+    /// The look-ahead that an audit found in it or above it, in words.
+    pub leak: Option<String>,
     /// The columns, as `node.column`, through which its score compares the symbols' price or volume
     /// levels. Vendors adjust those for later splits, so they hold the future.
     pub price_levels: Vec<String>,

@@ -28,7 +28,7 @@ const EXCHANGE_ZONES: [&str; 13] = [
 
 pub struct TimeType {
     clock: Clock,
-    zone: Option<String>,
+    pub zone: Option<String>,
 }
 
 impl TimeType {

@@ -12,6 +12,8 @@ use crate::store::Hash;
 #[derive(Clone, Debug, Default)]
 pub struct Fingerprint {
     pub hash: Hash,
+    /// Without any code.
+    pub of_files: Hash,
     stamps: Vec<(PathBuf, Stamp)>,
 }
 
@@ -33,6 +35,7 @@ impl Fingerprint {
         }
         Ok(Self {
             hash: Hash::of(&hashes),
+            of_files: Hash::of(&hashes),
             stamps,
         })
     }

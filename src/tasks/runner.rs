@@ -38,6 +38,8 @@ pub struct Tasks {
     planning: bool,
     /// The data is about to grow, so quick results that cover all of it are not worth storing.
     pub expects_new_bars: bool,
+    /// It reads the cache, but adds nothing.
+    pub is_scratch: bool,
     cancel: Cancel,
     pub listener: Option<Listener>,
     live: RefCell<HashMap<Hash, Weak<TaskState>>>,
@@ -57,6 +59,7 @@ impl Tasks {
             store,
             cancel,
             expects_new_bars: false,
+            is_scratch: false,
             listener: None,
             workers,
             platform: Hash::of(&(
@@ -346,6 +349,7 @@ impl Tasks {
         let (store, run, origin) = (self.store.clone(), task.run.clone(), task.origin.clone());
         let (seed, role, stored) = (task.seed, task.role, task.stores_value());
         let is_passing = self.expects_new_bars && task.origin.fold.is_none();
+        let store = Some(store).filter(|_| !self.is_scratch);
         let work = move || {
             let _span = tracing::info_span!("task", of = %origin.name()).entered();
             let start = Instant::now();
@@ -363,7 +367,7 @@ impl Tasks {
             // A new day comes in a new stack, and outdates none of the others.
             let is_stack = (context.findings.shape.as_ref()).is_some_and(|s| s.stack.is_some());
             let store =
-                Some(&*store).filter(|_| !is_passing || is_stack || start.elapsed() > QUICK);
+                (store.as_deref()).filter(|_| !is_passing || is_stack || start.elapsed() > QUICK);
             let kept = keep(store, key, role, stored, value.as_ref(), context.findings);
             if role != Role::Bookkeeping {
                 tracing::info!(?role, elapsed = ?start.elapsed(), "computed");

@@ -95,7 +95,9 @@ fn bits(table: &Table) -> Hash {
 fn for_every_example(check: impl Fn(&Kind, &str) + Sync) {
     assert!(kinds().all(|kind| !kind.examples.is_empty()));
     let words = std::env::var("EXAMPLES").unwrap_or_default();
+    // The tests of the Python package, which has an interpreter, check that kind.
     let examples: Vec<_> = kinds()
+        .filter(|kind| kind.name != "python")
         .flat_map(|kind| kind.examples.iter().map(move |example| (kind, *example)))
         .filter(|(_, example)| words.split(',').any(|word| example.contains(word)))
         .collect();

@@ -33,6 +33,9 @@ impl Engine {
         let (call, mut samples) = (self.call(), Samples::new());
         let runtime = self.runtime_in(&call, self.cache(), Access::ReadOnly)?;
         for step in steps {
+            if self.registry().python.is_none() {
+                self.ensure_loaded(step)?;
+            }
             let sample = match step.work() {
                 Work::Source(_) => call.wait(async { Ok(first_rows(&runtime, step).await) })?,
                 _ => match self.install(|| apply(step, &samples)) {

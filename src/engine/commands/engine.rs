@@ -18,7 +18,7 @@ use crate::engine::runtime::Runtime;
 use crate::engine::{Error, Options, Result};
 use crate::nodes::data::MemoryTable;
 use crate::nodes::{Part, Registry};
-use crate::spec::{self, Configuration, Loader, Pipeline, SpecError, Step};
+use crate::spec::{self, Configuration, Loader, Pipeline, PythonAccess, SpecError, Step};
 use crate::store::records::Runs;
 use crate::store::results::{Access, Results};
 use crate::tasks::Tasks;
@@ -81,6 +81,11 @@ impl Engine {
         Ok(Self {
             loader: Loader {
                 registry: Arc::new(registry),
+                python: PythonAccess {
+                    may_import: options.allow_commands,
+                    notes: options.cache.join("python"),
+                    session: None,
+                },
                 ..Loader::default()
             },
             workers: Arc::new(workers.build().context("cannot start the worker threads")?),
@@ -201,6 +206,15 @@ impl Engine {
         Ok(self.runtime_over(call, Arc::new(Results::open(cache, access)?)))
     }
 
+    /// A runtime that finds the results of `other`, but stores and reports none of its own.
+    pub(super) fn scratch_beside(&self, call: &Call, other: &Runtime) -> Runtime {
+        let mut runtime = self.runtime_over(call, other.tasks.store.clone());
+        (runtime.tasks.is_scratch, runtime.tasks.expects_new_bars) = (true, true);
+        (runtime.tasks.listener, runtime.options.on_progress) = (None, None);
+        runtime.environment.refresh = false;
+        runtime
+    }
+
     fn runtime_over(&self, call: &Call, results: Arc<Results>) -> Runtime {
         let tasks = Tasks::new(results, self.workers.clone(), call.cancel.clone());
         Runtime::new(tasks, &self.options, self.tables.clone())
@@ -211,6 +225,16 @@ impl Engine {
         let configurations = pipeline.distinct();
         self.ensure_runnable(configurations.iter().flat_map(|c| &c.goals))?;
         Ok(configurations)
+    }
+
+    /// Refuses a step whose Python code is not at hand.
+    pub(super) fn ensure_loaded(&self, step: &Step) -> Result<()> {
+        let Some((code, Err(why))) = step.code().map(|code| (code, &code.object)) else {
+            return Ok(());
+        };
+        let (name, code) = (step.name(), &code.description.name);
+        let error = SpecError::new(format!("`{name}` runs the Python code `{code}`"));
+        Err(error.help(why.help().to_owned()).into())
     }
 
     pub(super) fn ensure_runnable<'a>(
@@ -229,6 +253,7 @@ impl Engine {
                     .help("load it with this engine, after `add_table`".to_owned())
                     .into());
             }
+            self.ensure_loaded(step)?;
             if step.traits.runs_command && !self.options.allow_commands {
                 let parameters = &step.declared.parameters;
                 let program = &parameters[if parameters["run"].is_null() {

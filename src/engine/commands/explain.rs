@@ -27,6 +27,8 @@ pub struct Snapshot {
     /// By node.
     files: BTreeMap<String, Hash>,
     bars: BTreeMap<String, BarsRead>,
+    /// By node, the digests of what its Python code is made of.
+    code: BTreeMap<String, BTreeMap<String, String>>,
 }
 
 fn key(pipeline: &Pipeline) -> Hash {
@@ -37,14 +39,20 @@ impl Snapshot {
     pub async fn of(runtime: &Runtime, configurations: &[&Configuration]) -> Self {
         let configurations = &configurations[..configurations.len().min(MOST_CONFIGURATIONS)];
         let (mut files, mut bars) = (BTreeMap::new(), BTreeMap::new());
+        let mut code = BTreeMap::new();
         for step in configurations
             .iter()
             .flat_map(|configuration| configuration.needed())
         {
             if let Ok(fingerprint) = runtime.fingerprint(step).await {
-                files
-                    .entry(step.name().to_owned())
-                    .or_insert(fingerprint.hash);
+                let hash = step
+                    .code()
+                    .map_or(fingerprint.hash, |_| fingerprint.of_files);
+                files.entry(step.name().to_owned()).or_insert(hash);
+            }
+            if let Some(own) = step.code() {
+                code.entry(step.name().to_owned())
+                    .or_insert_with(|| own.description.parts.clone());
             }
             if let Some(read) = runtime.bars.borrow().get(&step.key) {
                 bars.entry(step.name().to_owned())
@@ -63,6 +71,7 @@ impl Snapshot {
             configurations: configurations.iter().map(spell).collect(),
             files,
             bars,
+            code,
         }
     }
 
@@ -104,6 +113,7 @@ impl Snapshot {
                 }
                 Some(last) => [
                     self.edits(last, step),
+                    Vec::from_iter(self.new_code(last, step)),
                     self.new_data(last, runtime, step).await,
                 ]
                 .concat(),
@@ -172,6 +182,18 @@ impl Snapshot {
             edits.insert("a file that it reads changed".to_owned());
         }
         edits.into_iter().collect()
+    }
+
+    fn new_code(&self, last: &Self, step: &Step) -> Option<String> {
+        if let Some(why) = &step.code()?.description.uncached {
+            return Some(format!("it is not cached, since {why}"));
+        }
+        let (now, before) = (self.code.get(step.name())?, last.code.get(step.name())?);
+        let changed = now
+            .iter()
+            .filter(|(name, own)| before.get(*name).is_some_and(|old| old != *own));
+        let names = some_of(changed.map(|(name, _)| name.as_str()));
+        (!names.is_empty()).then(|| format!("{names} changed"))
     }
 
     async fn new_data(&self, last: &Self, runtime: &Runtime, step: &Arc<Step>) -> Vec<String> {

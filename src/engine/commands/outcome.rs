@@ -6,7 +6,7 @@ use std::time::Instant;
 
 use indexmap::{IndexMap, IndexSet};
 
-use super::audit::is_unverified;
+use super::audit::{earlier_leak, is_unverified};
 use super::run::CONFIGURATIONS_WITH_FIGURES;
 use crate::engine::collector::{Collector, StepFindings};
 use crate::engine::levels::Levels;
@@ -14,6 +14,7 @@ use crate::engine::runtime::Runtime;
 use crate::engine::schedule::split_of;
 use crate::engine::survivors::{self, SurvivorTables};
 use crate::nodes::Edge;
+use crate::nodes::python::Code;
 use crate::report::promise;
 use crate::spec::{self, Pipeline, Step, StepKey};
 use crate::store::Hash;
@@ -31,6 +32,7 @@ pub async fn arrange(
 ) -> Vec<ConfigurationOutcome> {
     let (mut unverified, mut survivor_tables) = (HashSet::new(), HashMap::new());
     let (mut levels, mut price_levels) = (Levels::new(runtime), HashMap::new());
+    let mut leaks = HashMap::<_, String>::new();
     let goals = configurations
         .iter()
         .flat_map(|configuration| &configuration.goals);
@@ -42,6 +44,13 @@ pub async fn arrange(
             .any(|input| unverified.contains(&input.key));
         if is_unverified(runtime, step).await || inherited {
             unverified.insert(step.key);
+            let own = earlier_leak(runtime, step).await.ok().flatten();
+            let own = own.map(|leak| format!("`{}` looks ahead: {leak}", step.name()));
+            let above = step.dependencies().find_map(|input| leaks.get(&input.key));
+            leaks.extend(above.cloned().or(own).map(|leak| (step.key, leak)));
+        }
+        for warning in step.code().into_iter().flat_map(Code::warnings) {
+            runtime.collector.borrow_mut().warn(step, warning);
         }
     }
     let collector = runtime.collector.borrow();
@@ -49,6 +58,7 @@ pub async fn arrange(
         runtime,
         collector: &collector,
         unverified,
+        leaks,
         price_levels,
         survivor_tables,
         figures: HashMap::new(),
@@ -119,6 +129,7 @@ struct Gatherer<'a> {
     runtime: &'a Runtime,
     collector: &'a Collector,
     unverified: HashSet<StepKey>,
+    leaks: HashMap<StepKey, String>,
     price_levels: HashMap<StepKey, Vec<String>>,
     survivor_tables: SurvivorTables,
     figures: HashMap<StepKey, Arc<Vec<Figure>>>,
@@ -220,6 +231,7 @@ impl Gatherer<'_> {
             kind: step.declared.kind.to_owned(),
             inputs: step.declared.input_names().cloned().collect(),
             unverified: self.unverified.contains(&step.key),
+            leak: self.leaks.get(&step.key).cloned(),
             role: match step.output {
                 Edge::Backtest => NodeRole::Backtest,
                 _ if scoring.is_some() => NodeRole::Model,

@@ -8,7 +8,7 @@ use super::explain::Snapshot;
 use super::run::targets;
 use crate::engine::schedule::{Schedule, plan_batches};
 use crate::engine::{MemoryEstimate, Result};
-use crate::spec::Pipeline;
+use crate::spec::{Pipeline, Step};
 use crate::store::results::Access;
 use crate::table::Failure;
 
@@ -42,6 +42,9 @@ impl Engine {
     /// Says what [`Engine::run`] would compute, and why.
     pub fn plan(&self, pipeline: &Pipeline) -> Result<Plan> {
         let configurations = pipeline.distinct();
+        // Only imported code can tell whether it has changed.
+        let goals = configurations.iter().flat_map(|c| &c.goals);
+        (Step::ancestry(goals, |_| true).iter()).try_for_each(|step| self.ensure_loaded(step))?;
         let call = self.call();
         let mut runtime = self.runtime_in(&call, self.cache(), Access::ReadOnly)?;
         // A plan starts no program, so it needs no leave to.

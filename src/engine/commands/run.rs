@@ -50,6 +50,9 @@ impl Engine {
                 runtime.catalogs.clear();
                 evaluate_all(&runtime, &targets).await;
             }
+            if runtime.options.audit_functions {
+                self.audit_functions(call, &runtime, &configurations).await;
+            }
             let snapshot = Snapshot::of(&runtime, &configurations).await;
             if tracing::enabled!(tracing::Level::INFO) {
                 let reasons = snapshot.reasons(&runtime, pipeline).await;

@@ -233,7 +233,12 @@ impl InnerEvaluator for FoldEvaluator<'_> {
             overrides: vec![(path.to_owned(), value)],
             ..Request::default()
         };
-        self.at.member(self.step, &request).is_ok() && self.settings(&request).is_ok()
+        let suits = |trial: Arc<Step>| {
+            let steps = Step::ancestry([&trial], |step| step.altered);
+            let is_own = |step: &Step| step.blueprint.concerns(path, &step.declared);
+            (steps.iter()).all(|step| !is_own(step) || step.declared.node.takes_fractions())
+        };
+        self.at.member(self.step, &request).is_ok_and(suits) && self.settings(&request).is_ok()
     }
 
     fn position(&self, node: &str) -> Option<usize> {

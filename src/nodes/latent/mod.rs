@@ -2,7 +2,7 @@
 
 mod autoencoder;
 mod gmm;
-mod numbers;
+pub(super) mod numbers;
 mod pca;
 mod regimes;
 

@@ -5,6 +5,7 @@ use ndarray::Array2;
 use serde::{Deserialize, Serialize};
 
 use crate::learn::{Learner, Loss, Needs, Problem, Samples};
+use crate::nodes::python::Code;
 
 /// A [`Learner`] with its model as bytes, so that the one to use can be chosen at run time.
 pub trait AnyLearner: Sync {
@@ -14,21 +15,26 @@ pub trait AnyLearner: Sync {
 
     fn step_name(&self) -> &'static str;
 
-    fn fit_model(&self, problem: &Problem, history: &mut Vec<Loss>) -> Result<Vec<u8>>;
+    fn fit_model(
+        &self,
+        problem: &Problem,
+        features: &[&str],
+        history: &mut Vec<Loss>,
+    ) -> Result<Vec<u8>>;
 
     fn predictor(&self, model: &[u8]) -> Result<Box<dyn Predictor + '_>>;
 }
 
 /// A fitted model; see [`Learner::predict`] and [`Learner::explain`].
 pub trait Predictor: Sync {
-    fn predict(&self, samples: &Samples) -> Array2<f64>;
+    fn predict(&self, samples: &Samples) -> Result<Array2<f64>>;
 
     fn explain(&self, samples: &Samples, sides: &[f64]) -> Option<Array2<f64>>;
 }
 
 impl<L: Learner + Sync> Predictor for (&L, L::Model) {
-    fn predict(&self, samples: &Samples) -> Array2<f64> {
-        self.0.predict(&self.1, samples)
+    fn predict(&self, samples: &Samples) -> Result<Array2<f64>> {
+        Ok(self.0.predict(&self.1, samples))
     }
 
     fn explain(&self, samples: &Samples, sides: &[f64]) -> Option<Array2<f64>> {
@@ -52,7 +58,7 @@ impl<L: Learner + Sync> AnyLearner for L {
         L::STEP
     }
 
-    fn fit_model(&self, problem: &Problem, history: &mut Vec<Loss>) -> Result<Vec<u8>> {
+    fn fit_model(&self, problem: &Problem, _: &[&str], history: &mut Vec<Loss>) -> Result<Vec<u8>> {
         Ok(postcard::to_stdvec(&self.fit(problem, history)?)?)
     }
 
@@ -65,6 +71,10 @@ impl<L: Learner + Sync> AnyLearner for L {
 /// The `model` of a `classifier` or a `regressor`, with its settings.
 pub trait Model: Send + Sync {
     fn learner(&self) -> &dyn AnyLearner;
+
+    fn code(&self) -> Option<&Code> {
+        None
+    }
 }
 
 /// A learner that a program registered under the name `model`.

@@ -13,7 +13,8 @@ use crate::nodes::params::Many;
 /// Learns to predict classes from features. It outputs `prediction`, a probability `p_CLASS` for
 /// each class, and `score`, which is the long classes' probability minus the short classes': with
 /// two classes, `p_up` - `p_down`. With several horizons it fits one model for each. Its baseline
-/// is the most common training class, and the table `confusion` is its confusion matrix.
+/// is the most common training class, and the table `confusion` is its confusion matrix. With the
+/// Python package, `model` may also be any estimator in the style of scikit-learn.
 #[derive(Serialize, Deserialize, JsonSchema)]
 pub struct Classifier<M = ClassifierModel> {
     /// The features to learn from.

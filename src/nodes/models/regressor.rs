@@ -11,7 +11,8 @@ use crate::learn::trees::{Boosting, Forest};
 use crate::nodes::params::Many;
 
 /// Learns to predict returns from features, and outputs them as `prediction` and as `score`. With
-/// several horizons it fits one model for each. Its baseline is the mean training label.
+/// several horizons it fits one model for each. Its baseline is the mean training label. With the
+/// Python package, `model` may also be any estimator in the style of scikit-learn.
 #[derive(Serialize, Deserialize, JsonSchema)]
 pub struct Regressor<M = RegressorModel> {
     /// The features to learn from.

@@ -236,7 +236,7 @@ impl Picked {
         &self,
         input: &Panel,
         results: &Array2<f64>,
-        name: fn(usize) -> String,
+        name: impl Fn(usize) -> String,
     ) -> Panel {
         let frame = |(frame, columns): (_, Vec<_>)| {
             let column = |(position, values)| Column::new(name(position), values);

@@ -16,7 +16,7 @@ use crate::nodes::{Context, Inputs, Invalid, Port, Reads, Targets, Traits, Width
 use crate::store::Hash;
 use crate::table::{Length, Panel, Role, Target};
 
-const SAME_FITS: &str = "the model draws no random numbers, so all `seeds` give one fit; for boosted trees, set `subsample` or `colsample` below 1";
+const SAME_FITS: &str = "the model draws no random numbers, so all `seeds` give one fit; for boosted trees, set `subsample` or `colsample` below 1, and for a Python estimator leave `random_state` unset";
 
 /// The parameters that `classifier` and `regressor` share.
 #[derive(Default, Serialize, Deserialize, JsonSchema)]
@@ -115,6 +115,7 @@ impl Supervised<'_> {
         }
         let encoding = Encoding::fit(training.input(), findings);
         let features = encoding.apply(training.input(), needs);
+        let names = features.names();
         let (mut trained, mut fewest_rows) = (Vec::new(), usize::MAX);
         for (position, target) in targets.into_iter().enumerate() {
             let weighting = Weighting::new(self.fitting.weights(), training, position)?;
@@ -136,7 +137,11 @@ impl Supervised<'_> {
             };
             for seed in 0..seeds {
                 let mut history = Vec::new();
-                models.push(self.learner.fit_model(&problem, &mut history)?.into());
+                models.push(
+                    self.learner
+                        .fit_model(&problem, &names, &mut history)?
+                        .into(),
+                );
                 if seed == 0 {
                     report_history(&history, self.learner.step_name(), &target.suffix, findings);
                 }
@@ -246,6 +251,10 @@ macro_rules! supervised_node {
 
                 fn traits(&self) -> Traits {
                     self.supervised().traits()
+                }
+
+                fn code(&self) -> Option<&$crate::nodes::python::Code> {
+                    self.model.code()
                 }
 
                 fn working_bytes(&self, input: $crate::nodes::Width) -> usize {

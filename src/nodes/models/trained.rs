@@ -57,7 +57,7 @@ impl Trained {
         context: &mut Context,
     ) -> Result<Panel> {
         let (output, picked) =
-            self.by_batch(learner, input, context, |batch| Ok(batch.predict(seeds)))?;
+            self.by_batch(learner, input, context, |batch| batch.predict(seeds))?;
         let window = learner.requires().window.unwrap_or(1);
         picked.note_gaps(input, window, &mut context.findings);
         Ok(output)
@@ -128,7 +128,7 @@ impl Trained {
 
 impl Batch<'_> {
     /// The mean of the models' predictions, and with several seeds each one's own.
-    fn predict(&self, seeds: usize) -> Columns {
+    fn predict(&self, seeds: usize) -> Result<Columns> {
         let each: Vec<Array2<f64>> = match self.models.is_empty() || self.samples.is_empty() {
             true => vec![Array2::ones((
                 self.samples.len(),
@@ -138,7 +138,7 @@ impl Batch<'_> {
                 .models
                 .iter()
                 .map(|own| own.predict(self.samples))
-                .collect(),
+                .collect::<Result<_>>()?,
         };
         let forecasts = |results: &Array2<f64>| {
             let frames = self.picked.scatter(self.input, results).into_iter();
@@ -150,7 +150,7 @@ impl Batch<'_> {
                 columns.extend(seed_columns(seed, forecast));
             }
         }
-        columns
+        Ok(columns)
     }
 
     fn explain(&self) -> Result<Columns> {

@@ -4,6 +4,8 @@ mod ensemble;
 mod importance;
 mod tune;
 
+pub(super) use ensemble::Ensemble;
+
 use super::Kind;
 use crate::table::{Forecast, Frame, Panel};
 

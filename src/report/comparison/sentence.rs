@@ -50,7 +50,7 @@ pub fn of(rows: &[LeaderboardRow], trials: &Trials) -> String {
     };
     let reason = match best.reason {
         Reason::Leaky => "the shuffled split lets models see the future, so these scores say nothing about trading".to_owned(),
-        Reason::Unverified => "these scores depend on a command that may read the future, and count for nothing until `quantdag audit` passes".to_owned(),
+        Reason::Unverified => about_audit(best),
         Reason::TooFewBars => {
             let bars = best.curve.as_ref().map_or(0, |curve| curve.time.len());
             format!("{bars} bars are too few to tell it from skill")
@@ -85,6 +85,14 @@ pub fn of(rows: &[LeaderboardRow], trials: &Trials) -> String {
         Reason::Passed => format!("{facts}, more than exposure to the market and {luck} can explain, and {} in a harsher replay", replayed_sharpe(best)),
     };
     format!("{}: {reason}.", best.verdict().opening())
+}
+
+fn about_audit(best: &LeaderboardRow) -> String {
+    let mut nodes = [best.model, best.backtest].into_iter().flatten();
+    match nodes.find_map(|node| best.configuration.nodes[node].leak.as_ref()) {
+        Some(leak) => format!("these scores count for nothing, since {leak}"),
+        None => "these scores depend on your own code, which may read the future, and count for nothing until `quantdag audit` passes".to_owned(),
+    }
 }
 
 fn about_backtest(row: &LeaderboardRow, subject: &str) -> String {

@@ -52,6 +52,8 @@ struct StoredNode {
     role: Option<NodeRole>,
     inputs: Vec<String>,
     unverified: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    leak: Option<String>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     price_levels: Vec<String>,
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
@@ -195,6 +197,7 @@ impl StoredNode {
             survivor_tables: node.survivor_tables.clone(),
             inputs: node.inputs.clone(),
             unverified: node.unverified,
+            leak: node.leak.clone(),
             overall: store(overall),
             symbols: symbols
                 .iter()
@@ -237,6 +240,7 @@ impl StoredNode {
             survivor_tables: self.survivor_tables,
             inputs: self.inputs,
             unverified: self.unverified,
+            leak: self.leak,
             scores,
             curve: self.curve.map(|curve| curve.restore(arrays)).transpose()?,
             ..Default::default()

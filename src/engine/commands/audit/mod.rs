@@ -7,9 +7,10 @@
 
 mod compare;
 mod cuts;
+mod functions;
 mod standing;
 
-pub(super) use standing::is_unverified;
+pub(super) use standing::{earlier_leak, is_unverified};
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -26,7 +27,7 @@ use crate::engine::schedule::{Outputs, explained, folds_of};
 use crate::engine::splits::LaterRows;
 use crate::nodes::Edge;
 use crate::report::text;
-use crate::spec::{Pipeline, Step, StepKey};
+use crate::spec::{Configuration, Pipeline, Step, StepKey};
 use crate::store::records::{Change, Leak};
 use crate::store::results::Access;
 use crate::table::Panel;
@@ -93,13 +94,7 @@ impl Engine {
             let mut found = auditor.search(cuts).await?;
             let mut audit = auditor.audit;
             if let Some((step, leak)) = &mut found {
-                let holds = |goals| {
-                    Step::ancestry(goals, |_| true)
-                        .iter()
-                        .any(|s| s.key == step.key)
-                };
-                let holder = configurations.iter().find(|c| holds(&c.goals));
-                leak.variant = holder.map(|c| c.label()).unwrap_or_default();
+                leak.variant = holder(&configurations, step);
                 standing::note_failure(&runtime, step, leak).await?;
             }
             audit.leak = found.map(|(_, leak)| leak);
@@ -117,6 +112,16 @@ impl Engine {
             Ok(audit)
         })
     }
+}
+
+/// The label of the first configuration that runs a step.
+fn holder(configurations: &[&Configuration], step: &Step) -> String {
+    let holds = |c: &&&Configuration| {
+        let steps = Step::ancestry(&c.goals, |_| true);
+        steps.iter().any(|own| own.key == step.key)
+    };
+    let first = configurations.iter().find(holds);
+    first.map(|c| c.label()).unwrap_or_default()
 }
 
 /// A leak, and the step that has it.

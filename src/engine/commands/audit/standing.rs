@@ -10,19 +10,15 @@ use crate::engine::schedule::explained;
 use crate::spec::Step;
 use crate::store::Hash;
 use crate::store::records::{AuditLog, Audited, Leak};
-use crate::table::Findings;
-use crate::tasks::Group;
 
 /// Whether a step's own code may read the future, for all that the audits show.
 pub async fn is_unverified(runtime: &Runtime, step: &Arc<Step>) -> bool {
-    let mut findings = Findings::default();
-    match earlier_leak(runtime, step).await {
-        Ok(Some(leak)) => findings.warn(format!("it has failed the audit: {leak}")),
+    let warning = match earlier_leak(runtime, step).await {
+        Ok(Some(leak)) => format!("it has failed the audit: {leak}"),
         Ok(None) => return step.needs_audit() && !has_passed(runtime, step).await.unwrap_or(false),
-        Err(error) => findings.warn(format!("its audits are unknown: {error}")),
-    }
-    let mut collector = runtime.collector.borrow_mut();
-    (collector.of_mut(step).notes).add(&Group::All, &findings.notes);
+        Err(error) => format!("its audits are unknown: {error}"),
+    };
+    runtime.collector.borrow_mut().warn(step, warning);
     true
 }
 
@@ -65,7 +61,7 @@ async fn log(runtime: &Runtime, step: &Arc<Step>) -> Result<AuditLog> {
     Ok(AuditLog::new(&runtime.options.cache, program))
 }
 
-async fn has_passed(runtime: &Runtime, step: &Arc<Step>) -> Result<bool> {
+pub async fn has_passed(runtime: &Runtime, step: &Arc<Step>) -> Result<bool> {
     let (own_inputs, own_data) = inputs_and_data(runtime, step).await?;
     let audits = log(runtime, step).await?.read()?;
     let mut passes = audits.into_iter().filter_map(|audited| match audited {

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::nodes::models::{ClassifierModel, RegressorModel};
 use crate::nodes::params::Many;
+use crate::nodes::python::{Code, Estimator};
 use crate::nodes::{Edge, Invalid, Node, Port, Reads, Traits, Work};
 
 /// Combines several models or rules, by voting or by stacking. The models must learn the same
@@ -38,6 +39,17 @@ pub struct Ensemble {
     /// given.
     #[schemars(range(min = 1, max = 100))]
     inner_folds: Option<usize>,
+    /// It stands in for `model`.
+    #[serde(skip)]
+    estimator: Option<Estimator>,
+}
+
+impl Ensemble {
+    /// With a Python estimator on top.
+    pub fn under(self, estimator: Estimator) -> Self {
+        let estimator = Some(estimator);
+        Self { estimator, ..self }
+    }
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -91,8 +103,13 @@ impl Node for Ensemble {
         }
     }
 
+    fn code(&self) -> Option<&Code> {
+        self.estimator.as_ref().map(|own| &*own.code)
+    }
+
     fn check(&self) -> Result<(), Invalid> {
         let stacks = self.method == Method::Stack;
+        let has_model = self.model.is_some() || self.estimator.is_some();
         let misplaced = [
             (
                 "weights",
@@ -104,7 +121,7 @@ impl Node for Ensemble {
                 self.threshold.is_some() && self.method != Method::Hard,
                 "hard",
             ),
-            ("model", self.model.is_some() && !stacks, "stack"),
+            ("model", has_model && !stacks, "stack"),
             ("validation", self.validation.is_some() && !stacks, "stack"),
             (
                 "inner_folds",

@@ -11,12 +11,13 @@ use super::Ensemble;
 use crate::nodes::inner::{Decision, InnerEvaluator, InnerSplit, Job, Nested, Request};
 use crate::nodes::models::{Classifier, Regressor};
 use crate::nodes::nested::{forecasts_on, frame_of};
+use crate::nodes::params::Many;
 use crate::nodes::{Context, Fitted, Inputs};
 use crate::numeric::stats;
 use crate::table::{Column, Forecast, Frame, Index, Panel, ResultTable, Role, Target};
 use crate::tasks::{Output, Pending, all};
 
-type Stage = fn(&Option<Value>, &[Arc<Output>], &mut Context) -> Result<Output>;
+type Stage = fn(&Ensemble, &[Arc<Output>], &mut Context) -> Result<Output>;
 
 impl Nested for Ensemble {
     fn decide<'a>(&'a self, inner: &'a dyn InnerEvaluator) -> Pending<'a, Decision> {
@@ -38,12 +39,12 @@ impl Nested for Ensemble {
             );
             let (labels, members) = join(inner.validation_labels(split), members).await;
             let job = |name: &str, inputs, run: Stage| {
-                let model = self.model.clone();
+                let stack = self.clone();
                 Job {
-                    settings: json!([name, model]),
+                    settings: json!([name, self.model]),
                     inputs,
                     is_fit: name == "fit stack",
-                    run: Arc::new(move |inputs, context| run(&model, inputs, context)),
+                    run: Arc::new(move |inputs, context| run(&stack, inputs, context)),
                 }
             };
             let state = inner
@@ -64,7 +65,7 @@ impl Nested for Ensemble {
 }
 
 /// Takes the labels, then the members.
-fn fit(model: &Option<Value>, inputs: &[Arc<Output>], context: &mut Context) -> Result<Output> {
+fn fit(stack: &Ensemble, inputs: &[Arc<Output>], context: &mut Context) -> Result<Output> {
     let labels = inputs[0].panel();
     let features = features(&inputs[1..], labels)?;
     let classifies = labels
@@ -72,7 +73,7 @@ fn fit(model: &Option<Value>, inputs: &[Arc<Output>], context: &mut Context) -> 
         .iter()
         .flat_map(Target::all)
         .any(|target| target.role != Role::Value);
-    let top = top_model(model, classifies)?;
+    let top = top_model(stack, classifies)?;
     let state = top.fit_bytes(
         &Inputs::new(features.clone()).with("labels", labels.clone()),
         context,
@@ -82,7 +83,7 @@ fn fit(model: &Option<Value>, inputs: &[Arc<Output>], context: &mut Context) -> 
 }
 
 /// Takes the state, then the members.
-fn apply(model: &Option<Value>, inputs: &[Arc<Output>], context: &mut Context) -> Result<Output> {
+fn apply(stack: &Ensemble, inputs: &[Arc<Output>], context: &mut Context) -> Result<Output> {
     let first = inputs[1].panel();
     let classifies = first
         .frames
@@ -91,7 +92,7 @@ fn apply(model: &Option<Value>, inputs: &[Arc<Output>], context: &mut Context) -
         .any(|forecast| forecast.role != Role::Value);
     let features = Inputs::new(features(&inputs[1..], first)?);
     let stacked =
-        top_model(model, classifies)?.apply_bytes(inputs[0].bytes(), &features, context)?;
+        top_model(stack, classifies)?.apply_bytes(inputs[0].bytes(), &features, context)?;
     // The baseline is that of the whole training window, not of the part that the stack saw.
     let with_baseline = |frame: &Frame| {
         let pairs = Forecast::all(frame)
@@ -108,8 +109,17 @@ fn apply(model: &Option<Value>, inputs: &[Arc<Output>], context: &mut Context) -
     Ok(Output::Panel(stacked.map(with_baseline)?))
 }
 
-fn top_model(model: &Option<Value>, classifies: bool) -> Result<Box<dyn Fitted>> {
-    let mut parameters = match model {
+fn top_model(stack: &Ensemble, classifies: bool) -> Result<Box<dyn Fitted>> {
+    if let Some(model) = stack.estimator.clone() {
+        // Only the labels decide what it learns, so a regressor's node serves classes too.
+        return Ok(Box::new(Regressor {
+            input: Many(Vec::new()),
+            labels: String::new(),
+            fitting: Default::default(),
+            model,
+        }));
+    }
+    let mut parameters = match &stack.model {
         Some(map @ Value::Object(_)) => map.clone(),
         Some(name) => json!({"model": name}),
         None => json!({"model": if classifies { "logistic" } else { "linear" }}),
