@@ -41,7 +41,7 @@ def source(
 ) -> Source:
     if not isinstance(overrides, Mapping | None):
         raise TypeError('`set` must be a dict, such as {"model.max_depth": 4}')
-    values = _Values()
+    values = _Values(pipeline)
     if isinstance(pipeline, Mapping):
         path, text = None, values.text(pipeline, ())
     elif isinstance(pipeline, str | os.PathLike):
@@ -65,7 +65,8 @@ def span(length: str | datetime.timedelta) -> str:
 
 
 class _Values:
-    def __init__(self) -> None:
+    def __init__(self, pipeline: object) -> None:
+        self.nodes = pipeline.get("nodes") if isinstance(pipeline, Mapping) else None
         self.objects: list[object] = []
         self.count = 0
 
@@ -78,6 +79,8 @@ class _Values:
             raise _fault(place[:4], f"it holds itself, or is nested more than {DEEPEST} deep")
         if self.count > MOST_VALUES:
             raise _fault(place[:4], f"a pipeline holds at most {MOST_VALUES:,} values")
+        if self.is_argument(value, place):
+            return self.name(value, place)
         value = _built_in(value)
         if isinstance(value, float) and not math.isfinite(value):
             raise _fault(place, f"{value} is not a finite number; for the default, give None")
@@ -88,6 +91,22 @@ class _Values:
             return {key: self.plain(item, (*place, key)) for key, item in named}
         if isinstance(value, list | tuple | range | KeysView | ValuesView):
             return [self.plain(item, (*place, str(at))) for at, item in enumerate(value)]
+        return self.name(value, place)
+
+    def is_argument(self, value: object, place: Place) -> bool:
+        """Whether it is among a `python` node's `params`, which JSON would turn into another type."""
+        keys = ".".join(place[1:]).split(".")
+        if place[:1] not in (("nodes",), ("set",)) or keys[1:2] != ["params"] or not keys[2:]:
+            return False
+        node = self.nodes.get(keys[0]) if isinstance(self.nodes, Mapping) else None
+        if not isinstance(node, Mapping) or node.get("kind") != "python":
+            return is_a(value, "pandas", "Series")
+        is_number = isinstance(value, int | float) or is_a(value, "numpy", "number", "bool_")
+        if is_number and not isinstance(value, enum.Enum):
+            return isinstance(value, float) and not math.isfinite(value)
+        return value is not None and type(value) not in (str, list, dict)
+
+    def name(self, value: object, place: Place) -> str:
         from quantdag import _user_code
 
         self.objects.append(value)

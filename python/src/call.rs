@@ -40,6 +40,8 @@ pub struct Call {
     cache_size: Option<String>,
     refresh: bool,
     allow_commands: bool,
+    #[pyo3(default)]
+    pub audit_functions: bool,
     data: Data,
     progress: Option<Py<PyAny>>,
 }
@@ -142,6 +144,7 @@ impl Call {
             cache_size: size("cache_size", self.cache_size)?.unwrap_or(defaults.cache_size),
             refresh: self.refresh,
             allow_commands: self.allow_commands,
+            audit_functions: self.audit_functions,
             on_progress: Some(Arc::new(move |progress| *locked(&latest) = Some(progress))),
             ..defaults
         };

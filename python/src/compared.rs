@@ -11,9 +11,9 @@ use quantdag::{
 
 use crate::call::Call;
 use crate::commands::shown;
+use crate::errors;
 use crate::source::{Source, ensure_read};
 use crate::tables::Batches;
-use crate::{errors, user_code};
 
 /// The rows of a leaderboard that are printed.
 const LEADERS: usize = 20;
@@ -51,13 +51,14 @@ pub struct Compared {
 #[pyfunction]
 pub fn compare(
     py: Python,
-    call: Call,
+    mut call: Call,
     subjects: Vec<(Option<String>, Named)>,
     audit: bool,
     tag: Option<&str>,
     out: Option<PathBuf>,
 ) -> PyResult<Compared> {
     let tables = call.tables();
+    call.audit_functions = audit;
     call.run(py, |engine| {
         let subjects = subjects.into_iter().map(|named| load(engine, named));
         let mut subjects = subjects.collect::<Result<Vec<_>>>()?;
@@ -68,10 +69,6 @@ pub fn compare(
         }));
         ensure_read(&tables, pipelines.iter().flatten())?;
         let mut warnings = Vec::new();
-        for pipeline in pipelines.iter().flatten().filter(|_| audit) {
-            warnings.extend(user_code::before_run(engine, pipeline)?);
-        }
-
         let compared = engine.compare(subjects)?;
         let (runs, mut record_error) = (compared.runs, compared.record_error);
         for run in &runs {

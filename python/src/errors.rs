@@ -8,7 +8,11 @@ use crate::user_code;
 
 pub fn exception(py: Python, error: &Error) -> PyErr {
     match error {
-        Error::Invalid(fault) => new(py, "PipelineError", fault.quoted("", false)),
+        Error::Invalid(fault) => {
+            let error = new(py, "PipelineError", fault.quoted("", false));
+            error.set_cause(py, user_code::original(py, fault.message()));
+            error
+        }
         Error::Failed(failures) => failed(py, failures),
         Error::Stale { .. } => new(py, "StaleDataError", error.to_string()),
         Error::Io(_) => new(py, "StorageError", error.to_string()),
@@ -22,7 +26,7 @@ pub fn failed(py: Python, failures: &[Failure]) -> PyErr {
     let error = new(py, "TaskError", texts);
     let mut originals = failures
         .iter()
-        .filter_map(|one| user_code::original(py, one));
+        .filter_map(|one| user_code::original(py, &one.cause));
     if let Some(original) = originals.next() {
         error.set_cause(py, Some(original));
     }

@@ -36,6 +36,5 @@ fn _engine(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(call::stop_all, module)?)?;
     module.add_class::<compared::Compared>()?;
     module.add_function(wrap_pyfunction!(compared::compare, module)?)?;
-    commands::add_to(module)?;
-    user_code::add_to(module)
+    commands::add_to(module)
 }

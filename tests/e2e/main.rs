@@ -33,6 +33,7 @@ mod pipeline_file;
 mod portfolio;
 mod predict;
 mod providers;
+mod python;
 mod report;
 mod slurm;
 mod slurm_faults;

@@ -1,8 +1,10 @@
-"""Users' functions and estimators as nodes."""
+"""Users' functions and estimators as nodes: the engine's way into the interpreter.
 
-from typing import Any
+The engine decides which rows code sees, and when it runs. These modules find the code, take its
+fingerprint, and convert what goes in and out.
+"""
 
+from quantdag._user_code.errors import original
+from quantdag._user_code.handed import refer
 
-def refer(value: object, place: tuple[str, ...]) -> Any:
-    """The JSON that stands for an object in a pipeline."""
-    raise TypeError(f"a pipeline cannot hold a {type(value).__name__}")
+__all__ = ["original", "refer"]
