@@ -11,7 +11,7 @@ use super::collector::Collector;
 use super::memory::{Memory, Size};
 use super::splits::{self, Fold, LaterRows};
 use super::{Options, Progress};
-use crate::nodes::python::Hold;
+use crate::nodes::interpreter::Hold;
 use crate::nodes::{Environment, Part, Spells, Width};
 use crate::spec::{Step, StepKey};
 use crate::store::Hash;

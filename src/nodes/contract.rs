@@ -15,7 +15,7 @@ use serde::de::DeserializeOwned;
 
 use super::data::{Choice, MemoryTable};
 use super::inner::Nested;
-use super::python::Code;
+use super::interpreter::Code;
 use super::{Edge, Inputs, Port};
 use crate::table::{Findings, Frame, Panel, Time};
 use crate::tasks::Context;

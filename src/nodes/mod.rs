@@ -7,6 +7,7 @@ pub mod features;
 pub mod formulas;
 pub mod inner;
 mod inputs;
+pub mod interpreter;
 pub mod labels;
 pub mod latent;
 pub mod models;
@@ -25,3 +26,4 @@ pub use contract::{
 pub use inputs::Inputs;
 pub use ports::{Edge, Port, Reads};
 pub use registry::{Kind, Registered, Registry, kinds, schema_of};
+use registry::{Parsed, parsed};

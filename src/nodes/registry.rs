@@ -8,9 +8,9 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
+use super::interpreter::{Code, Interpreter};
 use super::models::{Classifier, NamedLearner, Regressor};
-use super::python::{self, Interpreter};
-use super::{Node, command, data, features, labels, latent, models, nested, results};
+use super::{Node, command, data, features, labels, latent, models, nested, python, results};
 use crate::learn::Learner;
 use crate::store::Hash;
 
@@ -134,7 +134,7 @@ impl Registry {
         L: Learner + Serialize + DeserializeOwned + JsonSchema + Send + Sync + 'static,
     {
         ensure!(
-            !python::Code::is_named_by(name),
+            !Code::is_named_by(name),
             "`{name}` would be taken for the import path of a Python estimator"
         );
         let mut settings = schema_of::<L>().to_value();

@@ -9,6 +9,7 @@ use super::python::Named;
 use super::validate::validate;
 use super::yaml::Yaml;
 use super::{DataKey, Loader, NodeKey, Params, SpecError};
+use crate::nodes::interpreter::Code;
 use crate::nodes::{Invalid, Node, Port, Reads, Work, python};
 use crate::store::Hash;
 
@@ -93,7 +94,7 @@ impl Declared {
         let declared = Self {
             data_key: DataKey::of(&(json!(chosen).to_string(), reads_memory.then_some(name))),
             folders_key: Hash::of(&folders(&json)),
-            program: node.code().map(python::Code::program).or(program),
+            program: node.code().map(Code::program).or(program),
             is_registered_kind: kind.program.is_some(),
             reads_memory,
             params: params.used_by(yaml),

@@ -8,7 +8,8 @@ use serde_json::{Map, Value, json};
 use super::SpecError;
 use super::yaml::{Data, Yaml};
 use crate::nodes::Registered;
-use crate::nodes::python::{Code, Description, KIND, Purpose, Request, Session, Unavailable};
+use crate::nodes::interpreter::{Code, Description, Purpose, Request, Session, Unavailable};
+use crate::nodes::python::KIND;
 
 const PARAMS: &str = "params";
 

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::tuning::Tuning;
 use super::{Blueprint, Declared, DesignKey, Scope, Settings, StepKey};
-use crate::nodes::python::Code;
+use crate::nodes::interpreter::Code;
 use crate::nodes::{Edge, Reads, Targets, Traits, Work};
 use crate::store::Hash;
 

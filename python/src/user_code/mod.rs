@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use pyo3::prelude::*;
 use quantdag::Registry;
-use quantdag::nodes::python::{Interpreter, Session};
+use quantdag::nodes::interpreter::{Interpreter, Session};
 
 use session::PythonSession;
 

@@ -8,7 +8,7 @@ use numpy::ndarray::Array2;
 use numpy::{IntoPyArray, PyReadonlyArray1, PyReadonlyArray2};
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyList};
-use quantdag::nodes::python::{Cells, FittedObject, Hold, Object, Rows, State, Training};
+use quantdag::nodes::interpreter::{Cells, FittedObject, Hold, Object, Rows, State, Training};
 
 use super::session::Shared;
 

@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex, PoisonError, Weak};
 
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
-use quantdag::nodes::python::{Description, Hold, Object, Refusal, Request, Session};
+use quantdag::nodes::interpreter::{Description, Hold, Object, Refusal, Request, Session};
 
 use super::object::PythonObject;
 

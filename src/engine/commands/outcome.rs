@@ -14,7 +14,7 @@ use crate::engine::runtime::Runtime;
 use crate::engine::schedule::split_of;
 use crate::engine::survivors::{self, SurvivorTables};
 use crate::nodes::Edge;
-use crate::nodes::python::Code;
+use crate::nodes::interpreter::Code;
 use crate::report::promise;
 use crate::spec::{self, Pipeline, Step, StepKey};
 use crate::store::Hash;

@@ -5,7 +5,7 @@ use ndarray::Array2;
 use serde::{Deserialize, Serialize};
 
 use crate::learn::{Learner, Loss, Needs, Problem, Samples};
-use crate::nodes::python::Code;
+use crate::nodes::interpreter::Code;
 
 /// A [`Learner`] with its model as bytes, so that the one to use can be chosen at run time.
 pub trait AnyLearner: Sync {

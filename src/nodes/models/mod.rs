@@ -4,6 +4,7 @@ mod any_learner;
 mod classifier;
 mod columns;
 mod encoding;
+mod estimator;
 mod history;
 mod regressor;
 pub mod samples;
@@ -15,6 +16,7 @@ mod weights;
 
 pub use any_learner::{AnyLearner, Model, NamedLearner, Predictor};
 pub use classifier::{ClassWeight, Classifier, ClassifierModel};
+pub use estimator::{Estimator, matrix};
 pub use history::report_history;
 pub use regressor::{Regressor, RegressorModel};
 pub use scoring::{INTERVALS, METRICS, Scoring, metrics};

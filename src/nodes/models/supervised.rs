@@ -253,7 +253,7 @@ macro_rules! supervised_node {
                     self.supervised().traits()
                 }
 
-                fn code(&self) -> Option<&$crate::nodes::python::Code> {
+                fn code(&self) -> Option<&$crate::nodes::interpreter::Code> {
                     self.model.code()
                 }
 

@@ -5,7 +5,8 @@ use std::sync::Arc;
 use anyhow::Result;
 use indexmap::IndexSet;
 
-use super::{Cells, Python, Rows};
+use super::Python;
+use crate::nodes::interpreter::{Cells, Rows};
 use crate::nodes::{Context, Inputs, Transform};
 use crate::signal::series::finite;
 use crate::store::Hash;

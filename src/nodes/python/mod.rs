@@ -1,10 +1,7 @@
 //! Users' Python as nodes: functions, transformers and estimators. This crate holds no interpreter;
 //! the Python package registers one.
 
-mod code;
-mod estimator;
 mod function;
-mod interpreter;
 mod transformer;
 
 use std::path::PathBuf;
@@ -15,18 +12,11 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-pub use code::{Code, Unavailable};
-pub use estimator::Estimator;
-pub use interpreter::{
-    Cells, Description, FittedObject, Hold, Interpreter, Object, Purpose, Refusal, Request, Rows,
-    Session, State, Training,
-};
-
-use super::models::{Classifier, Regressor};
+use super::interpreter::Code;
+use super::models::{Classifier, Estimator, Regressor};
 use super::nested::Ensemble;
 use super::params::{Many, Relative};
-use super::registry::{Parsed, parsed};
-use super::{Edge, Invalid, Kind, Node, Port, Traits, Work, data};
+use super::{Edge, Invalid, Kind, Node, Parsed, Port, Traits, Work, data, parsed};
 
 pub const KIND: &str = "python";
 

@@ -3,12 +3,12 @@
 use anyhow::{Result, ensure};
 use ndarray::Array2;
 
-use super::estimator::matrix;
-use super::{Python, State, Training};
+use super::Python;
 use crate::learn::TooFewRows;
+use crate::nodes::interpreter::{State, Training};
 use crate::nodes::latent::numbers;
 use crate::nodes::models::samples::Picked;
-use crate::nodes::models::{Sampling, TrainingSet};
+use crate::nodes::models::{Sampling, TrainingSet, matrix};
 use crate::nodes::{Context, Fit, Inputs};
 use crate::signal::series::finite;
 use crate::table::{Frame, Panel};

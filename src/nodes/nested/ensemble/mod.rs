@@ -6,9 +6,9 @@ mod vote;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::nodes::models::{ClassifierModel, RegressorModel};
+use crate::nodes::interpreter::Code;
+use crate::nodes::models::{ClassifierModel, Estimator, RegressorModel};
 use crate::nodes::params::Many;
-use crate::nodes::python::{Code, Estimator};
 use crate::nodes::{Edge, Invalid, Node, Port, Reads, Traits, Work};
 
 /// Combines several models or rules, by voting or by stacking. The models must learn the same

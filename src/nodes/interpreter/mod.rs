@@ -1,6 +1,10 @@
 //! What the engine asks of a Python interpreter. Only plain values cross, so they are prepared
 //! and read without the interpreter's lock.
 
+mod code;
+
+pub use code::{Code, Unavailable};
+
 use std::any::Any;
 use std::collections::BTreeMap;
 use std::path::PathBuf;

@@ -6,9 +6,9 @@ use anyhow::Result;
 use ndarray::Array2;
 use serde::Serialize;
 
-use super::{Code, FittedObject, Training};
+use super::{AnyLearner, Model, Predictor};
 use crate::learn::{Loss, Needs, Problem, Samples, Task};
-use crate::nodes::models::{AnyLearner, Model, Predictor};
+use crate::nodes::interpreter::{Code, FittedObject, Training};
 use crate::signal::series::finite;
 
 #[derive(Clone, Serialize)]
@@ -18,7 +18,7 @@ pub struct Estimator {
 }
 
 impl Code {
-    pub(super) fn needs(&self) -> Needs {
+    pub fn needs(&self) -> Needs {
         Needs {
             missing_values: self.description.missing_values,
             seeded: self.description.seeded,
@@ -28,12 +28,12 @@ impl Code {
 }
 
 /// A copy in which, as for our own models, an infinite value is missing.
-pub(super) fn matrix(samples: &Samples) -> Array2<f64> {
+pub fn matrix(samples: &Samples) -> Array2<f64> {
     samples.x.mapv(finite)
 }
 
 impl Training {
-    pub(super) fn of(problem: &Problem, features: &[&str]) -> Self {
+    pub fn of(problem: &Problem, features: &[&str]) -> Self {
         Self {
             x: matrix(&problem.train.samples),
             features: features.iter().map(|&name| name.to_owned()).collect(),
