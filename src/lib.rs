@@ -48,9 +48,9 @@ pub use cli::command_line;
 pub use cli::{hosted_command_line, size};
 #[doc(inline)]
 pub use engine::{
-    Audit, CacheUsage, Compared, Engine, Error, Latest, Leak, MemoryEstimate, Options, Plan,
-    PlannedNode, Predictions, Progress, Result, Run, Selection, Shard, Shown, Status, Subject,
-    Table, init,
+    Audit, CacheUsage, Compared, Drift, Engine, Error, Exported, Holdings, Latest, Leak, Measure,
+    MemoryEstimate, Model, Options, Order, Orders, Plan, PlannedNode, Predictions, Progress,
+    Result, Review, Reviewed, Run, Selection, Shard, Shown, Status, Subject, Table, init,
 };
 #[doc(inline)]
 pub use nodes::Registry;

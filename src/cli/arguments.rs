@@ -7,7 +7,7 @@ use anyhow::Result;
 use clap::{ArgAction, Args, Parser, Subcommand};
 
 use super::progress::Bar;
-use super::{audit, cache, compare, inspect, predict, run, runs, show};
+use super::{audit, cache, compare, export, inspect, predict, run, runs, show};
 use crate::engine::{Engine, Options};
 use crate::nodes::Registry;
 use crate::spec::Pipeline;
@@ -38,6 +38,8 @@ pub enum Command {
     Audit(audit::Audit),
     /// Print and log each symbol's latest score and target weight
     Predict(predict::Predict),
+    /// Write the latest fitted model to a file that predicts from a few recent bars
+    Export(export::Export),
     /// List recorded runs, or print one
     Runs(runs::Runs),
     /// Print a pipeline's graph as Mermaid or DOT

@@ -7,6 +7,7 @@ mod audit;
 mod cache;
 mod compare;
 mod console;
+mod export;
 mod inspect;
 mod predict;
 mod progress;
@@ -103,6 +104,7 @@ fn dispatch(common: &Common, command: Command) -> Result<Passed> {
         Command::Check(file) => inspect::check(common, &file),
         Command::Show(arguments) => show::show(common, &arguments),
         Command::Predict(arguments) => predict::predict(common, &arguments),
+        Command::Export(arguments) => export::export(common, &arguments),
         Command::Runs(arguments) => runs::runs(common, &arguments),
         Command::Graph(arguments) => inspect::graph(common, &arguments),
         Command::Nodes(arguments) => inspect::nodes(common, &arguments),

@@ -12,6 +12,7 @@ mod evaluate;
 mod levels;
 mod memory;
 mod options;
+mod production;
 mod runtime;
 mod schedule;
 mod splits;
@@ -20,8 +21,9 @@ mod warnings;
 
 pub use crate::store::records::{Change, Leak};
 pub use commands::{
-    Audit, CacheUsage, Compared, Engine, Latest, Plan, PlannedNode, Predictions, Run, Selection,
-    Shown, Status, Subject, Table, init,
+    Audit, CacheUsage, Compared, Drift, Engine, Exported, Holdings, Latest, Measure, Model, Order,
+    Orders, Plan, PlannedNode, Predictions, Review, Reviewed, Run, Selection, Shown, Status,
+    Subject, Table, init,
 };
 pub use error::{Error, Result};
 pub use memory::MemoryEstimate;

@@ -9,6 +9,7 @@ use serde_json::Value;
 
 use super::collector::Collector;
 use super::memory::{Memory, Size};
+use super::production::Production;
 use super::splits::{self, Fold, LaterRows};
 use super::{Options, Progress};
 use crate::nodes::interpreter::Hold;
@@ -105,6 +106,7 @@ pub struct Runtime {
     pub unstored: RefCell<HashSet<StepKey>>,
     /// The nodes that a plan could not look into, because something above them must run first.
     pub deferred: RefCell<HashSet<String>>,
+    pub production: Production,
     /// On the interpreter, for each step that runs Python.
     holds: RefCell<Vec<Hold>>,
     done: Cell<f64>,
@@ -147,6 +149,7 @@ impl Runtime {
             chosen: RefCell::default(),
             unstored: RefCell::default(),
             deferred: RefCell::default(),
+            production: Production::default(),
             holds: RefCell::default(),
             done: Cell::new(0.0),
         }

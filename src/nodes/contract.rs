@@ -109,6 +109,8 @@ pub struct Traits {
     /// that never leaves its warm-up.
     /// So a large pool's output can be computed whenever it is read.
     pub deferrable: bool,
+    /// It reads `input` alone and keeps its rows, and can tell which of them its last rows need.
+    pub shortens: bool,
     /// It reads its `input` one symbol at a time, through [`Panel::map`] or [`Frame::loaded`].
     pub streams: bool,
     /// Its output is deferred if its input is.
@@ -261,6 +263,12 @@ pub trait Transform: Sync {
     /// that `apply` needs to take one symbol at a time.
     fn compare(&self, input: &Panel) -> Result<Panel> {
         Ok(input.clone())
+    }
+
+    /// For one that [shortens](Traits::shortens) its input: each frame's first row
+    /// that `apply` needs, to give the same bits from the `wanted` row on.
+    fn first_rows_needed(&self, input: &Panel, _wanted: &[usize]) -> Result<Vec<usize>> {
+        Ok(vec![0; input.frames.len()])
     }
 }
 

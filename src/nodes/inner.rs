@@ -17,6 +17,11 @@ pub trait Nested: Sync {
     /// Decides, from the fold's training window alone, how the fold's output is made.
     fn decide<'a>(&'a self, inner: &'a dyn InnerEvaluator) -> Pending<'a, Decision>;
 
+    /// The [`Decision::combine`] of a decision that was stored, from that job's only input.
+    fn combination(&self, _state: Handle) -> Option<Job> {
+        None
+    }
+
     /// Overrides that it may try, which are checked before anything runs. If there are any, its
     /// input is a template that does not itself run.
     fn probes(&self) -> Vec<(String, Value)> {

@@ -113,7 +113,7 @@ impl<'a> Faults<'a> {
     }
 }
 
-fn holds_prices(column: &Column) -> bool {
+pub(super) fn holds_prices(column: &Column) -> bool {
     COLUMNS[..4].contains(&column.name.as_str()) || column.name == "vwap"
 }
 

@@ -17,6 +17,7 @@ mod python;
 pub mod reference;
 pub mod schema;
 mod settings;
+mod standalone;
 mod step;
 mod tuning;
 mod validate;

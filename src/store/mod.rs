@@ -1,6 +1,7 @@
-//! What outlives a run: cached results, which are disposable, and the user's records.
+//! What outlives a run: cached results, which are disposable, the user's records, and exported models.
 
 mod hash;
+pub mod model;
 pub mod records;
 pub mod results;
 

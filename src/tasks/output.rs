@@ -18,6 +18,8 @@ pub struct Context {
     pub seed: u64,
     /// Whether the pipeline has `scope: pooled`. Told to evaluators only.
     pub pooled: bool,
+    /// Only a backtest's weights are read, and it is not concluded. Told to evaluators only.
+    pub only_positions: bool,
     pub cancel: Cancel,
     pub findings: Findings,
     pub tables: Tables,

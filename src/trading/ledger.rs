@@ -41,6 +41,8 @@ pub struct Weights {
     /// What it has added to the equity since its last bar, after costs. Empty if the account has no
     /// other market.
     pub gained: Vec<f64>,
+    /// Whether an order is open after the decision on its last bar.
+    pub has_order: bool,
 }
 
 /// `timeline` holds every stamp of any market and no other, rising.
@@ -75,6 +77,7 @@ fn run_on(
         decided: vec![0.0; holding.market.time.len()],
         held: vec![0.0; holding.market.time.len()],
         gained: vec![0.0; holding.market.time.len() * usize::from(is_shared)],
+        has_order: false,
     };
     let mut weights: Vec<Weights> = holdings.iter().map(blank).collect();
     let mut account = Account::new(terms);
@@ -109,6 +112,7 @@ fn run_on(
             if holding.trading {
                 weights.held[holding.row()] = holding.exposure() / base;
                 weights.decided[holding.row()] = if is_solvent { holding.target } else { 0.0 };
+                weights.has_order = is_solvent && holding.has_order();
             }
         }
         if is_solvent && terms.fill == Fill::Close {

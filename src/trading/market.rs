@@ -74,7 +74,7 @@ pub struct Terms<'a> {
 
 /// 1 for long, -1 for short, 0 for neither.
 #[inline]
-pub(super) fn side_of(weight: f64) -> i8 {
+pub fn side_of(weight: f64) -> i8 {
     i8::from(weight > 0.0) - i8::from(weight < 0.0)
 }
 

@@ -20,5 +20,5 @@ pub mod strategy;
 pub use account::{Exit, Trade};
 pub use frequency::{elapsed_periods_per_year, periods_per_year};
 pub use holding::Holding;
-pub use market::{Fill, LONGEST_GAP, Market, SuspectBars, Terms};
+pub use market::{Fill, LONGEST_GAP, Market, SuspectBars, Terms, side_of};
 pub use stops::Stops;

@@ -32,6 +32,7 @@ mod params;
 mod pipeline_file;
 mod portfolio;
 mod predict;
+mod production;
 mod providers;
 mod python;
 mod report;

@@ -198,6 +198,8 @@ fn a_new_bar_and_predict_store_little_and_refit_nothing() {
         ]);
         results_size(&project)
     };
+    project.write("data/A.csv", bars(1, long));
+    project.run(&["--set", "prices.symbols=A", "--set", "split.test=1000"]);
     let before = predict(long);
     assert!(predict(long + 1) < before + 100_000);
     assert_eq!(

@@ -183,6 +183,14 @@ impl Engine {
         self.workers.install(work)
     }
 
+    pub(super) fn options(&self) -> &Options {
+        &self.options
+    }
+
+    pub(super) fn has_table(&self, name: &str) -> bool {
+        self.tables.contains_key(name)
+    }
+
     pub(super) fn call(&self) -> Call {
         self.current
             .lock()

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+use super::Learning;
 use super::chained::Chain;
 use crate::engine::runtime::Runtime;
 use crate::engine::splits::{Cut, Fold, LaterRows, unify};
@@ -46,6 +47,7 @@ struct FoldState {
     owner: Group,
     last: bool,
     inner: bool,
+    learning: Learning,
     memos: Memos,
 }
 
@@ -73,11 +75,16 @@ impl<'a> EvalContext<'a> {
     }
 
     pub fn in_fold(&self, fold: &Fold, last: bool) -> Self {
+        self.in_fold_with(fold, last, Learning::Fresh)
+    }
+
+    pub fn in_fold_with(&self, fold: &Fold, last: bool, learning: Learning) -> Self {
         let state = FoldState {
             fold: fold.clone(),
             owner: self.group.clone(),
             last,
             inner: self.fold.is_some(),
+            learning,
             memos: Memos::default(),
         };
         Self {
@@ -112,6 +119,10 @@ impl<'a> EvalContext<'a> {
         &self.state().fold
     }
 
+    pub(super) fn learning(&self) -> Option<&Learning> {
+        Some(&self.fold.as_ref()?.learning)
+    }
+
     fn state(&self) -> &FoldState {
         self.fold
             .as_ref()
@@ -141,11 +152,11 @@ impl<'a> EvalContext<'a> {
 
     /// A fold is told by the end of its training window, which a new bar does not move.
     pub(super) fn seed(&self, step: &Step) -> u64 {
-        let fold = self
-            .fold
-            .as_ref()
-            .filter(|_| step.folded)
-            .map(|state| state.fold.train_until);
+        let fold = self.fold.as_ref().filter(|_| step.folded).map(|state| {
+            self.frozen()
+                .map_or(&state.fold, |own| &own.fold)
+                .train_until
+        });
         Hash::of(&(step.settings().seed, &self.group, fold)).to_seed()
     }
 

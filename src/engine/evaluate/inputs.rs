@@ -78,6 +78,11 @@ impl PortInput {
         &self.steps[0]
     }
 
+    /// What an exported model knows it by.
+    pub fn names(&self) -> String {
+        Vec::from_iter(self.steps.iter().map(|step| step.name())).join("=")
+    }
+
     pub fn is_folded(&self) -> bool {
         self.steps.iter().any(|step| step.folded)
     }
@@ -143,7 +148,7 @@ impl EvalContext<'_> {
             return self.read(port, port.first(), demand).await;
         }
         let joined_on = match demand {
-            _ if !port.is_folded() => Demand::Whole,
+            _ if !port.is_folded() && !self.is_short() => Demand::Whole,
             Demand::Test(_) => self.window(0),
             _ => demand.clone(),
         };

@@ -5,6 +5,7 @@ mod chained;
 mod context;
 mod deferral;
 mod explanation;
+mod frozen;
 mod inputs;
 mod labels;
 mod nested;
@@ -15,6 +16,7 @@ pub mod sparse;
 mod steps;
 
 pub use context::{Demand, EvalContext};
+pub use frozen::Learning;
 pub use inputs::PortInput;
 pub use sources::{catalog, groups, plan_memory};
 pub use steps::{port_names, wire};

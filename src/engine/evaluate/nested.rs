@@ -95,6 +95,7 @@ impl EvalContext<'_> {
             }
             Ok(Rc::new(decision))
         };
+        let decide = self.kept_decision(step, nested, decide.boxed_local());
         self.decide_once(step, decide).await
     }
 

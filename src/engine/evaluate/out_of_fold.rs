@@ -59,6 +59,9 @@ impl<'a> EvalContext<'a> {
     pub(super) fn unseen<'s>(&'s self, model: &'s Arc<Step>) -> Pending<'s, Handle> {
         let work = async move {
             let training = async {
+                if let Some(frozen) = self.frozen() {
+                    return self.stored_unseen(frozen, model).await;
+                }
                 let inner = self.inner_folds(model, InnerSplit::OUT_OF_FOLD).await?;
                 self.out_of_fold(model, model, &inner).await
             };
@@ -70,7 +73,8 @@ impl<'a> EvalContext<'a> {
             let task = Task::new(self.origin(model), "overlay", inputs, |rows, _| {
                 Ok(Output::Panel(overlay(rows[0].panel(), rows[1].panel())))
             });
-            self.runtime.tasks.request(task).await
+            let rows = self.runtime.tasks.request(task).await?;
+            self.record_unseen(model, &rows).await.map(|()| rows)
         };
         self.once(
             ("unseen", model.key),

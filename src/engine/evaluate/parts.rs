@@ -52,6 +52,10 @@ pub async fn read_all(
     step: &Arc<Step>,
     choice: &mut Choice<'_>,
 ) -> TaskResult<Read> {
+    let frozen = runtime.production.frozen.as_ref();
+    if let Some(given) = frozen.and_then(|frozen| frozen.sources.get(&step.key)) {
+        return given.read(runtime, step).await;
+    }
     let parts = list(runtime, step).await?;
     let parts = choice
         .parts(parts)

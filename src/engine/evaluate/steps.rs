@@ -86,6 +86,9 @@ impl EvalContext<'_> {
             _ => step.is_vote(),
         };
         let output = match (step.work(), demand, &self.group) {
+            _ if !step.folded && self.shortens(step, demand) => {
+                self.last_rows(step, demand).boxed_local().await
+            }
             (_, Demand::Window(_) | Demand::Test(_), _) if !step.folded => {
                 from(Demand::Whole).boxed_local().await
             }
@@ -279,7 +282,7 @@ impl EvalContext<'_> {
             ("state", step.key),
             &self.window(0),
             step.altered,
-            fit.boxed_local(),
+            self.kept_state(step, fit.boxed_local()),
         )
         .await
     }
@@ -316,7 +319,7 @@ impl EvalContext<'_> {
         test: &Handle,
     ) -> TaskResult<()> {
         let origin = self.origin(step);
-        if origin.inner {
+        if origin.inner || self.frozen().is_some() {
             return Ok(());
         }
         let inputs = vec![self.rows_to_fit(step, port).await?, test.clone()];

@@ -61,6 +61,10 @@ async fn chosen_for(at: &EvalContext<'_>, step: &Step) -> TaskResult<Vec<(Time, 
     let Some(tuner) = &step.tuning.chooser else {
         return Ok(Vec::new());
     };
+    if let Some(frozen) = &at.runtime.production.frozen {
+        let chosen = frozen.chosen.get(&(tuner.key, at.group.clone()));
+        return Ok(chosen.cloned().unwrap_or_default());
+    }
     let folds = folds_of(at, tuner).await?;
     let chosen = at.runtime.chosen.borrow();
     let of_fold = |after| {
@@ -99,10 +103,11 @@ pub async fn evaluate(
         at.runtime.tables(step, step.traits.tables_on_request),
         chosen_for(at, step).await?,
     );
+    let only_positions = at.runtime.production.only_positions.get();
     let operation = (
         "evaluator",
         step.declared.key,
-        pooled,
+        (pooled, only_positions),
         port_names(&ports),
         tables.clone(),
         json!(changes).to_string(),
@@ -116,6 +121,7 @@ pub async fn evaluate(
                 unreachable!("the step is an evaluator")
             };
             (context.pooled, context.tables) = (pooled, tables.clone());
+            context.only_positions = only_positions;
             let inputs = wire(inputs).with_changes(changes.clone());
             Ok(Output::Panel(evaluator.evaluate(&inputs, context)?))
         },

@@ -5,9 +5,10 @@ use std::sync::Arc;
 
 use indexmap::IndexMap;
 
-use super::{Schedule, Tested};
+use super::{Schedule, Tested, frozen};
 use crate::engine::Shard;
-use crate::engine::evaluate::{Demand, EvalContext, PortInput};
+use crate::engine::evaluate::{Demand, EvalContext, Learning, PortInput};
+use crate::engine::production::Recorded;
 use crate::engine::splits::Fold;
 use crate::spec::Step;
 use crate::store::Hash;
@@ -69,6 +70,13 @@ impl Schedule<'_> {
                     .collect();
             }
         };
+        let production = &self.runtime.production;
+        if production.frozen.is_some() {
+            self.runtime.advance(share);
+            return frozen::test(at, ports).await;
+        }
+        let first = production.first_fold(&at.group, folds.len());
+        let learnt = production.recorded.borrow().is_some().then(Rc::default);
         let visit = async |fold: &Fold| {
             let part = part.part_in(fold.number, folds.len());
             let _permit = self
@@ -76,7 +84,9 @@ impl Schedule<'_> {
                 .permits
                 .take(self.runtime.weight(Some(fold)))
                 .await;
-            let at = at.in_fold(fold, fold.number + 1 == folds.len());
+            let is_last = fold.number + 1 == folds.len();
+            let learning = learnt.clone().filter(|_| is_last).map(Learning::Recorded);
+            let at = at.in_fold_with(fold, is_last, learning.unwrap_or_default());
             let evaluate = async |(position, port): (usize, &PortInput)| {
                 let rows = match part
                     .is_some_and(|part| position * part.count / ports.len() == part.position)
@@ -88,7 +98,7 @@ impl Schedule<'_> {
                     self.note(port.first(), halt);
                 }
                 self.runtime
-                    .advance(share / (folds.len() * ports.len()) as f64);
+                    .advance(share / ((folds.len() - first) * ports.len()) as f64);
                 rows.map(|rows| {
                     if ports.len() > MOST_OUTPUTS_IN_MEMORY {
                         rows.unpinned()
@@ -103,7 +113,7 @@ impl Schedule<'_> {
             )
             .await
         };
-        let by_fold = concurrently(self.runtime.width(), folds.iter().map(visit)).await;
+        let by_fold = concurrently(self.runtime.width(), folds[first..].iter().map(visit)).await;
 
         let chain = async |(position, port): (usize, &PortInput)| {
             let rows = Vec::from_iter(by_fold.iter().map(|ports| ports[position].clone()));
@@ -112,8 +122,11 @@ impl Schedule<'_> {
                 .enumerate()
                 .filter(|(_, rows)| matches!(rows, Err(Halt::Skipped)))
             {
-                self.runtime
-                    .leave_out(port.first(), at.group.symbol(), Omission::Fold(fold));
+                self.runtime.leave_out(
+                    port.first(),
+                    at.group.symbol(),
+                    Omission::Fold(first + fold),
+                );
             }
             let chained = at.chain(port.first(), rows).await;
             (
@@ -127,10 +140,28 @@ impl Schedule<'_> {
                 }),
             )
         };
-        concurrently(self.runtime.width(), ports.iter().enumerate().map(chain))
-            .await
-            .into_iter()
-            .collect()
+        let tested = concurrently(self.runtime.width(), ports.iter().enumerate().map(chain)).await;
+        if let Some((all, learnt)) = production
+            .recorded
+            .borrow_mut()
+            .as_mut()
+            .zip(learnt.clone())
+        {
+            let fitted = ports
+                .iter()
+                .zip(&tested)
+                .filter(|(port, _)| port.is_folded());
+            all.push(Recorded {
+                spine: ports[0].host().spine().clone(),
+                group: at.group.clone(),
+                folds: folds.clone(),
+                learnt,
+                tested: fitted
+                    .map(|(port, own)| (port.names(), own.1.clone()))
+                    .collect(),
+            });
+        }
+        tested.into_iter().collect()
     }
 }
 

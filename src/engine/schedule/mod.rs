@@ -5,12 +5,14 @@
 mod batches;
 mod evaluators;
 mod folds;
+mod frozen;
 mod outputs;
 mod readers;
 
 pub use batches::{evaluate_all, plan_batches};
 pub use evaluators::conclude;
 pub use folds::{folds_of, split_of};
+pub use frozen::in_last_fold;
 pub use outputs::{Outputs, explained};
 
 use std::cell::RefCell;

@@ -120,6 +120,7 @@ impl Node for Indicators {
                 || self.set.is_some()
                     && !self.each.as_deref().is_some_and(formulas::crosses_symbols),
             streams: across_symbols,
+            shortens: true,
             ..Traits::default()
         }
     }
@@ -157,6 +158,13 @@ impl Transform for Indicators {
             None => Vec::new(),
         };
         Ok(Panel { frames })
+    }
+
+    fn first_rows_needed(&self, input: &Panel, wanted: &[usize]) -> Result<Vec<usize>> {
+        match input.frames.first() {
+            Some(first) => (self.compiled_for(first)?).first_rows_needed(&input.frames, wanted),
+            None => Ok(Vec::new()),
+        }
     }
 
     fn apply(&self, inputs: &Inputs, context: &mut Context) -> Result<Panel> {

@@ -192,6 +192,14 @@ impl Formulas {
         }
     }
 
+    /// For each frame, the first row that its results from the `wanted` row on depend on.
+    pub fn first_rows_needed(&self, frames: &[Frame], wanted: &[usize]) -> Result<Vec<usize>> {
+        match frames.first() {
+            Some(first) => (self.plan(first)?.whole(&self.all)).first_rows_needed(frames, wanted),
+            None => Ok(Vec::new()),
+        }
+    }
+
     fn plan(&self, frame: &Frame) -> Result<Arc<Plan>> {
         let type_of = |name: &String| frame.get(name).map(|column| Type::from(&column.role));
         let types: InputTypes = self.inputs.iter().map(type_of).collect();

@@ -52,6 +52,10 @@ impl Plan {
         })
     }
 
+    pub fn whole(&self, all: &[NamedFormula]) -> &Program {
+        self.program(all, Part::All)
+    }
+
     fn program(&self, all: &[NamedFormula], part: Part) -> &Program {
         let definition = |position: usize| Definition {
             name: (all[position].is_readable).then_some(&all[position].name),

@@ -9,7 +9,7 @@ mod portfolio;
 
 pub use attribution::METRICS as ATTRIBUTION_METRICS;
 pub(crate) use backtest::ends_early;
-pub use backtest::{Backtest, Book, BookEntry, HELD, METRICS};
+pub use backtest::{Backtest, Book, BookEntry, Fill, HAS_ORDER, HELD, METRICS};
 
 use super::Kind;
 

@@ -21,7 +21,7 @@ pub use runs::{Listing, Record, Runs};
 pub use trials::{Choice, Trials, Tried, landmarks};
 
 /// `newest` is the format in which this version writes that kind of file.
-fn check_format(format: u64, newest: u64) -> Result<()> {
+pub(super) fn check_format(format: u64, newest: u64) -> Result<()> {
     ensure!(
         format <= newest,
         "it has format {format}, and this quantdag reads up to format {newest}; upgrade quantdag"

@@ -30,6 +30,8 @@ pub enum Access {
     ReadOnly,
     /// Reads and writes packs but never opens sled, which network file systems do not suit.
     WithoutIndex,
+    /// Finds nothing and keeps nothing.
+    Unused,
 }
 
 pub struct Results {
@@ -56,6 +58,9 @@ impl Results {
     pub fn open(cache: &Path, access: Access) -> Result<Self> {
         let folder = folder_in(cache);
         let cannot = || format!("cannot use {} as the cache", cache.display());
+        if access == Access::Unused {
+            return Ok(Self::with(folder, access, Catalog::default()));
+        }
         if access != Access::ReadOnly {
             std::fs::create_dir_all(&folder).with_context(cannot)?;
         }
@@ -69,13 +74,17 @@ impl Results {
             Ok(indexed.and_then(Result::ok).unwrap_or_else(scanned))
         };
         let catalog = Catalog::of(&folder, contents).with_context(cannot)?;
-        Ok(Self {
+        Ok(Self::with(folder, access, catalog))
+    }
+
+    fn with(folder: PathBuf, access: Access, catalog: Catalog) -> Self {
+        Self {
             folder,
             access,
             catalog: Mutex::new(catalog),
             writer: Mutex::default(),
             spare: OnceLock::new(),
-        })
+        }
     }
 
     /// Catches up with what other processes have added to the folder, or removed from it.
@@ -173,7 +182,7 @@ impl Results {
 
     /// Stores a value under a key, in place of any earlier one.
     pub fn put(&self, id: Hash, value: &impl Serialize) -> Result<()> {
-        if !self.keeps_writes() {
+        if matches!(self.access, Access::ReadOnly | Access::Unused) {
             return Ok(());
         }
         let cannot = || format!("cannot write to the cache in {}", self.folder.display());

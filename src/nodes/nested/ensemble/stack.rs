@@ -15,7 +15,7 @@ use crate::nodes::params::Many;
 use crate::nodes::{Context, Fitted, Inputs};
 use crate::numeric::stats;
 use crate::table::{Column, Forecast, Frame, Index, Panel, ResultTable, Role, Target};
-use crate::tasks::{Output, Pending, all};
+use crate::tasks::{Handle, Output, Pending, all};
 
 type Stage = fn(&Ensemble, &[Arc<Output>], &mut Context) -> Result<Output>;
 
@@ -38,17 +38,8 @@ impl Nested for Ensemble {
                     .map(|request| inner.validate(request.clone(), split)),
             );
             let (labels, members) = join(inner.validation_labels(split), members).await;
-            let job = |name: &str, inputs, run: Stage| {
-                let stack = self.clone();
-                Job {
-                    settings: json!([name, self.model]),
-                    inputs,
-                    is_fit: name == "fit stack",
-                    run: Arc::new(move |inputs, context| run(&stack, inputs, context)),
-                }
-            };
             let state = inner
-                .compute(job(
+                .compute(self.job(
                     "fit stack",
                     all(std::iter::once(labels).chain(members).collect())?,
                     fit,
@@ -56,11 +47,27 @@ impl Nested for Ensemble {
                 .await?;
             Ok(Decision {
                 requests,
-                combine: Some(job("apply stack", vec![state], apply)),
+                combine: self.combination(state),
                 findings: Default::default(),
             })
         }
         .boxed_local()
+    }
+
+    fn combination(&self, state: Handle) -> Option<Job> {
+        Some(self.job("apply stack", vec![state], apply))
+    }
+}
+
+impl Ensemble {
+    fn job(&self, name: &str, inputs: Vec<Handle>, run: Stage) -> Job {
+        let stack = self.clone();
+        Job {
+            settings: json!([name, self.model]),
+            inputs,
+            is_fit: name == "fit stack",
+            run: Arc::new(move |inputs, context| run(&stack, inputs, context)),
+        }
     }
 }
 

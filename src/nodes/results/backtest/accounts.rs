@@ -29,6 +29,8 @@ pub enum Purpose {
     Trial,
     /// A verdict, which needs equal weights and the replay too. The seed breaks ties.
     Verdict { seed: u64, keeps_journal: bool },
+    /// The weights and the open orders, with nothing to judge them against.
+    Positions { seed: u64 },
 }
 
 /// The symbols of one account, on the union of their stamps.
@@ -53,7 +55,7 @@ impl Backtest {
         let inputs = &*Self::with_comparisons(inputs, &phases)?;
         let opening = match purpose {
             Purpose::Trial => Opening::FirstRow,
-            Purpose::Verdict { .. } => Opening::FirstPrediction,
+            Purpose::Verdict { .. } | Purpose::Positions { .. } => Opening::FirstPrediction,
         };
         let is_delisted = ends_early(inputs.input());
         let signals = |frame: &Frame, findings: &mut Findings| {
@@ -91,6 +93,7 @@ impl Backtest {
     ) -> Result<Vec<Traded>> {
         let (seed, keeps_journal) = match purpose {
             Purpose::Trial => (0, false),
+            Purpose::Positions { seed } => (seed, false),
             Purpose::Verdict {
                 seed,
                 keeps_journal,
@@ -136,6 +139,14 @@ impl Backtest {
         let statement = self.run(&account, &markets, terms, findings);
 
         let mut series = SeriesSet::default();
+        if let Purpose::Positions { .. } = purpose {
+            let orders = Vec::from_iter(statement.weights.iter().map(|own| own.has_order));
+            let mut traded = self.lay_out(signals, &timeline, statement, series);
+            for (own, has_order) in traded.iter_mut().zip(orders) {
+                own.ledger.end_with(Series::HasOrder, has_order.into());
+            }
+            return Ok(traded);
+        }
         let held = hold(&listings, &timeline, self.terms(), Schedule::OnChange);
         series.insert(Series::BuyAndHold, held);
         let mut benchmark_symbol = None;

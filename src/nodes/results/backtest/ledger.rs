@@ -7,6 +7,8 @@ use crate::table::{Buffer, Column, FOLD, Frame, Harshness, Index, Panel, Role};
 
 /// The internal column with the weight held when each decision is taken, as prices have moved it.
 pub const HELD: &str = "held";
+/// The internal column that is 1 on the last bar if an order is open then. Only `predict` gets it.
+pub const HAS_ORDER: &str = "has_order";
 /// An internal column that says nothing but the symbol in its name, after this.
 const BENCHMARK_SYMBOL: &str = "benchmark of ";
 
@@ -16,6 +18,7 @@ pub enum Series {
     /// The weight decided.
     Position,
     Held,
+    HasOrder,
     /// Of the trade that was entered on the bar.
     Profit,
     /// What the symbol added to an account that it shares with others.
@@ -47,16 +50,17 @@ impl Series {
         use Series::*;
         !matches!(
             self,
-            Position | Held | Profit | Gain | Score | Close | Slippage
+            Position | Held | HasOrder | Profit | Gain | Score | Close | Slippage
         )
     }
 }
 
 #[rustfmt::skip]
-const COLUMNS: [(Series, &str, Role); 25] = [
+const COLUMNS: [(Series, &str, Role); 26] = [
     (Series::Position, "position", Role::Value),
     (Series::Equity, "equity", Role::Value),
     (Series::Held, HELD, Role::Internal),
+    (Series::HasOrder, HAS_ORDER, Role::Internal),
     (Series::Profit, "profit", Role::Internal),
     (Series::Gain, "gain", Role::Internal),
     (Series::Score, "score", Role::Internal),
@@ -179,6 +183,13 @@ impl Ledger {
             fold: self.fold.as_ref().map(|fold| fold.slice(rows)),
             benchmark_symbol: self.benchmark_symbol.clone(),
         }
+    }
+
+    /// Adds a series that is missing before its last bar.
+    pub fn end_with(&mut self, series: Series, last: f64) {
+        let value = |left: usize| if left == 0 { last } else { f64::NAN };
+        let values = Vec::from_iter((0..self.index.len()).rev().map(value));
+        self.series.insert(series, values);
     }
 
     /// Only what the metrics need.

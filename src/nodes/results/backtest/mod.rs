@@ -19,6 +19,7 @@ mod quotes;
 mod rates;
 mod sensitivity;
 mod settings;
+mod settled;
 mod signals;
 mod tables;
 mod target;
@@ -29,9 +30,9 @@ use anyhow::{Result, ensure};
 
 pub(crate) use accounts::ends_early;
 pub use book::{Book, BookEntry};
-pub use ledger::HELD;
+pub use ledger::{HAS_ORDER, HELD};
 pub use metrics::METRICS;
-pub use settings::Backtest;
+pub use settings::{Backtest, Fill};
 pub use target::Horizon;
 
 use crate::nodes::{Context, Evaluator, Inputs};
@@ -51,6 +52,12 @@ impl Backtest {
 
 impl Evaluator for Backtest {
     fn evaluate(&self, inputs: &Inputs, context: &mut Context) -> Result<Panel> {
+        let frame = |own: layout::Traded| own.ledger.into_frame(own.index);
+        if context.only_positions {
+            let purpose = Purpose::Positions { seed: context.seed };
+            let traded = self.trade(inputs, purpose, &mut context.findings)?;
+            return Ok(traded.into_iter().map(frame).collect());
+        }
         let purpose = Purpose::Verdict {
             seed: context.seed,
             keeps_journal: context.tables.wants("orders") || context.tables.wants("holdings"),
@@ -65,10 +72,7 @@ impl Evaluator for Backtest {
                 .symbols
                 .insert(ledger.symbol.clone(), scores);
         }
-        Ok(traded
-            .into_iter()
-            .map(|own| own.ledger.into_frame(own.index))
-            .collect())
+        Ok(traded.into_iter().map(frame).collect())
     }
 
     fn for_readers(&self, evaluated: &Panel) -> Panel {

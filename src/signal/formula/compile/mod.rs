@@ -14,6 +14,7 @@ mod fuse;
 mod group;
 mod phases;
 mod prune;
+mod reach;
 mod schedule;
 mod share;
 mod substitute;
@@ -71,6 +72,7 @@ impl Program {
         };
         Self {
             terms: graph.len(),
+            reach: reach::rows(&graph, &results),
             columns: columns.into_iter().collect(),
             inputs: (0..graph.len()).filter_map(input).collect(),
             phases: sizes.into_iter().map(phase).collect(),

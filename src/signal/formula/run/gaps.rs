@@ -69,6 +69,15 @@ impl<'a> CompleteRows<'a> {
         }
     }
 
+    /// The row after the last that was taken out.
+    pub fn after_last_gap(&self) -> usize {
+        let Some(rows) = &self.rows else {
+            return self.leading;
+        };
+        let last = rows.iter().rev().zip((0..self.length).rev());
+        self.length - last.take_while(|&(&kept, row)| kept == row).count()
+    }
+
     /// Puts each result back on its row.
     pub fn spread(&self, results: Vec<f64>) -> Vec<f64> {
         let Some(rows) = &self.rows else {

@@ -26,6 +26,8 @@ pub(super) use windows::Call;
 pub struct Program {
     /// How many its graph has.
     pub(super) terms: usize,
+    /// The most earlier rows that a result reads where there are no gaps, if that has a bound.
+    pub(super) reach: Option<usize>,
     pub(super) columns: Vec<String>,
     pub(super) inputs: IndexMap<TermId, Input>,
     pub(super) phases: Vec<Phase>,
@@ -68,6 +70,43 @@ impl Program {
 
     /// For each frame, the column of each result.
     pub fn run(&self, frames: &[Frame]) -> Result<Vec<Vec<Values>>> {
+        let symbols = self.compute(frames)?.into_par_iter();
+        Ok(symbols
+            .map(|mut symbol| self.results_of(&mut symbol))
+            .collect())
+    }
+
+    /// For each frame, a row from which on it gives the same results, to the bit, as all its rows do,
+    /// from the row that is `wanted` on. It is 0 where a window has a gap to step over, or where a
+    /// result has no value by then, which would make its rows look like warm-up.
+    pub fn first_rows_needed(&self, frames: &[Frame], wanted: &[usize]) -> Result<Vec<usize>> {
+        let Some(reach) = self.reach else {
+            return Ok(vec![0; frames.len()]);
+        };
+        // The windows' inputs warm up in the first half, and must have no gap in the second.
+        let starts = Vec::from_iter(wanted.iter().map(|row| row.saturating_sub(2 * reach)));
+        let tail = |(frame, &start): (&Frame, &usize)| frame.slice(start..frame.len());
+        let tails = Vec::from_iter(frames.iter().zip(&starts).map(tail));
+        let needed = |(mut symbol, start): (Symbol, usize)| {
+            let is_warm = |own: &Values| own.first_present().is_some_and(|row| row <= 2 * reach);
+            let are_warm = self.results_of(&mut symbol).iter().all(is_warm);
+            start * usize::from(are_warm && symbol.complete_from <= reach)
+        };
+        Ok(self
+            .compute(&tails)?
+            .into_par_iter()
+            .zip(starts)
+            .map(needed)
+            .collect())
+    }
+
+    fn results_of(&self, symbol: &mut Symbol) -> Vec<Values> {
+        symbol.load(&self.results);
+        let result = |&term: &TermId| symbol.values(term).clone();
+        self.results.iter().map(result).collect()
+    }
+
+    fn compute(&self, frames: &[Frame]) -> Result<Vec<Symbol<'_>>> {
         let symbols = frames.par_iter().map(|frame| Symbol::new(self, frame));
         let mut symbols: Vec<_> = in_order(symbols)?;
         let indexes = || Vec::from_iter(frames.iter().map(|frame| &frame.index));
@@ -96,12 +135,7 @@ impl Program {
                 grouped.retain(|group, _| !stage.releases.contains(group));
             }
         }
-        let results = |mut symbol: Symbol| {
-            symbol.load(&self.results);
-            let result = |&term: &TermId| symbol.values(term).clone();
-            self.results.iter().map(result).collect()
-        };
-        Ok(symbols.into_par_iter().map(results).collect())
+        Ok(symbols)
     }
 }
 

@@ -16,6 +16,8 @@ pub struct Symbol<'a> {
     /// The program's columns, in its order and as they were given.
     frame: Frame,
     held: Vec<Option<Held>>,
+    /// The row from which on no window has had a missing input.
+    pub complete_from: usize,
 }
 
 /// A column without infinities.
@@ -51,6 +53,7 @@ impl<'a> Symbol<'a> {
                 read
             },
             held: (0..program.terms).map(|_| None).collect(),
+            complete_from: 0,
         })
     }
 
@@ -110,6 +113,7 @@ impl<'a> Symbol<'a> {
         self.load(&stage.reads);
         let reads = stage.reads.iter().map(|&term| self.held(term));
         let inputs: Vec<&[f64]> = reads.clone().map(|column| &*column.values).collect();
+        let mut complete_from = self.complete_from;
         let outputs: Vec<Values> = match &stage.work {
             Work::Rows(kernel) => {
                 let outputs = kernel.run(&inputs, self.frame.len(), 0, scratch);
@@ -122,12 +126,14 @@ impl<'a> Symbol<'a> {
             }
             Work::Windows(call) => {
                 let complete = CompleteRows::of(&inputs, reads.map(Held::gaps));
+                complete_from = complete_from.max(complete.after_last_gap());
                 let outputs = call.run(&complete, scratch)?.into_iter();
                 outputs
                     .map(|values| complete.spread(values).into())
                     .collect()
             }
         };
+        self.complete_from = complete_from;
         for (&term, values) in stage.writes.iter().zip(outputs) {
             self.hold(term, values);
         }

@@ -1,0 +1,190 @@
+//! Exported models: writing one, and loading it to go on from recent rows.
+//!
+//! A model is a run that has been stopped. It holds the sources' rows as they were read, the
+//! predictions of all folds, and what the last fold learnt. With recent rows added, everything that
+//! learns nothing runs as it does in a pipeline, from the first bar. So recursive indicators, the
+//! adjustment, universes, rules and the account need no saved state of their own, and give the same bits.
+
+mod declaration;
+mod export;
+mod fits;
+mod history;
+
+use std::collections::HashSet;
+use std::path::Path;
+use std::rc::Rc;
+use std::sync::Arc;
+
+use anyhow::Context as _;
+use tempfile::TempDir;
+
+use super::Engine;
+use super::engine::Call;
+use super::predict::{Basis, Folds, Predictor};
+use crate::engine::Result;
+use crate::engine::production::Frozen;
+use crate::engine::runtime::Runtime;
+use crate::engine::schedule::split_of;
+use crate::spec::{Pipeline, SpecError, Step};
+use crate::store::model::{self, Data, Manifest};
+use crate::store::results::Access;
+use crate::table::Time;
+use crate::tasks::Group;
+pub use export::Exported;
+
+/// A model that [`Engine::export`] wrote, and where its recent rows are to be read.
+pub struct Model {
+    /// What messages call it.
+    name: String,
+    manifest: Manifest,
+    data: Data,
+    pipeline: Pipeline,
+    /// The sources that have recent rows.
+    given: HashSet<String>,
+    /// The sources whose file of members was given anew.
+    new_members: HashSet<String>,
+    /// The files that it holds, unpacked.
+    _folder: Option<TempDir>,
+}
+
+impl Model {
+    pub(super) fn unverified(&self) -> Vec<String> {
+        self.manifest.unverified.clone()
+    }
+
+    fn step(&self, name: &str) -> anyhow::Result<&Arc<Step>> {
+        Ok(self.pipeline.configurations[0].step(name)?)
+    }
+
+    fn damaged(&self) -> String {
+        format!("cannot use {}: it is damaged", self.name)
+    }
+}
+
+impl Engine {
+    /// Reads an exported model. The overrides say where each source's recent rows are, as in
+    /// `prices.path=recent.csv`, and how to read them; a table that was [added](Engine::add_table) under
+    /// a source's name serves too. One that holds code needs `allow_commands`.
+    pub fn load_model(&self, path: impl AsRef<Path>, overrides: &[&str]) -> Result<Model> {
+        let name = path.as_ref().display().to_string();
+        let (manifest, data) =
+            model::read(path.as_ref()).with_context(|| format!("cannot use {name}"))?;
+        self.model_of(name, manifest, data, overrides)
+    }
+
+    fn model_of(
+        &self,
+        name: String,
+        manifest: Manifest,
+        data: Data,
+        overrides: &[&str],
+    ) -> Result<Model> {
+        if let Some(node) = manifest.code.first() {
+            self.ensure_trusted(&name, node)?;
+        }
+        let reading = declaration::Reading::of(&manifest, overrides, self)?;
+        let folder = declaration::unpack(&manifest.files, &data)
+            .with_context(|| format!("cannot use {name}"))?;
+        let file = Path::new(&name).file_name().unwrap_or_default();
+        let place = folder
+            .as_ref()
+            .map_or(Path::new(""), TempDir::path)
+            .join(file);
+        let yaml = serde_yaml::to_string(&manifest.pipeline).context("cannot write a pipeline")?;
+        let overrides = Vec::from_iter(reading.overrides.iter().map(String::as_str));
+        Ok(Model {
+            pipeline: self.parse(place, &yaml, &overrides)?,
+            given: reading.given,
+            new_members: reading.new_members,
+            _folder: folder,
+            name,
+            manifest,
+            data,
+        })
+    }
+
+    fn ensure_trusted(&self, model: &str, node: &str) -> Result<()> {
+        if self.options().allow_commands {
+            return Ok(());
+        }
+        let error = SpecError::new(format!("{model} holds code, which its node `{node}` runs"));
+        Err(error
+            .help("if you trust it, pass --allow-commands".to_owned())
+            .into())
+    }
+
+    /// With [`Folds::All`], each fold has its whole window.
+    pub(super) fn model_basis(&self, call: &Call, model: &Model, folds: Folds) -> Result<Basis> {
+        let manifest = &model.manifest;
+        let predictor = |name: &String| {
+            anyhow::Ok(Predictor {
+                variant: manifest.variant.clone(),
+                configuration: manifest.configuration.clone(),
+                step: model.step(name)?.clone(),
+            })
+        };
+        let predictors = manifest
+            .predictors
+            .iter()
+            .map(predictor)
+            .collect::<anyhow::Result<Vec<_>>>();
+        let predictors = predictors.with_context(|| model.damaged())?;
+        let steps = Vec::from_iter(predictors.iter().map(|own| own.step.clone()));
+        let history = history::continued(self, call, model, &steps)?;
+        let changed_from = match folds {
+            Folds::All => Time::MIN,
+            Folds::Needed => history.changed_from,
+        };
+        let mut frozen = Frozen {
+            sources: history.sources,
+            ..Frozen::default()
+        };
+        let chosen = add_fits(&mut frozen, model, changed_from).with_context(|| model.damaged())?;
+        // The manifest's own list of code is only its word.
+        let all = Step::ancestry(steps.iter().chain(&chosen), |_| true);
+        if let Some(step) = all.iter().find(|step| step.traits.runs_command) {
+            self.ensure_trusted(&model.name, step.name())?;
+        }
+        self.ensure_runnable(&steps)?;
+        let mut runtime = self.runtime_without_cache(call)?;
+        runtime.production.frozen = Some(frozen);
+        Ok(Basis {
+            name: manifest.name.clone(),
+            absent: history.absent,
+            warnings: history.warnings,
+            predictors,
+            runtime,
+        })
+    }
+
+    fn runtime_without_cache(&self, call: &Call) -> Result<Runtime> {
+        let mut runtime = self.runtime_in(call, self.cache(), Access::Unused)?;
+        runtime.tasks.expects_new_bars = true;
+        Ok(runtime)
+    }
+}
+
+/// Gives the steps that tuners chose.
+fn add_fits(
+    frozen: &mut Frozen,
+    model: &Model,
+    changed_from: Time,
+) -> anyhow::Result<Vec<Arc<Step>>> {
+    let mut chosen = Vec::new();
+    for stored in &model.manifest.folds {
+        let key = (split_of(model.step(&stored.spine)?), group(&stored.symbol));
+        let fold = fits::frozen(stored, model, changed_from, &mut chosen)?;
+        frozen.folds.insert(key, Rc::new(fold));
+    }
+    for tuned in &model.manifest.tuned_backtests {
+        let key = (model.step(&tuned.tuner)?.key, group(&tuned.symbol));
+        frozen.chosen.insert(key, tuned.settings.clone());
+    }
+    Ok(chosen)
+}
+
+fn group(symbol: &Option<String>) -> Group {
+    symbol
+        .as_deref()
+        .map_or(Group::All, |symbol| Group::One(symbol.into()))
+}
