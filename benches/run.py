@@ -15,6 +15,7 @@ from suite import (
     kernels,
     market,
     portfolios,
+    production,
     reading,
     scale,
     studies,
@@ -38,6 +39,7 @@ GROUPS = {
     "portfolios": portfolios.rows,
     "studies": studies.rows,
     "upkeep": upkeep.rows,
+    "production": production.rows,
 }
 PATHS = {
     "data": "a folder with stocks/, markets/XOM.csv and sp500/ (default: generated bars)",

@@ -135,11 +135,24 @@ fn a_bar_that_has_not_ended_is_provisional_and_not_logged() {
     // The last bar opened a minute ago, or else an hour before that.
     for (hours_ago, is_provisional) in [(0, true), (1, false)] {
         let opened = jiff::Timestamp::now().as_second() - 60 - 3600 * hours_ago;
-        let line = |bar: i64| format!("{},1,2\n", jiff::Timestamp::from_second(opened - 3600 * bar).unwrap());
-        project.write("feed.csv", "time,open,close\n".to_owned() + &String::from_iter((0..50).rev().map(line)));
+        let line = |bar: i64| {
+            format!(
+                "{},1,2\n",
+                jiff::Timestamp::from_second(opened - 3600 * bar).unwrap()
+            )
+        };
+        project.write(
+            "feed.csv",
+            "time,open,close\n".to_owned() + &String::from_iter((0..50).rev().map(line)),
+        );
         let said = predict(&project, &[]);
         assert_eq!(said["predictions"][0]["provisional"], is_provisional);
-        assert_eq!(project.read(said["log"].as_str().unwrap()).contains("rising"), !is_provisional);
+        assert_eq!(
+            project
+                .read(said["log"].as_str().unwrap())
+                .contains("rising"),
+            !is_provisional
+        );
     }
 }
 
@@ -161,9 +174,18 @@ nodes:
     for (trade, most) in [
         ("null", 1),
         ("{kind: backtest, input: model, positions: long_short}", 8),
-        ("{kind: backtest, input: model, positions: top, top: 1, bottom: 1}", 8),
-        ("{kind: backtest, input: model, positions: top, top: 2, rebalance: 1mo}", 32),
-        ("{kind: backtest, input: model, positions: top, top: 2, rebalance: 7}", 40),
+        (
+            "{kind: backtest, input: model, positions: top, top: 1, bottom: 1}",
+            8,
+        ),
+        (
+            "{kind: backtest, input: model, positions: top, top: 2, rebalance: 1mo}",
+            32,
+        ),
+        (
+            "{kind: backtest, input: model, positions: top, top: 2, rebalance: 7}",
+            40,
+        ),
     ] {
         let fits = Arc::new(AtomicUsize::new(0));
         let (counted, cache) = (fits.clone(), tempfile::tempdir().unwrap());
@@ -181,13 +203,22 @@ nodes:
         let loaded = engine.load(project.path("p.yaml"), &[&set]).unwrap();
         let latest = engine.predict(&loaded, None).unwrap().latest;
         let folds = fits.load(Ordering::Relaxed);
-        assert!(folds <= most && (most < 40 || folds == 40), "{trade}: {folds}");
+        assert!(
+            folds <= most && (most < 40 || folds == 40),
+            "{trade}: {folds}"
+        );
 
         project.ok(&["export", "p.yaml", "--set", &set]);
         let model = engine.load_model(project.path("model.qd"), &[]).unwrap();
-        for (ours, whole) in latest.iter().zip(engine.predict_model(&model, None).unwrap().latest) {
+        for (ours, whole) in latest
+            .iter()
+            .zip(engine.predict_model(&model, None).unwrap().latest)
+        {
             let (ours, whole) = (&ours.prediction, whole.prediction);
-            assert_eq!((ours.score, ours.target_weight), (whole.score, whole.target_weight));
+            assert_eq!(
+                (ours.score, ours.target_weight),
+                (whole.score, whole.target_weight)
+            );
             let held = ours.held_weight.unwrap_or(0.0) - whole.held_weight.unwrap_or(0.0);
             assert!(held.abs() < 1e-6, "{trade}: {ours:?} {whole:?}");
         }

@@ -1,6 +1,9 @@
 //! From a few recent bars and an empty cache, a model gives what the pipeline gives on all bars.
 
-use super::{EXPORTED, FROM_MODEL, RECENT, SYMBOLS, assert_same, exported, from_model, json, rows, sets, write_bars};
+use super::{
+    EXPORTED, FROM_MODEL, RECENT, SYMBOLS, assert_same, exported, from_model, json, rows, sets,
+    write_bars,
+};
 use crate::fixtures::{BARS, bars, date, warns};
 use crate::support::Project;
 
@@ -19,7 +22,11 @@ nodes:
 fn check(pipeline: &str, symbols: usize, settings: &[&str]) -> Project {
     let project = exported(Project::new(pipeline), symbols, settings);
     let said = from_model(&project, &[]);
-    assert_same(&said, &json(&project, &[&["predict", "p.yaml"], &sets(settings)]), 0.0);
+    assert_same(
+        &said,
+        &json(&project, &[&["predict", "p.yaml"], &sets(settings)]),
+        0.0,
+    );
     assert!(!project.path("empty/results").exists());
     project
 }
@@ -50,7 +57,11 @@ fn fitted_preparation_and_models_with_windows() {
         "model={kind: classifier, input: [smooth, slow], labels: target, model: lstm, window: 4, units: [3], epochs: 1}",
     ];
     check(BASE, 1, &prepared);
-    check(BASE, 2, &[&prepared[..], &["scope=pooled", "split.window=rolling"]].concat());
+    check(
+        BASE,
+        2,
+        &[&prepared[..], &["scope=pooled", "split.window=rolling"]].concat(),
+    );
 }
 
 #[test]
@@ -98,10 +109,19 @@ fn votes_stacks_and_models_that_feed_models() {
 #[test]
 fn rules_with_state_and_accounts_that_remember() {
     let rule = "held={kind: rule, input: [prices, model], enter_long: model.score > 0.1, exit_long: 'close < sma(close, 60)'}";
-    check(BASE, 3, &[rule, "trade={kind: backtest, input: held, trailing_stop: 0.03, max_hold: 50}"]);
-    let top = "trade={kind: backtest, input: model, positions: top, top: 3, replace: 1, rebalance: 7}";
+    check(
+        BASE,
+        3,
+        &[
+            rule,
+            "trade={kind: backtest, input: held, trailing_stop: 0.03, max_hold: 50}",
+        ],
+    );
+    let top =
+        "trade={kind: backtest, input: model, positions: top, top: 3, replace: 1, rebalance: 7}";
     check(BASE, 6, &[top]);
-    let unfitted = "model={kind: rule, input: prices, score: 'cs_rank(bars_since(close > 1.01 * open))'}";
+    let unfitted =
+        "model={kind: rule, input: prices, score: 'cs_rank(bars_since(close > 1.01 * open))'}";
     check(BASE, 6, &[top, unfitted]);
 }
 
@@ -134,8 +154,16 @@ fn longer_bars_beside_daily_ones() {
         "weeks={kind: resample, input: prices, every: 1w}",
         "slow={kind: indicators, input: weeks, columns: {week: 'rsi(close, 4)'}}",
     ];
-    check(BASE, 2, &[&weekly[..], &["model.input=[ta, slow]"]].concat());
-    let by_week = ["model.input=[slow, ta]", "target.input=weeks", "split={train: 30, test: 20}"];
+    check(
+        BASE,
+        2,
+        &[&weekly[..], &["model.input=[ta, slow]"]].concat(),
+    );
+    let by_week = [
+        "model.input=[slow, ta]",
+        "target.input=weeks",
+        "split={train: 30, test: 20}",
+    ];
     check(BASE, 2, &[&weekly[..], &by_week].concat());
 }
 
@@ -169,15 +197,25 @@ fn joined_tables_an_index_and_a_file_of_members() {
         "sectors={kind: table, path: sectors.csv}",
         "model.input=[ta, market, rates, sectors]",
     ];
-    let rates = (0..BARS).step_by(5).map(|bar| format!("{},{}\n", date(bar), bar * 7 % 11));
+    let rates = (0..BARS)
+        .step_by(5)
+        .map(|bar| format!("{},{}\n", date(bar), bar * 7 % 11));
     let rates = "date,rate\n".to_owned() + &String::from_iter(rates);
     for scope in ["scope=symbol", "scope=pooled"] {
         let project = Project::new(BASE);
         let members = format!("prices.universe={}", project.path("members.csv").display());
         let settings = [&joined[..], &[&members, scope]].concat();
-        let spells = SYMBOLS[..3].iter().map(|symbol| format!("{symbol},2020-01-01,\n"));
-        project.write("members.csv", "symbol,from,to\n".to_owned() + &String::from_iter(spells));
-        project.write("sectors.csv", "symbol,sector\nA,Energy\nB,Banks\nC,Energy\n");
+        let spells = SYMBOLS[..3]
+            .iter()
+            .map(|symbol| format!("{symbol},2020-01-01,\n"));
+        project.write(
+            "members.csv",
+            "symbol,from,to\n".to_owned() + &String::from_iter(spells),
+        );
+        project.write(
+            "sectors.csv",
+            "symbol,sector\nA,Energy\nB,Banks\nC,Energy\n",
+        );
         project.write("rates.csv", rows(&rates, 0..78));
         write_bars(&project, "index", 1, 0..EXPORTED);
         let project = exported(project, 3, &settings);
@@ -194,13 +232,28 @@ fn joined_tables_an_index_and_a_file_of_members() {
         assert_same(&said, &full, 0.0);
         assert!(warns(&said, "members that it had at the export"));
 
-        let with = |more: &[&'static str]| [&FROM_MODEL[..], &sets(&["prices.path=recent/*.csv"]), more].concat();
+        let with = |more: &[&'static str]| {
+            [&FROM_MODEL[..], &sets(&["prices.path=recent/*.csv"]), more].concat()
+        };
         let error = project.fails(2, &with(&others[..2]));
         assert!(error.contains("`rates` has none"), "{error}");
-        project.write("now.csv", format!("symbol,from,to\nA,2020-01-01,\nB,2020-01-01,{}\n", date(395)));
-        let said = from_model(&project, &[&others[..], &sets(&["prices.universe=now.csv"])].concat());
+        project.write(
+            "now.csv",
+            format!(
+                "symbol,from,to\nA,2020-01-01,\nB,2020-01-01,{}\n",
+                date(395)
+            ),
+        );
+        let said = from_model(
+            &project,
+            &[&others[..], &sets(&["prices.universe=now.csv"])].concat(),
+        );
         assert_eq!(said["predictions"][1]["target_weight"], 0.0);
         project.write("rates.csv", rows(&rates, 79..80));
-        assert!(project.fails(1, &with(&others)).contains("some may be missing"));
+        assert!(
+            project
+                .fails(1, &with(&others))
+                .contains("some may be missing")
+        );
     }
 }

@@ -23,7 +23,11 @@ const FROM_MODEL: [&str; 5] = ["predict", "--model", "model.qd", "--cache", "emp
 fn rows(csv: &str, rows: Range<usize>) -> String {
     let mut lines = csv.split_inclusive('\n');
     let header = lines.next();
-    String::from_iter(header.into_iter().chain(lines.take(rows.end).skip(rows.start)))
+    String::from_iter(
+        header
+            .into_iter()
+            .chain(lines.take(rows.end).skip(rows.start)),
+    )
 }
 
 /// Writes the bars of the first few [`SYMBOLS`].
@@ -55,7 +59,10 @@ fn exported(project: Project, symbols: usize, settings: &[&str]) -> Project {
 
 #[track_caller]
 fn from_model(project: &Project, more: &[&str]) -> Value {
-    json(project, &[&FROM_MODEL, &sets(&["prices.path=recent/*.csv"]), more])
+    json(
+        project,
+        &[&FROM_MODEL, &sets(&["prices.path=recent/*.csv"]), more],
+    )
 }
 
 /// The scores and the targets must have the same bits, unless `slack` allows otherwise.
@@ -65,10 +72,22 @@ fn assert_same(ours: &Value, theirs: &Value, slack: f64) {
     assert_eq!(ours.len(), theirs.len());
     assert!(ours.iter().any(|own| own["score"].is_number()), "{ours:?}");
     for (ours, theirs) in ours.iter().zip(theirs) {
-        for key in ["configuration", "node", "symbol", "time", "close", "training_end", "trades"] {
+        for key in [
+            "configuration",
+            "node",
+            "symbol",
+            "time",
+            "close",
+            "training_end",
+            "trades",
+        ] {
             assert_eq!(ours[key], theirs[key], "{key} of {ours} and {theirs}");
         }
-        for (key, slack) in [("score", slack), ("target_weight", slack), ("held_weight", slack.max(1e-6))] {
+        for (key, slack) in [
+            ("score", slack),
+            ("target_weight", slack),
+            ("held_weight", slack.max(1e-6)),
+        ] {
             let is_same = match (ours[key].as_f64(), theirs[key].as_f64()) {
                 (Some(a), Some(b)) => (a - b).abs() <= slack,
                 (a, b) => a == b,

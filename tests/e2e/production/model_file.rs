@@ -21,7 +21,16 @@ const FIXTURES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/mode
 fn a_model_of_format_1_gives_the_figures_of_the_run_that_it_came_from() {
     let project = Project::new("");
     let [model, recent] = ["format1.qd", "format1.csv"].map(|name| format!("{FIXTURES}/{name}"));
-    let said = json(&project, &[&["predict", "--model", &model, "--set", &format!("prices.path={recent}")]]);
+    let said = json(
+        &project,
+        &[&[
+            "predict",
+            "--model",
+            &model,
+            "--set",
+            &format!("prices.path={recent}"),
+        ]],
+    );
     let expected = std::fs::read_to_string(format!("{FIXTURES}/format1.json")).unwrap();
     let expected: Value = serde_json::from_str(&expected).unwrap();
     // Networks are in single precision, whose last bits depend on the instruction set.
@@ -32,16 +41,27 @@ fn a_model_of_format_1_gives_the_figures_of_the_run_that_it_came_from() {
 /// A new kind or learner with a state needs a fixture of its own beside the others.
 #[test]
 fn the_fixtures_hold_every_kind_of_fitted_state() {
-    let stateless = "resample detrend dwt rule command python portfolio attribution factors explore importance";
+    let stateless =
+        "resample detrend dwt rule command python portfolio attribution factors explore importance";
     let mut covered = HashSet::<String>::from_iter(stateless.split(' ').map(String::from));
     for file in glob::glob(&format!("{}/*.yaml", glob::Pattern::escape(FIXTURES))).unwrap() {
         let pipeline = Pipeline::load(file.unwrap(), &[]).unwrap();
-        for node in pipeline.configurations[0].needed().iter().map(|step| &step.declared) {
-            covered.extend([node.kind.to_owned(), format!("{} {}", node.kind, node.parameters["model"])]);
+        for node in pipeline.configurations[0]
+            .needed()
+            .iter()
+            .map(|step| &step.declared)
+        {
+            covered.extend([
+                node.kind.to_owned(),
+                format!("{} {}", node.kind, node.parameters["model"]),
+            ]);
         }
     }
     let mut all = Vec::from_iter(kinds().map(|kind| kind.name.to_owned()));
-    for (kind, schema) in [("classifier", schema_of::<ClassifierModel>()), ("regressor", schema_of::<RegressorModel>())] {
+    for (kind, schema) in [
+        ("classifier", schema_of::<ClassifierModel>()),
+        ("regressor", schema_of::<RegressorModel>()),
+    ] {
         let learners = schema.as_value()["oneOf"].as_array().unwrap().iter();
         all.extend(learners.map(|own| format!("{kind} {}", own["properties"]["model"]["const"])));
     }
@@ -53,7 +73,9 @@ fn the_fixtures_hold_every_kind_of_fitted_state() {
 fn the_same_run_writes_the_same_file_with_its_defaults_in_it() {
     let project = exported(Project::new(BASE), 3, &[]);
     let files = [("one", "1"), ("other", "2")].map(|(name, jobs)| {
-        project.ok(&["export", "p.yaml", "--to", "again.qd", "--cache", name, "--jobs", jobs]);
+        project.ok(&[
+            "export", "p.yaml", "--to", "again.qd", "--cache", name, "--jobs", jobs,
+        ]);
         std::fs::read(project.path("again.qd")).unwrap()
     });
     assert!(files[0] == files[1]);
@@ -64,7 +86,8 @@ fn the_same_run_writes_the_same_file_with_its_defaults_in_it() {
 fn a_damaged_or_newer_file_is_refused() {
     let project = exported(Project::new(BASE), 1, &[]);
     let whole = std::fs::read(project.path("model.qd")).unwrap();
-    let changed = |at: usize, bytes: &[u8]| [&whole[..at], bytes, &whole[at + bytes.len()..]].concat();
+    let changed =
+        |at: usize, bytes: &[u8]| [&whole[..at], bytes, &whole[at + bytes.len()..]].concat();
     for (file, cause) in [
         (Vec::new(), "not a model"),
         (BASE.into(), "not a model"),
@@ -76,12 +99,21 @@ fn a_damaged_or_newer_file_is_refused() {
     ] {
         project.write("model.qd", file);
         let error = project.fails(1, &FROM_MODEL);
-        assert!(error.contains("model.qd") && error.contains(cause), "{error}");
+        assert!(
+            error.contains("model.qd") && error.contains(cause),
+            "{error}"
+        );
     }
-    let (engine, mut random) = (Engine::new(Options::default()).unwrap(), quantdag::numeric::rng(0, 0));
+    let (engine, mut random) = (
+        Engine::new(Options::default()).unwrap(),
+        quantdag::numeric::rng(0, 0),
+    );
     for at in (0..64).chain((0..100).map(|_| random.random_range(0..whole.len()))) {
         project.write("model.qd", changed(at, &[whole[at] ^ 1 << (at % 8)]));
-        assert!(engine.load_model(project.path("model.qd"), &[]).is_err(), "{at}");
+        assert!(
+            engine.load_model(project.path("model.qd"), &[]).is_err(),
+            "{at}"
+        );
     }
 }
 
@@ -106,7 +138,10 @@ fn a_model_carries_its_programs_and_needs_leave_to_run_them() {
     ]);
     let allowed = ["--allow-commands"];
     write_bars(&project, "data", 1, 0..super::EXPORTED);
-    assert_eq!(json(&project, &[&["export", "p.yaml"], &settings, &allowed])["holds_code"], true);
+    assert_eq!(
+        json(&project, &[&["export", "p.yaml"], &settings, &allowed])["holds_code"],
+        true
+    );
     write_bars(&project, "data", 1, 0..super::BARS);
     write_bars(&project, "recent", 1, super::RECENT);
     let full = json(&project, &[&["predict", "p.yaml"], &settings, &allowed]);
@@ -118,5 +153,9 @@ fn a_model_carries_its_programs_and_needs_leave_to_run_them() {
     for said in [said, full] {
         assert!(said["unverified"][0] == "own" && warns(&said, "unverified code"));
     }
-    assert!(project.ok(&[&FROM_MODEL[..], &allowed].concat()).contains("unverified code: own"));
+    assert!(
+        project
+            .ok(&[&FROM_MODEL[..], &allowed].concat())
+            .contains("unverified code: own")
+    );
 }

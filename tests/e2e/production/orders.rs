@@ -20,32 +20,76 @@ fn project() -> Project {
         // Adjusted prices are not the ones to order at.
         let line = |(bar, close): (usize, &i32)| format!("{},{close},{}\n", date(bar), close / 2);
         let lines = String::from_iter(closes.iter().enumerate().map(line));
-        project.write(&format!("data/{symbol}.csv"), format!("date,close,adj close\n{lines}"));
+        project.write(
+            &format!("data/{symbol}.csv"),
+            format!("date,close,adj close\n{lines}"),
+        );
     }
     project
 }
 
-const ORDER: [&str; 6] = ["predict", "p.yaml", "--capital", "1000", "--holdings", "book.csv"];
+const ORDER: [&str; 6] = [
+    "predict",
+    "p.yaml",
+    "--capital",
+    "1000",
+    "--holdings",
+    "book.csv",
+];
 
 fn orders(project: &Project, book: &str, more: &[&str]) -> (Vec<String>, Value) {
     project.write("book.csv", book);
     let said = json(project, &[&ORDER, more]);
-    let line = |own: &Value| format!("{} {} {}", own["action"], own["shares"], own["symbol"]).replace('"', "");
-    (said["orders"].as_array().unwrap().iter().map(line).collect(), said)
+    let line = |own: &Value| {
+        format!("{} {} {}", own["action"], own["shares"], own["symbol"]).replace('"', "")
+    };
+    (
+        said["orders"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(line)
+            .collect(),
+        said,
+    )
 }
 
 #[test]
 fn orders_close_first_change_sides_in_two_steps_and_leave_other_holdings_alone() {
     let project = project();
-    let (lines, said) = orders(&project, "symbol,shares\nBRK-B,4\nM,-2.5\nS,10\nGLD,3\n", &["--to", "orders.csv"]);
-    assert_eq!(lines, ["cover 2.5 M", "sell 10.0 S", "buy 12.0 BRK-B", "short 71.0 S"]);
+    let (lines, said) = orders(
+        &project,
+        "symbol,shares\nBRK-B,4\nM,-2.5\nS,10\nGLD,3\n",
+        &["--to", "orders.csv"],
+    );
+    assert_eq!(
+        lines,
+        [
+            "cover 2.5 M",
+            "sell 10.0 S",
+            "buy 12.0 BRK-B",
+            "short 71.0 S"
+        ]
+    );
     assert_eq!(said["cash"], 1000.0 - 16.0 * 30.0 + 71.0 * 7.0);
-    assert!(warns(&said, "left alone and are no part of the capital: GLD"));
+    assert!(warns(
+        &said,
+        "left alone and are no part of the capital: GLD"
+    ));
     let written = project.read("orders.csv");
     assert!(written.starts_with("symbol,action,shares,price,value,before,after,weight,time\n"));
-    assert!(written.contains(&format!("BRK-B,buy,12,30,360,4,16,0.5,{}\n", date(3))), "{written}");
-    assert_eq!(orders(&project, "symbol,shares\nBRK-B,16\nS,-71\n", &[]).0, [""; 0]);
-    assert_eq!(orders(&project, "symbol,shares\n", &[]).0, ["buy 16.0 BRK-B", "short 71.0 S"]);
+    assert!(
+        written.contains(&format!("BRK-B,buy,12,30,360,4,16,0.5,{}\n", date(3))),
+        "{written}"
+    );
+    assert_eq!(
+        orders(&project, "symbol,shares\nBRK-B,16\nS,-71\n", &[]).0,
+        [""; 0]
+    );
+    assert_eq!(
+        orders(&project, "symbol,shares\n", &[]).0,
+        ["buy 16.0 BRK-B", "short 71.0 S"]
+    );
 }
 
 #[test]
@@ -60,41 +104,87 @@ fn holdings_as_brokers_write_them() {
         assert_eq!(lines, "SELL 988.0 BRK/B, SHORT 61.0 S", "{book}");
     }
     for (book, cause) in [
-        ("symbol,weight\nS,0.5\n", "need the columns `symbol` and `shares`"),
-        ("symbol,shares\nS,many\n", "line 2: `many` is not a number of shares"),
+        (
+            "symbol,weight\nS,0.5\n",
+            "need the columns `symbol` and `shares`",
+        ),
+        (
+            "symbol,shares\nS,many\n",
+            "line 2: `many` is not a number of shares",
+        ),
         ("symbol,shares\nS,\n", "an empty cell is not"),
-        ("symbol,shares\nM,1\nM,2\nS,1,000\n", "more cells than the header"),
+        (
+            "symbol,shares\nM,1\nM,2\nS,1,000\n",
+            "more cells than the header",
+        ),
     ] {
         project.write("book.csv", book);
         let error = project.fails(1, &[&ORDER[..], &["--to", "orders.csv"]].concat());
-        assert!(error.contains(cause) && !project.path("orders.csv").exists(), "{error}");
+        assert!(
+            error.contains(cause) && !project.path("orders.csv").exists(),
+            "{error}"
+        );
     }
-    assert!(project.fails(2, &[&ORDER[..], &["--to", "./book.csv"]].concat()).contains("replace the holdings"));
-    assert!(project.fails(2, &["predict", "p.yaml", "--capital", "-5"]).contains("above 0"));
+    assert!(
+        project
+            .fails(2, &[&ORDER[..], &["--to", "./book.csv"]].concat())
+            .contains("replace the holdings")
+    );
+    assert!(
+        project
+            .fails(2, &["predict", "p.yaml", "--capital", "-5"])
+            .contains("above 0")
+    );
 }
 
 #[test]
 fn between_rebalances_the_book_drifts_and_nothing_is_traded() {
     let project = project();
-    let long = |every| sets(&["rule.score=close - 8", "trade.bottom=null", "trade.top=2", "prices.adjust=false", every]);
+    let long = |every| {
+        sets(&[
+            "rule.score=close - 8",
+            "trade.bottom=null",
+            "trade.top=2",
+            "prices.adjust=false",
+            every,
+        ])
+    };
     // It bought 20 at 20 and 40 at 10, which are now worth 1,000.
     let book = "symbol,shares\nBRK-B,20\nM,40\n";
     let (lines, said) = orders(&project, book, &long("trade.rebalance=1y"));
-    assert!(lines.is_empty() && said["predictions"][0]["trades"] == false, "{said}");
-    assert_eq!(orders(&project, book, &long("trade.rebalance=3")).0, ["sell 4.0 BRK-B", "buy 10.0 M"]);
+    assert!(
+        lines.is_empty() && said["predictions"][0]["trades"] == false,
+        "{said}"
+    );
+    assert_eq!(
+        orders(&project, book, &long("trade.rebalance=3")).0,
+        ["sell 4.0 BRK-B", "buy 10.0 M"]
+    );
 }
 
 #[test]
 fn accounts_of_one_symbol_share_the_capital_equally() {
-    let own = sets(&["rule={kind: rule, input: prices, long: close > 8}", "trade={kind: backtest, input: rule}"]);
-    assert_eq!(orders(&project(), "symbol,shares\nS,3\n", &own).0, ["sell 3.0 S", "buy 11.0 BRK-B", "buy 33.0 M"]);
+    let own = sets(&[
+        "rule={kind: rule, input: prices, long: close > 8}",
+        "trade={kind: backtest, input: rule}",
+    ]);
+    assert_eq!(
+        orders(&project(), "symbol,shares\nS,3\n", &own).0,
+        ["sell 3.0 S", "buy 11.0 BRK-B", "buy 33.0 M"]
+    );
 }
 
 #[test]
 fn the_list_leads_with_what_changes() {
     let project = project();
-    let flips = sets(&["rule={kind: rule, input: prices, long: 'close > 8 or weekday == 5'}", "trade={kind: backtest, input: rule}"]);
+    let flips = sets(&[
+        "rule={kind: rule, input: prices, long: 'close > 8 or weekday == 5'}",
+        "trade={kind: backtest, input: rule}",
+    ]);
     let printed = project.ok(&[&["predict", "p.yaml"], &flips[..]].concat());
-    let symbols = printed.lines().skip(1).filter_map(|line| line.split_whitespace().nth(1));
+    let symbols = printed
+        .lines()
+        .skip(1)
+        .filter_map(|line| line.split_whitespace().nth(1));
     assert_eq!(Vec::from_iter(symbols), ["S", "BRK-B", "M"], "{printed}");
 }

@@ -1,13 +1,18 @@
 //! Recent bars that overlap, revise, rescale or miss the stored ones: the right answer, or a refusal.
 
 use super::equality::BASE;
-use super::{EXPORTED, FROM_MODEL, RECENT, assert_same, exported, from_model, json, rows, sets, write_bars};
+use super::{
+    EXPORTED, FROM_MODEL, RECENT, assert_same, exported, from_model, json, rows, sets, write_bars,
+};
 use crate::fixtures::{BARS, bars, bars_forking, date, warns};
 use crate::support::Project;
 
 #[track_caller]
 fn refusal(project: &Project, code: i32, more: &[&str]) -> String {
-    project.fails(code, &[&FROM_MODEL[..], &sets(&["prices.path=recent/*.csv"]), more].concat())
+    project.fails(
+        code,
+        &[&FROM_MODEL[..], &sets(&["prices.path=recent/*.csv"]), more].concat(),
+    )
 }
 
 fn full(project: &Project, settings: &[&str]) -> serde_json::Value {
@@ -22,11 +27,17 @@ fn any_overlap_or_none_gives_the_same_but_a_gap_is_refused() {
         write_bars(&project, "recent", 2, first..BARS);
         let said = from_model(&project, &[]);
         assert_same(&said, &full, 0.0);
-        assert!(!warns(&said, "revise") && !warns(&said, "differs"), "{said}");
+        assert!(
+            !warns(&said, "revise") && !warns(&said, "differs"),
+            "{said}"
+        );
     }
     write_bars(&project, "recent", 2, EXPORTED + 1..BARS);
     let error = refusal(&project, 1, &[]);
-    assert!(error.contains(&format!("give the bars from {} on", date(EXPORTED - 1))), "{error}");
+    assert!(
+        error.contains(&format!("give the bars from {} on", date(EXPORTED - 1))),
+        "{error}"
+    );
 }
 
 #[test]
@@ -57,15 +68,26 @@ enum Vendor {
 /// The file as it is downloaded after `count` bars.
 fn download(vendor: Vendor, count: usize) -> String {
     let has_adjusted = vendor != Vendor::Rescaled;
-    let mut text = format!("date,open,high,low,close,volume{}\n", if has_adjusted { ",adj close" } else { "" });
+    let mut text = format!(
+        "date,open,high,low,close,volume{}\n",
+        if has_adjusted { ",adj close" } else { "" }
+    );
     for (line, bar) in bars(1, count).lines().skip(1).zip(0..) {
         let cells = Vec::from_iter(line.split(','));
         let number = |column: usize| cells[column].parse::<f64>().unwrap();
         let split = if count > 396 { 0.5 } else { 1.0 };
-        let quoted = if vendor == Vendor::Quoted && bar < 396 { 1.0 } else { split };
+        let quoted = if vendor == Vendor::Quoted && bar < 396 {
+            1.0
+        } else {
+            split
+        };
         let paid = if count > 397 && bar < 397 { 0.97 } else { 1.0 };
         let [open, high, low, close] = [1, 2, 3, 4].map(|column| number(column) * quoted);
-        text += &format!("{},{open},{high},{low},{close},{}", cells[0], number(5) / quoted);
+        text += &format!(
+            "{},{open},{high},{low},{close},{}",
+            cells[0],
+            number(5) / quoted
+        );
         text += &match has_adjusted {
             true => format!(",{}\n", number(4) * split * paid),
             false => "\n".to_owned(),
@@ -77,7 +99,8 @@ fn download(vendor: Vendor, count: usize) -> String {
 #[test]
 fn a_split_and_a_dividend_within_the_recent_bars() {
     // A full run starts from other prices after a split, so its features must not depend on their level.
-    let ratios = ["ta.columns={trend: 'close / ema(close, 150)', busy: 'volume / ema(volume, 20)'}"];
+    let ratios =
+        ["ta.columns={trend: 'close / ema(close, 150)', busy: 'volume / ema(volume, 20)'}"];
     for vendor in [Vendor::Yahoo, Vendor::Quoted, Vendor::Rescaled] {
         let project = Project::new(BASE);
         project.write("data/A.csv", download(vendor, EXPORTED));
@@ -102,14 +125,21 @@ fn a_split_and_a_dividend_within_the_recent_bars() {
 fn after_a_split_a_model_sees_the_levels_that_it_was_trained_on() {
     let project = exported(Project::new(BASE), 1, &["model.input=prices"]);
     let before = from_model(&project, &[]);
-    project.write("recent/A.csv", rows(&download(Vendor::Rescaled, BARS), RECENT));
+    project.write(
+        "recent/A.csv",
+        rows(&download(Vendor::Rescaled, BARS), RECENT),
+    );
     let after = from_model(&project, &[]);
-    let figure = |said: &serde_json::Value, key: &str| said["predictions"][0][key].as_f64().unwrap();
+    let figure =
+        |said: &serde_json::Value, key: &str| said["predictions"][0][key].as_f64().unwrap();
     assert_eq!(figure(&before, "score"), figure(&after, "score"));
     assert_eq!(figure(&before, "close"), 2.0 * figure(&after, "close"));
 
     let project = exported(Project::new(BASE), 1, &["prices.adjust=false"]);
-    project.write("recent/A.csv", rows(&download(Vendor::Rescaled, BARS), RECENT));
+    project.write(
+        "recent/A.csv",
+        rows(&download(Vendor::Rescaled, BARS), RECENT),
+    );
     assert!(refusal(&project, 1, &[]).contains("rescaled by 0.5000"));
 }
 
@@ -117,12 +147,20 @@ fn after_a_split_a_model_sees_the_levels_that_it_was_trained_on() {
 fn other_bars_than_the_models_are_refused() {
     let project = exported(Project::new(BASE), 1, &[]);
     let recent = rows(&bars(1, BARS), RECENT);
-    let without_volume = recent.lines().map(|line| line.rsplit_once(',').unwrap().0.to_owned() + "\n");
-    let hourly = recent.lines().skip(1).map(|line| line.replacen(',', "T10:00,", 1) + "\n");
+    let without_volume = recent
+        .lines()
+        .map(|line| line.rsplit_once(',').unwrap().0.to_owned() + "\n");
+    let hourly = recent
+        .lines()
+        .skip(1)
+        .map(|line| line.replacen(',', "T10:00,", 1) + "\n");
     for (file, cause) in [
         (rows(&bars(7, BARS), RECENT), "no split explains it"),
         (String::from_iter(without_volume), "lack `volume`"),
-        (rows(&recent, 0..0) + &String::from_iter(hourly), "dates alone"),
+        (
+            rows(&recent, 0..0) + &String::from_iter(hourly),
+            "dates alone",
+        ),
     ] {
         project.write("recent/A.csv", file);
         let error = refusal(&project, 1, &[]);
@@ -141,7 +179,11 @@ fn a_file_of_one_symbol_may_have_any_name_if_its_bars_agree() {
     project.write("recent.csv", rows(&bars(1, BARS), RECENT));
     assert_same(&json(&project, &[&arguments]), &full(&project, &[]), 0.0);
     project.write("recent.csv", rows(&bars(2, BARS), RECENT));
-    assert!(project.fails(1, &arguments).contains("--set prices.symbol=A"));
+    assert!(
+        project
+            .fails(1, &arguments)
+            .contains("--set prices.symbol=A")
+    );
 }
 
 #[test]
@@ -167,9 +209,15 @@ fn new_and_missing_symbols() {
     std::fs::remove_file(project.path("recent/B.csv")).unwrap();
     let said = from_model(&project, &[]);
     let entries = said["predictions"].as_array().unwrap();
-    assert_eq!(entries[0]["score"], full(&project, &[])["predictions"][0]["score"]);
+    assert_eq!(
+        entries[0]["score"],
+        full(&project, &[])["predictions"][0]["score"]
+    );
     assert!(entries.len() == 2 && entries[1]["symbol"] == "N" && entries[1]["score"].is_null());
-    assert!(warns(&said, "are left out: B") && warns(&said, "no score"), "{said}");
+    assert!(
+        warns(&said, "are left out: B") && warns(&said, "no score"),
+        "{said}"
+    );
 }
 
 #[test]

@@ -26,7 +26,9 @@ fn the_log_is_scored_against_the_bars_that_followed() {
     let opens = project.show("prices", &[]).numbers("open");
     let change = |bar: usize| opens[bar + 2] / opens[bar + 1] - 1.0;
     let known = said[..6].iter().zip(EXPORTED - 1..);
-    let earned = Vec::from_iter(known.map(|(own, bar)| own["target_weight"].as_f64().unwrap() * change(bar)));
+    let earned = Vec::from_iter(
+        known.map(|(own, bar)| own["target_weight"].as_f64().unwrap() * change(bar)),
+    );
     let compounded = |returns: &[f64]| returns.iter().map(|own| 1.0 + own).product::<f64>() - 1.0;
     let positions = project.show("trade", &[]).numbers("position");
     let tested = Vec::from_iter((200..EXPORTED - 1).map(|bar| positions[bar - 200] * change(bar)));
@@ -36,19 +38,42 @@ fn the_log_is_scored_against_the_bars_that_followed() {
     let of_model = from_model(&project, &["--review"]);
     for review in [of_model, json(&project, &[&REVIEW, &["--cache", "empty"]])] {
         let own = &review["reviews"][0];
-        assert!(own["bars"] == 6 && own["pending"] == 2 && own["differing"] == 0, "{own}");
+        assert!(
+            own["bars"] == 6 && own["pending"] == 2 && own["differing"] == 0,
+            "{own}"
+        );
         assert_eq!(own["period"][0], date(EXPORTED - 1));
-        let is_near = |figure: &Value, expected: f64| (figure.as_f64().unwrap() - expected).abs() < 1e-12;
+        let is_near =
+            |figure: &Value, expected: f64| (figure.as_f64().unwrap() - expected).abs() < 1e-12;
         let hits = earned.iter().filter(|&&own| own > 0.0).count() as f64;
         assert!(is_near(&measure(&review, "hit_rate")["logged"], hits / 6.0));
         let returns = measure(&review, "return");
-        assert!(is_near(&returns["logged"], compounded(&earned)), "{returns}");
-        assert!(is_near(&returns["backtest"][1], periods[periods.len() / 2]), "{returns}");
+        assert!(
+            is_near(&returns["logged"], compounded(&earned)),
+            "{returns}"
+        );
+        assert!(
+            is_near(&returns["backtest"][1], periods[periods.len() / 2]),
+            "{returns}"
+        );
     }
-    let printed = project.ok(&[&FROM_MODEL[..], &sets(&["prices.path=recent/*.csv"]), &["--review"]].concat());
-    assert!(printed.contains("6 logged bars") && printed.contains("backtest's range"), "{printed}");
-    let other = json(&project, &[&REVIEW, &["--cache", "empty", "--set", "model.c=2"]]);
-    assert!(other["reviews"][0]["bars"] == 0 && warns(&other, "8 entries of the log are not scored"));
+    let printed = project.ok(&[
+        &FROM_MODEL[..],
+        &sets(&["prices.path=recent/*.csv"]),
+        &["--review"],
+    ]
+    .concat());
+    assert!(
+        printed.contains("6 logged bars") && printed.contains("backtest's range"),
+        "{printed}"
+    );
+    let other = json(
+        &project,
+        &[&REVIEW, &["--cache", "empty", "--set", "model.c=2"]],
+    );
+    assert!(
+        other["reviews"][0]["bars"] == 0 && warns(&other, "8 entries of the log are not scored")
+    );
 }
 
 #[test]
@@ -63,29 +88,60 @@ fn a_feature_that_has_drifted_or_gone_missing_is_named_and_no_other() {
         let all = review["reviews"][0]["drift"].as_array().unwrap().iter();
         Vec::from_iter(all.map(|own| format!("{} {}", own["feature"], own["of"]).replace('"', "")))
     };
-    assert_eq!(drifts(json(&project, &[&REVIEW, &sets(&settings)])), [""; 0]);
+    assert_eq!(
+        drifts(json(&project, &[&REVIEW, &sets(&settings)])),
+        [""; 0]
+    );
     let (all, later) = (bars(1, BARS + 20), EXPORTED..BARS + 20);
     let with_volume = |volume: &str| {
         let later = rows(&all, later.clone());
-        let lines = later.lines().skip(1).map(|line| format!("{},{volume}\n", line.rsplit_once(',').unwrap().0));
+        let lines = later
+            .lines()
+            .skip(1)
+            .map(|line| format!("{},{volume}\n", line.rsplit_once(',').unwrap().0));
         rows(&all, 0..EXPORTED) + &String::from_iter(lines)
     };
     for (volume, expected) in [("900000", "size mean"), ("", "size missing")] {
         project.write("data/A.csv", with_volume(volume));
         project.write("recent/A.csv", with_volume(volume));
-        assert_eq!(drifts(json(&project, &[&REVIEW, &sets(&settings)])), [expected]);
+        assert_eq!(
+            drifts(json(&project, &[&REVIEW, &sets(&settings)])),
+            [expected]
+        );
         assert_eq!(drifts(from_model(&project, &["--review"])), [expected]);
     }
 }
 
 #[test]
 fn a_log_of_the_first_release_is_read_and_added_to() {
-    let folder = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/format1/predictions");
-    let file = std::fs::read_dir(folder).unwrap().next().unwrap().unwrap().path();
-    let (project, old) = (crate::fixtures::project(BASE), std::fs::read_to_string(file).unwrap());
+    let folder = concat!(
+        env!("CARGO_MANIFEST_DIR"),
+        "/tests/fixtures/format1/predictions"
+    );
+    let file = std::fs::read_dir(folder)
+        .unwrap()
+        .next()
+        .unwrap()
+        .unwrap()
+        .path();
+    let (project, old) = (
+        crate::fixtures::project(BASE),
+        std::fs::read_to_string(file).unwrap(),
+    );
     project.write("cache/predictions/p.jsonl", &old);
     let entries = old.lines().count() - 1;
-    assert!(warns(&json(&project, &[&REVIEW]), &format!("{entries} entries of the log")));
+    assert!(warns(
+        &json(&project, &[&REVIEW]),
+        &format!("{entries} entries of the log")
+    ));
     project.ok(&["predict", "p.yaml"]);
-    assert_eq!(project.read("cache/predictions/p.jsonl").strip_prefix(&old).unwrap().lines().count(), 2);
+    assert_eq!(
+        project
+            .read("cache/predictions/p.jsonl")
+            .strip_prefix(&old)
+            .unwrap()
+            .lines()
+            .count(),
+        2
+    );
 }

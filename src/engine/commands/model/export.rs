@@ -181,7 +181,7 @@ async fn pack(
         tuned_backtests.extend(chosen_settings(runtime, recorded, &steps));
     }
     let all = Step::ancestry(predictors.iter().copied(), |_| true);
-    let code = all.iter().filter(|step| step.traits.runs_command);
+    let code = all.iter().filter(|step| step.runs_user_code());
     let manifest = Manifest {
         written_by: env!("CARGO_PKG_VERSION").to_owned(),
         name: basis.name.clone(),
@@ -278,8 +278,12 @@ async fn last_fold(
     };
     // A program may learn from the whole window, and slower rows may have none in a short one.
     let all = Step::ancestry(steps.iter().copied(), |_| true);
-    let needs_window =
-        |step: &&Arc<Step>| step.folded && (step.needs_audit() || step.spine().key != spine.key);
+    let needs_window = |step: &&Arc<Step>| {
+        step.folded
+            && (step.runs_user_code()
+                || step.declared.program.is_some()
+                || step.spine().key != spine.key)
+    };
     let short_window = [
         before(PREDICTED_AGAIN + LEADING).max(fold.train_after),
         before(PREDICTED_AGAIN).max(fold.train_until),

@@ -142,7 +142,7 @@ impl Engine {
         let chosen = add_fits(&mut frozen, model, changed_from).with_context(|| model.damaged())?;
         // The manifest's own list of code is only its word.
         let all = Step::ancestry(steps.iter().chain(&chosen), |_| true);
-        if let Some(step) = all.iter().find(|step| step.traits.runs_command) {
+        if let Some(step) = all.iter().find(|step| step.runs_user_code()) {
             self.ensure_trusted(&model.name, step.name())?;
         }
         self.ensure_runnable(&steps)?;
