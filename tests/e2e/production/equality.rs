@@ -193,7 +193,7 @@ fn joined_tables_an_index_and_a_file_of_members() {
     let joined = [
         "index={kind: fetch, path: index/A.csv}",
         "market={kind: scale, input: index, columns: close}",
-        "rates={kind: table, path: rates.csv, delay: 2d}",
+        "rates={kind: table, path: rates.csv, delay: 5d}",
         "sectors={kind: table, path: sectors.csv}",
         "model.input=[ta, market, rates, sectors]",
     ];
