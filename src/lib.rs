@@ -53,6 +53,8 @@ pub use engine::{
     Result, Review, Reviewed, Run, Selection, Shard, Shown, Status, Subject, Table, init,
 };
 #[doc(inline)]
+pub use engine::{History, PastRun, Reproduction, Round};
+#[doc(inline)]
 pub use nodes::Registry;
 #[doc(inline)]
 pub use report::export::Format;
@@ -61,6 +63,8 @@ pub use report::{
     Baseline, Choice, ComparedRun, Comparison, LeaderboardRow, Luck, Period, Replayed, Standing,
     Tests, Trials, Verdict,
 };
+#[doc(inline)]
+pub use report::{ChangedParameter, Difference, Edit, MovedScore};
 #[doc(inline)]
 pub use spec::{Configuration, Pipeline, SpecError};
 #[doc(inline)]

@@ -7,7 +7,7 @@ use anyhow::Result;
 use clap::{ArgAction, Args, Parser, Subcommand};
 
 use super::progress::Bar;
-use super::{audit, cache, compare, export, inspect, predict, run, runs, show};
+use super::{audit, cache, compare, diff, export, inspect, predict, run, runs, show};
 use crate::engine::{Engine, Options};
 use crate::nodes::Registry;
 use crate::spec::Pipeline;
@@ -34,13 +34,15 @@ pub enum Command {
     Show(show::Show),
     /// Compare pipeline files and recorded runs
     Compare(compare::Compare),
+    /// Say what changed between two runs, and how the scores moved
+    Diff(diff::Diff),
     /// Rewrite the future at several points, and check that nothing before them moves
     Audit(audit::Audit),
     /// Print and log each symbol's latest score and target weight
     Predict(predict::Predict),
     /// Write the latest fitted model to a file that predicts from a few recent bars
     Export(export::Export),
-    /// List recorded runs, or print one
+    /// List recorded runs and what changed between them, or print one
     Runs(runs::Runs),
     /// Print a pipeline's graph as Mermaid or DOT
     Graph(inspect::Graph),

@@ -27,7 +27,7 @@ pub struct Compare {
 pub fn compare(common: &Common, arguments: &Compare) -> Result<Passed> {
     let format = arguments.to.as_deref().map(format_of).transpose()?;
     let (engine, bar) = common.engine()?;
-    let subjects = subjects(&engine, arguments)?;
+    let subjects = subjects(&engine, &arguments.names, &arguments.changes)?;
     let is_fresh = Vec::from_iter(
         subjects
             .iter()
@@ -72,7 +72,7 @@ pub fn compare(common: &Common, arguments: &Compare) -> Result<Passed> {
 }
 
 /// Loads every argument, so that a wrong one is found before anything runs.
-fn subjects(engine: &Engine, Compare { names, changes, .. }: &Compare) -> Result<Vec<Subject>> {
+pub fn subjects(engine: &Engine, names: &[String], changes: &Changes) -> Result<Vec<Subject>> {
     let is_file = |name: &String| {
         Path::new(name).is_file() || name.ends_with(".yaml") || name.ends_with(".yml")
     };

@@ -7,6 +7,7 @@ mod audit;
 mod cache;
 mod compare;
 mod console;
+mod diff;
 mod export;
 mod inspect;
 mod predict;
@@ -72,12 +73,15 @@ pub fn hosted_command_line(
     }
 }
 
-fn report(error: anyhow::Error) -> u8 {
-    let error = match error.downcast::<SpecError>() {
+fn classified(error: anyhow::Error) -> Error {
+    match error.downcast::<SpecError>() {
         Ok(invalid) => Error::Invalid(invalid),
         Err(error) => error.downcast().unwrap_or_else(Error::Io),
-    };
-    match error {
+    }
+}
+
+fn report(error: anyhow::Error) -> u8 {
+    match classified(error) {
         Error::Io(error) if console::is_closed_pipe(&error) => return 0,
         Error::Invalid(error) => {
             console::diagnose(&error);
@@ -105,6 +109,7 @@ fn dispatch(common: &Common, command: Command) -> Result<Passed> {
         Command::Show(arguments) => show::show(common, &arguments),
         Command::Predict(arguments) => predict::predict(common, &arguments),
         Command::Export(arguments) => export::export(common, &arguments),
+        Command::Diff(arguments) => diff::diff(common, &arguments),
         Command::Runs(arguments) => runs::runs(common, &arguments),
         Command::Graph(arguments) => inspect::graph(common, &arguments),
         Command::Nodes(arguments) => inspect::nodes(common, &arguments),

@@ -24,9 +24,18 @@ impl Bar {
         Self(bar)
     }
 
+    /// Hides it until the next task.
+    pub fn clear(&self) {
+        self.0.finish_and_clear();
+        self.0.set_message("");
+    }
+
     pub fn listener(&self) -> Option<Arc<dyn Fn(Progress) + Send + Sync>> {
         let bar = Some(self.0.clone()).filter(|bar| !bar.is_hidden())?;
         Some(Arc::new(move |Progress { share, ran, cached }| {
+            if bar.is_finished() {
+                bar.reset();
+            }
             if bar.message().is_empty() {
                 bar.enable_steady_tick(Duration::from_millis(200));
             }

@@ -1,20 +1,26 @@
 //! `quantdag run`.
 
+use std::ops::ControlFlow;
 use std::path::PathBuf;
 
 use anyhow::{Result, bail};
 use clap::builder::NonEmptyStringValueParser;
 use clap::{Args, ValueEnum};
+use serde_json::{Value, json};
 
 use super::arguments::{Common, File};
+use super::progress::Bar;
 use super::{Passed, console, slurm};
-use crate::engine::{self, Engine, Shard};
-use crate::report::text::printable;
+use crate::engine::{self, Engine, Round, Shard};
+use crate::report::text::{self, printable};
 use crate::report::{json, terminal};
+use crate::spec::Pipeline;
 use crate::table::Outcome;
 
 /// The rows of a leaderboard that are printed.
 const LEADERS: usize = 20;
+/// The moves of scores that `--watch` prints.
+const MOVES: usize = 20;
 
 #[derive(Args)]
 pub struct Run {
@@ -29,6 +35,9 @@ pub struct Run {
     /// A name for this run's record
     #[arg(long, value_name = "NAME", value_parser = NonEmptyStringValueParser::new())]
     tag: Option<String>,
+    /// Run again whenever the pipeline, its data or its scripts change, and say how the scores moved
+    #[arg(long, conflicts_with_all = ["shard", "executor", "refresh"])]
+    watch: bool,
     /// Compute one of N pieces into the cache; a plain `run` afterwards writes the report
     #[arg(long, value_name = "I/N", conflicts_with_all = ["out", "tag", "refresh", "executor"], help_heading = "Cluster")]
     pub shard: Option<Shard>,
@@ -57,10 +66,10 @@ pub fn run(common: &Common, arguments: &Run) -> Result<Passed> {
         ..common.clone()
     }
     .engine()?;
-    let mut pipeline = arguments.file.load(&engine)?;
-    if !arguments.only.is_empty() {
-        pipeline.keep_nodes(&Vec::from_iter(arguments.only.iter().map(String::as_str)))?;
+    if arguments.watch {
+        return watch(common, arguments, &engine, &bar);
     }
+    let pipeline = load(arguments, &engine)?;
     if let Some(shard) = arguments.shard {
         arguments
             .only_on
@@ -76,11 +85,60 @@ pub fn run(common: &Common, arguments: &Run) -> Result<Passed> {
     }
     let run = engine.run(&pipeline)?;
     drop(bar);
-    conclude(&run, || match run.record() {
-        // A run that failed outright leaves the last good report in place.
-        Ok(None) if !run.failures.is_empty() => print_unpublished(common, &run),
-        _ => publish(common, arguments, &engine, &run),
+    conclude(&run, || {
+        publish(common, arguments, &engine, &run, json!({}))
     })
+}
+
+fn load(arguments: &Run, engine: &Engine) -> Result<Pipeline> {
+    let mut pipeline = arguments.file.load(engine)?;
+    if !arguments.only.is_empty() {
+        pipeline.keep_nodes(&Vec::from_iter(arguments.only.iter().map(String::as_str)))?;
+    }
+    Ok(pipeline)
+}
+
+/// Tells of every mistake and goes on, until nobody reads its output any more.
+fn watch(common: &Common, arguments: &Run, engine: &Engine, bar: &Bar) -> Result<Passed> {
+    let tell = |Round {
+                    files,
+                    run,
+                    difference,
+                }| {
+        bar.clear();
+        let files = Vec::from_iter(files.iter().map(|file| printable(&file.to_string_lossy())));
+        if !files.is_empty() {
+            console::say(&format!("\nchanged: {}", text::some_of(&files)));
+        }
+        let mut is_read = true;
+        let told = run.map_err(anyhow::Error::from).and_then(|run| {
+            conclude(&run, || {
+                let more = json!({"changed_files": files, "difference": difference});
+                let moves = difference.iter().filter(|_| !common.json);
+                let moves = String::from_iter(
+                    moves.map(|own| format!("\nSince the last run:\n{}", own.text(MOVES))),
+                );
+                let printed =
+                    publish(common, arguments, engine, &run, more).and(console::print(&moves));
+                is_read = !printed.as_ref().is_err_and(console::is_closed_pipe);
+                printed
+            })
+        });
+        told.map_err(super::report).ok();
+        console::say("watching for changes; Ctrl-C stops");
+        if is_read {
+            ControlFlow::Continue(())
+        } else {
+            ControlFlow::Break(())
+        }
+    };
+    let load = || load(arguments, engine).map_err(super::classified);
+    // A misspelt name would be waited for in vain.
+    if !arguments.file.file.is_file() {
+        load()?;
+    }
+    engine.watch(&arguments.file.file, load, tell)?;
+    Ok(true)
 }
 
 /// Prints the results between the warnings and the failures.
@@ -104,7 +162,18 @@ fn print_unpublished(common: &Common, outcome: &Outcome) -> Result<()> {
 }
 
 /// If the record, the tag or the report cannot be written, the rest is still done before the error.
-fn publish(common: &Common, arguments: &Run, engine: &Engine, run: &engine::Run) -> Result<()> {
+/// `more` holds further fields of the JSON.
+fn publish(
+    common: &Common,
+    arguments: &Run,
+    engine: &Engine,
+    run: &engine::Run,
+    more: Value,
+) -> Result<()> {
+    // A run that failed outright leaves the last good report in place.
+    if matches!(run.record(), Ok(None)) && !run.failures.is_empty() {
+        return print_unpublished(common, run);
+    }
     let record = run.record().unwrap_or_default();
     let tagged = record.zip(arguments.tag.as_deref()).map(|(record, tag)| {
         let moved =
@@ -120,6 +189,9 @@ fn publish(common: &Common, arguments: &Run, engine: &Engine, run: &engine::Run)
         let mut printed = json::run(run, report);
         printed["record"] = record.into();
         printed["evidence"] = json::comparison(&comparison);
+        for (field, value) in more.as_object().into_iter().flatten() {
+            printed[field] = value.clone();
+        }
         console::print_json(&printed)
     } else {
         let mut text = terminal::comparison(&comparison, LEADERS) + "\n";

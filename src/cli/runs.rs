@@ -2,18 +2,23 @@
 
 use anyhow::Result;
 use clap::Args;
-use serde_json::json;
 
 use super::arguments::Common;
 use super::console;
-use crate::engine::{Engine, Subject};
+use crate::engine::{Engine, PastRun, Subject};
 use crate::report::{json, terminal, text};
 use crate::store::records::Summary;
+
+/// Of a list of changes, which `diff` gives in full.
+const CHANGES_WIDTH: usize = 70;
 
 #[derive(Args)]
 pub struct Runs {
     /// A tag or id; without one, all are listed
     run: Option<String>,
+    /// Print a pipeline that reproduces the run
+    #[arg(long, requires = "run")]
+    yaml: bool,
 }
 
 pub fn runs(common: &Common, arguments: &Runs) -> Result<()> {
@@ -22,6 +27,14 @@ pub fn runs(common: &Common, arguments: &Runs) -> Result<()> {
         return list(common, &engine);
     };
     let record = engine.record(name)?;
+    if arguments.yaml {
+        let reproduction = engine.reproduce(&record)?;
+        console::warnings(&reproduction.warnings);
+        return match common.json {
+            true => console::print_json(&reproduction),
+            false => console::print(&reproduction.yaml),
+        };
+    }
     if common.json {
         return console::print_json(&json::record(&record));
     }
@@ -43,15 +56,10 @@ pub fn runs(common: &Common, arguments: &Runs) -> Result<()> {
 }
 
 fn list(common: &Common, engine: &Engine) -> Result<()> {
-    let listing = engine.records()?;
+    let listing = engine.history()?;
     console::warnings(&listing.problems);
     if common.json {
-        let entry = |(summary, tags): &(Summary, Vec<String>)| {
-            let mut entry = json!(summary);
-            entry["tags"] = json!(tags);
-            entry
-        };
-        return console::print_json(&Vec::from_iter(listing.runs.iter().map(entry)));
+        return console::print_json(&listing.runs);
     }
     if listing.runs.is_empty() {
         console::say(&format!(
@@ -71,16 +79,40 @@ fn list(common: &Common, engine: &Engine) -> Result<()> {
         "",
     ];
     let mut rows = vec![headings.map(String::from).to_vec()];
-    rows.extend(
-        listing
-            .runs
-            .into_iter()
-            .map(|(summary, tags)| row(summary, tags)),
-    );
-    console::print(&terminal::columns(rows, 4))
+    rows.extend(listing.runs.iter().map(row));
+    let table = terminal::columns(rows, 4);
+    let width = table
+        .lines()
+        .map(|line| line.chars().count())
+        .max()
+        .unwrap_or(0);
+    let changes = ["changed from the run before".to_owned()]
+        .into_iter()
+        .chain(listing.runs.iter().map(changes));
+    let line = |(line, changes)| format!("{line:width$}  {changes}").trim_end().to_owned() + "\n";
+    console::print(&String::from_iter(table.lines().zip(changes).map(line)))
 }
 
-fn row(summary: Summary, tags: Vec<String>) -> Vec<String> {
+/// The first in full, and as many more as fit.
+fn changes(run: &PastRun) -> String {
+    let mut shown = run.changes.len();
+    while shown > 1
+        && run.changes[..shown]
+            .iter()
+            .map(|own| own.chars().count() + 2)
+            .sum::<usize>()
+            > CHANGES_WIDTH
+    {
+        shown -= 1;
+    }
+    match (run.changes[..shown].join("; "), run.changes.len() - shown) {
+        (_, 0) if shown == 0 && run.previous.is_some() => "only the results".to_owned(),
+        (text, 0) => text,
+        (text, more) => format!("{text}; and {more} more"),
+    }
+}
+
+fn row(PastRun { summary, tags, .. }: &PastRun) -> Vec<String> {
     let best = |metric, value: Option<f64>| text::metric(metric, value.unwrap_or(f64::NAN));
     let marks = [
         (summary.leaky, "leaky"),
@@ -92,10 +124,10 @@ fn row(summary: Summary, tags: Vec<String>) -> Vec<String> {
         .get(.."2024-03-08T14:30".len())
         .unwrap_or_default();
     vec![
-        summary.id,
+        summary.id.clone(),
         minute.replace('T', " "),
-        summary.pipeline,
-        text::join(tags),
+        summary.pipeline.clone(),
+        tags.join(", "),
         summary.configurations.to_string(),
         best("accuracy", summary.best_accuracy),
         best("sharpe", summary.best_sharpe),

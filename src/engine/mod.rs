@@ -25,6 +25,7 @@ pub use commands::{
     Orders, Plan, PlannedNode, Predictions, Review, Reviewed, Run, Selection, Shown, Status,
     Subject, Table, init,
 };
+pub use commands::{History, PastRun, Reproduction, Round};
 pub use error::{Error, Result};
 pub use memory::MemoryEstimate;
 pub use options::{Options, Progress, Shard};

@@ -3,10 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::report::text;
+pub use crate::report::text::some_of;
 use crate::table::{LeftOut, Note, Omission, RowRun};
 use crate::tasks::Group;
-
-const MOST_NAMES: usize = 5;
 
 /// The notes of one step's tasks.
 #[derive(Default)]
@@ -165,17 +164,6 @@ fn distinct_rows(runs: &BTreeSet<RowRun>) -> usize {
         counted_until = counted_until.max(Some(run.last));
     }
     rows
-}
-
-/// `A, B, C, D, E and 3 more`.
-pub fn some_of<'a>(names: impl IntoIterator<Item = &'a str>) -> String {
-    let names = Vec::from_iter(names);
-    match names.split_at_checked(MOST_NAMES) {
-        Some((first, rest)) if !rest.is_empty() => {
-            format!("{} and {} more", first.join(", "), rest.len())
-        }
-        _ => names.join(", "),
-    }
 }
 
 #[cfg(test)]

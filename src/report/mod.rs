@@ -1,6 +1,7 @@
 //! Views of results: terminal, HTML, CSV and JSON. Each is drawn from one [`Comparison`].
 
 mod comparison;
+mod difference;
 pub mod export;
 mod factors;
 pub mod graph;
@@ -12,8 +13,10 @@ pub mod spreadsheet;
 pub mod terminal;
 pub mod text;
 
-pub(crate) use comparison::promise;
+pub use comparison::Edit;
 pub use comparison::{
     Baseline, Choice, ComparedRun, Comparison, LeaderboardRow, Luck, Period, Replayed, Standing,
     Tests, Trials, Verdict,
 };
+pub(crate) use comparison::{edits, promise};
+pub use difference::{ChangedParameter, Difference, MovedScore};

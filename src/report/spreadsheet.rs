@@ -37,7 +37,7 @@ pub fn comparison(comparison: &Comparison) -> ResultTable {
         .flat_map(|row| row.metrics.keys())
         .map(String::as_str)
         .collect();
-    let own = comparison.parameters.iter().chain(&metrics).copied();
+    let own = (comparison.parameters.iter().map(String::as_str)).chain(metrics.iter().copied());
     let mut table = ResultTable::new(
         "comparison",
         IDENTITY.into_iter().chain(own).chain(LUCK).chain(JUDGEMENT),

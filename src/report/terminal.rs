@@ -3,6 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use comfy_table::{CellAlignment, Table, presets};
+use indexmap::IndexMap;
 
 use super::comparison::{Comparison, LeaderboardRow, Standing};
 use super::factors::{self, Studied};
@@ -150,7 +151,8 @@ fn leaderboard(comparison: &Comparison, most: usize) -> String {
         }
         columns(lines, 1 + keys.len())
     };
-    let mut board = table(&comparison.parameters);
+    let keys = Vec::from_iter(comparison.parameters.iter().map(String::as_str));
+    let (mut board, mut legend) = (table(&keys), String::new());
     if board.lines().any(|line| line.chars().count() > TABLE_WIDTH) {
         // What is unusual about each row follows it instead.
         board.clear();
@@ -168,15 +170,47 @@ fn leaderboard(comparison: &Comparison, most: usize) -> String {
             let row = position
                 .checked_sub(headings)
                 .and_then(|rank| rows.get(rank));
-            let own = row.map(|row| peculiarities(row, &comparison.parameters, &variants, room));
+            let own = row.map(|row| peculiarities(row, &keys, &variants, room));
             board += format!("{line:width$}  {}", own.unwrap_or_default()).trim_end();
             board.push('\n');
         }
+        legend = formulas(rows, &keys, room);
     }
     match comparison.rows.len() - rows.len() {
-        0 => board,
-        more => format!("{board}   and {more} more, which `quantdag compare` lists\n"),
+        0 => board + &legend,
+        more => format!("{board}   and {more} more, which `quantdag compare` lists\n{legend}"),
     }
+}
+
+/// The texts that are too long to follow their rows, in full, each after the ranks that have it.
+fn formulas(rows: &[LeaderboardRow], keys: &[&str], room: usize) -> String {
+    let mut text = String::new();
+    for key in keys {
+        let mut ranks = IndexMap::<&str, Vec<String>>::new();
+        for (row, rank) in rows.iter().zip(1_usize..) {
+            if let Some(formula) = row.parameter(key).as_str() {
+                ranks.entry(formula).or_default().push(rank.to_string());
+            }
+        }
+        let fits = VALUE_WIDTH.min(room.saturating_sub(key.chars().count() + 1));
+        if ranks
+            .keys()
+            .any(|formula| formula.chars().count() > fits && formula.contains([' ', '(']))
+        {
+            let line = |(formula, ranks): (&str, Vec<String>)| {
+                vec![
+                    format!("  {}", text::shortened(&ranks.join(", "), VALUE_WIDTH)),
+                    formula.to_owned(),
+                ]
+            };
+            text += &format!(
+                "\n{}, by row:\n{}",
+                printable(key),
+                columns(ranks.into_iter().map(line).collect(), 2)
+            );
+        }
+    }
+    text
 }
 
 /// All of its sweep's values, then as many as fit in `room` of those that most variants lack.

@@ -114,6 +114,16 @@ pub fn join(items: impl IntoIterator<Item = String>) -> String {
     Vec::from_iter(items).join(", ")
 }
 
+/// The first few names, and how many more there are.
+pub fn some_of(names: impl IntoIterator<Item = impl AsRef<str>>) -> String {
+    let mut names = names.into_iter();
+    let first = join(names.by_ref().take(5).map(|name| name.as_ref().to_owned()));
+    match names.count() {
+        0 => first,
+        more => format!("{first} and {more} more"),
+    }
+}
+
 /// `1 symbol`, `20 symbols`.
 pub fn count(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })

@@ -18,6 +18,7 @@ use crate::nodes::Reads;
 pub struct Blueprint {
     pub loader: Loader,
     pub settings: Settings,
+    pub(super) written_settings: Yaml,
     pub params: Params,
     /// The params that the settings use.
     pub(super) settings_params: Vec<String>,

@@ -31,6 +31,8 @@ pub struct Declared {
     pub reads_memory: bool,
     /// As it is written, with its params not filled in.
     pub(super) yaml: Yaml,
+    /// Its validated parameters that hold paths, each of which comes with its folder.
+    pub(super) with_paths: Vec<(String, Value)>,
     /// The params that it uses.
     pub(super) params: Vec<String>,
 }
@@ -97,6 +99,11 @@ impl Declared {
             program: node.code().map(Code::program).or(program),
             is_registered_kind: kind.program.is_some(),
             reads_memory,
+            with_paths: Vec::from_iter(
+                (json.as_object().into_iter().flatten())
+                    .filter(|(_, value)| !folders(value).is_empty())
+                    .map(|(key, value)| (key.clone(), value.clone())),
+            ),
             params: params.used_by(yaml),
             ..declared
         };
@@ -139,6 +146,7 @@ impl Declared {
             program: None,
             is_registered_kind: false,
             reads_memory: false,
+            with_paths: Vec::new(),
             params: Vec::new(),
             yaml,
         }

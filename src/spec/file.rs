@@ -28,6 +28,21 @@ pub fn from_text(path: &Path, text: &str) -> Result<Yaml, SpecError> {
     extend(parse(path, text.to_owned())?, 0)
 }
 
+/// A pipeline file and those that it extends, as far as they can be read.
+pub fn documents(path: &Path) -> Vec<PathBuf> {
+    let extended = |path: &PathBuf| {
+        let root = parse(path, text_of(path).ok()?).ok()?;
+        Some(
+            root.place
+                .document
+                .folder
+                .join(root.get("extends")?.text()?),
+        )
+    };
+    let chain = std::iter::successors(Some(path.to_owned()), extended);
+    chain.take(LONGEST_CHAIN + 1).collect()
+}
+
 fn text_of(path: &Path) -> Result<String, String> {
     let name = path.display();
     let mut bytes = Vec::new();

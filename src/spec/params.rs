@@ -7,6 +7,7 @@ use std::ops::Range;
 use serde_json::Value;
 
 use super::SpecError;
+use super::document::Place;
 use super::overrides::Override;
 use super::schema::{alternatives, tagged_variants};
 use super::yaml::{Data, Entries, LARGEST_FILE, Yaml};
@@ -65,6 +66,11 @@ impl Params {
 
     pub fn values(&self) -> impl Iterator<Item = (&str, Value)> {
         (self.0.iter()).map(|(name, entry)| (name.as_str(), entry.value.to_json()))
+    }
+
+    pub(super) fn as_yaml(&self, place: &Place) -> Yaml {
+        let (data, place) = (Data::Map(self.0.clone().into()), place.clone());
+        Yaml { data, place }
     }
 
     /// The params that `yaml` names.
@@ -246,6 +252,13 @@ struct Reference<'a> {
     span: Range<usize>,
     /// It has a second `$` before it, and stands for itself.
     is_escaped: bool,
+}
+
+/// The names that follow a `$`, declared or not.
+pub(super) fn named_in(text: &str) -> impl Iterator<Item = &str> {
+    references(text)
+        .filter(|own| !own.is_escaped)
+        .map(|own| own.name)
 }
 
 fn references(text: &str) -> impl Iterator<Item = Reference<'_>> {

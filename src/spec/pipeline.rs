@@ -248,6 +248,7 @@ fn configure(
         loader: loader.clone(),
         settings: Settings::read(&settings, &params)?,
         settings_params: params.used_by(&settings),
+        written_settings: settings,
         params,
         nodes,
     });

@@ -196,6 +196,14 @@ impl Step {
         self.code().is_some() && matches!(self.work(), Work::Transform(_))
     }
 
+    /// Whether a trial gives a fraction to a program's param that is written as a whole number.
+    pub fn splits_a_count(&self) -> bool {
+        let stated = &self.blueprint.nodes[self.name()].parameters["params"];
+        let mut stated = stated.as_object().into_iter().flatten();
+        let tried = &self.declared.parameters["params"];
+        self.traits.runs_command && stated.any(|(name, own)| own.is_i64() && tried[name].is_f64())
+    }
+
     /// The first of each set of steps that compute the same.
     pub fn distinct<'a>(
         steps: impl IntoIterator<Item = &'a Arc<Step>>,

@@ -120,6 +120,8 @@ pub enum NodeRole {
 pub struct NodeOutcome {
     pub kind: String,
     pub role: NodeRole,
+    /// A hash of the user's program that it runs, with the files that this depends on.
+    pub code: Option<String>,
     pub inputs: Vec<String>,
     /// It depends on a `command` or a Python function that has not passed `audit`.
     pub unverified: bool,

@@ -121,6 +121,31 @@ fn params_are_set_swept_and_tuned() {
 }
 
 #[test]
+fn a_tuner_keeps_a_whole_param_whole() {
+    let project = fitted();
+    let tuner = "tuned={kind: tune, input: model, method: random, trials: 2, space: {model.params.prior: {min: 1, max: 900}}}";
+    for (stated, is_whole) in [
+        ("model.params.prior=1", true),
+        ("model.params.prior=1.0", false),
+    ] {
+        let more = [
+            ALLOW,
+            "--table=trials",
+            "--set=split.test=200",
+            "--set",
+            tuner,
+            "--set",
+            stated,
+        ];
+        let tried = project.show("tuned", &more).numbers("model.params.prior");
+        assert!(
+            tried.len() == 2 && tried.iter().all(|prior| (prior.fract() == 0.0) == is_whole),
+            "{tried:?}"
+        );
+    }
+}
+
+#[test]
 fn params_reach_the_program_as_text_and_as_a_json_file() {
     let project = Project::new(
         r#"nodes:

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::Engine;
+use super::engine::Call;
 use crate::disk;
 use crate::engine::{Error, Result};
 use crate::nodes::params::suggest;
@@ -69,7 +70,14 @@ impl Engine {
         &self,
         subjects: impl IntoIterator<Item = (String, Subject)>,
     ) -> Result<Compared> {
-        let call = self.call();
+        self.compare_in(&self.call(), subjects)
+    }
+
+    pub(super) fn compare_in(
+        &self,
+        call: &Call,
+        subjects: impl IntoIterator<Item = (String, Subject)>,
+    ) -> Result<Compared> {
         let (mut runs, mut record_error) = (Vec::new(), None);
         for (label, subject) in subjects {
             runs.push(match subject {
@@ -77,10 +85,10 @@ impl Engine {
                     ComparedRun::new(label, record.outcome, Some(record.summary.id))
                 }
                 Subject::Pipeline(pipeline) => {
-                    let (outcome, is_scored) = self.compute(&call, &pipeline)?;
+                    let (outcome, is_scored) = self.compute(call, &pipeline)?;
                     let mut run = ComparedRun::new(label, outcome, None);
                     if is_scored || run.outcome.failures.is_empty() {
-                        match self.runs.save(&run.outcome) {
+                        match self.runs.save(&run.outcome, || pipeline.written()) {
                             Ok(id) => run.record = Some(id),
                             Err(error) if disk::is_read_only(&error) => {
                                 let warning = format!("the run is not recorded: {error:#}");

@@ -47,7 +47,7 @@ pub(super) struct Call {
 }
 
 impl Call {
-    fn new() -> (Self, oneshot::Sender<()>) {
+    pub fn new() -> (Self, oneshot::Sender<()>) {
         let (sender, receiver) = oneshot::channel();
         (
             Self {
@@ -56,6 +56,15 @@ impl Call {
             },
             sender,
         )
+    }
+
+    /// Cancels it, given the sender that it was made with.
+    pub fn stop(&self, _waker: oneshot::Sender<()>) {
+        self.cancel.set();
+    }
+
+    pub fn is_cancelled(&self) -> bool {
+        self.cancel.check().is_err()
     }
 
     /// Coordinates the work on this thread, until it ends or is cancelled.

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use crate::engine::evaluate::{Demand, EvalContext};
 use crate::engine::runtime::{BarsRead, Runtime};
 use crate::engine::warnings::some_of;
-use crate::nodes::params::spelled;
+use crate::report::{Edit, edits};
 use crate::spec::{Configuration, Pipeline, Step};
 use crate::store::Hash;
 use crate::tasks::{Digest, Group, Output};
@@ -18,12 +18,11 @@ use crate::tasks::{Digest, Group, Output};
 /// Of a larger sweep, the first so many are remembered.
 const MOST_CONFIGURATIONS: usize = 100;
 
-type Resolved = BTreeMap<String, String>;
-
 #[derive(PartialEq, Serialize, Deserialize)]
 pub struct Snapshot {
     platform: Hash,
-    configurations: Vec<Resolved>,
+    /// The resolved parameters of each, as JSON.
+    configurations: Vec<String>,
     /// By node.
     files: BTreeMap<String, Hash>,
     bars: BTreeMap<String, BarsRead>,
@@ -60,11 +59,7 @@ impl Snapshot {
             }
         }
         let spell = |configuration: &&Configuration| {
-            configuration
-                .resolved()
-                .into_iter()
-                .map(|(path, value)| (path, spelled(&value)))
-                .collect()
+            serde_json::json!(configuration.resolved()).to_string()
         };
         Self {
             platform: runtime.tasks.platform,
@@ -89,6 +84,10 @@ impl Snapshot {
         pipeline: &Pipeline,
     ) -> IndexMap<String, Vec<String>> {
         let last = runtime.tasks.store.get::<Self>(key(pipeline));
+        let edits = last
+            .as_ref()
+            .map(|last| self.edits_since(last))
+            .unwrap_or_default();
         let missed = |name: &str| {
             runtime
                 .tasks
@@ -112,7 +111,7 @@ impl Snapshot {
                     vec!["another build of quantdag, or another processor".to_owned()]
                 }
                 Some(last) => [
-                    self.edits(last, step),
+                    self.own_edits(last, &edits, step),
                     Vec::from_iter(self.new_code(last, step)),
                     self.new_data(last, runtime, step).await,
                 ]
@@ -136,44 +135,32 @@ impl Snapshot {
     }
 
     /// Each configuration is held against the last run's most similar one.
-    fn edits(&self, last: &Self, step: &Step) -> Vec<String> {
-        let prefix = format!("{}.", step.name());
-        let mut edits = IndexSet::new();
-        for now in &self.configurations {
-            let differing = |before: &Resolved| {
-                let paths: IndexSet<_> = now
-                    .keys()
-                    .chain(before.keys())
-                    .filter(|path| now.get(*path) != before.get(*path))
-                    .cloned()
-                    .collect();
-                paths
-            };
-            let Some(before) = last
-                .configurations
+    fn edits_since(&self, last: &Self) -> IndexSet<Edit> {
+        let parse = |text: &String| serde_json::from_str(text).unwrap_or_default();
+        let earlier: Vec<IndexMap<_, _>> = last.configurations.iter().map(parse).collect();
+        let fewest = |now: IndexMap<_, _>| {
+            earlier
                 .iter()
-                .min_by_key(|before| differing(before).len())
-            else {
-                continue;
-            };
-            let kind = format!("{prefix}kind");
-            if now.contains_key(&kind) && !before.contains_key(&kind) {
-                edits.insert("new node".to_owned());
-                continue;
-            }
-            for path in differing(before).iter().filter(|_| now.contains_key(&kind)) {
-                let shared = match path.split('.').next() {
-                    Some("seed") => step.traits.seeded,
-                    Some("scope" | "split") => step.folded,
-                    _ => false,
-                };
-                if let Some(name) = path.strip_prefix(&prefix).or(shared.then_some(path)) {
-                    let [old, new] = [before, now]
-                        .map(|values| values.get(path).map_or("unset", String::as_str));
-                    edits.insert(format!("{name} {old} → {new}"));
-                }
-            }
-        }
+                .map(|before| edits(before, &now))
+                .min_by_key(Vec::len)
+        };
+        self.configurations
+            .iter()
+            .map(parse)
+            .filter_map(fewest)
+            .flatten()
+            .collect()
+    }
+
+    fn own_edits(&self, last: &Self, all: &IndexSet<Edit>, step: &Step) -> Vec<String> {
+        let own = |edit: &Edit| match edit.path.split_once('.').unwrap_or((&edit.path, "")) {
+            ("seed", _) => step.traits.seeded.then(|| edit.to_string()),
+            ("scope" | "split", _) => step.folded.then(|| edit.to_string()),
+            (node, _) if node != step.name() => None,
+            (_, "") => edit.before.is_null().then(|| "new node".to_owned()),
+            (node, _) => Some(edit.to_string()[node.len() + 1..].to_owned()),
+        };
+        let mut edits = IndexSet::<String>::from_iter(all.iter().filter_map(own));
         if last
             .files
             .get(step.name())

@@ -33,11 +33,16 @@ pub async fn arrange(
     let (mut unverified, mut survivor_tables) = (HashSet::new(), HashMap::new());
     let (mut levels, mut price_levels) = (Levels::new(runtime), HashMap::new());
     let mut leaks = HashMap::<_, String>::new();
+    let mut code = HashMap::new();
     let goals = configurations
         .iter()
         .flat_map(|configuration| &configuration.goals);
     for step in Step::ancestry(goals, |_| true) {
         price_levels.insert(step.key, levels.of(step).await);
+        if step.traits.runs_command || step.declared.program.is_some() {
+            let fingerprint = runtime.fingerprint(step).await.ok();
+            code.extend(fingerprint.map(|own| (step.key, own.hash.to_string())));
+        }
         survivors::add(&mut survivor_tables, runtime, step).await;
         let inherited = step
             .dependencies()
@@ -61,6 +66,7 @@ pub async fn arrange(
         leaks,
         price_levels,
         survivor_tables,
+        code,
         figures: HashMap::new(),
         folds: HashMap::new(),
         series: HashMap::new(),
@@ -132,6 +138,7 @@ struct Gatherer<'a> {
     leaks: HashMap<StepKey, String>,
     price_levels: HashMap<StepKey, Vec<String>>,
     survivor_tables: SurvivorTables,
+    code: HashMap<StepKey, String>,
     figures: HashMap<StepKey, Arc<Vec<Figure>>>,
     folds: HashMap<Hash, Arc<Vec<FoldOutcome>>>,
     series: HashMap<Vec<StepKey>, Arc<BTreeMap<String, Landmarks>>>,
@@ -229,6 +236,7 @@ impl Gatherer<'_> {
             .collect();
         let mut node = NodeOutcome {
             kind: step.declared.kind.to_owned(),
+            code: self.code.get(&step.key).cloned(),
             inputs: step.declared.input_names().cloned().collect(),
             unverified: self.unverified.contains(&step.key),
             leak: self.leaks.get(&step.key).cloned(),

@@ -237,7 +237,9 @@ impl InnerEvaluator for FoldEvaluator<'_> {
         let suits = |trial: Arc<Step>| {
             let steps = Step::ancestry([&trial], |step| step.altered);
             let is_own = |step: &Step| step.blueprint.concerns(path, &step.declared);
-            (steps.iter()).all(|step| !is_own(step) || step.declared.node.takes_fractions())
+            let takes =
+                |step: &Step| step.declared.node.takes_fractions() && !step.splits_a_count();
+            (steps.iter()).all(|step| !is_own(step) || takes(step))
         };
         self.at.member(self.step, &request).is_ok_and(suits) && self.settings(&request).is_ok()
     }

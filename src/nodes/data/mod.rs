@@ -28,4 +28,4 @@ pub const KINDS: &[Kind] = &[
     ),
 ];
 
-pub(super) use files::matching;
+pub use files::matching;

@@ -1,5 +1,6 @@
 //! Ranks the configurations of one or more runs on equal terms, and weighs the best against luck.
 
+mod edits;
 mod luck;
 mod notes;
 mod parameters;
@@ -10,6 +11,7 @@ mod verdict;
 
 use rayon::prelude::*;
 
+pub use edits::{Edit, edits};
 pub use luck::{Baseline, Luck, Replayed, Tests};
 pub use period::Period;
 pub use row::{LeaderboardRow, Standing};
@@ -57,8 +59,8 @@ pub struct Comparison<'a> {
     pub rows: Vec<LeaderboardRow<'a>>,
     /// The metric that orders the rows.
     pub ranked_by: Option<&'static str>,
-    /// The keys of the parameters that differ.
-    pub parameters: Vec<&'a str>,
+    /// The override paths of the parameters that differ; each formula has its own.
+    pub parameters: Vec<String>,
     /// The bars that all backtests share.
     pub period: Option<Period>,
     /// How many results the best was picked from.

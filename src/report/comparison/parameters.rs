@@ -9,20 +9,20 @@ use crate::nodes::params::spelled;
 use crate::table::ConfigurationOutcome;
 
 /// The parameters that decide which others a node has.
-const SELECTORS: [&str; 5] = ["kind", "model", "method", "source", "scheme"];
+pub const SELECTORS: [&str; 5] = ["kind", "model", "method", "source", "scheme"];
 
 /// The keys whose values differ. That a key is absent is no difference where that follows from
 /// another: a forest's `trees` is not listed only because a logistic model has none.
 pub fn differing<'a>(
     configurations: impl Iterator<Item = &'a ConfigurationOutcome>,
-) -> Vec<&'a str> {
+) -> Vec<String> {
     let all: Vec<_> = configurations.collect();
-    let keys: IndexSet<&str> = all
-        .iter()
-        .flat_map(|c| c.resolved.keys())
-        .map(String::as_str)
-        .collect();
-    let values = |key: &str| Vec::from_iter(all.iter().map(|c| c.resolved.get(key)));
+    let mut paths = IndexSet::new();
+    for (key, value) in all.iter().flat_map(|c| &c.resolved) {
+        add_paths(key, value, &mut paths);
+    }
+    let keys = Vec::from_iter(paths.iter().map(String::as_str));
+    let values = |key: &str| Vec::from_iter(all.iter().map(|c| value(c, key)));
     let differs = |key: &&str| {
         let own = values(key);
         let mut present = own.iter().flatten();
@@ -30,7 +30,7 @@ pub fn differing<'a>(
         if present.any(|value| Some(value) != first) {
             return true;
         }
-        let node = key.rsplit_once('.').map_or("", |(node, _)| node);
+        let node = key.split_once('.').map_or("", |(node, _)| node);
         own.contains(&None)
             && splits(
                 &own,
@@ -61,7 +61,32 @@ pub fn differing<'a>(
             shown.push(kind);
         }
     }
-    shown
+    shown.into_iter().map(String::from).collect()
+}
+
+/// A map, such as a node's formulas, has a path for each entry.
+fn add_paths(path: &str, value: &Value, paths: &mut IndexSet<String>) {
+    match value {
+        Value::Object(entries) => {
+            for (key, value) in entries {
+                add_paths(&format!("{path}.{key}"), value, paths);
+            }
+        }
+        _ if paths.contains(path) => {}
+        _ => drop(paths.insert(path.to_owned())),
+    }
+}
+
+/// The value at a path, which may lead into a map whose keys hold dots.
+pub fn value<'a>(configuration: &'a ConfigurationOutcome, path: &str) -> Option<&'a Value> {
+    fn find<'a>(get: &dyn Fn(&str) -> Option<&'a Value>, path: &str) -> Option<&'a Value> {
+        let within = |(dot, _): (usize, &str)| {
+            let map = get(&path[..dot])?.as_object()?;
+            find(&|key| map.get(key), &path[dot + 1..])
+        };
+        get(path).or_else(|| path.match_indices('.').find_map(within))
+    }
+    find(&|key| configuration.resolved.get(key), path).filter(|value| !value.is_null())
 }
 
 /// Whether `column` differs between configurations that agree in all of `others`.

@@ -114,7 +114,7 @@ impl<'a> LeaderboardRow<'a> {
 
     /// The value of a parameter, such as `model.max_depth`; null if it has none.
     pub fn parameter(&self, key: &str) -> &'a Value {
-        self.configuration.resolved.get(key).unwrap_or(&Value::Null)
+        super::parameters::value(self.configuration, key).unwrap_or(&Value::Null)
     }
 
     /// Its configuration's nodes, but for the backtests of other rows and what explains those.

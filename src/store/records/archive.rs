@@ -1,4 +1,4 @@
-//! One record as a zip file: `summary.json`, `results.json` and the curves' `arrays/`. Any tool can
+//! One record as a zip file: `summary.json`, `results.json`, `pipeline.json` and the curves' `arrays/`. Any tool can
 //! open it, and its checksums reveal damage.
 
 use std::collections::BTreeMap;
@@ -14,13 +14,14 @@ use zip::{CompressionMethod, ZipArchive, ZipWriter};
 use super::curves::Arrays;
 use super::late_error::LateError;
 use super::results::Results;
-use super::{check_format, now};
+use super::{Written, check_format, now};
 use crate::table::Outcome;
 
 /// Format 2 added roles, price levels, omissions, the evidence of curves and the landmarks of series.
 const FORMAT: u64 = 2;
 const SUMMARY: &str = "summary.json";
 const RESULTS: &str = "results.json";
+const PIPELINE: &str = "pipeline.json";
 const ARRAYS: &str = "arrays/";
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 const DAMAGED: &str = "it is damaged, or is not a run record";
@@ -70,7 +71,7 @@ impl<'a> Draft<'a> {
             .finalize()
     }
 
-    pub fn write(&self, id: &str, file: &File) -> Result<()> {
+    pub fn write(&self, id: &str, written: &Written, file: &File) -> Result<()> {
         let options = SimpleFileOptions::default();
         let stored = options.compression_method(CompressionMethod::Stored);
         let mut zip = ZipWriter::new(LateError::new(file));
@@ -79,6 +80,8 @@ impl<'a> Draft<'a> {
         let deflated = options.compression_method(CompressionMethod::Deflated);
         zip.start_file(RESULTS, deflated.compression_level(Some(1)))?;
         zip.write_all(&self.results)?;
+        zip.start_file(PIPELINE, deflated.compression_level(Some(1)))?;
+        zip.write_all(&serde_json::to_vec(written)?)?;
         for (name, bytes) in &self.arrays {
             zip.start_file(format!("{ARRAYS}{name}"), stored)?;
             zip.write_all(bytes)?;
@@ -143,9 +146,19 @@ impl Archive {
         })
     }
 
-    pub fn outcome(&mut self) -> Result<Outcome> {
+    /// Absent from the records of the first release.
+    pub fn written(&mut self) -> Result<Option<Written>> {
+        let is_kept = self.zip.index_for_name(PIPELINE).is_some();
+        let read = || anyhow::Ok(serde_json::from_slice(&member(&mut self.zip, PIPELINE)?)?);
+        is_kept.then(read).transpose().context(DAMAGED)
+    }
+
+    pub fn outcome(&mut self, with_curves: bool) -> Result<Outcome> {
         let mut read = || {
-            let results: Results = serde_json::from_slice(&member(&mut self.zip, RESULTS)?)?;
+            let mut results: Results = serde_json::from_slice(&member(&mut self.zip, RESULTS)?)?;
+            if !with_curves {
+                results.drop_curves();
+            }
             let mut arrays = BTreeMap::new();
             for name in results.array_names() {
                 let bytes = member(&mut self.zip, &format!("{ARRAYS}{name}"))?;

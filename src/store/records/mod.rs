@@ -11,6 +11,7 @@ mod predictions;
 mod results;
 mod runs;
 mod trials;
+mod written;
 
 use anyhow::{Result, ensure};
 
@@ -19,6 +20,7 @@ pub use audits::{AuditLog, Audited, Change, Leak};
 pub use predictions::{Prediction, PredictionLog};
 pub use runs::{Listing, Record, Runs};
 pub use trials::{Choice, Trials, Tried, landmarks};
+pub use written::{Spelled, Written, WrittenConfiguration};
 
 /// `newest` is the format in which this version writes that kind of file.
 pub(super) fn check_format(format: u64, newest: u64) -> Result<()> {

@@ -54,6 +54,8 @@ struct StoredNode {
     unverified: bool,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     leak: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    code: Option<String>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     price_levels: Vec<String>,
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
@@ -121,6 +123,14 @@ impl Results {
             failures: outcome.failures.iter().map(Failure::to_string).collect(),
         };
         (results, arrays)
+    }
+
+    pub fn drop_curves(&mut self) {
+        let nodes = self
+            .configurations
+            .iter_mut()
+            .flat_map(|c| c.nodes.values_mut());
+        nodes.for_each(|node| node.curve = None);
     }
 
     pub fn array_names(&self) -> BTreeSet<&str> {
@@ -198,6 +208,7 @@ impl StoredNode {
             inputs: node.inputs.clone(),
             unverified: node.unverified,
             leak: node.leak.clone(),
+            code: node.code.clone(),
             overall: store(overall),
             symbols: symbols
                 .iter()
@@ -241,6 +252,7 @@ impl StoredNode {
             inputs: self.inputs,
             unverified: self.unverified,
             leak: self.leak,
+            code: self.code,
             scores,
             curve: self.curve.map(|curve| curve.restore(arrays)).transpose()?,
             ..Default::default()

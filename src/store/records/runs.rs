@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::archive::{Archive, Draft, Summary};
 use super::jsonl::JsonLines;
-use super::{Tried, files, now, trials};
+use super::{Tried, Written, files, now, trials};
 use crate::table::Outcome;
 
 const ID_DIGITS: usize = 12;
@@ -47,7 +47,7 @@ impl Runs {
     }
 
     /// Records a run, unless the same results are already recorded, and returns its id.
-    pub fn save(&self, outcome: &Outcome) -> Result<String> {
+    pub fn save(&self, outcome: &Outcome, written: impl Fn() -> Written) -> Result<String> {
         let draft = Draft::new(outcome)?;
         let mut hash = draft.hash();
         loop {
@@ -56,7 +56,7 @@ impl Runs {
             if path.symlink_metadata().is_err() {
                 let write = || {
                     let file = files::aside(&self.folder)?;
-                    draft.write(&id, file.as_file())?;
+                    draft.write(&id, &written(), file.as_file())?;
                     anyhow::Ok(file.persist_noclobber(&path)?)
                 };
                 match write() {
@@ -130,7 +130,7 @@ impl Runs {
             ids = vec![tagged];
         }
         let record = |mut archive: Archive| {
-            let outcome = archive.outcome()?;
+            let outcome = archive.outcome(true)?;
             let summary = archive.summary;
             Ok(Record { summary, outcome })
         };
@@ -139,6 +139,15 @@ impl Runs {
             [id] => self.read(id, record).map(Some),
             _ => bail!("`{name}` starts several ids: {}", ids.join(", ")),
         }
+    }
+
+    /// Quicker to read than the whole record.
+    pub fn without_curves(&self, id: &str) -> Result<Outcome> {
+        self.read(id, |mut archive| archive.outcome(false))
+    }
+
+    pub fn written(&self, id: &str) -> Result<Option<Written>> {
+        self.read(id, |mut archive| archive.written())
     }
 
     fn read<T>(&self, id: &str, take: impl FnOnce(Archive) -> Result<T>) -> Result<T> {
@@ -227,7 +236,7 @@ mod tests {
     fn a_record_keeps_every_number() {
         let (runs, _cache) = runs();
         let saved = outcome("a", &["X"]);
-        let id = runs.save(&saved).unwrap();
+        let id = runs.save(&saved, Written::default).unwrap();
         let read = runs.find(&id[..4]).unwrap().unwrap().outcome;
         assert_eq!(format!("{read:?}"), format!("{saved:?}"));
         assert!(runs.find(&id[..3]).unwrap().is_none());
@@ -237,10 +246,13 @@ mod tests {
     fn equal_runs_at_once_leave_one_file() {
         let (runs, _cache) = runs();
         let save = |seconds| {
-            runs.save(&Outcome {
-                seconds,
-                ..outcome("a", &["X"])
-            })
+            runs.save(
+                &Outcome {
+                    seconds,
+                    ..outcome("a", &["X"])
+                },
+                Written::default,
+            )
             .unwrap()
         };
         let ids: BTreeSet<_> = std::thread::scope(|scope| {
@@ -256,22 +268,26 @@ mod tests {
     #[test]
     fn an_altered_record_is_refused_kept_and_recorded_anew() {
         let (runs, _cache) = runs();
-        let id = runs.save(&outcome("a", &["X"])).unwrap();
+        let id = runs.save(&outcome("a", &["X"]), Written::default).unwrap();
         let mut bytes = fs::read(runs.path(&id)).unwrap();
         let middle = bytes.len() / 2;
         bytes[middle] ^= 1;
         fs::write(runs.path(&id), &bytes).unwrap();
         assert!(format!("{:#}", runs.find(&id).err().unwrap()).contains("damaged"));
-        let next = runs.save(&outcome("a", &["X"])).unwrap();
+        let next = runs.save(&outcome("a", &["X"]), Written::default).unwrap();
         assert!(next != id && runs.find(&next).unwrap().is_some());
-        assert_eq!(runs.save(&outcome("a", &["X"])).unwrap(), next);
+        assert_eq!(
+            runs.save(&outcome("a", &["X"]), Written::default).unwrap(),
+            next
+        );
         assert_eq!(fs::read(runs.path(&id)).unwrap(), bytes);
     }
 
     #[test]
     fn a_tag_moves_and_both_records_stay() {
         let (runs, _cache) = runs();
-        let [first, second] = ["a", "b"].map(|id| runs.save(&outcome(id, &["X"])).unwrap());
+        let [first, second] =
+            ["a", "b"].map(|id| runs.save(&outcome(id, &["X"]), Written::default).unwrap());
         assert_eq!(runs.tag("../best", &first).unwrap(), None);
         assert_eq!(runs.tag("../best", &first).unwrap(), None);
         assert_eq!(runs.tag("../best", &second).unwrap(), Some(first));
