@@ -14,6 +14,7 @@ from suite import (
     graph,
     kernels,
     market,
+    package,
     portfolios,
     production,
     reading,
@@ -29,6 +30,7 @@ from suite.table import Row, Rows
 
 GROUPS = {
     "experiments": experiments.rows,
+    "package": package.rows,
     "graph": graph.rows,
     "sweeps": sweeps.rows,
     "kernels": kernels.rows,

@@ -1,0 +1,8 @@
+"""Every test works in a folder of its own."""
+
+import pytest
+
+
+@pytest.fixture(autouse=True)
+def in_empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
