@@ -45,7 +45,7 @@ impl Default for Options {
     }
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 pub struct Progress {
     /// From 0 to 1.
     pub share: f64,

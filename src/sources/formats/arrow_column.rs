@@ -1,5 +1,7 @@
 //! An Arrow array as cells, each converted only when it is asked for.
 
+use std::ops::Range;
+
 use arrow_array::cast::AsArray;
 use arrow_array::types::*;
 use arrow_array::{Array, ArrayRef, ArrowPrimitiveType};
@@ -13,6 +15,27 @@ use crate::table::time::{DAY, SECOND};
 
 pub trait ArrowColumn {
     fn get(&self, row: usize) -> Cell<'_>;
+
+    /// The first `rows` cells, if each is a stamp.
+    fn stamps(&self, rows: usize) -> Option<Vec<Stamp>> {
+        let mut stamps = Vec::with_capacity(rows);
+        for row in 0..rows {
+            match self.get(row) {
+                Cell::Stamp(stamp) => stamps.push(stamp),
+                _ => return None,
+            }
+        }
+        Some(stamps)
+    }
+
+    /// How many of `rows`, from the first on, are known to hold the same. It is at least one.
+    fn run_length(&self, rows: Range<usize>) -> usize {
+        let first = self.get(rows.start);
+        1 + rows
+            .skip(1)
+            .take_while(|&row| self.get(row) == first)
+            .count()
+    }
 }
 
 /// What a column's values need beside them to be times.
@@ -136,6 +159,13 @@ impl ArrowColumn for Dictionary {
     fn get(&self, row: usize) -> Cell<'_> {
         let key = self.keys.get(row).filter(|_| self.array.is_valid(row));
         key.map_or(Cell::Empty, |&key| self.values.get(key))
+    }
+
+    fn run_length(&self, rows: Range<usize>) -> usize {
+        match self.keys.get(rows).filter(|_| self.array.null_count() == 0) {
+            Some(keys) => keys.iter().take_while(|&&key| key == keys[0]).count(),
+            None => 1,
+        }
     }
 }
 

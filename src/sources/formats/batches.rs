@@ -4,17 +4,19 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
 use arrow_array::cast::AsArray;
-use arrow_array::types::Float64Type;
-use arrow_array::{Array, ArrayRef, RecordBatch, new_empty_array};
+use arrow_array::types::{Float64Type, Int64Type};
+use arrow_array::{ArrayRef, RecordBatch, new_empty_array};
 use arrow_buffer::ScalarBuffer;
 use arrow_schema::{DataType, Field, Fields, Schema};
+use rayon::prelude::*;
 use serde_json::Value as Json;
 
 use super::arrow_column::{self, ArrowColumn, Calendar};
-use super::blocks::{Block, Cells, Record, Row, Table, Visit};
+use super::blocks::{Block, ByColumn, Record, Row, Table, Visit};
 use super::periods::Period;
 use crate::sources::cells;
 use crate::sources::partitions::Folder;
+use crate::table::Values;
 
 const BLOCK_CELLS: usize = 32_768;
 
@@ -184,14 +186,10 @@ impl Table for Batches<'_> {
             .columns
             .get(column)
             .filter(|_| !self.in_memory.is_empty())?;
-        let chunk = |batch: &RecordBatch| {
-            let array = batch.columns().get(leaf.path[0])?;
-            let numbers = array.as_primitive_opt::<Float64Type>()?;
-            let is_clean =
-                numbers.null_count() == 0 && !numbers.values().iter().any(|n| n.is_infinite());
-            is_clean.then(|| numbers.values().clone())
-        };
-        self.in_memory.iter().map(chunk).collect()
+        let chunk = |batch: &RecordBatch| numbers(batch.columns().get(leaf.path[0])?);
+        // Whole numbers may count periods.
+        let batches = Some(self.in_memory).filter(|_| leaf.calendar.period.is_none())?;
+        batches.iter().map(chunk).collect()
     }
 }
 
@@ -202,6 +200,18 @@ impl Leaf {
             .iter()
             .fold(batch.column(self.path[0]), inner)
     }
+}
+
+/// An array of the usual types, if it has no infinite value. Doubles keep their memory.
+fn numbers(array: &ArrayRef) -> Option<ScalarBuffer<f64>> {
+    let values = match array.as_primitive_opt::<Int64Type>() {
+        Some(wholes) => Values::from_arrow(&wholes.unary::<_, Float64Type>(|n| n as f64)),
+        None => Values::from_arrow(array),
+    };
+    let values: ScalarBuffer<f64> = values?.double().clone().into();
+    // With no early exit, the loop is vectorised.
+    let has_infinite = |part: &[f64]| part.iter().fold(false, |any, n| any | n.is_infinite());
+    (!values.par_chunks(BLOCK_CELLS).any(has_infinite)).then_some(values)
 }
 
 /// Each field that is not a struct, with its path.
@@ -262,25 +272,37 @@ struct Rows {
     rows: usize,
 }
 
-impl Block for Rows {
-    fn rows_at_most(&self) -> usize {
-        self.rows
-    }
-
-    fn rows(&self, each: &mut dyn FnMut(Row) -> Result<bool>) -> Result<bool> {
+impl Rows {
+    fn converted(&self) -> ByColumn {
         let columns = self.columns.iter();
         let columns = columns.filter_map(|(array, calendar)| arrow_column::column(array, calendar));
         let constants = self
             .constants
             .iter()
             .map(|text| Box::new(text.clone()) as Box<dyn ArrowColumn>);
-        let columns: &[_] = &columns.chain(constants).collect::<Vec<_>>();
+        ByColumn {
+            lines: self.first_line..self.first_line + self.rows,
+            columns: columns.chain(constants).collect(),
+        }
+    }
+}
+
+impl Block for Rows {
+    fn rows_at_most(&self) -> usize {
+        self.rows
+    }
+
+    fn rows(&self, each: &mut dyn FnMut(Row) -> Result<bool>) -> Result<bool> {
+        let block = self.converted();
         for row in 0..self.rows {
-            let (line, cells) = (self.first_line + row, Cells::Arrow { columns, row });
-            if !each(Row { line, cells })? {
+            if !each(block.row(row))? {
                 return Ok(false);
             }
         }
         Ok(true)
+    }
+
+    fn by_column(&self) -> Option<ByColumn> {
+        Some(self.converted())
     }
 }

@@ -1,5 +1,6 @@
 //! What every format is read as: blocks of rows of cells.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use anyhow::Result;
@@ -98,12 +99,35 @@ impl Record {
 /// Takes an item and says whether it wants more.
 pub type Visit<'a, T> = &'a mut dyn FnMut(T) -> Result<bool>;
 
+/// A block whose columns can each be read in one pass.
+pub struct ByColumn {
+    pub lines: Range<usize>,
+    pub columns: Vec<Box<dyn ArrowColumn>>,
+}
+
+impl ByColumn {
+    /// Counted from the block's first.
+    #[inline]
+    pub fn row(&self, row: usize) -> Row<'_> {
+        let columns = &self.columns;
+        Row {
+            line: self.lines.start + row,
+            cells: Cells::Arrow { columns, row },
+        }
+    }
+}
+
 /// Whole rows that one thread can read without the others.
 pub trait Block: Send {
     fn rows_at_most(&self) -> usize;
 
     /// Whether `each` wants more.
     fn rows(&self, each: &mut dyn FnMut(Row) -> Result<bool>) -> Result<bool>;
+
+    /// The same rows by column, if they are held that way.
+    fn by_column(&self) -> Option<ByColumn> {
+        None
+    }
 }
 
 impl Block for Arc<Vec<Record>> {

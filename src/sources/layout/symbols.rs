@@ -48,6 +48,10 @@ impl SymbolColumn {
         }
     }
 
+    pub fn has_kinds(&self) -> bool {
+        !self.kinds.is_empty()
+    }
+
     pub fn other_kinds<'a>(&self, row: Row<'a>) -> impl Iterator<Item = &'a [u8]> {
         self.kinds
             .iter()

@@ -114,6 +114,9 @@ impl<'a> Parser<'a> {
     }
 
     pub fn parse(&self, block: &dyn Block) -> Result<Parsed> {
+        if let Some(parsed) = self.by_column(block) {
+            return Ok(parsed);
+        }
         let rows = block.rows_at_most().min(8192);
         let mut parsed = Parsed {
             lines: Vec::with_capacity(rows),
@@ -129,6 +132,41 @@ impl<'a> Parser<'a> {
             Ok(true)
         })?;
         Ok(parsed)
+    }
+
+    /// Where all values are shared, only times and symbols are left to read, and a pass over each
+    /// is several times as fast as a pass over the rows. Any doubt leaves the block to the latter.
+    fn by_column(&self, block: &dyn Block) -> Option<Parsed> {
+        let layout = self.layout;
+        let is_plain = self.columns.is_empty()
+            && layout.time_of_day.or(layout.known_at).is_none()
+            && self.filter.takes_all();
+        let block = is_plain.then(|| block.by_column())??;
+        let (lines, rows) = (block.lines.clone(), block.lines.len());
+        if lines.start < layout.lines.start || lines.end > layout.lines.end {
+            return None;
+        }
+        let mut parsed = Parsed {
+            stamps: block.columns.get(layout.time?)?.stamps(rows)?,
+            lines: lines.map(|line| line as u32).collect(),
+            ..Parsed::default()
+        };
+        let Some(symbols) = &layout.symbol else {
+            parsed.runs.push((0, rows));
+            return Some(parsed);
+        };
+        let column = block
+            .columns
+            .get(symbols.column)
+            .filter(|_| !symbols.has_kinds())?;
+        let (mut row, mut scratch) = (0, Vec::new());
+        while row < rows {
+            let symbol = Some(symbols.read(block.row(row), &mut scratch));
+            parsed.symbols.extend(symbol.filter(|own| !own.is_empty())?);
+            row += column.run_length(row..rows);
+            parsed.runs.push((parsed.symbols.len(), row));
+        }
+        Some(parsed)
     }
 
     #[inline]

@@ -38,6 +38,10 @@ impl<'a> Filter<'a> {
         }
     }
 
+    pub fn takes_all(&self) -> bool {
+        self.symbols.is_none() && self.window.is_none()
+    }
+
     #[inline]
     pub fn has_symbol(&self, written: &[u8]) -> bool {
         self.symbols.as_ref().is_none_or(|symbols| match written {

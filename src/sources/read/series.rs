@@ -67,6 +67,11 @@ impl Series {
     /// The values of row `r` start at `r * stride + first`.
     #[inline]
     pub fn extend(&mut self, parsed: &Parsed, rows: Range<usize>, first: usize, stride: usize) {
+        let stamps = &parsed.stamps[rows.clone()];
+        if stride == 0 && parsed.known.is_empty() && stamps.iter().all(|s| s.offset.is_none()) {
+            self.times.extend(stamps.iter().map(|stamp| stamp.wall));
+            return self.lines.extend_from_slice(&parsed.lines[rows]);
+        }
         for row in rows {
             let stamp = parsed.stamps[row];
             if let Some(offset) = stamp.offset {

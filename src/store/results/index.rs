@@ -6,9 +6,10 @@
 use std::fs::{self, File};
 use std::io::{self, ErrorKind, Read, Seek, Write};
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 
 use super::pack::{Pack, Record};
 use crate::store::Hash;
@@ -19,6 +20,12 @@ const SEAL: &str = "index.sled.seal";
 
 /// The records of each pack. It fails where the folder is read-only or full, or has no locks.
 pub fn contents(folder: &Path, packs: &[Pack]) -> Result<Vec<Vec<Record>>> {
+    // sled starts its threads once, so a forked process would wait for them in vain.
+    static FIRST_PROCESS: LazyLock<u32> = LazyLock::new(std::process::id);
+    ensure!(
+        *FIRST_PROCESS == std::process::id(),
+        "the process is a fork"
+    );
     let mut lock = open_seal(folder)?;
     if packs.is_empty() {
         return Ok(Vec::new());
