@@ -34,6 +34,7 @@ def run(pipeline: str, changes: str) -> dict[str, Any]:
 def lightgbm(pipeline: str, changes: str, *costs: str) -> dict[str, Any]:
     """One run, and then one for each cost."""
     import quantdag as qd
+
     from peers.boosters import booster
 
     model = {"kind": "classifier", "input": "smooth", "labels": "target"}
@@ -52,8 +53,8 @@ def frames(library: str, symbols: str, bars: str) -> dict[str, Any]:
     """Prices go through a `fetch` and come back, with an empty cache each time."""
     import numpy as np
     import pandas as pd
-
     import quantdag as qd
+
     from suite import generate
 
     names = [f"S{number:04}" for number in range(int(symbols))]

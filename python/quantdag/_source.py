@@ -77,8 +77,10 @@ class _Values:
         self.count += 1
         if len(place) > DEEPEST:
             raise _fault(place[:4], f"it holds itself, or is nested more than {DEEPEST} deep")
-        if self.count > MOST_VALUES:
+        if self.count + (len(value) if isinstance(value, list | range) else 0) > MOST_VALUES:
             raise _fault(place[:4], f"a pipeline holds at most {MOST_VALUES:,} values")
+        if type(value) in (str, int, bool):
+            return value
         if self.is_argument(value, place):
             return self.name(value, place)
         value = _built_in(value)

@@ -74,17 +74,15 @@ impl Call {
         work: impl FnOnce(&Engine) -> quantdag::Result<T> + Send,
     ) -> PyResult<T> {
         let (registry, listener) = (user_code::registry(py)?, self.progress.take());
-        let (latest, token) = (Arc::<Mutex<Option<Progress>>>::default(), Arc::new(()));
+        let (latest, token) = (Arc::<Mutex<Progress>>::default(), Arc::new(()));
         live_workers().push((std::process::id(), Arc::downgrade(&token)));
         let watch = || {
             py.check_signals()?;
             if EXITING.load(Ordering::Relaxed) {
                 return Err(PySystemExit::new_err(()));
             }
-            let progress = *locked(&latest);
-            if let Some((listener, Progress { share, ran, cached })) =
-                listener.as_ref().zip(progress)
-            {
+            let Progress { share, ran, cached } = *locked(&latest);
+            if let Some(listener) = &listener {
                 listener.call1(py, (share, ran, cached))?;
             }
             Ok(())
@@ -129,7 +127,7 @@ impl Call {
     fn engine(
         self,
         registry: Registry,
-        latest: Arc<Mutex<Option<Progress>>>,
+        latest: Arc<Mutex<Progress>>,
         token: Arc<()>,
     ) -> quantdag::Result<Engine> {
         let size = |name: &str, text: Option<String>| {
@@ -145,7 +143,7 @@ impl Call {
             refresh: self.refresh,
             allow_commands: self.allow_commands,
             audit_functions: self.audit_functions,
-            on_progress: Some(Arc::new(move |progress| *locked(&latest) = Some(progress))),
+            on_progress: Some(Arc::new(move |progress| *locked(&latest) = progress)),
             ..defaults
         };
         let mut engine = Engine::with_registry(options, registry)?;

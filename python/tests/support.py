@@ -1,5 +1,6 @@
 """Seeded bars, a small pipeline, and ways to start other processes."""
 
+import itertools
 import json
 import os
 import subprocess
@@ -15,7 +16,7 @@ PACKAGED = [sys.executable, "-m", "quantdag"]
 BINARY = [os.environ["QUANTDAG_BINARY"]] if "QUANTDAG_BINARY" in os.environ else PACKAGED
 FETCH = {"nodes": {"prices": {"kind": "fetch"}}}
 # It runs for minutes, in rounds that can be cancelled.
-ENDLESS = {"model.trees": 100_000, "model.max_depth": 8, "model.learning_rate": 0.0001}
+ENDLESS = {"model.trees": 100_000, "model.max_depth": 8, "sweep": {"seed": list(range(40))}}
 
 
 def bars(symbols=("AAA", "BBB"), rows=260):
@@ -72,7 +73,9 @@ def printed(*arguments):
 def start(code, **options):
     """Starts a script that has `qd` and the names of this module."""
     folder = str(Path(__file__).parent)
-    opening = f"import sys; sys.path.append({folder!r})\nimport quantdag as qd\nfrom support import *\n"
+    opening = (
+        f"import sys; sys.path.append({folder!r})\nimport quantdag as qd\nfrom support import *\n"
+    )
     options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True, **options}
     return subprocess.Popen([sys.executable, "-c", opening + textwrap.dedent(code)], **options)
 
@@ -83,6 +86,12 @@ def finish(process):
         return process.communicate(timeout=120)
     finally:
         process.kill()
+
+
+def once_under_way(action):
+    """A listener that acts once, when a run has had time to start its fits."""
+    calls = itertools.count()
+    return lambda *_: next(calls) == 10 and action()
 
 
 def tasks_run(nodes):

@@ -11,6 +11,7 @@ from pathlib import Path
 import pandas as pd
 import pyarrow.parquet as pq
 import pytest
+import quantdag as qd
 from support import (
     ENDLESS,
     PACKAGED,
@@ -22,8 +23,6 @@ from support import (
     tasks_run,
     write_project,
 )
-
-import quantdag as qd
 
 
 def bits(metrics):

@@ -7,10 +7,9 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
+import quantdag as qd
 from pandas.testing import assert_frame_equal
 from support import FETCH, bars, experiment, tasks_run
-
-import quantdag as qd
 
 # LOW is a ticker and a price, and the others have the marks that part a ticker from a price.
 SYMBOLS = ("BRK.B", "BTC-USD", "LOW")
@@ -88,7 +87,7 @@ SHAPES = {
     "polars, categorical": lambda f: pl.from_pandas(f).cast({"symbol": pl.Categorical}),
     "Arrow": pa.Table.from_pandas,
     "Arrow from an index": lambda f: pa.Table.from_pandas(f.set_index(["date", "symbol"])),
-    "Arrow batch": pa.RecordBatch.from_pandas,
+    "Arrow batch": lambda f: pa.Table.from_pandas(f).combine_chunks().to_batches()[0],
     "Arrow stream": lambda f: pa.Table.from_pandas(f).to_reader(max_chunksize=7),
 }
 
@@ -110,12 +109,28 @@ def test_rows_come_back_as_they_went_in(seed):
     frame.loc[frame.index[3], "y"] = pd.NA
     expected = frame.sort_values(["symbol", "date"])
 
-    found = read(frame, TABLE)
+    found = read(frame, TABLE, set={"prices.delay": "1d"})
     assert list(found["time"]) == list(expected["date"])
     assert list(found["symbol"]) == list(expected["symbol"])
     for column in "xy":
         np.testing.assert_array_equal(found[column], expected[column].astype(float))
-    assert_frame_equal(read(found, TABLE), found, check_exact=True)
+    assert_frame_equal(read(found, TABLE, set={"prices.delay": "1d"}), found, check_exact=True)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_whole_columns_read_as_rows_do(seed):
+    """A `start` before all rows changes only the way in which they are read."""
+    random = np.random.default_rng(seed)
+    frame = bars(SYMBOLS, 2000).astype({"volume": "Int64", "open": "float32", "high": "Float64"})
+    frame.loc[random.integers(len(frame), size=20), ["volume", "high"]] = pd.NA
+    frame = frame.sort_values(["symbol", "date"] if seed % 2 else "date")
+    frame = frame.astype({"symbol": "category" if seed // 2 else "str"})
+    assert_frame_equal(
+        read(frame), read(frame, set={"prices.start": "1990-01-01"}), check_exact=True
+    )
+    frame.iloc[5000, 1] = None
+    with pytest.raises(qd.TaskError, match="row 5001, column `symbol`"):
+        read(frame)
 
 
 def test_a_series_or_one_column_for_each_symbol_is_closes():
@@ -146,7 +161,7 @@ def test_the_frames_of_a_dict_are_apart_like_files():
     with pytest.warns(qd.RunWarning, match="GONE"):
         found = read(frames)
     dates = found.groupby("symbol", observed=True)["time"].agg(list).to_dict()
-    assert dates == dict.fromkeys(["7203.T", "BTC/USD", "a.csv"], list(frames["a.csv"].index))
+    assert dates == {key: list(frames["a.csv"].index) for key in ["7203.T", "BTC/USD", "a.csv"]}
 
 
 def test_text_and_intervals_are_categories():

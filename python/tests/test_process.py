@@ -9,9 +9,8 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from support import ENDLESS, bars, command, experiment, finish, start, write_project
-
 import quantdag as qd
+from support import ENDLESS, bars, command, experiment, finish, start, write_project
 
 
 class Enough(Exception):
@@ -33,8 +32,10 @@ def test_importing_loads_no_library_of_frames():
 
 def test_ctrl_c_stops_a_run_and_the_next_one_works():
     process = start("""
+        import signal
+        signal.alarm(60)
         try:
-            tell = lambda *_: print("running", flush=True)
+            tell = once_under_way(lambda: print("running", flush=True))
             qd.run(experiment(), data={"prices": bars()}, set=ENDLESS, progress=tell)
         except KeyboardInterrupt:
             print("records:", len(qd.runs()))
@@ -81,7 +82,7 @@ def test_the_interpreter_exits_cleanly_during_a_run():
     process = start("""
         import threading
         started = threading.Event()
-        options = {"data": {"prices": bars()}, "set": ENDLESS, "progress": lambda *_: started.set()}
+        options = {"data": {"prices": bars()}, "set": ENDLESS, "progress": once_under_way(started.set)}
         threading.Thread(target=lambda: qd.run(experiment(), **options), daemon=True).start()
         started.wait()
     """)
@@ -92,7 +93,7 @@ def test_the_interpreter_exits_cleanly_during_a_run():
 def test_a_terminal_gets_a_bar_that_is_cleared():
     write_project()
     terminal, device = pty.openpty()
-    process = start("qd.run(set=ENDLESS)", stderr=device)
+    process = start("import signal; signal.alarm(60); qd.run(set=ENDLESS)", stderr=device)
     os.close(device)
     shown = b""
     while b"cached" not in shown:

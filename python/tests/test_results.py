@@ -10,9 +10,8 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
-from support import FETCH, bars, experiment, tasks_run
-
 import quantdag as qd
+from support import FETCH, bars, experiment, tasks_run
 
 
 def run(pipeline=None, **options):
@@ -168,7 +167,11 @@ def test_a_wrong_call_is_named(options, error, message):
 
 
 def test_a_program_needs_leave_to_start():
-    program = {"kind": "command", "input": "prices", "run": ["touch", "started"]}
+    program = {
+        "kind": "command",
+        "input": "prices",
+        "run": ["touch", "started", "{input}", "{output}"],
+    }
     with pytest.raises(qd.PipelineError, match="allow-commands"):
         run({"nodes": {"prices": {"kind": "fetch"}, "mine": program}})
     assert not Path("started").exists()
