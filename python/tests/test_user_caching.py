@@ -19,6 +19,8 @@ from user_support import run, with_function, with_model
 CODE = """
 import dataclasses, enum, functools, re, typing
 import numpy as np, pandas as pd
+from random import random
+from numpy.random import default_rng, rand
 
 WINDOW = EDIT_global
 ARRAY = np.array([1.0, EDIT_array])
@@ -26,6 +28,7 @@ TABLE = pd.DataFrame({"name": ["a", "b"], "size": [1, EDIT_table]}).astype({"nam
 NAMES = {"open", "high", "low", "EDIT_set"}
 PATTERN = re.compile("EDIT_pattern")
 LIMIT = EDIT_query
+DAY = pd.Timestamp("2020-01-0EDIT_day")
 
 class Side(enum.Enum):
     LONG = EDIT_enum
@@ -78,6 +81,7 @@ def mine(frame, default=EDIT_default):
         WINDOW, ARRAY[1], TABLE["size"].sum(), len(NAMES), len(PATTERN.pattern), Side.LONG.value,
         Pair().left, SETTINGS.scale, SETTINGS.shift, Settings.static(), remembered(), plus(1),
         dispatched(1), vectorised(1), default, "x" in {"x", "y", "z"},
+        0 * (random() + rand() + default_rng(0).random()), pd.Timestamp(DAY).day,
     ]
     return frame.eval("close + @LIMIT") + sum(parts)
 """

@@ -26,6 +26,7 @@ DEFAULTS: dict[str, list[tuple[Any, tuple[str, ...]]]] = {
         (False, ("verbose", "silent", "logging_level", "verbose_eval")),
     ],
 }
+OF_ROWS = "this function must return an estimator; one that takes a frame goes in `function`"
 SEEDS = ("random_state", "random_seed", "seed")
 
 
@@ -86,7 +87,7 @@ def _built(given: Any, params: dict[str, Any]) -> Any:
         for key, parameter in declared.items():
             is_needed = parameter.default is parameter.empty and parameter.kind in parameters.NAMED
             if is_needed and key not in own:
-                advice = "give it beside the name" if is_class else "expected an estimator"
+                advice = "give it beside the name" if is_class else OF_ROWS
                 raise Mistake(f"`{name}` needs `{key}`", advice)
         given, params = given(**own), {key: params[key] for key in params if key not in own}
         if not is_estimator(given):

@@ -120,6 +120,7 @@ class Fingerprint:
         try:
             if is_estimator(value) and is_fitted(value):
                 self.fitted.add(self._name)
+            self.draws |= values.is_global_generator(value)
             contents = values.contents(value)
         except Exception:
             raise _Opaque(f"an object of type {type(value).__name__}") from None

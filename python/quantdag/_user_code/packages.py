@@ -31,7 +31,8 @@ def is_library(module: ModuleType | None) -> bool:
         return is_library_file(file)
     top = module.__name__.partition(".")[0]
     if top == module.__name__:
-        return top in sys.stdlib_module_names or top in sys.builtin_module_names
+        is_built_in = top in sys.builtin_module_names or top.startswith("_cython_")
+        return is_built_in or top in sys.stdlib_module_names
     return is_library(sys.modules.get(top))
 
 

@@ -2,8 +2,10 @@
 
 import copyreg
 import hashlib
+import os
 import sys
 import weakref
+from collections.abc import MappingView
 from types import MappingProxyType
 from typing import Any
 
@@ -21,6 +23,11 @@ def is_table(value: Any) -> bool:
     return is_instance(value, "pandas", *tables) or is_instance(value, "polars", *tables)
 
 
+def is_global_generator(value: Any) -> bool:
+    homes = {"random": "_inst", "numpy.random.mtrand": "_rand"}.items()
+    return any(value is getattr(sys.modules.get(module), name, None) for module, name in homes)
+
+
 def has_times(table: Any) -> bool:
     index = getattr(table, "index", None)
     levels = getattr(index, "levels", [index])
@@ -31,8 +38,13 @@ def has_times(table: Any) -> bool:
 
 def contents(value: Any) -> Any:
     """Lists, tuples and other values that together say all there is to say of `value`."""
+    # The generators are seeded for each call, and the variables that code names count apart.
+    if is_global_generator(value) or value is os.environ:
+        return None
     if isinstance(value, MappingProxyType):
         return dict(value)
+    if isinstance(value, MappingView):
+        return list(value)  # type: ignore[call-overload]
     if isinstance(value, weakref.WeakKeyDictionary):  # a memo, as in `singledispatch`
         return None
     if isinstance(value, staticmethod | classmethod):
@@ -85,7 +97,7 @@ def _as_pickled(value: Any) -> Any:
     reducer = copyreg.dispatch_table.get(type(value))
     reduced = reducer(value) if reducer else value.__reduce_ex__(4)
     if isinstance(reduced, str):
-        return getattr(value, "__module__", None), reduced
+        return sys.modules.get(getattr(value, "__module__", "")), reduced
     make, arguments, state, items, entries = (*reduced, None, None, None)[:5]
     if type(state) is dict and all(isinstance(name, str) for name in state):
         state = dict(sorted(state.items()))

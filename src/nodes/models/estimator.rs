@@ -9,7 +9,6 @@ use serde::Serialize;
 use super::{AnyLearner, Model, Predictor};
 use crate::learn::{Loss, Needs, Problem, Samples, Task};
 use crate::nodes::interpreter::{Code, FittedObject, Training};
-use crate::signal::series::finite;
 
 #[derive(Clone, Serialize)]
 pub struct Estimator {
@@ -22,14 +21,27 @@ impl Code {
         Needs {
             missing_values: self.description.missing_values,
             seeded: self.description.seeded,
+            by_column: true,
+            // Our copy, and about as much in the estimator.
+            value_bits: 128,
             ..Needs::default()
         }
     }
 }
 
-/// A copy in which, as for our own models, an infinite value is missing.
+/// Rows by features, laid out column after column as a pandas frame is.
 pub fn matrix(samples: &Samples) -> Array2<f64> {
-    samples.x.mapv(finite)
+    let source = samples.columns();
+    let (mut matrix, mut first) = (Array2::zeros((source.features(), source.rows())), 0);
+    for (part, rows) in source.parts().into_iter().enumerate() {
+        let read = source.open_double(part);
+        for (feature, column) in matrix.rows_mut().into_iter().enumerate() {
+            let column = column.into_slice().expect("a new matrix is contiguous");
+            read(feature, 0..rows, &mut column[first..first + rows]);
+        }
+        first += rows;
+    }
+    matrix.reversed_axes()
 }
 
 impl Training {

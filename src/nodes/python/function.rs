@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use indexmap::IndexSet;
 
 use super::Python;
@@ -24,12 +24,22 @@ impl Transform for Python {
             places.retain(|&(frame, row)| input.frames[frame].index.is_member(row));
             return self.call(input, &places, context.seed);
         }
-        let mut frames = Vec::new();
+        let mut frames = Vec::<Frame>::new();
         for frame in &input.frames {
             context.cancel.check()?;
             let places = Vec::from_iter((0..frame.len()).map(|row| (0, row)));
             let seed = Hash::of(&(context.seed, &frame.symbol)).to_seed();
             frames.extend(self.call(&frame.clone().into(), &places, seed)?.frames);
+        }
+        if let Some([one, other]) = frames
+            .windows(2)
+            .find(|two| two[0].names() != two[1].names())
+        {
+            let [one, other] =
+                [one, other].map(|own| format!("{} for {}", own.names().join(", "), own.symbol));
+            bail!(
+                "the function must return the same columns for every symbol, but gave {one} and {other}"
+            );
         }
         Ok(Panel { frames })
     }

@@ -36,7 +36,7 @@ impl Fit for Python {
                 };
                 ensure!(picked.len() > 1, TooFewRows);
                 Training {
-                    x: matrix(&picked.samples(input, None)),
+                    x: matrix(&picked.samples_for(input, needs)),
                     features: names.into_iter().map(String::from).collect(),
                     y: None,
                     classes: None,
@@ -50,12 +50,13 @@ impl Fit for Python {
 
     fn apply(&self, state: &State, inputs: &Inputs, _: &mut Context) -> Result<Panel> {
         numbers::apply(inputs.input(), |input| {
-            let picked = Picked::readable(input, self.code.needs());
+            let needs = self.code.needs();
+            let picked = Picked::readable(input, needs);
             let results = match picked.is_empty() {
                 true => Array2::zeros((0, state.columns.len())),
                 false => {
                     let fitted = self.code.loaded()?.restore(state)?;
-                    fitted.apply(matrix(&picked.samples(input, None)))?
+                    fitted.apply(matrix(&picked.samples_for(input, needs)))?
                 }
             };
             let name = |column: usize| state.columns[column].clone();
