@@ -11,7 +11,10 @@ LONGEST = 160
 
 
 def readable(value: Any) -> str:
-    text = _spelled(value)
+    try:
+        text = _spelled(value)
+    except Exception:  # loading it meets the same fault, and reports it in its place
+        text = type(value).__name__
     return text if len(text) <= LONGEST else text[: LONGEST - 1] + "…"
 
 
