@@ -124,7 +124,8 @@ def _check_names(estimator: Any, params: dict[str, Any]) -> None:
         if _family(owner) == "lightgbm":
             # It takes any name, and says nothing of those that it ignores.
             aliases = sys.modules["lightgbm"].basic._ConfigAliases
-            if listed := getattr(aliases, "_get_all_param_aliases", dict)():
+            if hasattr(aliases, "_get_all_param_aliases"):
+                listed = aliases._get_all_param_aliases()
                 known, is_open = known.union(*listed.values()), False
         name = name if prefix in nested else path
         is_slip = not is_open or difflib.get_close_matches(name, known, cutoff=0.85)

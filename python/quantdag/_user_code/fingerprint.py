@@ -24,7 +24,7 @@ HEAP_TYPE = 1 << 9
 # They say where a definition stands, or appear once it has been used.
 INCIDENTAL = re.compile(
     "_abc_impl|__(dict|weakref|module|doc|firstlineno|static_attributes|slotnames|annotat.*"
-    "|orig_bases|parameters|builtins|cached|file|loader|path|spec|warningregistry)__"
+    "|class(dict)?cell|orig_bases|parameters|builtins|cached|file|loader|path|spec|warningregistry)__"
 )
 HIDES_NAMES = frozenset({"eval", "exec", "globals", "__import__"})
 CLOCKS = frozenset({"now", "today", "utcnow"})
@@ -124,7 +124,8 @@ class Fingerprint:
             contents = values.contents(value)
         except Exception:
             raise _Opaque(f"an object of type {type(value).__name__}") from None
-        if not is_library(sys.modules.get(type(value).__module__)):
+        home = type(value).__module__  # the type of Cython's functions may have none
+        if isinstance(home, str) and not is_library(sys.modules.get(home)):
             return [self._of(type(value)), self._of(contents)]
         return [self._of(contents)]
 

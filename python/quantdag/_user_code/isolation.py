@@ -109,4 +109,5 @@ def _watch(event: str, arguments: tuple[Any, ...]) -> None:
 
 def _is_data(file: str) -> bool:
     is_system = file.startswith((*SYSTEM_FOLDERS, "<")) or is_library_file(file)
-    return not (is_system or file.endswith(CODE_ENDINGS) or os.path.isdir(file))
+    is_code = file.endswith(CODE_ENDINGS) or file in sys.path
+    return not (is_system or is_code or os.path.isdir(file))

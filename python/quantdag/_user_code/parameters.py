@@ -1,7 +1,6 @@
 """The parameters of functions and estimators, and unfitted copies of estimators."""
 
 import copy
-import functools
 import inspect
 from collections.abc import Iterator
 from contextlib import suppress
@@ -43,7 +42,6 @@ def signature(function: Any) -> dict[str, Parameter]:
         return {name: Parameter(name, kind) for name, kind in kinds.items()}
 
 
-@functools.lru_cache(maxsize=256)
 def declared(kind: type) -> dict[str, Parameter]:
     """The parameters of a class, with those that it passes on to its bases."""
     found: dict[str, Parameter] = {}
