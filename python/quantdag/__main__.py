@@ -11,6 +11,8 @@ def main() -> int:
     # Python's own handler would act only once the command has ended.
     if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
         signal.signal(signal.SIGINT, signal.SIG_DFL)
+    # What a node prints must not mix with the results, which the engine writes by itself.
+    sys.stdout = sys.stderr
     again = [sys.executable, os.path.abspath(sys.argv[0])]
     return _engine.command_line(again, ["quantdag", *sys.argv[1:]])
 

@@ -12,11 +12,13 @@ from lightgbm import LGBMClassifier
 from sklearn.base import BaseEstimator, clone
 from sklearn.decomposition import PCA
 from sklearn.ensemble import RandomForestClassifier
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.feature_selection import SelectKBest
 from sklearn.frozen import FrozenEstimator
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.neighbors import KNeighborsClassifier
+from sklearn.neural_network import MLPClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, StandardScaler
 from sklearn.svm import LinearSVC
@@ -166,6 +168,27 @@ def test_boosters_leave_no_files_and_print_nothing(capfd):
         assert run(with_model(model, class_weight="balanced")).nodes["model"]["fits"] == 4
     assert capfd.readouterr().out == ""
     assert os.listdir() == ["cache"]
+
+
+def test_a_warning_of_every_fit_is_shown_once():
+    with pytest.warns(ConvergenceWarning) as caught:
+        run(with_model(MLPClassifier(2, max_iter=1)))
+    assert [one.category for one in caught].count(ConvergenceWarning) == 1
+
+
+def test_a_request_for_every_core_becomes_one_thread():
+    class Threads(BaseEstimator):
+        def __init__(self, n_jobs=None):
+            self.n_jobs = n_jobs
+
+        def fit(self, x, y):
+            return self
+
+        def predict(self, x):
+            return np.full(len(x), self.n_jobs)
+
+    for asked, given in [(-1, 1), (3, 3)]:
+        assert set(run(with_model(Threads(asked), "regressor")).table("model").score) == {given}
 
 
 def test_rows_with_gaps_go_only_to_estimators_that_take_them():

@@ -17,6 +17,7 @@ from sizes import WINDOW
 Path("imported").touch()
 
 def momentum(frame):
+    print("this must not reach the JSON")
     return frame.close.pct_change(WINDOW)
 
 def model(strength=1.0):

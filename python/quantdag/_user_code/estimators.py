@@ -27,6 +27,7 @@ DEFAULTS: dict[str, list[tuple[Any, tuple[str, ...]]]] = {
     ],
 }
 OF_ROWS = "this function must return an estimator; one that takes a frame goes in `function`"
+THREADS = ("n_jobs", "num_threads", "nthread", "thread_count")
 SEEDS = ("random_state", "random_seed", "seed")
 
 
@@ -59,6 +60,10 @@ class Estimator:
                 names[0]: value
                 for value, names in DEFAULTS.get(_family(part) or "", [])
                 if all(own.get(name) is None for name in names)
+            }
+            # A negative count asks for every core, which each of the engine's workers would do.
+            unset |= {
+                name: 1 for name in THREADS if isinstance(own.get(name), int) and own[name] < 0
             }
             if name := _unset_seed(part):
                 unset[name] = (seed + count) % 2**31

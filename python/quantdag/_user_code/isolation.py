@@ -44,6 +44,7 @@ class Workers:
             if is_first:
                 # Libraries change the filters and put them back, which threads can get out of order.
                 self._undo.enter_context(warnings.catch_warnings())
+                warnings.showwarning = _each_once(warnings.showwarning)
             if is_first or has_imported:
                 self._undo.enter_context(self._pools.select(user_api="blas").limit(limits=1))
 
@@ -59,6 +60,18 @@ class Workers:
 
 
 WORKERS = Workers()
+
+
+def _each_once(show: Callable[..., None]) -> Callable[..., None]:
+    """An estimator that does not converge would say so in every fold of every symbol."""
+    shown = set()
+
+    def once(message: object, *place: Any, **more: Any) -> None:
+        if str(message) not in shown:
+            shown.add(str(message))
+            show(message, *place, **more)
+
+    return once
 
 
 @contextmanager
