@@ -20,6 +20,8 @@ pub struct Declared {
     pub ports: Vec<Port>,
     /// With defaults filled in.
     pub parameters: Value,
+    /// If it runs Python: the parameter that names the code, and those that are not the code's.
+    pub(super) beside_code: Option<(&'static str, Value)>,
     pub key: NodeKey,
     pub data_key: DataKey,
     /// The folders that its paths start from: two files may both say `data/*.csv`.
@@ -82,6 +84,7 @@ impl Declared {
         let mut declared = Self::new(name, kind.kind.name, node.clone(), parameters, yaml.clone());
         if let Some((named, code)) = named.zip(node.code()) {
             declared.key = NodeKey::of(&(declared.key, &code.description.identity));
+            declared.beside_code = Some((named.key, declared.parameters.clone()));
             named.show(&code.description, &mut declared.parameters);
         }
         let reads_memory = loader.tables.contains(name) && declared.ports.is_empty();
@@ -140,6 +143,7 @@ impl Declared {
             node,
             ports,
             parameters,
+            beside_code: None,
             key,
             data_key: DataKey::default(),
             folders_key: Hash::default(),

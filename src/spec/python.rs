@@ -27,7 +27,7 @@ pub struct PythonAccess {
 pub(super) struct Named {
     purpose: Purpose,
     /// The key of the code's name in `holder`.
-    key: &'static str,
+    pub key: &'static str,
     /// The node as it was written, or a stack's `model`.
     holder: Yaml,
     params: Map<String, Value>,

@@ -12,7 +12,7 @@ from contextlib import nullcontext
 from pathlib import Path
 from typing import Any, TypeVar
 
-from quantdag._user_code import handed, imports, isolation, notes, packages
+from quantdag._user_code import handed, imports, isolation, notes, packages, packing
 from quantdag._user_code.errors import Mistake, worded
 from quantdag._user_code.estimators import Estimator
 from quantdag._user_code.fingerprint import Bulky, Fingerprint
@@ -170,7 +170,10 @@ class Code:
         request, session = self._request, self._session
         params = handed.restored(request["params"], session.objects)
         with self._imports():
-            given = session.find(request["name"], self._folder)
+            if packing.is_packed(request["name"]):
+                given, params = packing.load(Path(self._folder, request["name"]))
+            else:
+                given = session.find(request["name"], self._folder)
             if request["purpose"] == "function":
                 self.bound = Function(given, params)
             else:
@@ -230,6 +233,14 @@ class Code:
         if new := files - self._reads:
             notes.add_reads(self._notes, self.fingerprint.digest, new)
             self._reads |= new
+
+    def pickled(self) -> bytes:
+        """The code and its parameters, for an exported model."""
+        if self.bound is None:
+            self._bind()
+        root, found = self.bound.root, self.fingerprint
+        code, params = root if isinstance(self.bound, Function) else (root, {})
+        return packing.dumps(code, params, found.modules.values(), bool(found.definitions))
 
     def call(self, rows: Any, seed: int) -> Any:
         return self._session.run(self, seed, lambda: self.bound.call(rows, seed))

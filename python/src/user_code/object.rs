@@ -76,6 +76,10 @@ impl Object for PythonObject {
         })
     }
 
+    fn pickled(&self) -> Result<Vec<u8>> {
+        attached(|py| self.code.bind(py).call_method0("pickled")?.extract())
+    }
+
     fn restore(&self, state: &State) -> Result<Box<dyn FittedObject>> {
         let state =
             attached(|py| Ok(PyList::new(py, [PyBytes::new(py, &state.pickle)])?.unbind()))?;

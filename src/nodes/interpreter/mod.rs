@@ -98,6 +98,9 @@ pub trait Object: Send + Sync {
 
     fn fit(&self, training: Training) -> Result<State>;
 
+    /// The code and its parameters as a file, whose path then serves as the code's name.
+    fn pickled(&self) -> Result<Vec<u8>>;
+
     /// Unpickles a state, which may run any code.
     fn restore(&self, state: &State) -> Result<Box<dyn FittedObject>>;
 }

@@ -19,7 +19,7 @@ pub struct Blob(usize, usize);
 #[derive(Serialize, Deserialize)]
 pub struct Rows {
     symbol: String,
-    clock: Clock,
+    pub(super) clock: Clock,
     time: Blob,
     known: Blob,
     offsets: Option<Blob>,

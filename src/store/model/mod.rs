@@ -11,7 +11,7 @@ use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::table::Time;
+use crate::table::{Clock, Time};
 pub use data::{Blob, Data, DataWriter, Rows};
 pub use file::{decode, encode, read};
 
@@ -57,6 +57,12 @@ pub struct History {
     pub provider: Option<String>,
     /// Whether junk or `exclude` may have taken symbols away.
     pub is_narrowed: bool,
+}
+
+impl History {
+    pub fn is_dated(&self) -> bool {
+        self.rows.iter().any(|own| own.clock != Clock::Undated)
+    }
 }
 
 /// The last fold of a symbol, or of the pool. Its times are those at which bars became known.

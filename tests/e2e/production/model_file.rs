@@ -21,20 +21,15 @@ const FIXTURES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/mode
 fn a_model_of_format_1_gives_the_figures_of_the_run_that_it_came_from() {
     let project = Project::new("");
     let [model, recent] = ["format1.qd", "format1.csv"].map(|name| format!("{FIXTURES}/{name}"));
-    let said = json(
-        &project,
-        &[&[
-            "predict",
-            "--model",
-            &model,
-            "--set",
-            &format!("prices.path={recent}"),
-        ]],
-    );
+    let recent = format!("prices.path={recent}");
+    let call = ["predict", "--model", &model, "--set", &recent];
+    let said = json(&project, &[&call]);
     let expected = std::fs::read_to_string(format!("{FIXTURES}/format1.json")).unwrap();
     let expected: Value = serde_json::from_str(&expected).unwrap();
     // Networks are in single precision, whose last bits depend on the instruction set.
     assert_same(&said, &expected, 1e-5);
+    let plain = json(&project, &[&call, &["--instructions", "baseline"]]);
+    assert_same(&plain, &expected, 1e-5);
     assert!((said["predictions"].as_array().unwrap().iter()).all(|own| own["score"].is_number()));
 }
 

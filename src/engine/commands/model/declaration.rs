@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 use std::fs;
-use std::path::{Component, Path};
+use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Context, ensure};
@@ -11,7 +11,8 @@ use serde_json::{Value, json};
 use tempfile::TempDir;
 
 use crate::engine::{Engine, Result};
-use crate::spec::{Configuration, SpecError, Step};
+use crate::spec::{Configuration, Declared, SpecError, Step};
+use crate::store::Hash;
 use crate::store::model::{Data, DataWriter, Manifest, PackedFile};
 
 /// The parameters of a source that only say where its rows are and how they are written.
@@ -64,61 +65,66 @@ pub fn needed<'a>(
     nodes.flat_map(|name| configuration.step(name)).collect()
 }
 
-/// The steps as a pipeline, and the files that they read.
-pub fn pack(
-    steps: &[&Arc<Step>],
-    data: &mut DataWriter,
-) -> anyhow::Result<(Value, Vec<PackedFile>)> {
-    let (mut nodes, mut files) = (serde_json::Map::new(), IndexMap::new());
-    for (number, step) in steps.iter().enumerate() {
-        let mut node = step.standalone();
-        drop_benchmarks(&mut node);
-        for file in step.declared.node.files()? {
-            let inside = file
-                .strip_prefix(step.declared.folder())
-                .ok()
-                .filter(|own| is_inside(own));
-            let name = match inside {
-                Some(inside) => inside.to_owned(),
-                None => {
-                    let moved = Path::new(&format!("files/{number}"))
-                        .join(file.file_name().unwrap_or_default());
-                    ensure!(
-                        rename(&mut node, &file, &moved),
-                        "`{}` reads {}, which cannot be put in a model; move it into the pipeline's folder",
-                        step.name(),
-                        file.display()
-                    );
-                    moved
-                }
-            };
-            let content =
-                fs::read(&file).with_context(|| format!("cannot read {}", file.display()))?;
-            let name = name.to_string_lossy().replace('\\', "/");
-            let packed = PackedFile {
-                name: name.clone(),
-                is_executable: is_executable(&file),
-                content: data.bytes(&content),
-            };
-            files.insert(name, packed);
-        }
-        nodes.insert(step.name().to_owned(), node);
-    }
-    let mut pipeline = json!(steps[0].settings());
-    pipeline["nodes"] = nodes.into();
-    Ok((pipeline, files.into_values().collect()))
+/// A model's data, and the files that are among it, as they are written.
+#[derive(Default)]
+pub struct Packer {
+    pub data: DataWriter,
+    pub files: IndexMap<String, PackedFile>,
 }
 
-/// A tuner's space may hold a backtest too.
-fn drop_benchmarks(value: &mut Value) {
-    match value {
-        Value::Array(items) => items.iter_mut().for_each(drop_benchmarks),
-        Value::Object(entries) if entries.get("kind") == Some(&json!("backtest")) => {
-            entries.shift_remove(BENCHMARK);
+impl Packer {
+    pub fn pipeline(&mut self, steps: &[&Arc<Step>]) -> anyhow::Result<Value> {
+        let mut pipeline = json!(steps[0].settings());
+        for step in steps {
+            pipeline["nodes"][step.name()] = step.standalone(|node| self.node(node))?;
         }
-        Value::Object(entries) => entries.values_mut().for_each(drop_benchmarks),
-        _ => {}
+        Ok(pipeline)
     }
+
+    /// Writes a node out, and adds its code and the files that it lists.
+    pub fn node(&mut self, declared: &Declared) -> anyhow::Result<Value> {
+        let pickled = declared.node.code().map(|code| code.loaded()?.pickled());
+        let pickled = pickled.transpose().with_context(|| declared.name.clone())?;
+        let code = pickled.map(|own| self.add(&own_place(&own, "code.pickle"), &own, false));
+        let mut node = declared.written_out(code);
+        if let ("backtest", Some(parameters)) = (declared.kind, node.as_object_mut()) {
+            parameters.shift_remove(BENCHMARK);
+        }
+        for file in declared.node.files()? {
+            let content =
+                fs::read(&file).with_context(|| format!("cannot read {}", file.display()))?;
+            let inside = file
+                .strip_prefix(declared.folder())
+                .ok()
+                .filter(|own| is_inside(own));
+            let moved = own_place(&content, file.file_name().unwrap_or_default());
+            ensure!(
+                inside.is_some() || rename(&mut node, &file, &moved),
+                "`{}` reads {}, which cannot be put in a model; move it into the pipeline's folder",
+                declared.name,
+                file.display()
+            );
+            self.add(inside.unwrap_or(&moved), &content, is_executable(&file));
+        }
+        Ok(node)
+    }
+
+    /// Gives the name that it has in the model.
+    fn add(&mut self, path: &Path, content: &[u8], is_executable: bool) -> String {
+        let name = path.to_string_lossy().replace('\\', "/");
+        let packed = PackedFile {
+            name: name.clone(),
+            is_executable,
+            content: self.data.bytes(content),
+        };
+        self.files.insert(name.clone(), packed);
+        name
+    }
+}
+
+/// For a file that is not in the pipeline's folder.
+fn own_place(content: &[u8], name: impl AsRef<Path>) -> PathBuf {
+    Path::new(&Hash::of_bytes(content).to_string()).join(name)
 }
 
 /// Makes the parameters that name `file` name its new place, and tells whether there were any.

@@ -6,10 +6,11 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Context as _, anyhow};
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 use serde::Serialize;
 
-use super::{declaration, fits, history};
+use super::declaration::{self, Packer};
+use super::{fits, history};
 use crate::engine::commands::engine::Call;
 use crate::engine::commands::predict::{
     Basis, Evaluated, Folds, evaluate, some_of, unverified_warning,
@@ -19,7 +20,7 @@ use crate::engine::production::Recorded;
 use crate::engine::runtime::Runtime;
 use crate::engine::schedule::explained;
 use crate::engine::{Engine, Error, Result};
-use crate::nodes::Edge;
+use crate::nodes::{Edge, Work};
 use crate::sources::window::{Bound, Window};
 use crate::spec::{Configuration, Pipeline, SpecError, Step};
 use crate::store::model::{self, DataWriter, History, LastFold, Manifest, TunedBacktest};
@@ -41,7 +42,7 @@ pub struct Exported {
     pub variant: String,
     /// The backtests, and the models that nothing trades.
     pub nodes: Vec<String>,
-    /// The nodes that take recent rows.
+    /// The nodes that need recent rows.
     pub sources: Vec<String>,
     pub symbols: usize,
     /// The stamp from which recent bars must begin.
@@ -76,25 +77,27 @@ impl Engine {
         let basis = self.basis(&call, pipeline)?;
         let (evaluated, mut manifest, data) = call.wait(pack(&basis, configuration))?;
         let mut file = model::encode(&manifest, &data)?;
-        let mut difference = self.difference(&call, &file, &evaluated);
-        if difference.is_err() && manifest.folds.iter().any(|own| own.short_window.is_some()) {
+        let mut verified = self.verify(&call, &file, &evaluated);
+        if verified.is_err() && manifest.folds.iter().any(|own| own.short_window.is_some()) {
             manifest
                 .folds
                 .iter_mut()
                 .for_each(|own| own.short_window = None);
             file = model::encode(&manifest, &data)?;
-            difference = self.difference(&call, &file, &evaluated);
+            verified = self.verify(&call, &file, &evaluated);
         }
-        difference?;
+        verified?;
         files::replace(path.as_ref(), |mut out| Ok(out.write_all(&file)?))?;
 
         let mut warnings = basis.warnings.clone();
         warnings.extend(basis.runtime.collector.borrow().warnings());
         warnings.extend(unverified_warning(&manifest.unverified));
+        warnings.extend(files_left_outside(&basis));
         warnings.extend(self.count_as_seen(&call, &basis, pipeline)?);
         let bars = &evaluated[0].sources.frames;
         let latest = bars.iter().max_by_key(|own| own.index.time.last().copied());
         let fitted = manifest.folds.iter().max_by_key(|own| own.train_until);
+        let dated = manifest.sources.iter().filter(|(_, own)| own.is_dated());
         Ok(Exported {
             path: path.as_ref().to_owned(),
             bytes: file.len(),
@@ -104,7 +107,7 @@ impl Engine {
                 .unwrap_or_default(),
             training_end: fitted.map(|own| own.training_end.clone()),
             holds_code: !manifest.code.is_empty(),
-            sources: manifest.sources.into_keys().collect(),
+            sources: dated.map(|(name, _)| name.clone()).collect(),
             variant: manifest.variant,
             nodes: manifest.predictors,
             warnings,
@@ -112,12 +115,7 @@ impl Engine {
     }
 
     /// Fails unless the model in `file` gives every figure that the run gave.
-    fn difference(
-        &self,
-        call: &Call,
-        file: &arrow_buffer::Buffer,
-        run: &[Evaluated],
-    ) -> Result<()> {
+    fn verify(&self, call: &Call, file: &arrow_buffer::Buffer, run: &[Evaluated]) -> Result<()> {
         let (manifest, data) = model::decode(file)?;
         let mut model = self.model_of("the model".to_owned(), manifest, data, &[])?;
         model.given.clear();
@@ -143,6 +141,22 @@ impl Engine {
     }
 }
 
+/// Python code opens a file by its own path, wherever the model is.
+fn files_left_outside(basis: &Basis) -> IndexSet<String> {
+    let mut warnings = IndexSet::new();
+    for step in Step::ancestry(basis.predictors.iter().map(|own| &own.step), |_| true) {
+        let Some(code) = step.code() else { continue };
+        let listed = step.declared.node.files().unwrap_or_default();
+        for file in listed.iter().chain(&code.description.files) {
+            let (name, file) = (step.name(), file.display());
+            warnings.insert(format!(
+                "`{name}` reads {file}, which must also be there wherever the model runs"
+            ));
+        }
+    }
+    warnings
+}
+
 fn first_difference<'a>(run: &'a Panel, stored: &Panel) -> Option<&'a str> {
     let is_same = |(a, b): (&Column, &Column)| {
         let mut values = a.values.iter().zip(b.values.iter());
@@ -159,7 +173,7 @@ async fn pack(
     basis: &Basis,
     configuration: &Configuration,
 ) -> Result<(Vec<Evaluated>, Manifest, DataWriter)> {
-    let (runtime, mut data) = (&basis.runtime, DataWriter::default());
+    let (runtime, mut packer) = (&basis.runtime, Packer::default());
     runtime.production.recorded.replace(Some(Vec::new()));
     let evaluated = evaluate(basis, Folds::All).await?;
     let mut recorded = runtime.production.recorded.take().unwrap_or_default();
@@ -167,17 +181,17 @@ async fn pack(
 
     let predictors = Vec::from_iter(basis.predictors.iter().map(|own| &own.step));
     let steps = declaration::needed(configuration, &predictors);
-    let (pipeline, files) = declaration::pack(&steps, &mut data)?;
+    let pipeline = packer.pipeline(&steps)?;
     let mut sources = IndexMap::new();
     for source in steps.iter().filter(|step| step.inputs.is_empty()) {
         sources.insert(
             source.name().to_owned(),
-            rows_of(runtime, source, &mut data).await?,
+            rows_of(runtime, source, &mut packer.data).await?,
         );
     }
     let (mut folds, mut tuned_backtests) = (Vec::new(), Vec::new());
     for recorded in &recorded {
-        folds.push(last_fold(runtime, recorded, &steps, &mut data).await?);
+        folds.push(last_fold(runtime, recorded, &steps, &mut packer).await?);
         tuned_backtests.extend(chosen_settings(runtime, recorded, &steps));
     }
     let all = Step::ancestry(predictors.iter().copied(), |_| true);
@@ -194,12 +208,12 @@ async fn pack(
         code: code.map(|step| step.name().to_owned()).collect(),
         unverified: basis.unverified().await,
         pipeline,
-        files,
+        files: packer.files.into_values().collect(),
         sources,
         folds,
         tuned_backtests,
     };
-    Ok((evaluated, manifest, data))
+    Ok((evaluated, manifest, packer.data))
 }
 
 async fn rows_of(runtime: &Runtime, source: &Arc<Step>, data: &mut DataWriter) -> Result<History> {
@@ -237,7 +251,7 @@ async fn last_fold(
     runtime: &Runtime,
     recorded: &Recorded,
     steps: &[&Arc<Step>],
-    data: &mut DataWriter,
+    packer: &mut Packer,
 ) -> Result<LastFold> {
     let (spine, folds) = (&recorded.spine, &recorded.folds);
     let fold = folds.last().context("a group has no fold")?;
@@ -259,7 +273,7 @@ async fn last_fold(
                 .cloned())
             .collect();
         }
-        tested.insert(name.clone(), data.panel(&panel));
+        tested.insert(name.clone(), packer.data.panel(&panel));
     }
     let bars = async {
         let at = EvalContext::new(runtime, recorded.group.clone());
@@ -279,10 +293,8 @@ async fn last_fold(
     // A program may learn from the whole window, and slower rows may have none in a short one.
     let all = Step::ancestry(steps.iter().copied(), |_| true);
     let needs_window = |step: &&Arc<Step>| {
-        step.folded
-            && (step.runs_user_code()
-                || step.declared.program.is_some()
-                || step.spine().key != spine.key)
+        let has_no_state = step.learns && matches!(step.work(), Work::Transform(_));
+        has_no_state || step.folded && step.spine().key != spine.key
     };
     let short_window = [
         before(PREDICTED_AGAIN + LEADING).max(fold.train_after),
@@ -298,7 +310,7 @@ async fn last_fold(
         training_end: fold.stamps[1].clone(),
         tested_after: folds[0].train_until,
         short_window: (!all.iter().any(needs_window)).then_some(short_window),
-        fits: fits::stored(&recorded.learnt.borrow(), steps, data)?,
+        fits: fits::stored(&recorded.learnt.borrow(), steps, packer)?,
         tested,
     })
 }

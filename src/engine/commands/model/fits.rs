@@ -5,16 +5,17 @@ use std::sync::Arc;
 use anyhow::{Context, Result};
 use indexmap::IndexMap;
 
+use super::declaration::Packer;
 use super::{Model, group};
 use crate::engine::production::{FrozenFold, Learned, Learnt};
 use crate::engine::splits::Fold;
 use crate::nodes::inner::Request;
 use crate::spec::Step;
-use crate::store::model::{Data, DataWriter, Fit, LastFold, Member};
+use crate::store::model::{Data, Fit, LastFold, Member};
 use crate::table::Time;
 
 /// What `steps` learnt. A tuner's choice is stored with the steps that it changed.
-pub fn stored(learnt: &Learnt, steps: &[&Arc<Step>], data: &mut DataWriter) -> Result<Vec<Fit>> {
+pub fn stored(learnt: &Learnt, steps: &[&Arc<Step>], packer: &mut Packer) -> Result<Vec<Fit>> {
     let mut fits = Vec::new();
     for step in steps {
         for (group, learned) in learnt.get(&step.key).into_iter().flatten() {
@@ -22,11 +23,11 @@ pub fn stored(learnt: &Learnt, steps: &[&Arc<Step>], data: &mut DataWriter) -> R
                 let member = member(step, request)?;
                 let altered = altered(&member, request);
                 let written =
-                    |own: &&Arc<Step>| (own.name().to_owned(), own.declared.written_out());
+                    |own: &&Arc<Step>| Ok((own.name().to_owned(), packer.node(&own.declared)?));
                 Ok(Member {
                     position: request.member,
-                    nodes: altered.iter().map(written).collect(),
-                    fits: stored(learnt, &altered, data)?,
+                    nodes: altered.iter().map(written).collect::<Result<_>>()?,
+                    fits: stored(learnt, &altered, packer)?,
                 })
             };
             let members = learned
@@ -37,8 +38,8 @@ pub fn stored(learnt: &Learnt, steps: &[&Arc<Step>], data: &mut DataWriter) -> R
                 node: step.name().to_owned(),
                 symbol: group.symbol().map(String::from),
                 members: members.transpose()?,
-                state: learned.state.as_ref().map(|state| data.bytes(state)),
-                unseen: learned.unseen.as_ref().map(|rows| data.panel(rows)),
+                state: learned.state.as_ref().map(|state| packer.data.bytes(state)),
+                unseen: learned.unseen.as_ref().map(|rows| packer.data.panel(rows)),
             });
         }
     }

@@ -20,7 +20,7 @@ use crate::nodes::{Edge, Work};
 use crate::sources::splice::{self, Spliced};
 use crate::sources::{merge, stack};
 use crate::spec::{SpecError, Step, StepKey};
-use crate::table::{Clock, Findings, Frame, Panel, Time};
+use crate::table::{Findings, Frame, Panel, Time};
 use crate::tasks::{Group, Origin, TaskResult, all, concurrently};
 
 pub struct Continued {
@@ -71,10 +71,7 @@ pub fn continued(
             .data
             .panel(&history.rows)
             .with_context(|| model.damaged())?;
-        let is_dated = rows
-            .frames
-            .iter()
-            .any(|own| own.index.clock != Clock::Undated);
+        let is_dated = history.is_dated();
         let failed = |error| Error::Failed(vec![Origin::new(name, &Group::All).failure(&error)]);
         if model.given.contains(name) {
             let recent = call.wait(as_read(&reader, source))?;

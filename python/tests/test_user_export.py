@@ -1,0 +1,65 @@
+"""An exported model carries its Python code and its pickled fits."""
+
+import json
+from pathlib import Path
+
+import pytest
+from support import PACKAGED, bars, command
+from user_support import with_features
+
+CODE = """
+import numpy as np
+from sklearn.base import BaseEstimator
+
+HALF = 0.5
+
+def smoothed(close, span):
+    return close.ewm(span=span).mean()
+
+def trend(bars, span=5):
+    return bars.close / smoothed(bars.close, span) - 1
+
+class Threshold(BaseEstimator):
+    def __init__(self, steep=1.0):
+        self.steep = steep
+
+    def fit(self, x, y):
+        self.middle_ = np.median(x.iloc[:, 0])
+        return self
+
+    def predict_proba(self, x):
+        return HALF + HALF * np.tanh(self.steep * (x.iloc[:, 0] - self.middle_))
+"""
+ALLOWED = "--allow-commands"
+FROM_MODEL = "predict", "--model", "model.qd", "--set", "prices.path=recent.csv", "--cache", "empty"
+TUNED = {"kind": "tune", "input": "model", "method": "grid", "space": {"model.steep": [3, 30]}}
+
+
+def figures(*arguments):
+    said = json.loads(command(*arguments, ALLOWED, "--json", program=PACKAGED).stdout)
+    return [(own["time"], own["score"], own["target_weight"]) for own in said["predictions"]]
+
+
+@pytest.mark.parametrize("model", ["mine.Threshold", "sklearn.linear_model.LogisticRegression"])
+def test_a_model_needs_leave_and_none_of_the_users_modules(model):
+    pipeline = with_features("mine.trend", params={"span": 40})
+    nodes = pipeline["nodes"]
+    nodes["prices"]["path"] = "bars.csv"
+    nodes["model"] = {"kind": "classifier", "input": "mine", "labels": "target", "model": model}
+    if model == "mine.Threshold":
+        nodes["tuned"], nodes["trade"]["input"] = TUNED, "tuned"
+    Path("pipeline.yaml").write_text(json.dumps(pipeline))
+    Path("mine.py").write_text(CODE)
+    table = bars(rows=250)
+    table.groupby("symbol").head(247).to_csv("bars.csv", index=False)
+    command("export", ALLOWED, program=PACKAGED)
+    table.to_csv("bars.csv", index=False)
+    table.groupby("symbol").tail(5).to_csv("recent.csv", index=False)
+    expected = figures("predict")
+    Path("mine.py").unlink()
+
+    assert figures(*FROM_MODEL) == expected
+    assert all(score is not None for _, score, _ in expected)
+    refused = command(*FROM_MODEL, program=PACKAGED, check=False)
+    assert refused.returncode == 2
+    assert ALLOWED in refused.stderr
