@@ -117,7 +117,9 @@ pub fn predict(common: &Common, arguments: &Predict) -> Result<()> {
     if let Some(orders) = &orders {
         console::print(&orders_table(orders))?;
     }
-    console::say(&format!("logged in {}", predictions.log.display()));
+    if predictions.latest.iter().any(|own| !own.provisional) {
+        console::say(&format!("logged in {}", predictions.log.display()));
+    }
     Ok(())
 }
 

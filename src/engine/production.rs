@@ -72,7 +72,8 @@ pub struct Frozen {
 
 /// A source's rows as read.
 pub struct GivenRows {
-    pub rows: Panel,
+    /// Those that were stored, and those that are added to them.
+    pub rows: [Panel; 2],
     pub is_narrowed: bool,
 }
 

@@ -9,10 +9,10 @@ use std::collections::{HashMap, HashSet};
 use anyhow::{Result, bail, ensure};
 
 use super::bars::{ADJUSTED_CLOSE, COLUMNS, holds_prices};
-use super::{merge, timing};
+use super::timing;
 use crate::numeric::stats::quantile;
 use crate::table::time::DAY;
-use crate::table::{Clock, Column, Findings, Frame, Index, Time, is_price};
+use crate::table::{Clock, Column, Frame, Index, Time, is_price};
 
 /// The two bases are linked this many common bars before the last, or else at the first.
 const LINKED_WITHIN: usize = 60;
@@ -25,12 +25,12 @@ const ROUNDING: f64 = 2e-4;
 /// A rescaled bar counts as revised if it is further off than this.
 const REVISION: f64 = 2e-3;
 
+/// Two pieces of one symbol with no row in common, which [merge](super::merge) as two files do.
 pub struct Spliced {
-    pub frame: Frame,
-    /// The stamp of the first row that is new or revised.
-    pub changed_from: Option<Time>,
-    /// How many of the stored rows were replaced.
-    pub revised: usize,
+    /// The stored rows that stay.
+    pub kept: Frame,
+    /// The recent rows that are new or revised.
+    pub added: Frame,
 }
 
 /// Bars. `adjusts` is the `adjust` of their node.
@@ -73,7 +73,7 @@ pub fn bars(stored: &Frame, recent: &Frame, adjusts: bool) -> Result<Spliced> {
         None => recent.index.time[new] > first,
     });
     let changed = Vec::from_iter(changed.map(|(&old, new)| (old, new)));
-    replace(stored, &recent, &changed)
+    Ok(replace(stored, &recent, &changed))
 }
 
 /// The rows of a `table`. One with the same stamp and time of publication replaces the stored one.
@@ -88,7 +88,7 @@ pub fn table(stored: &Frame, recent: &Frame) -> Result<Spliced> {
     };
     let matched = (0..recent.len()).map(|new| (rows.get(&key(&recent.index, new)).copied(), new));
     let changed = Vec::from_iter(matched.filter(is_changed));
-    replace(stored, &recent, &changed)
+    Ok(replace(stored, &recent, &changed))
 }
 
 /// Whether two symbols have bars in common, and the same closes on them.
@@ -255,32 +255,14 @@ fn quoted_ratio(stored: &Frame, recent: &Frame, linked: &[[usize; 2]]) -> Result
 }
 
 /// `changed` are rows of `recent`, each with the stored row that it replaces.
-fn replace(
-    mut stored: Frame,
-    recent: &Frame,
-    changed: &[(Option<usize>, usize)],
-) -> Result<Spliced> {
+fn replace(mut kept: Frame, recent: &Frame, changed: &[(Option<usize>, usize)]) -> Spliced {
     let replaced = HashSet::<_>::from_iter(changed.iter().filter_map(|(old, _)| *old));
     if !replaced.is_empty() {
-        let kept = (0..stored.len()).filter(|row| !replaced.contains(row));
-        stored = stored.take(&Vec::from_iter(kept));
+        let rows = (0..kept.len()).filter(|row| !replaced.contains(row));
+        kept = kept.take(&Vec::from_iter(rows));
     }
-    let recent = recent.take(&Vec::from_iter(changed.iter().map(|(_, new)| *new)));
-    let changed_from = recent
-        .index
-        .time
-        .first()
-        .map(|&first| match recent.index.clock {
-            Clock::Undated => Time::MIN,
-            _ => first,
-        });
-    let pieces = [("the model", stored), ("the recent rows", recent)];
-    let pieces = pieces.map(|(name, frame)| (name.to_owned(), frame));
-    Ok(Spliced {
-        frame: merge::pieces(pieces.into(), &mut Findings::default())?,
-        changed_from,
-        revised: replaced.len(),
-    })
+    let added = recent.take(&Vec::from_iter(changed.iter().map(|(_, new)| *new)));
+    Spliced { kept, added }
 }
 
 fn value(frame: &Frame, name: &str, row: usize) -> f64 {

@@ -30,6 +30,22 @@ pub struct FrameDigest {
 }
 
 impl Digest {
+    /// Where there is no cache to search, the `key` of a task tells its output from others as well.
+    pub fn named(output: &Output, key: Hash) -> Self {
+        let frames = match output {
+            Output::Panel(panel) => &panel.frames[..],
+            Output::Bytes(_) => &[],
+        };
+        let named = |frame: &Frame| FrameDigest {
+            hash: Hash::of(&(key, &frame.symbol)),
+            chunks: Vec::new(),
+        };
+        Self {
+            hash: key,
+            frames: frames.iter().map(named).collect(),
+        }
+    }
+
     /// `inputs` are outputs that it may have been cut from, with their digests.
     pub fn of(output: &Output, inputs: &[(&Output, &Digest)]) -> Self {
         let Output::Panel(panel) = output else {

@@ -26,6 +26,13 @@ pub(super) struct Value {
 }
 
 impl Value {
+    pub fn named(output: Output, key: Hash) -> Self {
+        Self {
+            digest: Some(Arc::new(Digest::named(&output, key))),
+            output: Arc::new(output),
+        }
+    }
+
     pub fn new(output: Output, inputs: &[Value]) -> Self {
         let hashed = Vec::from_iter(
             inputs

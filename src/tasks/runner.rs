@@ -361,6 +361,7 @@ impl Tasks {
             let outputs = Vec::from_iter(inputs.iter().map(|input| input.output.clone()));
             let value = match run(&outputs, &mut context) {
                 Err(error) if error.is::<TooFewRows>() => None,
+                output if store.is_unused() => Some(Value::named(output?, key)),
                 output => Some(Value::new(output?, &inputs)),
             };
             drop((inputs, outputs));

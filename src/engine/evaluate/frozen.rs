@@ -265,25 +265,31 @@ impl EvalContext<'_> {
 impl GivenRows {
     /// They stand in for the source's files.
     pub(super) async fn read(&self, runtime: &Runtime, step: &Step) -> TaskResult<Read> {
-        let (frames, rows) = (&self.rows.frames, self.rows.clone());
-        let give = move |_: &[Arc<Output>], context: &mut Context| {
-            context.findings.shape = Some(Box::new(Shape::of(&rows.frames)));
-            Ok(Output::Panel(rows.clone()))
-        };
-        let (origin, role) = (Origin::new(step.name(), &Group::All), Role::Read);
-        let task = Task::new(origin, ("given", step.key), Vec::new(), give);
-        let read = runtime.tasks.request(Task { role, ..task }).await?;
-        let texts = frames
-            .iter()
+        let mut panels = Vec::new();
+        for (name, rows) in ["the model", "the recent rows"]
+            .into_iter()
+            .zip(self.rows.clone())
+        {
+            let give = move |_: &[Arc<Output>], context: &mut Context| {
+                context.findings.shape = Some(Box::new(Shape::of(&rows.frames)));
+                Ok(Output::Panel(rows.clone()))
+            };
+            let (origin, role) = (Origin::new(step.name(), &Group::All), Role::Read);
+            let task = Task::new(origin, (name, step.key), Vec::new(), give);
+            let read = runtime.tasks.request(Task { role, ..task }).await?;
+            panels.push((Arc::from([name.to_owned()]), read));
+        }
+        let frames = || self.rows.iter().flat_map(|panel| &panel.frames);
+        let texts = frames()
             .flat_map(Frame::shown)
             .filter(|own| own.is_category());
+        let texts = BTreeSet::from_iter(texts.map(|own| own.name.clone()));
+        let symbols = BTreeSet::from_iter(frames().map(|own| own.symbol.clone()));
         Ok(Read {
-            panels: vec![(Arc::from([step.name().to_owned()]), read)],
-            chosen: Some(frames.iter().map(|own| own.symbol.clone()).collect()),
+            panels,
+            chosen: Some(symbols.into_iter().collect()),
             lacks_some: self.is_narrowed,
-            texts: BTreeSet::from_iter(texts.map(|own| own.name.clone()))
-                .into_iter()
-                .collect(),
+            texts: texts.into_iter().collect(),
         })
     }
 }

@@ -3,11 +3,12 @@
 //! manifest as JSON, then the data.
 
 use std::fs::File;
-use std::io::Read;
+use std::io::{Read, Seek, SeekFrom};
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 use arrow_buffer::{Buffer, MutableBuffer};
+use rayon::prelude::*;
 use twox_hash::XxHash3_64;
 
 use super::{Data, DataWriter, Manifest};
@@ -16,6 +17,8 @@ use crate::store::records::check_format;
 const NAME: &[u8; 16] = b"quantdag model\n\0";
 const FORMAT: u64 = 1;
 const HEADER: usize = NAME.len() + 4 * size_of::<u64>();
+/// Threads read pieces of this size side by side.
+const PIECE: usize = 1 << 22;
 const DAMAGED: &str = "it is damaged; copy it again, or export the model again";
 
 pub fn encode(manifest: &Manifest, data: &DataWriter) -> Result<Buffer> {
@@ -34,13 +37,17 @@ pub fn encode(manifest: &Manifest, data: &DataWriter) -> Result<Buffer> {
 
 /// No more is allocated than the file's size, and only once its header agrees with that.
 pub fn read(path: &Path) -> Result<(Manifest, Data)> {
-    let mut file = File::open(path)?;
+    let file = File::open(path)?;
     let (size, mut header) = (file.metadata()?.len(), Vec::new());
-    file.by_ref().take(HEADER as u64).read_to_end(&mut header)?;
+    file.take(HEADER as u64).read_to_end(&mut header)?;
     check_header(&header, size)?;
     let mut bytes = MutableBuffer::from_len_zeroed(size.try_into()?);
-    bytes[..HEADER].copy_from_slice(&header);
-    file.read_exact(&mut bytes[HEADER..])?;
+    let fill = |(number, piece): (usize, &mut [u8])| {
+        let mut file = File::open(path)?;
+        file.seek(SeekFrom::Start((number * PIECE) as u64))?;
+        file.read_exact(piece)
+    };
+    bytes.par_chunks_mut(PIECE).enumerate().try_for_each(fill)?;
     decode(&bytes.into())
 }
 

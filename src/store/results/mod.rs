@@ -147,6 +147,10 @@ impl Results {
         })
     }
 
+    pub fn is_unused(&self) -> bool {
+        self.access == Access::Unused
+    }
+
     pub fn keeps_writes(&self) -> bool {
         self.access != Access::ReadOnly
     }

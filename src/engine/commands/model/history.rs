@@ -1,7 +1,7 @@
 //! A model's stored rows, continued with the recent ones. Whatever could make a score wrong without
 //! showing is refused: a gap, a source that is left behind, or a missing symbol among compared ones.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{HashMap, HashSet};
 use std::fs;
 use std::sync::Arc;
 
@@ -17,10 +17,9 @@ use crate::engine::runtime::{Piece, Runtime};
 use crate::engine::schedule::explained;
 use crate::engine::{Engine, Error, Result};
 use crate::nodes::{Edge, Work};
-use crate::sources::splice::{self, Spliced};
-use crate::sources::{merge, stack};
+use crate::sources::{merge, splice, stack};
 use crate::spec::{SpecError, Step, StepKey};
-use crate::table::{Findings, Frame, Panel, Time};
+use crate::table::{Clock, Findings, Frame, Panel, Time};
 use crate::tasks::{Group, Origin, TaskResult, all, concurrently};
 
 pub struct Continued {
@@ -67,24 +66,25 @@ pub fn continued(
     let (mut advanced, mut behind) = (None, None);
     for (name, history) in &model.manifest.sources {
         let source = model.step(name).with_context(|| model.damaged())?;
-        let mut rows = model
+        let stored = model
             .data
             .panel(&history.rows)
             .with_context(|| model.damaged())?;
         let is_dated = history.is_dated();
         let failed = |error| Error::Failed(vec![Origin::new(name, &Group::All).failure(&error)]);
-        if model.given.contains(name) {
+        let rows = if model.given.contains(name) {
             let recent = call.wait(as_read(&reader, source))?;
             let add = || {
-                let recent = named_as_stored(recent, &rows, name)?;
+                let recent = named_as_stored(recent, &stored, name)?;
                 continued.note_absent(source, &history.members, &recent, predictors)?;
-                continued.add(source, &rows, &recent)
+                continued.add(source, &stored, &recent)
             };
-            rows = engine.install(add).map_err(failed)?;
             advanced = advanced.or(is_dated.then_some(name));
+            engine.install(add).map_err(failed)?
         } else {
             behind = behind.or(is_dated.then_some(name));
-        }
+            [stored, Panel::default()]
+        };
         continued.note_members(model, source).map_err(failed)?;
         let is_narrowed = history.is_narrowed;
         continued
@@ -106,42 +106,48 @@ pub fn continued(
 }
 
 impl Continued {
-    fn add(&mut self, source: &Step, stored: &Panel, recent: &Panel) -> anyhow::Result<Panel> {
+    /// Gives the stored rows that stay, and the recent ones that are added.
+    fn add(&mut self, source: &Step, stored: &Panel, recent: &Panel) -> anyhow::Result<[Panel; 2]> {
         let (name, is_table) = (source.name(), source.output != Edge::Bars);
         if is_table {
             ensure_tables_meet(stored, recent)?;
         }
         let adjusts = source.declared.parameters["adjust"] == true;
-        let splice = |recent: &Frame| match stored.get(&recent.symbol) {
-            Some(stored) if is_table => splice::table(stored, recent),
-            Some(stored) => splice::bars(stored, recent, adjusts),
-            None => Ok(Spliced {
-                frame: recent.clone(),
-                changed_from: Some(recent.index.time[0]),
-                revised: 0,
-            }),
+        let splice = |recent: &Frame| {
+            let position = stored.position(&recent.symbol)?;
+            Some((
+                position,
+                match is_table {
+                    true => splice::table(&stored.frames[position], recent),
+                    false => splice::bars(&stored.frames[position], recent, adjusts),
+                },
+            ))
         };
         let spliced: Vec<_> = recent.frames.par_iter().map(splice).collect();
-        let mut frames =
-            BTreeMap::from_iter(stored.frames.iter().map(|own| (&own.symbol, own.clone())));
+        let (mut kept, mut added) = (stored.clone(), Vec::new());
         let (mut faults, mut revised, mut new) = (Vec::new(), Vec::new(), Vec::new());
-        for (Frame { symbol, .. }, spliced) in recent.frames.iter().zip(spliced) {
+        for (frame, spliced) in recent.frames.iter().zip(spliced) {
             match spliced {
-                Err(fault) => faults.push((symbol, fault)),
-                Ok(spliced) => {
-                    self.changed_from = self
-                        .changed_from
-                        .min(spliced.changed_from.unwrap_or(Time::MAX));
-                    revised.extend((spliced.revised > 0).then_some(symbol));
-                    new.extend(
-                        frames
-                            .insert(symbol, spliced.frame)
-                            .is_none()
-                            .then_some(symbol),
+                None => {
+                    new.push(&frame.symbol);
+                    added.push(frame.clone());
+                }
+                Some((_, Err(fault))) => faults.push((&frame.symbol, fault)),
+                Some((position, Ok(own))) => {
+                    revised.extend(
+                        (own.kept.len() < kept.frames[position].len()).then_some(&frame.symbol),
                     );
+                    kept.frames[position] = own.kept;
+                    added.extend((!own.added.is_empty()).then_some(own.added));
                 }
             }
         }
+        // An attribute holds at every time.
+        let first = |own: &Frame| match own.index.clock {
+            Clock::Undated => Time::MIN,
+            _ => own.index.time[0],
+        };
+        self.changed_from = added.iter().map(first).fold(self.changed_from, Time::min);
         match &faults[..] {
             [] => {}
             [(symbol, fault)] => bail!("{symbol}: {fault:#}"),
@@ -162,7 +168,7 @@ impl Continued {
                 some_of(new)
             ));
         }
-        Ok(frames.into_values().collect())
+        Ok([kept, Panel { frames: added }])
     }
 
     /// A symbol that has no recent bars is left out, unless the others' figures depend on it.

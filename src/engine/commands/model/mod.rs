@@ -66,9 +66,12 @@ impl Engine {
     /// `prices.path=recent.csv`, and how to read them; a table that was [added](Engine::add_table) under
     /// a source's name serves too. One that holds code needs `allow_commands`.
     pub fn load_model(&self, path: impl AsRef<Path>, overrides: &[&str]) -> Result<Model> {
-        let name = path.as_ref().display().to_string();
-        let (manifest, data) =
-            model::read(path.as_ref()).with_context(|| format!("cannot use {name}"))?;
+        let path = path.as_ref();
+        let (name, read) = (
+            path.display().to_string(),
+            self.install(|| model::read(path)),
+        );
+        let (manifest, data) = read.with_context(|| format!("cannot use {name}"))?;
         self.model_of(name, manifest, data, overrides)
     }
 

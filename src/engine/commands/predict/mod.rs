@@ -204,13 +204,17 @@ fn append(log: &PredictionLog, latest: &[Latest]) -> Result<Vec<String>> {
         latest.iter().partition(|entry| entry.provisional);
     let bar = |own: &Prediction| format!("{} on {}", own.symbol, own.time);
     let mut warnings = Vec::new();
-    if !provisional.is_empty() {
+    if let Some(first) = provisional.first() {
+        let bars = IndexSet::<_>::from_iter(provisional.iter().map(|own| bar(&own.prediction)));
+        let advice = match first.prediction.time.contains('T') {
+            true => "",
+            false => {
+                "; if a day's bar is final before midnight, say when with `delay`, such as 16h"
+            }
+        };
         warnings.push(format!(
-            "the last bar has not ended, so its figures are provisional and not logged: {}; if a \
-             day's bar is final before midnight, say when with `delay`, such as 16h",
-            some_of(IndexSet::<_>::from_iter(
-                provisional.iter().map(|own| bar(&own.prediction))
-            ))
+            "the last bar has not ended, so its figures are provisional and not logged: {}{advice}",
+            some_of(bars)
         ));
     }
     let finished = Vec::from_iter(finished.iter().map(|entry| entry.prediction.clone()));
