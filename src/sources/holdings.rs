@@ -19,6 +19,7 @@ const MOST_ROWS: usize = 1_000_000;
 /// One row of the table. A symbol may have several, one for each lot or account.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Lot {
+    /// It may be empty, as in a row of totals.
     pub symbol: String,
     /// Negative for a short. A row of cash or of totals has no number, and says what it has instead.
     pub shares: Result<f64, String>,
@@ -129,7 +130,7 @@ fn rows(table: &mut dyn Table, header: &Header) -> Result<Vec<Lot>> {
     let mut lots = Vec::new();
     table.rows(&mut |row| {
         let symbol = cells::symbol(row.get(header.symbols));
-        if row.line <= header.line || symbol.is_empty() || header.is_repeated(row) {
+        if row.line <= header.line || row.filled() == 0 || header.is_repeated(row) {
             return Ok(true);
         }
         ensure!(lots.len() < MOST_ROWS, "it has over {MOST_ROWS} rows");
@@ -146,5 +147,10 @@ fn rows(table: &mut dyn Table, header: &Header) -> Result<Vec<Lot>> {
         lots.push(Lot { symbol, shares });
         Ok(true)
     })?;
+    let is_nameless = |lot: &Lot| lot.symbol.is_empty();
+    ensure!(
+        !lots.iter().all(is_nameless) || lots.iter().all(|lot| lot.shares.is_err()),
+        "its rows have no symbols"
+    );
     Ok(lots)
 }

@@ -112,6 +112,7 @@ fn holdings_as_brokers_write_them() {
             "symbol,shares\nS,many\n",
             "line 2: `many` is not a number of shares",
         ),
+        ("symbol,shares\n,5\n,6\n", "no symbols"),
         ("symbol,shares\nS,\n", "an empty cell is not"),
         (
             "symbol,shares\nM,1\nM,2\nS,1,000\n",

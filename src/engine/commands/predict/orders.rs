@@ -237,12 +237,16 @@ fn match_symbols<'a>(holdings: &'a Holdings, book: &Book<'a>) -> Result<(Held<'a
                 );
             }
             (None, None) => {
-                unknown.extend(
-                    shares
-                        .as_ref()
-                        .is_ok_and(|&own| own != 0.0)
-                        .then_some(&**symbol),
-                );
+                let is_total = symbol
+                    .split(' ')
+                    .any(|word| word.eq_ignore_ascii_case("total"));
+                if !is_total && shares.as_ref().is_ok_and(|&own| own != 0.0) {
+                    unknown.insert(if symbol.is_empty() {
+                        "a row with no symbol"
+                    } else {
+                        symbol
+                    });
+                }
                 continue;
             }
         };
