@@ -349,6 +349,7 @@ impl Tasks {
         let (store, run, origin) = (self.store.clone(), task.run.clone(), task.origin.clone());
         let (seed, role, stored) = (task.seed, task.role, task.stores_value());
         let is_passing = self.expects_new_bars && task.origin.fold.is_none();
+        let is_unused = store.is_unused();
         let store = Some(store).filter(|_| !self.is_scratch);
         let work = move || {
             let _span = tracing::info_span!("task", of = %origin.name()).entered();
@@ -361,7 +362,7 @@ impl Tasks {
             let outputs = Vec::from_iter(inputs.iter().map(|input| input.output.clone()));
             let value = match run(&outputs, &mut context) {
                 Err(error) if error.is::<TooFewRows>() => None,
-                output if store.is_unused() => Some(Value::named(output?, key)),
+                output if is_unused => Some(Value::named(output?, key)),
                 output => Some(Value::new(output?, &inputs)),
             };
             drop((inputs, outputs));
