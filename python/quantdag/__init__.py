@@ -8,7 +8,7 @@
 Each function does what the command of the same name does, on the same cache.
 """
 
-from quantdag._commands import Audit, Plan, audit, compare, plan, predict, run, runs, show
+from quantdag._commands import Audit, Plan, audit, plan, run, show
 from quantdag._engine import __version__
 from quantdag._errors import (
     Error,
@@ -18,13 +18,17 @@ from quantdag._errors import (
     StorageError,
     TaskError,
 )
+from quantdag._production import Orders, export, orders, predict, review
+from quantdag._records import Difference, compare, diff, reproduce, runs
 from quantdag._results import Comparison, Configuration, Result
 
 __all__ = [
     "Audit",
     "Comparison",
     "Configuration",
+    "Difference",
     "Error",
+    "Orders",
     "PipelineError",
     "Plan",
     "Result",
@@ -35,8 +39,13 @@ __all__ = [
     "__version__",
     "audit",
     "compare",
+    "diff",
+    "export",
+    "orders",
     "plan",
     "predict",
+    "reproduce",
+    "review",
     "run",
     "runs",
     "show",

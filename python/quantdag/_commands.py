@@ -1,25 +1,21 @@
-"""The commands. Each hands its arguments to the engine, and wraps the answer."""
+"""The commands on one pipeline. Each hands its arguments to the engine, and wraps the answer."""
 
 from __future__ import annotations
 
 import json
 import os
 from collections.abc import Iterable, Mapping
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from quantdag import _engine, _frames
 from quantdag._call import Options, call, fold_number, within
 from quantdag._errors import PipelineError, warn
 from quantdag._frames import Frame, Library, check_library
-from quantdag._results import Comparison, Result
-from quantdag._source import Path, Pipeline, Source, source, span
+from quantdag._results import Result
+from quantdag._source import Path, Pipeline, source
 
 if TYPE_CHECKING:
-    from datetime import timedelta
-
     from typing_extensions import Unpack
-
-C = TypeVar("C", bound=Comparison)
 
 MOST_CUTS = 1000
 
@@ -63,56 +59,7 @@ def run(
     made, subjects = call(data, options), [(None, source(pipeline, set, variant, only))]
     folder = None if out is None else os.path.expanduser(out)
     compared = made.make(_engine.compare, subjects, audit, tag, folder)
-    return _conclude(Result(compared, made, library, subjects))
-
-
-def compare(
-    *subjects: Pipeline | Result,
-    labels: Iterable[str] | None = None,
-    data: Mapping[str, Frame] | None = None,
-    set: Mapping[str, Any] | None = None,
-    variant: str | None = None,
-    audit: bool = True,
-    library: Library = "pandas",
-    **options: Unpack[Options],
-) -> Comparison:
-    """Puts pipelines, results, and the tags or ids of recorded runs on one leaderboard.
-
-    The pipelines are run first, with `data`, `set` and `variant`. `labels` gives a name for each
-    subject. The other arguments are those of `run`.
-    """
-    check_library(library)
-    names = [None] * len(subjects) if labels is None else list(labels)
-    if not subjects or len(names) != len(subjects):
-        raise PipelineError("give at least one subject, and with `labels` one label for each")
-
-    def named(subject: Pipeline | Result) -> str | Source:
-        if isinstance(subject, Result):
-            if subject.record is None:
-                raise PipelineError("a run that failed outright has no record to compare")
-            return subject.record
-        is_file = not isinstance(subject, str) or subject.endswith((".yaml", ".yml"))
-        if isinstance(subject, str) and not (is_file or os.path.isfile(subject)):
-            return subject
-        return source(subject, set, variant)
-
-    labelled = list(zip(names, map(named, subjects)))
-    if (data or set or variant) and all(isinstance(own, str) for _, own in labelled):
-        raise PipelineError("`data`, `set` and `variant` apply to pipelines, not to recorded runs")
-    caches = (subject._call.cache for subject in subjects if isinstance(subject, Result))
-    options.setdefault("cache", next(caches, "cache"))
-    made = call(data, options)
-    compared = made.make(_engine.compare, labelled, audit, None, None)
-    return _conclude(Comparison(compared, made, library, labelled))
-
-
-def _conclude(result: C) -> C:
-    warn(result.warnings)
-    error = result._compared.error()
-    if error is None:
-        return result
-    error.result = result
-    raise error
+    return Result(compared, made, library, subjects)._concluded()
 
 
 class Plan(NamedTuple):
@@ -193,32 +140,3 @@ def audit(
     arguments = source(pipeline, set, variant), within("cuts", cuts, 1, MOST_CUTS)
     found = json.loads(call(data, options).make(_engine.audit, *arguments))
     return Audit(*(found[field] for field in Audit._fields))
-
-
-def predict(
-    pipeline: Pipeline = "pipeline.yaml",
-    *,
-    max_age: str | timedelta | None = None,
-    data: Mapping[str, Frame] | None = None,
-    set: Mapping[str, Any] | None = None,
-    variant: str | None = None,
-    library: Library = "pandas",
-    **options: Unpack[Options],
-) -> Frame:
-    """Gives and logs each symbol's latest score and target weight.
-
-    Raises:
-        StaleDataError: A symbol's last bar ended longer ago than `max_age`, such as "3d".
-    """
-    check_library(library)
-    arguments = source(pipeline, set, variant), None if max_age is None else span(max_age)
-    found = json.loads(call(data, options).make(_engine.predict, *arguments))
-    warn(found["warnings"])
-    return _frames.from_rows(found["predictions"], library)
-
-
-def runs(*, cache: Path = "cache", library: Library = "pandas") -> Frame:
-    """The recorded runs, oldest first. `compare` opens one by its tag or id."""
-    found = json.loads(call(None, {"cache": cache}).make(_engine.runs))
-    warn(found["warnings"])
-    return _frames.from_rows([{**own, "tags": tags} for own, tags in found["runs"]], library)

@@ -140,7 +140,9 @@ def frame(table: pa.Table, library: Library) -> Frame:
     return table
 
 
-def from_rows(rows: list[dict[str, Any]], library: Library) -> Frame:
+def from_rows(rows: list[dict[str, Any]], library: Library, names: str = "") -> Frame:
+    """`names` are the columns that it has even with no rows."""
     import pyarrow as pa
 
-    return frame(pa.Table.from_pylist(rows), library)
+    empty: dict[str, list[object]] = {name: [] for name in names.split()}
+    return frame(pa.Table.from_pylist(rows) if rows else pa.table(empty), library)

@@ -6,13 +6,16 @@ import json
 import math
 import os
 from functools import cached_property
-from typing import Any, Literal, TypeAlias
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 from quantdag import _engine, _frames
 from quantdag._call import Call, fold_number
 from quantdag._errors import warn
 from quantdag._frames import Frame, Library
 from quantdag._source import Path
+
+if TYPE_CHECKING:
+    from typing_extensions import Self
 
 Verdict: TypeAlias = Literal[
     "skill", "fragile", "inconclusive", "no_skill", "leaky", "unverified", "untested"
@@ -99,6 +102,15 @@ class Comparison:
     def write(self, path: Path) -> None:
         """Writes the report to an .html file, or the leaderboard to a .csv or .json file."""
         self._compared.write(self._call._replace(data=[]), os.path.expanduser(path))
+
+    def _concluded(self) -> Self:
+        """Shows the warnings, and raises what went wrong."""
+        warn(self.warnings)
+        error = self._compared.error()
+        if error is None:
+            return self
+        error.result = self
+        raise error
 
     @cached_property
     def _outcomes(self) -> list[dict[str, Any]]:

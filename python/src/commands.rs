@@ -1,19 +1,19 @@
 //! The commands that give one answer: as JSON, which is that of `--json`, or as a table.
 
 use pyo3::prelude::*;
-use quantdag::table::Span;
-use quantdag::{Configuration, Engine, Latest, Result, Selection, SpecError};
+use quantdag::{Configuration, Engine, Result, Selection};
 use serde_json::json;
 
 use crate::call::Call;
-use crate::source::Source;
+use crate::source::{Named, Source, ensure_read, pipeline_of};
 use crate::tables::Batches;
 
 pub fn add_to(module: &Bound<PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(plan, module)?)?;
     module.add_function(wrap_pyfunction!(show, module)?)?;
     module.add_function(wrap_pyfunction!(audit, module)?)?;
-    module.add_function(wrap_pyfunction!(predict, module)?)?;
+    module.add_function(wrap_pyfunction!(reproduce, module)?)?;
+    module.add_function(wrap_pyfunction!(diff, module)?)?;
     module.add_function(wrap_pyfunction!(runs, module)?)
 }
 
@@ -70,26 +70,29 @@ fn audit(py: Python, call: Call, source: Source, cuts: usize) -> PyResult<String
 }
 
 #[pyfunction]
-fn predict(py: Python, call: Call, source: Source, max_age: Option<&str>) -> PyResult<String> {
-    call.run_on(py, source, |engine, pipeline| {
-        let max_age = max_age.map(str::parse::<Span>).transpose();
-        let max_age = max_age.map_err(|cause| SpecError::new(format!("`max_age`: {cause}")))?;
-        let found = engine.predict(&pipeline, max_age)?;
-        let entry = |latest: &Latest| {
-            let mut entry = json!(latest.prediction);
-            entry["variant"] = json!(latest.variant);
-            entry["provisional"] = json!(latest.provisional);
-            entry
-        };
-        let predictions = Vec::from_iter(found.latest.iter().map(entry));
-        Ok(json!({"predictions": predictions, "warnings": found.warnings}).to_string())
-    })
+fn runs(py: Python, call: Call) -> PyResult<String> {
+    call.run(py, |engine| Ok(json!(engine.history()?).to_string()))
 }
 
 #[pyfunction]
-fn runs(py: Python, call: Call) -> PyResult<String> {
+fn reproduce(py: Python, call: Call, run: &str) -> PyResult<String> {
     call.run(py, |engine| {
-        let listing = engine.records()?;
-        Ok(json!({"runs": listing.runs, "warnings": listing.problems}).to_string())
+        Ok(json!(engine.reproduce(&engine.record(run)?)?).to_string())
+    })
+}
+
+/// As JSON, and as text.
+#[pyfunction]
+fn diff(py: Python, mut call: Call, before: Named, after: Named) -> PyResult<(String, String)> {
+    let tables = call.tables();
+    call.audit_functions = true;
+    call.run(py, |engine| {
+        let (before, after) = (before.load(engine)?.1, after.load(engine)?.1);
+        ensure_read(
+            &tables,
+            [&before, &after].into_iter().filter_map(pipeline_of),
+        )?;
+        let difference = engine.diff(before, after)?;
+        Ok((json!(difference).to_string(), difference.text(usize::MAX)))
     })
 }

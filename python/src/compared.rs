@@ -6,24 +6,17 @@ use std::path::PathBuf;
 use pyo3::prelude::*;
 use quantdag::report::{json, spreadsheet, terminal};
 use quantdag::{
-    ComparedRun, Comparison, Engine, Error, Format, Pipeline, Result, Selection, SpecError, Subject,
+    ComparedRun, Comparison, Error, Format, Pipeline, Result, Selection, SpecError, Subject,
 };
 
 use crate::call::Call;
 use crate::commands::shown;
 use crate::errors;
-use crate::source::{Source, ensure_read};
+use crate::source::{Named, ensure_read, pipeline_of};
 use crate::tables::Batches;
 
 /// The rows of a leaderboard that are printed.
 const LEADERS: usize = 20;
-
-#[derive(FromPyObject)]
-pub enum Named {
-    /// The tag or id of a record.
-    Record(String),
-    Pipeline(Source),
-}
 
 /// One or more finished runs. It holds no engine, so it keeps no thread alive.
 #[pyclass(frozen, module = "quantdag._engine")]
@@ -60,13 +53,13 @@ pub fn compare(
     let tables = call.tables();
     call.audit_functions = audit;
     call.run(py, |engine| {
-        let subjects = subjects.into_iter().map(|named| load(engine, named));
+        let subjects = subjects.into_iter().map(|(label, named)| {
+            let (name, subject) = named.load(engine)?;
+            Ok((label.unwrap_or(name), subject))
+        });
         let mut subjects = subjects.collect::<Result<Vec<_>>>()?;
         tell_apart(&mut subjects);
-        let pipelines = Vec::from_iter(subjects.iter().map(|(_, subject)| match subject {
-            Subject::Pipeline(pipeline) => Some(pipeline.clone()),
-            Subject::Record(_) => None,
-        }));
+        let pipelines = Vec::from_iter(subjects.iter().map(|own| pipeline_of(&own.1).cloned()));
         ensure_read(&tables, pipelines.iter().flatten())?;
         let mut warnings = Vec::new();
         let compared = engine.compare(subjects)?;
@@ -105,20 +98,6 @@ pub fn compare(
             warnings,
         })
     })
-}
-
-fn load(engine: &Engine, (label, named): (Option<String>, Named)) -> Result<(String, Subject)> {
-    let (name, subject) = match named {
-        Named::Record(name) => {
-            let record = engine.record(&name)?;
-            (name, Subject::Record(record.into()))
-        }
-        Named::Pipeline(source) => {
-            let pipeline = source.load(engine)?;
-            (pipeline.name.clone(), Subject::Pipeline(pipeline))
-        }
-    };
-    Ok((label.unwrap_or(name), subject))
 }
 
 /// Numbers the labels that repeat, as those of dicts without a `name` do.

@@ -4,6 +4,7 @@ mod call;
 mod commands;
 mod compared;
 mod errors;
+mod production;
 mod source;
 mod tables;
 mod user_code;
@@ -36,5 +37,6 @@ fn _engine(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(call::stop_all, module)?)?;
     module.add_class::<compared::Compared>()?;
     module.add_function(wrap_pyfunction!(compared::compare, module)?)?;
+    production::add_to(module)?;
     commands::add_to(module)
 }

@@ -3,12 +3,12 @@
 use std::path::PathBuf;
 
 use pyo3::prelude::*;
-use quantdag::{Engine, Pipeline, Result, SpecError};
+use quantdag::{Engine, Model, Pipeline, Result, SpecError, Subject};
 
 /// `quantdag._source.Source`.
 #[derive(FromPyObject)]
 pub struct Source {
-    /// A pipeline file. Without one, `json` holds the pipeline.
+    /// A pipeline file or a model. Without one, `json` holds the pipeline.
     path: Option<PathBuf>,
     json: String,
     overrides: Vec<String>,
@@ -16,9 +16,47 @@ pub struct Source {
     only: Vec<String>,
 }
 
+#[derive(FromPyObject)]
+pub enum Named {
+    /// The tag or id of a record.
+    Record(String),
+    Pipeline(Source),
+}
+
+impl Named {
+    /// With the name that it goes by.
+    pub fn load(self, engine: &Engine) -> Result<(String, Subject)> {
+        Ok(match self {
+            Named::Record(name) => {
+                let record = engine.record(&name)?;
+                (name, Subject::Record(record.into()))
+            }
+            Named::Pipeline(source) => {
+                let pipeline = source.load(engine)?;
+                (pipeline.name.clone(), Subject::Pipeline(pipeline))
+            }
+        })
+    }
+}
+
+pub fn pipeline_of(subject: &Subject) -> Option<&Pipeline> {
+    match subject {
+        Subject::Pipeline(pipeline) => Some(pipeline),
+        Subject::Record(_) => None,
+    }
+}
+
 impl Source {
+    fn overrides(&self) -> Vec<&str> {
+        self.overrides.iter().map(String::as_str).collect()
+    }
+
+    pub fn load_model(&self, engine: &Engine) -> Result<Model> {
+        engine.load_model(self.path.clone().unwrap_or_default(), &self.overrides())
+    }
+
     pub fn load(&self, engine: &Engine) -> Result<Pipeline> {
-        let overrides = Vec::from_iter(self.overrides.iter().map(String::as_str));
+        let overrides = self.overrides();
         let mut pipeline = match &self.path {
             Some(path) => engine.load(path, &overrides)?,
             None => {

@@ -73,10 +73,12 @@ def test_the_cache_the_records_and_the_trial_count_are_shared():
     assert theirs["evidence"] == deeper.evidence
 
     assert qd.compare("before", "after").evidence == printed("compare", "before", "after")
-    listed = qd.runs(library="arrow").to_pylist()
-    assert {run["id"]: run["tags"] for run in listed} == {
-        run["id"]: run["tags"] for run in printed("runs")
-    }
+    assert qd.runs(library="arrow").to_pylist() == printed("runs")
+    assert list(qd.runs(cache="empty")) == list(qd.runs())
+    difference = qd.diff(again, deeper)
+    assert difference == printed("diff", "before", "after")
+    assert repr(difference) == command("diff", "before", "after").stdout.rstrip()
+    assert qd.reproduce(deeper) == command("runs", "after", "--yaml").stdout
 
 
 def test_plan_audit_and_predict_agree():
@@ -94,6 +96,34 @@ def test_plan_audit_and_predict_agree():
     assert latest[columns].to_dict() == theirs[columns].to_dict()
     with pytest.raises(qd.StaleDataError, match="older than 3d: AAA ends on 2020-12-29"):
         qd.predict(max_age=pd.Timedelta(days=3))
+
+
+def test_a_model_gives_the_predictions_orders_and_review_of_the_command_line():
+    write_project()
+    frame = bars()
+    past, recent = frame[frame["date"] <= "2020-12-21"], frame[frame["date"] >= "2020-12-18"]
+    assert qd.export(experiment(), data={"prices": past})["last_bar"] == "2020-12-21"
+    recent.to_csv("recent.csv", index=False)
+    Path("book.csv").write_text("symbol,shares\nAAA,-7\n")
+    ours = {"model": "model.qd", "data": {"prices": recent}}
+    theirs = ["predict", "--model=model.qd", "--set=prices.path=recent.csv"]
+    expected = printed(*theirs, "--capital=9000", "--holdings=book.csv")
+
+    latest = qd.predict(**ours)
+    assert list(latest["score"]) == [own["score"] for own in expected["predictions"]]
+    assert list(latest["score"]) == list(qd.predict()["score"])
+    for held in [{"AAA": -7}, pd.Series({"AAA": -7}), Path("book.csv")]:
+        orders, cash = qd.orders(**ours, capital=9000, holdings=held)
+        assert orders.to_dict("records") == expected["orders"] != []
+        assert cash == expected["cash"]
+    settled = qd.orders(**ours, capital=9000, holdings=dict(zip(orders.symbol, orders.after)))
+    assert settled.table.empty and list(settled.table) == list(orders)
+    assert qd.review(**ours) == printed(*theirs, "--review")["reviews"]
+
+    with pytest.raises(qd.PipelineError, match="`data` has `price`"):
+        qd.predict(model="model.qd", data={"price": recent})
+    with pytest.raises(qd.PipelineError, match="takes no pipeline"):
+        qd.predict("pipeline.yaml", model="model.qd")
 
 
 def test_a_wrong_pipeline_has_the_same_message():

@@ -48,6 +48,11 @@ pub struct Model {
 }
 
 impl Model {
+    /// The one configuration that it holds.
+    pub fn pipeline(&self) -> &Pipeline {
+        &self.pipeline
+    }
+
     pub(super) fn unverified(&self) -> Vec<String> {
         self.manifest.unverified.clone()
     }
