@@ -32,6 +32,10 @@ pub struct StepFindings {
     /// A model's, by fold.
     pub training_rows: BTreeMap<(Group, usize), usize>,
     pub details: BTreeMap<(Group, Option<usize>), Vec<Details>>,
+    /// Where the cache has the figures that are needed only if the step turns out to be among the best.
+    pub unread_details: Vec<((Group, Option<usize>), Hash)>,
+    /// The same for the parts of a backtest's holdings and trades.
+    pub trading: Vec<Hash>,
 }
 
 impl Collector {

@@ -224,6 +224,7 @@ impl Runtime {
         let detailed = entry.details.or(entry.tables).is_some();
         let silent = entry.notes.is_empty()
             && !detailed
+            && entry.trading.is_none()
             && entry.scores == Default::default()
             && entry.diagnostics == Default::default();
         let task = Hash::of(&(handle.key(), &origin.group, origin.fold));
@@ -254,15 +255,22 @@ impl Runtime {
                 .entry((origin.group.clone(), origin.fold))
                 .or_default()
                 .push(details);
+        } else if let Some(hash) = entry.details.filter(|_| self.draws(&origin.group, last)) {
+            let place = (origin.group.clone(), origin.fold);
+            found.unread_details.push((place, hash));
         }
+        found.trading.extend(entry.trading);
         Ok(())
     }
 
     pub fn wants_details(&self, step: &Step, group: &Group, last: bool) -> bool {
-        let with_figures = group
-            .symbol()
-            .is_none_or(|symbol| self.with_figures.borrow().contains(symbol));
-        self.wanted.steps.contains(&step.key) && (self.wanted.everywhere || last && with_figures)
+        self.wanted.steps.contains(&step.key) && (self.wanted.everywhere || self.draws(group, last))
+    }
+
+    /// Whether a report may show figures of this symbol and fold.
+    pub fn draws(&self, group: &Group, last: bool) -> bool {
+        let with_figures = |symbol: &str| self.with_figures.borrow().contains(symbol);
+        last && group.symbol().is_none_or(with_figures)
     }
 
     /// Which tables an evaluator is to make. It is a part of its tasks' keys.

@@ -7,11 +7,11 @@ pub struct Column {
     pub heading: &'static str,
     /// Whether a terminal has room for it.
     pub is_essential: bool,
-    reading: Reading,
+    pub reading: Reading,
 }
 
 #[derive(Clone, Copy)]
-enum Reading {
+pub enum Reading {
     Metric(&'static str),
     Held(&'static str),
     SharpeInterval,

@@ -14,6 +14,7 @@ pub mod terminal;
 pub mod text;
 
 pub use comparison::Edit;
+pub(crate) use comparison::best_first;
 pub use comparison::{
     Baseline, Choice, ComparedRun, Comparison, LeaderboardRow, Luck, Period, Replayed, Standing,
     Tests, Trials, Verdict,

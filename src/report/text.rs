@@ -24,6 +24,7 @@ pub const SHARES: &[&str] = &[
     "win_rate",
     "exposure",
     "costs",
+    "contribution",
     "factor_alpha",
     "yearly_return",
 ];
@@ -37,14 +38,19 @@ pub fn is_share(metric: &str) -> bool {
 
 pub fn metric(name: &str, value: f64) -> String {
     let (name, _) = split_horizon(name);
-    match name {
-        _ if !value.is_finite() => number(value),
+    match decimals(name) {
         _ if is_share(name) => percent(value),
-        "sharpe" | "benchmark_sharpe" | "sortino" | "calmar" => fixed(value, 2),
-        "auc" | "f1" | "log_loss" | "ic" | "rank_ic" | "tradable_ic" | "icir" | "r2" => {
-            fixed(value, 3)
-        }
-        _ => number(value),
+        Some(decimals) => fixed(value, decimals),
+        None => number(value),
+    }
+}
+
+/// Of the metrics that always have the same number of them.
+pub fn decimals(metric: &str) -> Option<usize> {
+    match metric {
+        "sharpe" | "benchmark_sharpe" | "sortino" | "calmar" => Some(2),
+        "auc" | "f1" | "log_loss" | "ic" | "rank_ic" | "tradable_ic" | "icir" | "r2" => Some(3),
+        _ => None,
     }
 }
 

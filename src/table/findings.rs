@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
-use super::{Curve, Figure, Frame, Plot, ResultTable, Time};
+use super::{Curve, Figure, Frame, Plot, ResultTable, Time, Trading};
 
 /// Values by name, in the order of display. NaN is a metric that is undefined on these rows.
 pub type Metrics = IndexMap<String, f64>;
@@ -49,6 +49,9 @@ pub struct Details {
     /// For the report.
     pub figures: Vec<Figure>,
     pub curve: Option<Curve>,
+    pub trading: Option<Trading>,
+    /// A model's scores in each calendar year, where its symbols' folds fall on unlike dates.
+    pub years: Vec<(i16, Metrics)>,
 }
 
 /// A warning. A run merges notes of equal text over folds and symbols, names the symbols, and writes

@@ -27,6 +27,7 @@ mod span;
 mod targets;
 pub mod time;
 mod time_type;
+mod trading;
 mod values;
 
 pub use buffer::{Buffer, Element};
@@ -42,8 +43,8 @@ pub use frame::Frame;
 pub use index::{Index, SHORTEST_LIFE};
 pub use left_out::{LeftOut, Omission};
 pub use outcome::{
-    Activity, ConfigurationOutcome, FoldOutcome, Landmarks, NodeOutcome, NodeRole, Outcome, Search,
-    split_horizon,
+    Activity, ConfigurationOutcome, FoldDates, FoldOutcome, Landmarks, NodeOutcome, NodeRole,
+    Outcome, Search, split_horizon,
 };
 pub use panel::Panel;
 pub use quality::{Quality, is_price};
@@ -54,4 +55,5 @@ pub use sharing::Calendars;
 pub use span::{Length, ShorterThanABar, Span};
 pub use targets::{FOLD, Forecast, OUTCOMES, REBALANCES, Target, Tradable};
 pub use time::{Clock, Time};
+pub use trading::{Exit, HeldSymbol, Holdings, ListedTrade, Trading};
 pub use values::Values;

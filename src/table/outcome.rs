@@ -7,7 +7,8 @@ use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Curve, Failure, Figure, LeftOut, Scores, Time};
+use super::time::DAY;
+use super::{Curve, Failure, Figure, LeftOut, Metrics, Scores, Time, Trading};
 
 #[derive(Clone, Debug, Default)]
 pub struct Outcome {
@@ -43,6 +44,7 @@ pub struct ConfigurationOutcome {
     /// The nodes that it ran, inputs first.
     pub nodes: IndexMap<String, NodeOutcome>,
     pub folds: Arc<Vec<FoldOutcome>>,
+    pub fold_dates: Arc<FoldDates>,
     /// Those of its tuners that backtest their trials.
     pub searches: Vec<Search>,
 }
@@ -135,9 +137,30 @@ pub struct NodeOutcome {
     pub scores: Scores,
     /// A backtest's.
     pub curve: Option<Curve>,
+    /// A model's scores in each calendar year, if its folds are [uneven](FoldDates::is_uneven).
+    pub years: Vec<(i16, Metrics)>,
     /// Configurations that share the node share these. A fit's are of the last fold, and only
-    /// the first few symbols and configurations have any.
+    /// the first few symbols, and the first and the best few configurations, have any.
     pub figures: Arc<Vec<Figure>>,
+    /// A backtest's, in the best few configurations.
+    pub trading: Option<Arc<Trading>>,
+}
+
+/// When each fold was tested, over all symbols.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct FoldDates {
+    /// By the fold's number, the stamps of its first and last test bars.
+    pub tested: BTreeMap<usize, [String; 2]>,
+    /// Folds of one number lie far apart for different symbols, so their scores mix periods.
+    pub is_uneven: bool,
+}
+
+impl FoldDates {
+    /// Whether the times at which the symbols start one fold lie over a month apart.
+    pub fn lie_apart(starts: impl Iterator<Item = Time> + Clone) -> bool {
+        let ends = starts.clone().min().zip(starts.max());
+        ends.is_some_and(|(first, last)| last.saturating_sub(first) > 31 * DAY)
+    }
 }
 
 #[derive(Clone, Debug)]

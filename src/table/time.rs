@@ -1,5 +1,7 @@
 //! Points in time, and how they are written.
 
+use std::ops::Range;
+
 use jiff::civil::{Date, DateTime};
 use jiff::tz::Offset;
 use jiff::{SignedDuration, Timestamp};
@@ -19,7 +21,7 @@ pub const WEEK: Time = 7 * DAY;
 const EPOCH: DateTime = DateTime::constant(1970, 1, 1, 0, 0, 0, 0);
 
 /// How much a source says about its times.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Clock {
     /// Dates alone, held as their midnight.
@@ -58,6 +60,16 @@ pub fn from_civil(civil: DateTime) -> Time {
 
 pub fn from_date(date: Date) -> Time {
     from_civil(date.into())
+}
+
+/// Each calendar year of some rising times, with its rows.
+pub fn years(times: &[Time]) -> impl Iterator<Item = (i16, Range<usize>)> {
+    let mut end = 0;
+    std::iter::from_fn(move || {
+        let (start, year) = (end, to_civil(*times.get(end)?).year());
+        end = times.partition_point(|&time| to_civil(time).year() <= year);
+        Some((year, start..end))
+    })
 }
 
 /// The midnight that starts the day of `time`.

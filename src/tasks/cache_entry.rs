@@ -34,6 +34,8 @@ pub struct CacheEntry {
     /// Apart from those, since they are bulky and only `show` reads them.
     pub tables: Option<Hash>,
     pub baselines: Option<Hash>,
+    /// A backtest's holdings or trades, which are read only for the best few.
+    pub trading: Option<Hash>,
 }
 
 /// The parts of a curve that most backtests of a sweep share, and so are stored and loaded once.
@@ -124,6 +126,9 @@ pub(super) fn keep(
         }
     }
     let tables = std::mem::take(&mut details.tables);
+    if let Some(trading) = details.trading.take() {
+        entry.trading = Some(put_object(store, &trading)?);
+    }
     if details != Details::default() {
         let mut own = details.clone();
         if let Some(curve) = &mut own.curve {

@@ -297,6 +297,7 @@ impl Tasks {
             .into_iter()
             .chain(entry.details)
             .chain(entry.baselines)
+            .chain(entry.trading)
             .chain(entry.tables);
         objects
             .into_iter()

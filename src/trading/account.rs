@@ -4,6 +4,7 @@ use super::holding::Holding;
 use super::journal::{Journal, Order};
 use super::market::{SuspectBars, Terms, side_of};
 use super::stops::Levels;
+pub use crate::table::Exit;
 
 /// From opening a position until it is closed or reversed. Resizing it starts no new trade.
 /// Amounts are fractions of the account's starting equity.
@@ -24,21 +25,6 @@ pub struct Trade {
     /// Commission, slippage, borrowing and funding.
     pub costs: f64,
     pub exit: Exit,
-}
-
-/// Why a trade ended.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Exit {
-    Signal,
-    StopLoss,
-    TakeProfit,
-    TrailingStop,
-    MaxHold,
-    Delisted,
-    Ruin,
-    /// It has not: it is valued at the last close.
-    #[default]
-    Open,
 }
 
 /// Amounts since the last close that was recorded.

@@ -1,5 +1,7 @@
 //! Reports, comparisons and run records.
 
+mod page;
+
 use std::fs;
 use std::path::Path;
 
@@ -183,7 +185,7 @@ fn a_shuffled_split_is_marked_everywhere() {
     assert!(
         project
             .read("reports/p/index.html")
-            .contains(r#"class="mark leaky""#)
+            .contains(r#""mark":"leaky""#)
     );
     project.ok(&["compare", "p.yaml", "--to", "c.csv"]);
     assert!(project.read("c.csv").contains(",leaky,"));
@@ -216,7 +218,7 @@ fn hostile_names_stay_text() {
         Some(Path::new("reports"))
     );
     let page = project.read(&report);
-    assert!(page.contains("&lt;script&gt;x") && !page.contains("<script>x"));
+    assert!(page.contains(r"\u003cscript>x") && !page.contains("<script>x"));
     project.ok(&["compare", "p.yaml", "--to", "c.csv"]);
     assert!(project.read("c.csv").contains(",'=1+1,"));
 }

@@ -6,6 +6,7 @@ mod check;
 mod compare;
 mod engine;
 mod explain;
+mod figures;
 mod history;
 mod init;
 mod model;

@@ -7,7 +7,7 @@ use std::time::Instant;
 use indexmap::{IndexMap, IndexSet};
 
 use super::audit::{earlier_leak, is_unverified};
-use super::run::CONFIGURATIONS_WITH_FIGURES;
+use super::figures;
 use crate::engine::collector::{Collector, StepFindings};
 use crate::engine::levels::Levels;
 use crate::engine::runtime::Runtime;
@@ -15,11 +15,10 @@ use crate::engine::schedule::split_of;
 use crate::engine::survivors::{self, SurvivorTables};
 use crate::nodes::Edge;
 use crate::nodes::interpreter::Code;
-use crate::report::promise;
 use crate::spec::{self, Pipeline, Step, StepKey};
 use crate::store::Hash;
 use crate::table::{
-    ConfigurationOutcome, Figure, FoldOutcome, Landmarks, NodeOutcome, NodeRole, Outcome, Search,
+    ConfigurationOutcome, FoldDates, FoldOutcome, Landmarks, NodeOutcome, NodeRole, Outcome, Search,
 };
 
 /// Once a run has listed this many folds, later configurations list none.
@@ -67,25 +66,12 @@ pub async fn arrange(
         price_levels,
         survivor_tables,
         code,
-        figures: HashMap::new(),
+        fold_dates: HashMap::new(),
         folds: HashMap::new(),
         series: HashMap::new(),
         listed_folds: 0,
     };
-    let mut arranged = Vec::from_iter(configurations.iter().map(|c| gatherer.configuration(c)));
-    // The first have all their figures, and the best have at least those of their evaluators.
-    let mut ranked = Vec::from_iter(arranged.iter().map(promise).zip(0..));
-    ranked.sort_by(|a, b| b.0.partial_cmp(&a.0).expect("a promise is never NaN"));
-    let best = ranked.iter().map(|(_, position)| *position);
-    for position in best
-        .take(CONFIGURATIONS_WITH_FIGURES)
-        .chain((0..arranged.len()).take(CONFIGURATIONS_WITH_FIGURES))
-    {
-        for step in configurations[position].needed() {
-            arranged[position].nodes[step.name()].figures = gatherer.figures(step);
-        }
-    }
-    arranged
+    Vec::from_iter(configurations.iter().map(|c| gatherer.configuration(c)))
 }
 
 pub async fn gather(
@@ -94,7 +80,8 @@ pub async fn gather(
     configurations: &[&spec::Configuration],
     start: Instant,
 ) -> Outcome {
-    let arranged = arrange(runtime, configurations).await;
+    let mut arranged = arrange(runtime, configurations).await;
+    figures::add(runtime, configurations, &mut arranged);
     let collector = runtime.collector.borrow();
     let mut warnings = collector.warnings();
     if configurations
@@ -139,7 +126,7 @@ struct Gatherer<'a> {
     price_levels: HashMap<StepKey, Vec<String>>,
     survivor_tables: SurvivorTables,
     code: HashMap<StepKey, String>,
-    figures: HashMap<StepKey, Arc<Vec<Figure>>>,
+    fold_dates: HashMap<Hash, Arc<FoldDates>>,
     folds: HashMap<Hash, Arc<Vec<FoldOutcome>>>,
     series: HashMap<Vec<StepKey>, Arc<BTreeMap<String, Landmarks>>>,
     listed_folds: usize,
@@ -181,6 +168,7 @@ impl Gatherer<'_> {
             searches: Vec::from_iter(needed.iter().filter_map(|step| self.search(step))),
             nodes,
             folds: self.folds(&needed),
+            fold_dates: self.fold_dates(&needed),
         }
     }
 
@@ -234,10 +222,13 @@ impl Gatherer<'_> {
             .chain([step])
             .filter_map(|step| self.collector.of(step))
             .collect();
+        // The summary of an `importance` reads the step that was declared under its name.
+        let summarised = step.port("input").filter(|own| own.name() == step.name());
+        let declared = &summarised.unwrap_or(step).declared;
         let mut node = NodeOutcome {
             kind: step.declared.kind.to_owned(),
             code: self.code.get(&step.key).cloned(),
-            inputs: step.declared.input_names().cloned().collect(),
+            inputs: declared.input_names().cloned().collect(),
             unverified: self.unverified.contains(&step.key),
             leak: self.leaks.get(&step.key).cloned(),
             role: match step.output {
@@ -267,21 +258,38 @@ impl Gatherer<'_> {
                     .extend(metrics);
             }
         }
-        node.curve = all_found
+        let details = all_found
             .iter()
-            .flat_map(|found| found.details.values().flatten())
-            .find_map(|details| details.curve.clone());
+            .flat_map(|found| found.details.values().flatten());
+        node.curve = details.clone().find_map(|details| details.curve.clone());
+        node.years = details.flat_map(|details| details.years.clone()).collect();
         node
     }
 
-    fn figures(&mut self, step: &Arc<Step>) -> Arc<Vec<Figure>> {
-        let drawn = || {
-            let steps = spec::scoring(step).into_iter().chain([step.clone()]);
-            Arc::new(figures(&Vec::from_iter(
-                steps.filter_map(|step| self.collector.of(&step)),
-            )))
+    fn fold_dates(&mut self, needed: &[&Arc<Step>]) -> Arc<FoldDates> {
+        let Some(last) = needed.iter().rfind(|step| step.folded) else {
+            return Arc::default();
         };
-        self.figures.entry(step.key).or_insert_with(drawn).clone()
+        let list = |split: &Hash| {
+            let all = self.runtime.folds.borrow();
+            let mut by_number: BTreeMap<usize, Vec<_>> = BTreeMap::new();
+            for (_, folds) in all.get(split).into_iter().flatten() {
+                for fold in folds.iter() {
+                    by_number.entry(fold.number).or_default().push(fold);
+                }
+            }
+            let mut dates = FoldDates::default();
+            for (number, folds) in by_number {
+                let stamps = |at: usize| folds.iter().map(move |fold| &fold.stamps[at]);
+                let ends = [stamps(2).min(), stamps(3).max()];
+                let ends = ends.map(|stamp| stamp.cloned().unwrap_or_default());
+                dates.tested.insert(number, ends);
+                dates.is_uneven |= FoldDates::lie_apart(folds.iter().map(|fold| fold.train_until));
+            }
+            Arc::new(dates)
+        };
+        let known = self.fold_dates.entry(split_of(last));
+        known.or_insert_with_key(list).clone()
     }
 
     fn folds(&mut self, needed: &[&Arc<Step>]) -> Arc<Vec<FoldOutcome>> {
@@ -334,31 +342,4 @@ impl Gatherer<'_> {
         ));
         self.folds.entry(key).or_insert_with(list).clone()
     }
-}
-
-fn figures(all_found: &[&StepFindings]) -> Vec<Figure> {
-    let mut figures = Vec::new();
-    for ((group, fold), details) in all_found.iter().flat_map(|found| &found.details) {
-        for figure in details.iter().flat_map(|details| &details.figures) {
-            let symbol = group
-                .symbol()
-                .filter(|symbol| !figure.title.contains(symbol))
-                .map(String::from);
-            let place = Vec::from_iter(
-                symbol
-                    .into_iter()
-                    .chain(fold.map(|fold| format!("fold {fold}"))),
-            );
-            let title = if place.is_empty() {
-                figure.title.clone()
-            } else {
-                format!("{} ({})", figure.title, place.join(", "))
-            };
-            figures.push(Figure {
-                title,
-                plot: figure.plot.clone(),
-            });
-        }
-    }
-    figures
 }

@@ -72,9 +72,10 @@ impl EvalContext<'_> {
                 .await?;
             let findings = std::mem::take(&mut decision.findings);
             let origin = self.origin(step);
-            let detailed = self
-                .runtime
-                .wants_details(step, &origin.group, self.is_last());
+            let (runtime, last) = (self.runtime, self.is_last());
+            // A decision is not cached, so its figures cannot be fetched later.
+            let detailed = runtime.wants_details(step, &origin.group, last)
+                || runtime.draws(&origin.group, last);
             if let ([winner], true) = (&decision.requests[..], step.tuning.chooses_settings()) {
                 let place = (step.key, self.group.clone(), self.fold().train_until);
                 let settings = self.backtest_of(step, winner)?;

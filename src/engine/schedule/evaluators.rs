@@ -182,6 +182,7 @@ pub async fn conclude(runtime: &Runtime, step: &Arc<Step>, outputs: &Outputs) ->
     found.scores.overall.extend(entry.scores.overall.clone());
     found.scores.folds = entry.scores.folds.clone();
     found.scores.symbols.extend(entry.scores.symbols.clone());
+    found.trading.extend(entry.trading);
     found
         .details
         .entry((Group::All, None))

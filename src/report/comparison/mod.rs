@@ -1,5 +1,6 @@
 //! Ranks the configurations of one or more runs on equal terms, and weighs the best against luck.
 
+pub mod checks;
 mod edits;
 mod luck;
 mod notes;
@@ -7,6 +8,7 @@ mod parameters;
 mod period;
 mod row;
 mod sentence;
+mod shortlist;
 mod verdict;
 
 use rayon::prelude::*;
@@ -15,12 +17,13 @@ pub use edits::{Edit, edits};
 pub use luck::{Baseline, Luck, Replayed, Tests};
 pub use period::Period;
 pub use row::{LeaderboardRow, Standing};
+pub use shortlist::best_first;
 pub use verdict::Verdict;
 
 pub use crate::store::records::{Choice, Trials};
 
 use crate::store::records::Tried;
-use crate::table::{ConfigurationOutcome, NodeRole, Outcome, split_horizon};
+use crate::table::Outcome;
 
 /// The metrics that can rank a leaderboard, by preference. More is better in each. `ic` counts only
 /// where every model is pooled, and so is judged by how it ranks each date's symbols.
@@ -130,26 +133,6 @@ pub fn headlines(rows: &[LeaderboardRow]) -> Vec<&'static str> {
             .into_iter()
             .filter(|&metric| metric != "ic" || by_date),
     )
-}
-
-/// What a configuration's best row is likely to be ranked by, without the work of a comparison.
-pub fn promise(configuration: &ConfigurationOutcome) -> impl PartialOrd + use<> {
-    let nodes = configuration.nodes.values();
-    let metrics = nodes
-        .filter(|node| node.role != NodeRole::Other)
-        .flat_map(|node| &node.scores.overall);
-    let named = |wanted: &'static str| {
-        metrics
-            .clone()
-            .filter(move |(name, _)| split_horizon(name).0 == wanted)
-    };
-    let counts = |metric| metric != "ic" || named("icir").next().is_some();
-    let best = |metric| {
-        named(metric)
-            .filter(|_| counts(metric))
-            .fold(f64::MIN, |best, (_, &value)| best.max(value))
-    };
-    (!configuration.leaky, HEADLINES.map(best))
 }
 
 fn rank(rows: &mut [LeaderboardRow], headlines: &[&str]) {

@@ -1,6 +1,9 @@
 //! The rows of a leaderboard: one for each backtest of a configuration, and one for each model that
 //! nothing trades or combines.
 
+use std::collections::HashSet;
+
+use indexmap::IndexMap;
 use serde_json::Value;
 
 use super::verdict::Reason;
@@ -117,16 +120,30 @@ impl<'a> LeaderboardRow<'a> {
         super::parameters::value(self.configuration, key).unwrap_or(&Value::Null)
     }
 
-    /// Its configuration's nodes, but for the backtests of other rows and what explains those.
+    /// Its Sharpe ratio is below its benchmark's.
+    pub(super) fn trails_the_market(&self) -> bool {
+        self.metric("sharpe") < self.held("sharpe")
+    }
+
+    /// Its model and backtest, what feeds them, and what describes any of those. The models and
+    /// backtests of other rows are left out, with what serves only them.
     pub fn nodes(&self) -> impl DoubleEndedIterator<Item = (&'a String, &'a NodeOutcome)> {
         let nodes = &self.configuration.nodes;
-        let is_foreign = |name: &String| {
-            let role = nodes.get(name).map(|node| node.role);
-            role == Some(NodeRole::Backtest) && self.backtest != Some(name)
-        };
+        let own = ancestry(nodes, self.model.into_iter().chain(self.backtest));
+        let (mut foreign, mut read) = (HashSet::new(), HashSet::new());
+        for (name, node) in nodes {
+            let is_rival = node.role != NodeRole::Other && !own.contains(name.as_str());
+            if is_rival || node.inputs.iter().any(|input| foreign.contains(input)) {
+                foreign.insert(name);
+            }
+            read.extend(&node.inputs);
+        }
+        let is_goal = |name: &&String| !read.contains(name) && !foreign.contains(name);
+        let goals = nodes.keys().filter(is_goal).map(String::as_str);
+        let shown = ancestry(nodes, goals.chain(own));
         nodes
             .iter()
-            .filter(move |(name, node)| !is_foreign(name) && !node.inputs.iter().any(is_foreign))
+            .filter(move |(name, _)| shown.contains(name.as_str()))
     }
 
     /// Those of its nodes that have scores.
@@ -134,6 +151,20 @@ impl<'a> LeaderboardRow<'a> {
         self.nodes()
             .filter(|(_, node)| !factors::is_study(node) && !node.scores.overall.is_empty())
     }
+}
+
+/// The named nodes and all that they read.
+fn ancestry<'a>(
+    nodes: &'a IndexMap<String, NodeOutcome>,
+    names: impl IntoIterator<Item = &'a str>,
+) -> HashSet<&'a str> {
+    let (mut pending, mut found) = (Vec::from_iter(names), HashSet::new());
+    while let Some(name) = pending.pop() {
+        if let Some(node) = nodes.get(name).filter(|_| found.insert(name)) {
+            pending.extend(node.inputs.iter().map(String::as_str));
+        }
+    }
+    found
 }
 
 pub fn all(runs: &[ComparedRun]) -> Vec<LeaderboardRow<'_>> {

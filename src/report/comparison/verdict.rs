@@ -40,6 +40,13 @@ impl Verdict {
     }
 }
 
+/// How sure it is that a model's metric is above 0, after so many independent trials.
+pub(super) fn confidence(row: &LeaderboardRow, metric: &str, trials: f64) -> f64 {
+    let value = row.metric(metric);
+    let error = (value - row.interval(metric)[0]) / upper_quantile((1.0 - CONFIDENCE) / 2.0);
+    beyond_luck(value / error, trials)
+}
+
 /// The first test that a row fails.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Reason {
@@ -92,7 +99,7 @@ impl Reason {
             Reason::Survivors
         } else if replayed.is_none() {
             Reason::NoReplay
-        } else if !luck.hedged && row.metric("sharpe") < row.held("sharpe") {
+        } else if !luck.hedged && row.trails_the_market() {
             Reason::Trails
         } else {
             Reason::Passed
@@ -115,12 +122,7 @@ impl Reason {
     }
 
     fn of_model(row: &LeaderboardRow, trials: f64) -> Self {
-        let is_beyond_luck = |metric: &str| {
-            let value = row.metric(metric);
-            let error =
-                (value - row.interval(metric)[0]) / upper_quantile((1.0 - CONFIDENCE) / 2.0);
-            beyond_luck(value / error, trials) >= CONFIDENCE
-        };
+        let is_beyond_luck = |metric| confidence(row, metric, trials) >= CONFIDENCE;
         if row.interval("tradable_ic")[0].is_nan() {
             Reason::Unmeasured
         } else if is_beyond_luck("tradable_ic") {

@@ -1,6 +1,8 @@
-//! A configuration's scores by fold and by symbol, and its table of folds, as the page holds them.
+//! A configuration's scores by fold, year, symbol and feature, and its table of folds, as the page
+//! holds them.
 
-use std::collections::HashMap;
+use std::borrow::Borrow;
+use std::ops::Range;
 
 use indexmap::IndexSet;
 use serde::Serialize;
@@ -8,113 +10,131 @@ use serde_json::{Value, json};
 
 use crate::report::comparison::LeaderboardRow;
 use crate::report::scores::scores_features;
-use crate::table::{FoldOutcome, Metrics, NodeOutcome};
+use crate::table::{Curve, FoldDates, FoldOutcome, Metrics, NodeOutcome, time};
+use crate::trading::performance::{Year, benchmark_metrics, curve_metrics, mean_rate};
 
 #[derive(Serialize)]
 pub struct Breakdown<'a> {
     node: &'a str,
     by: &'static str,
     /// Its scores are named after features, and so are plain numbers whatever they are called.
-    plain: bool,
-    /// Each fold covers other dates for some symbols.
-    uneven: bool,
-    metrics: IndexSet<&'a str>,
+    pub plain: bool,
+    note: Option<&'static str>,
+    pub metrics: IndexSet<String>,
     rows: Vec<(String, Vec<f64>)>,
 }
 
-impl Breakdown<'_> {
+const UNEVEN: &str = "The symbols' folds fall on different dates, so these are calendar years.";
+const UNDATED: &str =
+    "This record does not hold the folds' dates, which may differ between symbols.";
+
+impl<'a> Breakdown<'a> {
     pub fn numbers(&self) -> usize {
         self.rows.len() * self.metrics.len()
+    }
+
+    /// Absent if there is nothing to compare.
+    fn new<M: Borrow<Metrics>>(
+        node: &'a str,
+        by: &'static str,
+        rows: impl IntoIterator<Item = (String, M)>,
+    ) -> Option<Self> {
+        let rows = Vec::from_iter(rows);
+        let names = rows.iter().flat_map(|(_, own)| own.borrow().keys());
+        let names = IndexSet::<&String>::from_iter(names);
+        let values = |own: &Metrics| {
+            let value = |&name: &&String| own.get(name).copied().unwrap_or(f64::NAN);
+            names.iter().map(value).collect()
+        };
+        let line = |(name, own): &(String, M)| (name.clone(), values(own.borrow()));
+        (rows.len() > 1 && !names.is_empty()).then(|| Self {
+            node,
+            by,
+            plain: false,
+            note: None,
+            metrics: names.iter().map(|&name| name.clone()).collect(),
+            rows: rows.iter().map(line).collect(),
+        })
     }
 }
 
 pub fn all<'a>(row: &LeaderboardRow<'a>) -> Vec<Breakdown<'a>> {
-    let (starts, mut all) = (fold_starts(&row.configuration.folds), Vec::new());
-    let uneven = starts.values().any(|[first, last]| first != last);
-    let label = |fold: &usize| match starts.get(fold) {
-        Some([first, last]) if first == last => (*first).to_owned(),
-        Some([first, last]) => format!("{first} … {last}"),
-        None => fold.to_string(),
-    };
+    let (dates, mut all) = (&row.configuration.fold_dates, Vec::new());
     for (name, node) in row.scored_nodes().rev() {
-        let folds = node
-            .scores
-            .folds
-            .iter()
-            .map(|(fold, metrics)| (label(fold), metrics));
-        let symbols = node
-            .scores
-            .symbols
-            .iter()
-            .map(|(symbol, metrics)| (symbol.clone(), metrics));
-        let by_fold = breakdown(name, node, "fold", folds.collect());
-        all.extend(by_fold.map(|own| Breakdown { uneven, ..own }));
-        all.extend(breakdown(name, node, "symbol", symbols.collect()));
+        let plain = scores_features(node);
+        let symbols = node.scores.symbols.iter();
+        let symbols = symbols.map(|(symbol, own)| (symbol.clone(), own));
+        let own = [
+            by_feature(name, node).filter(|_| plain),
+            by_fold(name, node, dates),
+            by_year(name, node, row),
+            Breakdown::new(name, "symbol", symbols),
+        ];
+        let own = own.into_iter().flatten();
+        all.extend(own.map(|own| Breakdown { plain, ..own }));
     }
+    all.sort_by_key(|own| own.plain);
     all
 }
 
-/// For each fold, the earliest and the latest date on which a symbol's test rows start.
-fn fold_starts(folds: &[FoldOutcome]) -> HashMap<usize, [&str; 2]> {
-    let mut starts = HashMap::new();
-    for FoldOutcome {
-        number, test_from, ..
-    } in folds
-    {
-        let [first, last] = starts.entry(*number).or_insert([&**test_from; 2]);
-        (*first, *last) = ((*first).min(test_from), (*last).max(test_from));
-    }
-    starts
-}
-
-fn breakdown<'a>(
-    name: &'a str,
-    node: &NodeOutcome,
-    by: &'static str,
-    rows: Vec<(String, &'a Metrics)>,
-) -> Option<Breakdown<'a>> {
-    let metrics: IndexSet<&str> = rows
-        .iter()
-        .flat_map(|(_, m)| m.keys())
-        .map(String::as_str)
-        .collect();
-    let values = |own: &Metrics| {
-        metrics
-            .iter()
-            .map(|&name| own.get(name).copied().unwrap_or(f64::NAN))
-            .collect()
-    };
-    let rows: Vec<_> = rows
-        .into_iter()
-        .map(|(name, own)| (name, values(own)))
-        .collect();
-    (rows.len() > 1 && !metrics.is_empty()).then_some(Breakdown {
+fn by_feature<'a>(name: &'a str, node: &NodeOutcome) -> Option<Breakdown<'a>> {
+    let features = node.scores.overall.iter();
+    Some(Breakdown {
         node: name,
-        by,
-        plain: scores_features(node),
-        uneven: false,
-        metrics,
-        rows,
+        by: "feature",
+        plain: true,
+        note: Some("A feature counts as 0 wherever a model did not read it."),
+        metrics: ["Importance".to_owned()].into(),
+        rows: Vec::from_iter(features.map(|(name, &value)| (name.clone(), vec![value]))),
     })
 }
 
+/// Absent if a fold's number means other years for other symbols.
+fn by_fold<'a>(name: &'a str, node: &NodeOutcome, dates: &FoldDates) -> Option<Breakdown<'a>> {
+    let label = |fold: &usize| match dates.tested.get(fold) {
+        Some([from, to]) => format!("{from} to {to}"),
+        None => format!("fold {fold}"),
+    };
+    let folds = node.scores.folds.iter().filter(|_| !dates.is_uneven);
+    Some(Breakdown {
+        note: dates.tested.is_empty().then_some(UNDATED),
+        ..Breakdown::new(name, "fold", folds.map(|(fold, own)| (label(fold), own)))?
+    })
+}
+
+fn by_year<'a>(name: &'a str, node: &NodeOutcome, row: &LeaderboardRow) -> Option<Breakdown<'a>> {
+    let curve = row.curve.as_ref().filter(|_| row.backtest == Some(name));
+    let years = curve.map_or_else(|| node.years.clone(), years_of);
+    let years = years.into_iter().map(|(year, own)| (year.to_string(), own));
+    Some(Breakdown {
+        note: row.configuration.fold_dates.is_uneven.then_some(UNEVEN),
+        ..Breakdown::new(name, "year", years)?
+    })
+}
+
+/// A year runs from the close before its first bar.
+fn years_of(curve: &Curve) -> Vec<(i16, Metrics)> {
+    let measure = |(number, rows): (i16, Range<usize>)| {
+        let bars = rows.start.saturating_sub(1)..rows.end;
+        let mut year = Year::of(curve);
+        if let Some(rates) = &curve.evidence.risk_free {
+            year.risk_free = mean_rate(&rates[bars.clone()]);
+        }
+        let mut metrics = curve_metrics(&curve.equity[bars.clone()], year);
+        metrics.retain(|name, _| !["cagr", "calmar"].contains(&name.as_str()));
+        metrics.extend(benchmark_metrics(&curve.benchmark[bars], year));
+        (number, metrics)
+    };
+    let years = time::years(&curve.time).filter(|(_, rows)| rows.end > 1);
+    years.map(measure).collect()
+}
+
+/// After its dates and test rows, a fold has the rows that each of `models` trained on.
 pub fn fold_table(folds: &[FoldOutcome]) -> Value {
     let models: IndexSet<_> = folds
         .iter()
         .flat_map(|fold| fold.usable_rows.keys())
         .collect();
-    let fixed = [
-        "symbol",
-        "fold",
-        "train from",
-        "test from",
-        "test to",
-        "test rows",
-    ]
-    .map(String::from);
-    let columns = fixed
-        .into_iter()
-        .chain(models.iter().map(|model| format!("usable rows: {model}")));
     let row = |fold: &FoldOutcome| {
         let symbol = fold.symbol.as_deref().unwrap_or("all");
         let dates = [&fold.train_from, &fold.test_from, &fold.test_to].map(|date| json!(date));
@@ -124,6 +144,5 @@ pub fn fold_table(folds: &[FoldOutcome]) -> Value {
         let cells = [json!(symbol), json!(fold.number)].into_iter().chain(dates);
         Value::from_iter(cells.chain([json!(fold.test_rows)]).chain(usable))
     };
-    let rows = Value::from_iter(folds.iter().map(row));
-    Value::from_iter([("columns", Value::from_iter(columns)), ("rows", rows)])
+    json!({"models": models, "rows": Value::from_iter(folds.iter().map(row))})
 }

@@ -4,6 +4,7 @@ use std::collections::HashSet;
 
 use maud::{Markup, html};
 
+use super::labels::{capitalised, label};
 use crate::nodes::{models, results};
 use crate::report::comparison::LeaderboardRow;
 use crate::report::factors;
@@ -13,7 +14,7 @@ use crate::table::split_horizon;
 const LUCK: [(&str, &str); 8] = [
     (
         "skill",
-        "Claimed only with a profit, a Sharpe ratio whose interval lies above 0, and deflated alphas of 95% or more, both as the backtest ran and in the harsher replay.",
+        "Claimed only with a profit, a Sharpe ratio whose interval lies above 0, and 95% confidence in its alpha over each baseline, both as the backtest ran and in the harsher replay.",
     ),
     (
         "fragile",
@@ -25,19 +26,19 @@ const LUCK: [(&str, &str); 8] = [
     ),
     (
         "90% interval",
-        "From a block bootstrap of the returns, so the Sharpe ratio is above its lower end with 95% confidence. The strategy and buy and hold are drawn on the same bars.",
+        "From a block bootstrap of the returns, so the Sharpe ratio is above its lower end with 95% confidence. The strategy and its benchmark are drawn on the same bars.",
     ),
     (
-        "deflated alpha",
-        "The confidence that what is left after hedging out a baseline is more than the luckiest trial would show. The baselines are buy and hold, equal weights on the same schedule, and any named benchmark. Merely being in a rising market scores nothing here.",
+        "confidence in alpha",
+        "Also called deflated alpha: the confidence that what is left after hedging out a baseline is more than the luckiest trial would show. The baselines are buy and hold, equal weights on the same schedule, and any named benchmark. Merely being in a rising market scores nothing here.",
     ),
     (
         "deflated Sharpe ratio",
         "The confidence that the Sharpe ratio is above the one expected of the luckiest trial (Bailey and López de Prado). It does not enter the verdict.",
     ),
     (
-        "trials",
-        "Every distinct result on any of these price series with this cache, and the choice among symbols that were already scored. Trials whose returns are alike count as fewer.",
+        "tries",
+        "Every distinct result on any of these price series with this cache, and the choice among symbols that were already scored. Tries whose returns are alike count as fewer.",
     ),
     (
         "chance of overfitting",
@@ -49,8 +50,8 @@ const LUCK: [(&str, &str); 8] = [
 const FACTORS: [(&str, &str); 9] = [
     ("IC, rank IC", "The mean over dates of Pearson's and Spearman's correlation between the factor and the later return, among the universe's members that traded on the date."),
     ("ICIR", "The mean of each date's IC over its deviation; not annualised."),
-    ("t", "The rank IC over its Newey–West error, whose lags cover overlapping horizons three times."),
-    ("q", "Of all the factors and horizons with a q-value up to 5%, 5% are expected to be luck (Benjamini and Hochberg)."),
+    ("t-statistic", "The rank IC over its Newey–West error, whose lags cover overlapping horizons three times."),
+    ("q-value", "Of all the factors and horizons with a q-value up to 5%, 5% are expected to be luck (Benjamini and Hochberg)."),
     ("top less bottom", "The highest group's mean return over the horizon, less the lowest group's, before costs."),
     ("turnover", "The share of the top and bottom groups that was not in them one horizon earlier."),
     ("autocorrelation", "The correlation of the factor's ranks with those of one horizon earlier."),
@@ -67,25 +68,22 @@ pub fn list(rows: &[LeaderboardRow]) -> Markup {
         .collect();
     let explained = |metrics: &'static [(&str, bool, &str)]| {
         let metrics = metrics.iter().filter(|(name, ..)| used.contains(name));
-        Vec::from_iter(metrics.map(|&(name, _, meaning)| (name, meaning)))
+        let term = |name: &str| html! { (label(name)) " " code { (name) } };
+        Vec::from_iter(metrics.map(|&(name, _, meaning)| (term(name), meaning)))
+    };
+    let listed = |terms: &[(&str, &'static str)], are_used: bool| {
+        let terms = terms.iter().filter(|_| are_used);
+        Vec::from_iter(terms.map(|&(term, meaning)| (html! { (capitalised(term)) }, meaning)))
     };
     let has_luck = rows.iter().any(|row| row.luck.is_some());
     let has_study = rows.iter().any(|row| factors::counts(row).is_some());
     let mut predictions = explained(models::METRICS);
-    if used.contains("tradable_ic_low") {
-        predictions.push(("95% interval", models::INTERVALS));
-    }
+    let intervals = [("95% interval", models::INTERVALS)];
+    predictions.extend(listed(&intervals, used.contains("tradable_ic_low")));
     let groups = [
-        ("Luck", if has_luck { LUCK.to_vec() } else { Vec::new() }),
+        ("Luck", listed(&LUCK, has_luck)),
         ("Trading", explained(results::METRICS)),
-        (
-            "Factors",
-            if has_study {
-                FACTORS.to_vec()
-            } else {
-                Vec::new()
-            },
-        ),
+        ("Factors", listed(&FACTORS, has_study)),
         ("Attribution", explained(results::ATTRIBUTION_METRICS)),
         ("Predictions, on test rows only", predictions),
     ];

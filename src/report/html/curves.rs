@@ -1,42 +1,97 @@
-//! An equity curve as the page needs it: thinned for drawing, and compounded by month.
+//! Equity curves as the page needs them: thinned for drawing, and compounded by month.
 
+use indexmap::IndexSet;
 use serde::Serialize;
 
 use crate::table::time::{DAY, to_civil};
-use crate::table::{Clock, Time};
+use crate::table::{Clock, Curve, Time};
 use crate::trading::performance::{drawdowns, monthly_returns};
+
+/// The stretches that a curve is thinned to. The leaders keep 50 years of daily bars whole, and the
+/// others get a share of the budget.
+const FINE_BUCKETS: usize = 4200;
+const COARSE_BUCKETS: usize = 40;
+const BUCKET_BUDGET: usize = 40_000;
+const LEADERS: usize = 5;
 
 /// A year, the return of each of its months, and its own.
 type Year = (i16, [f64; 12], f64);
 
+/// Each distinct list of times: its clock, the milliseconds in a step, and the steps from each time
+/// to the next, starting at 1970.
+#[derive(Default, Serialize)]
+pub struct Timelines(IndexSet<(Clock, Time, Vec<Time>)>);
+
+impl Timelines {
+    pub fn unit(clock: Clock) -> Time {
+        if clock == Clock::Date { DAY } else { 1000 }
+    }
+
+    pub fn add(&mut self, clock: Clock, times: impl Iterator<Item = Time>) -> usize {
+        let (unit, mut before) = (Self::unit(clock), 0);
+        let step = |time: Time| {
+            let now = time.div_euclid(unit);
+            now - std::mem::replace(&mut before, now)
+        };
+        let timeline = (clock, unit / 1000, times.map(step).collect());
+        self.0.insert_full(timeline).0
+    }
+}
+
+#[derive(Default, Serialize)]
+pub struct Curves<'a> {
+    pub timelines: Timelines,
+    curves: Vec<Drawn>,
+    /// Each with its times and its position in `curves`.
+    #[serde(skip)]
+    baselines: Vec<(&'a [f64], &'a [Time], usize)>,
+}
+
+/// A backtest's curves, as positions in [`Curves`]. Only the leaders have the last two.
 #[derive(Serialize)]
-pub struct Drawn {
-    clock: Clock,
-    /// The milliseconds in a step.
-    unit: Time,
-    /// From each point to the next, starting at 1970.
-    steps: Vec<Time>,
+#[serde(rename_all = "camelCase")]
+pub struct Drawing {
+    equity: usize,
+    benchmark: usize,
+    equal_weights: Option<usize>,
+    replay: Option<usize>,
+}
+
+#[derive(Serialize)]
+struct Drawn {
+    timeline: usize,
+    /// It starts at 1.
     equity: Vec<f64>,
     /// Of a thinned curve, whose points may lack the peak that they fell from.
     drawdown: Option<Vec<f64>>,
     years: Vec<Year>,
 }
 
-impl Drawn {
-    /// Keeps up to four points in each of `buckets` stretches.
-    pub fn new(clock: Clock, time: &[Time], equity: &[f64], buckets: usize) -> Self {
-        let kept = thinned(equity, buckets);
-        let unit = if clock == Clock::Date { DAY } else { 1000 };
-        let mut before = 0;
-        let step = |&bar: &usize| {
-            let now = time[bar].div_euclid(unit);
-            now - std::mem::replace(&mut before, now)
+impl<'a> Curves<'a> {
+    /// The curves of the row at `rank` among so many `rows`.
+    pub fn draw(&mut self, curve: &'a Curve, rank: usize, rows: usize) -> Drawing {
+        let buckets = match rank < LEADERS {
+            true => FINE_BUCKETS,
+            false => (BUCKET_BUDGET / rows).clamp(COARSE_BUCKETS, FINE_BUCKETS),
         };
-        Self {
-            clock,
-            unit: unit / 1000,
-            steps: kept.iter().map(step).collect(),
-            equity: kept.iter().map(|&bar| equity[bar]).collect(),
+        let evidence = Some(&curve.evidence).filter(|_| rank < LEADERS);
+        let equal_weights = evidence.and_then(|own| own.equal_weights.as_ref());
+        let replay = evidence.and_then(|own| own.replay.as_ref());
+        Drawing {
+            equity: self.add(curve, &curve.equity, buckets),
+            benchmark: self.add_baseline(curve, &curve.benchmark, buckets),
+            equal_weights: equal_weights.map(|own| self.add_baseline(curve, own, buckets)),
+            replay: replay.map(|own| self.add(curve, &own.equity, buckets)),
+        }
+    }
+
+    /// Keeps up to four points in each of `buckets` stretches.
+    fn add(&mut self, curve: &Curve, equity: &[f64], buckets: usize) -> usize {
+        let kept = thinned(equity, buckets);
+        let (time, base) = (&*curve.time, equity[0].max(f64::MIN_POSITIVE));
+        self.curves.push(Drawn {
+            timeline: (self.timelines).add(curve.clock, kept.iter().map(|&bar| time[bar])),
+            equity: kept.iter().map(|&bar| equity[bar] / base).collect(),
             drawdown: (kept.len() < equity.len()).then(|| {
                 let falls = Vec::from_iter(drawdowns(equity));
                 kept.iter()
@@ -44,7 +99,23 @@ impl Drawn {
                     .collect()
             }),
             years: years(time, equity),
+        });
+        self.curves.len() - 1
+    }
+
+    /// Most rows share theirs.
+    fn add_baseline(&mut self, curve: &'a Curve, equity: &'a [f64], buckets: usize) -> usize {
+        // Curves cut from different starts differ by rounding. Unlike ones differ most at the end.
+        let is_same = |(other, time, _): &&(&[f64], &[Time], usize)| {
+            let mut pairs = other.iter().zip(equity).rev();
+            pairs.all(|(a, b)| (a - b).abs() <= 1e-9 * a.abs()) && **time == *curve.time
+        };
+        if let Some(&(.., drawn)) = self.baselines.iter().find(is_same) {
+            return drawn;
         }
+        let drawn = self.add(curve, equity, buckets);
+        self.baselines.push((equity, &curve.time, drawn));
+        drawn
     }
 }
 

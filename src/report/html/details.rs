@@ -2,217 +2,206 @@
 //! bulky parts are rationed, best first, so that the file stays small.
 
 use std::collections::HashMap;
+use std::hash::Hash;
 use std::sync::Arc;
 
 use indexmap::{IndexMap, IndexSet};
-use maud::{Markup, PreEscaped, html};
 use serde::Serialize;
 use serde_json::Value;
 
+use super::board::Board;
 use super::breakdowns::{self, Breakdown};
-use super::curves::Drawn;
-use super::{cards, diagram, sweeps};
-use crate::report::comparison::{Comparison, LeaderboardRow, headlines};
+use super::cards::{self, Card};
+use super::curves::{Curves, Drawing};
+use super::diagram;
+use super::labels::{BENCHMARK, Measure};
+use super::portfolio::Portfolio;
+use super::sweeps::{self, Sweep};
+use crate::report::comparison::checks::{self, Check};
+use crate::report::comparison::{Comparison, LeaderboardRow, Period, Verdict, headlines};
 use crate::report::factors::{self, Studied};
-use crate::report::scores::BASELINES;
 use crate::report::text;
-use crate::table::{Curve, FactorStudy, Figure, FoldOutcome};
+use crate::table::{FactorStudy, Figure, FoldOutcome, Trading};
 
-/// Numbers in scores by fold and symbol, and rows in tables of folds, after which no more are added.
+/// Numbers in scores by fold and symbol, rows in tables of folds, and bytes of holdings and trades,
+/// after which no more are added.
 const BREAKDOWN_BUDGET: usize = 200_000;
 const FOLD_BUDGET: usize = 20_000;
+const PORTFOLIO_BUDGET: usize = 2_000_000;
 
-/// The stretches that a curve is thinned to. The leaders keep 25 years of daily bars whole, and the
-/// others get a share of the budget.
-const LEADER_BUCKETS: usize = 2100;
-const FINE_BUCKETS: usize = 600;
-const COARSE_BUCKETS: usize = 40;
-const BUCKET_BUDGET: usize = 40_000;
-const LEADERS: usize = 5;
 /// So many of the best rows show their nodes' figures. Others show those that they share with them.
 const WITH_FIGURES: usize = 12;
-
-#[derive(Default)]
-pub struct Details<'a> {
-    /// Pieces of markup, which the script copies into the page.
-    pub parts: IndexSet<String>,
-    pub data: Data<'a>,
-    benchmarks: Vec<(&'a Curve, usize)>,
-    fold_tables: HashMap<*const Vec<FoldOutcome>, usize>,
-    breakdown_numbers: usize,
-    fold_rows: usize,
-}
 
 /// What the scripts know as `data`.
 #[derive(Default, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Data<'a> {
-    shares: &'static [&'static str],
-    baselines: &'static [(&'static str, &'static str)],
+    rows: Vec<Described<'a>>,
+    board: Option<Board<'a>>,
+    sweeps: Vec<Sweep<'a>>,
+    overfitting: Option<String>,
+    period: Option<&'a Period>,
     headlines: Vec<&'static str>,
     ranked_by: Option<&'static str>,
-    rows: Vec<Described<'a>>,
-    curves: Vec<Drawn>,
+    measures: IndexMap<String, Measure>,
+    /// The words in a measure's label that give way to a row's own benchmark.
+    any_benchmark: &'static str,
+    #[serde(flatten)]
+    curves: Curves<'a>,
+    portfolios: Vec<Portfolio<'a>>,
+    cards: IndexSet<Card>,
+    graphs: IndexSet<String>,
     folds: Vec<Value>,
-    pub figures: Vec<&'a Arc<Vec<Figure>>>,
-    pub sweeps: Vec<Figure>,
-    pub studies: Vec<Study<'a>>,
+    figures: Vec<&'a Arc<Vec<Figure>>>,
+    studies: Vec<Study<'a>>,
+    #[serde(skip)]
+    used: Used,
+}
+
+/// What has been added so far.
+#[derive(Default)]
+struct Used {
+    fold_tables: HashMap<*const Vec<FoldOutcome>, usize>,
+    portfolios: HashMap<*const Trading, usize>,
+    breakdown_numbers: usize,
+    fold_rows: usize,
+    portfolio_bytes: usize,
 }
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Study<'a> {
+struct Study<'a> {
     node: &'a str,
     study: &'a FactorStudy,
     mark: Option<&'static str>,
     price_levels: Vec<&'a str>,
 }
 
-/// Its numbers are positions in the lists of [`Data`] and in [`Details::parts`].
+/// Its numbers are positions in the lists of [`Data`].
 #[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
 struct Described<'a> {
     label: &'a str,
-    /// By the id of the element that they fill.
-    parts: IndexMap<&'static str, Vec<usize>>,
-    curve: Option<usize>,
-    benchmark: Option<usize>,
+    mark: Option<&'static str>,
+    verdict: Verdict,
+    sentence: String,
+    checks: Vec<Check>,
+    tiles: Vec<[String; 3]>,
+    /// It comes from a run's record, which holds no figures, holdings or trades.
+    is_recorded: bool,
+    has_all_figures: bool,
+    drawing: Option<Drawing>,
+    /// What its backtest is compared with.
     held: String,
+    portfolio: Option<usize>,
+    scores: Vec<usize>,
     breakdowns: Option<Vec<Breakdown<'a>>>,
     folds: Option<usize>,
     figures: Vec<Gallery<'a>>,
     studies: Vec<usize>,
+    nodes: Vec<&'a String>,
+    graph: usize,
+    parameters: Vec<usize>,
 }
 
 #[derive(Serialize)]
 struct Gallery<'a> {
     node: &'a str,
+    kind: &'a str,
     figures: usize,
 }
 
-impl<'a> Details<'a> {
+impl<'a> Data<'a> {
     pub fn new(comparison: &'a Comparison, rows: &'a [LeaderboardRow]) -> Self {
-        let data = Data {
-            shares: text::SHARES,
-            baselines: &BASELINES,
+        let ranking = comparison.ranked_by.iter();
+        let mut data = Self {
+            board: (rows.len() > 1).then(|| Board::new(comparison, rows)),
+            sweeps: sweeps::all(comparison),
+            overfitting: comparison.overfitting.map(text::chance),
+            period: comparison.period.as_ref(),
             headlines: headlines(&comparison.rows),
             ranked_by: comparison.ranked_by,
-            sweeps: sweeps::figures(comparison),
+            measures: IndexMap::from_iter(ranking.map(|&own| (own.to_owned(), Measure::of(own)))),
+            any_benchmark: BENCHMARK,
             ..Default::default()
         };
-        let mut details = Self {
-            data,
-            ..Default::default()
-        };
-        let rationed = (BUCKET_BUDGET / rows.len().max(1)).clamp(COARSE_BUCKETS, FINE_BUCKETS);
         for (rank, row) in rows.iter().enumerate() {
-            let buckets = if rank < LEADERS {
-                LEADER_BUCKETS
-            } else {
-                rationed
-            };
             let activity = &comparison.runs[row.run].outcome.activity;
-            let scores = row
-                .scored_nodes()
-                .rev()
-                .map(|(name, node)| cards::scores(row, name, node));
-            let parts = [
-                (
-                    "scores",
-                    details.intern(scores.chain(cards::luck(row)).collect()),
-                ),
-                (
-                    "graph",
-                    details.intern(vec![diagram::draw(row.configuration, activity)]),
-                ),
-                (
-                    "parameters",
-                    details.intern(cards::parameters(row.configuration)),
-                ),
-            ];
+            let nodes = IndexMap::from_iter(row.nodes());
+            let draw = |curve| data.curves.draw(curve, rank, rows.len());
             let described = Described {
+                drawing: row.curve.as_ref().map(draw),
                 label: &row.label,
-                parts: parts.into(),
-                curve: row
-                    .curve
-                    .as_ref()
-                    .map(|curve| details.curve(curve, &curve.equity, buckets)),
-                benchmark: row
-                    .curve
-                    .as_ref()
-                    .map(|curve| details.benchmark(curve, buckets)),
+                mark: row.standing.mark(),
+                verdict: row.verdict(),
+                sentence: checks::sentence(row, &comparison.trials),
+                checks: checks::all(row, &comparison.trials),
+                tiles: cards::tiles(row),
+                is_recorded: activity.is_empty(),
+                has_all_figures: rank < WITH_FIGURES,
                 held: row.benchmark_name(),
-                breakdowns: details.breakdowns(row),
-                folds: details.folds(&row.configuration.folds),
-                figures: details.galleries(row, rank < WITH_FIGURES),
-                studies: details.studies(row),
+                portfolio: data.portfolio(row),
+                scores: intern(&mut data.cards, cards::scores(row)),
+                breakdowns: data.breakdowns(row),
+                folds: data.folds(&row.configuration.folds),
+                figures: data.galleries(row, rank < WITH_FIGURES),
+                studies: data.studies(row),
+                graph: data.graphs.insert_full(diagram::draw(&nodes, activity).0).0,
+                parameters: intern(&mut data.cards, cards::parameters(row)),
+                nodes: nodes.into_keys().collect(),
             };
-            details.data.rows.push(described);
+            data.rows.push(described);
         }
-        details
+        data
     }
 
-    /// The best row's parts for one element, so that its scores show without scripts.
-    pub fn first(&self, slot: &str) -> Markup {
-        let parts = self
-            .data
-            .rows
-            .iter()
-            .take(1)
-            .flat_map(|row| &row.parts[slot]);
-        html! { @for &part in parts { (PreEscaped(&self.parts[part])) } }
-    }
-
-    fn intern(&mut self, parts: Vec<Markup>) -> Vec<usize> {
-        parts
-            .into_iter()
-            .map(|part| self.parts.insert_full(part.0).0)
-            .collect()
-    }
-
-    fn curve(&mut self, curve: &Curve, equity: &[f64], buckets: usize) -> usize {
-        self.data
-            .curves
-            .push(Drawn::new(curve.clock, &curve.time, equity, buckets));
-        self.data.curves.len() - 1
-    }
-
-    fn benchmark(&mut self, curve: &'a Curve, buckets: usize) -> usize {
-        // Curves cut from different starts differ by rounding. Unlike ones differ most at the end.
-        let is_same = |other: &Curve| {
-            let mut pairs = other.benchmark.iter().zip(curve.benchmark.iter()).rev();
-            pairs.all(|(a, b)| (a - b).abs() <= 1e-9 * a.abs()) && other.time == curve.time
-        };
-        if let Some(&(_, drawn)) = self.benchmarks.iter().find(|(other, _)| is_same(other)) {
-            return drawn;
+    fn portfolio(&mut self, row: &'a LeaderboardRow) -> Option<usize> {
+        let node = &row.configuration.nodes[row.backtest?];
+        let (trading, used) = (node.trading.as_ref()?, &mut self.used);
+        let known = used.portfolios.get(&Arc::as_ptr(trading)).copied();
+        if known.is_some() || used.portfolio_bytes > PORTFOLIO_BUDGET {
+            return known;
         }
-        let drawn = self.curve(curve, &curve.benchmark, buckets);
-        self.benchmarks.push((curve, drawn));
-        drawn
+        let (curve, timelines) = (node.curve.as_ref()?, &mut self.curves.timelines);
+        let portfolio = Portfolio::new(trading, curve, row.metric("trades"), timelines)?;
+        used.portfolio_bytes += portfolio.bytes();
+        (used.portfolios).insert(Arc::as_ptr(trading), self.portfolios.len());
+        self.portfolios.push(portfolio);
+        Some(self.portfolios.len() - 1)
     }
 
     fn breakdowns(&mut self, row: &'a LeaderboardRow) -> Option<Vec<Breakdown<'a>>> {
-        if self.breakdown_numbers > BREAKDOWN_BUDGET {
+        if self.used.breakdown_numbers > BREAKDOWN_BUDGET {
             return None;
         }
         let all = breakdowns::all(row);
-        self.breakdown_numbers += all.iter().map(Breakdown::numbers).sum::<usize>();
+        self.used.breakdown_numbers += all.iter().map(Breakdown::numbers).sum::<usize>();
+        for metric in all
+            .iter()
+            .filter(|own| !own.plain)
+            .flat_map(|own| &own.metrics)
+        {
+            if !self.measures.contains_key(metric) {
+                self.measures.insert(metric.clone(), Measure::of(metric));
+            }
+        }
         Some(all)
     }
 
     fn folds(&mut self, folds: &Arc<Vec<FoldOutcome>>) -> Option<usize> {
-        let known = self.fold_tables.get(&Arc::as_ptr(folds)).copied();
-        if known.is_some() || folds.is_empty() || self.fold_rows > FOLD_BUDGET {
+        let used = &mut self.used;
+        let known = used.fold_tables.get(&Arc::as_ptr(folds)).copied();
+        if known.is_some() || folds.is_empty() || used.fold_rows > FOLD_BUDGET {
             return known;
         }
-        self.fold_rows += folds.len();
-        self.fold_tables
-            .insert(Arc::as_ptr(folds), self.data.folds.len());
-        self.data.folds.push(breakdowns::fold_table(folds));
-        Some(self.data.folds.len() - 1)
+        used.fold_rows += folds.len();
+        (used.fold_tables).insert(Arc::as_ptr(folds), self.folds.len());
+        self.folds.push(breakdowns::fold_table(folds));
+        Some(self.folds.len() - 1)
     }
 
     fn studies(&mut self, row: &'a LeaderboardRow) -> Vec<usize> {
-        let held = &mut self.data.studies;
+        let held = &mut self.studies;
         let position = |studied: Studied<'a>| {
             let is_same = |other: &Study| {
                 std::ptr::eq(other.study, studied.study) && other.node == studied.name
@@ -227,16 +216,18 @@ impl<'a> Details<'a> {
                 held.len() - 1
             })
         };
-        Studied::all(row.configuration).map(position).collect()
+        let is_own = |studied: &Studied| row.nodes().any(|(name, _)| name == studied.name);
+        let studies = Studied::all(row.configuration).filter(is_own);
+        studies.map(position).collect()
     }
 
     fn galleries(&mut self, row: &'a LeaderboardRow, may_add: bool) -> Vec<Gallery<'a>> {
         let mut galleries = Vec::new();
-        for (name, node) in row.nodes() {
+        for (name, node) in row.nodes().rev() {
             if node.figures.is_empty() || factors::is_study(node) {
                 continue;
             }
-            let held = &mut self.data.figures;
+            let held = &mut self.figures;
             let known = held
                 .iter()
                 .position(|other| Arc::ptr_eq(other, &node.figures));
@@ -247,9 +238,15 @@ impl<'a> Details<'a> {
             let figures = known.or_else(|| may_add.then(added));
             galleries.extend(figures.map(|figures| Gallery {
                 node: name,
+                kind: &node.kind,
                 figures,
             }));
         }
         galleries
     }
+}
+
+fn intern<T: Hash + Eq>(held: &mut IndexSet<T>, items: Vec<T>) -> Vec<usize> {
+    let position = |item| held.insert_full(item).0;
+    items.into_iter().map(position).collect()
 }

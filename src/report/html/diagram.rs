@@ -9,7 +9,7 @@ use indexmap::IndexMap;
 use maud::{Markup, html};
 
 use crate::report::text::{self, shortened};
-use crate::table::{Activity, ConfigurationOutcome};
+use crate::table::{Activity, NodeOutcome};
 
 const WIDTH: usize = 132;
 const BOX_HEIGHT: usize = 58;
@@ -23,12 +23,14 @@ struct Layout {
     bottom: usize,
 }
 
-pub fn draw(configuration: &ConfigurationOutcome, activity: &IndexMap<String, Activity>) -> Markup {
-    let nodes = &configuration.nodes;
+pub fn draw(
+    nodes: &IndexMap<&String, &NodeOutcome>,
+    activity: &IndexMap<String, Activity>,
+) -> Markup {
     let positions = |names: &[String]| {
         names
             .iter()
-            .filter_map(|name| nodes.get_index_of(name))
+            .filter_map(|name| nodes.get_index_of(&name))
             .collect()
     };
     let inputs: Vec<Vec<usize>> = nodes.values().map(|node| positions(&node.inputs)).collect();
@@ -44,7 +46,7 @@ pub fn draw(configuration: &ConfigurationOutcome, activity: &IndexMap<String, Ac
             @for (to, sources) in inputs.iter().enumerate() {
                 @for &from in sources.iter().filter(|&&from| from < to) { path d=(layout.edge(from, to)) {} }
             }
-            @for (position, (name, node)) in nodes.iter().enumerate() {
+            @for (position, (&name, node)) in nodes.iter().enumerate() {
                 @let layer = layout.layers[position];
                 @let top = layout.heights[&(layer, position)] - BOX_HEIGHT / 2;
                 @let (state, time, tasks) = activity.get(name).map(describe).unwrap_or_default();

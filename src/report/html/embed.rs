@@ -27,12 +27,19 @@ impl Formatter for Embedded {
         CompactFormatter.write_f64(writer, (value * scale).round() / scale)
     }
 
+    fn write_f32<W: ?Sized + Write>(&mut self, writer: &mut W, value: f32) -> io::Result<()> {
+        self.write_f64(writer, value.into())
+    }
+
     fn write_string_fragment<W: ?Sized + Write>(
         &mut self,
         writer: &mut W,
         text: &str,
     ) -> io::Result<()> {
-        writer.write_all(text.replace('<', "\\u003c").as_bytes())
+        match text.contains('<') {
+            true => writer.write_all(text.replace('<', "\\u003c").as_bytes()),
+            false => writer.write_all(text.as_bytes()),
+        }
     }
 }
 

@@ -1,6 +1,7 @@
-//! The report: one HTML file that needs no network. Markup is made here; the scripts in `assets/`
-//! draw the charts and long tables from the data that the page embeds.
+//! The report: one HTML file that needs no network. Its words and numbers are made here, and the
+//! scripts in `assets/` lay them out as an overview and a page for each configuration.
 
+mod board;
 mod breakdowns;
 mod cards;
 mod conventions;
@@ -8,13 +9,15 @@ mod curves;
 mod details;
 mod diagram;
 mod embed;
-mod overview;
+mod header;
+mod labels;
+mod portfolio;
 mod sweeps;
 
 use maud::{DOCTYPE, PreEscaped, html};
 
 use super::comparison::Comparison;
-use details::Details;
+use details::Data;
 
 /// Stands in the first bytes of every report, so that an old one can be told from a user's file.
 pub const MARK: &str = r#"<meta name="generator" content="quantdag">"#;
@@ -35,63 +38,29 @@ const LIBRARY: &str = concat!(
 );
 const SCRIPT: &str = concat!(
     include_str!("assets/dom.js"),
+    include_str!("assets/numbers.js"),
+    include_str!("assets/state.js"),
+    include_str!("assets/csv.js"),
     include_str!("assets/tables.js"),
     include_str!("assets/charts.js"),
+    include_str!("assets/keyboard.js"),
     include_str!("assets/plots.js"),
+    include_str!("assets/clouds.js"),
+    include_str!("assets/figures.js"),
+    include_str!("assets/summary.js"),
     include_str!("assets/equity.js"),
+    include_str!("assets/portfolio.js"),
     include_str!("assets/breakdown.js"),
     include_str!("assets/factors.js"),
+    include_str!("assets/sweeps.js"),
+    include_str!("assets/overview.js"),
+    include_str!("assets/configuration.js"),
     include_str!("assets/main.js"),
 );
 
 pub fn page(comparison: &Comparison) -> String {
     let rows = &comparison.rows[..comparison.rows.len().min(MOST_ROWS)];
-    let details = Details::new(comparison, rows);
-    let has_board = rows.len() > 1;
-    let has_curves = rows.iter().any(|row| row.curve.is_some());
-    let has_scores = rows
-        .iter()
-        .any(|row| row.scored_nodes().next().is_some() || !row.configuration.folds.is_empty());
-    let sections = [
-        ("leaderboard", "Leaderboard", has_board),
-        ("equity", "Equity", has_curves),
-        ("factors", "Factors", !details.data.studies.is_empty()),
-        ("sweeps", "Sweeps", !details.data.sweeps.is_empty()),
-        ("results", "Scores", has_board || has_scores),
-        ("figures", "Figures", !details.data.figures.is_empty()),
-        ("pipeline", "Pipeline", true),
-        ("conventions", "Conventions", true),
-    ];
-    let body = |id| match id {
-        "leaderboard" => overview::leaderboard(comparison, rows),
-        "equity" => html! {
-            .card #curves {
-                .bar {
-                    small { "Growth of 1 after costs, and the fall from each peak." }
-                    label { input #logarithmic autocomplete="off" type="checkbox"; " Logarithmic" }
-                }
-                .key #key {}
-            }
-        },
-        "factors" => html! { .stack #studies {} },
-        "sweeps" => html! { .grid #sweep-figures {} },
-        "results" => html! {
-            .columns #scores { (details.first("scores")) }
-            .stack #monthly {}
-            .grid #breakdowns {}
-            .stack #folds {}
-        },
-        "figures" => html! { .stack #node-figures {} },
-        "pipeline" => html! {
-            .card.graph.sideways #graph { (details.first("graph")) }
-            details.card {
-                summary { "Parameters, with defaults filled in" }
-                .columns #parameters { (details.first("parameters")) }
-            }
-        },
-        _ => conventions::list(rows),
-    };
-    let sections = sections.iter().filter(|(.., is_shown)| *is_shown);
+    let data = embed::json(&Data::new(comparison, rows));
     let page = html! {
         (DOCTYPE)
         html lang="en" {
@@ -104,34 +73,18 @@ pub fn page(comparison: &Comparison) -> String {
                 style { (PreEscaped(STYLE)) }
             }
             body {
-                nav { div {
-                    b { "quantdag" }
-                    @for (id, title, _) in sections.clone() { a href={ "#" (id) } { (title) } }
-                    button #theme { "Light / dark" }
-                } }
+                nav #bar {}
                 main {
-                    (overview::header(comparison))
-                    @for &(id, title, _) in sections {
-                        section id=(id) {
-                            .bar {
-                                h2 { (title) }
-                                @if id == "results" && has_board {
-                                    select #choice autocomplete="off" aria-label="Configuration" {
-                                        @for (position, row) in rows.iter().enumerate() {
-                                            option value=(position) { (position + 1) ". " (row.label) }
-                                        }
-                                    }
-                                }
-                            }
-                            (body(id))
-                        }
+                    (header::header(comparison))
+                    noscript { "The tests, tables and charts need JavaScript." }
+                    #page {}
+                    section #conventions {
+                        h2 tabindex="-1" { "Definitions" }
+                        (conventions::list(rows))
                     }
                 }
                 footer { "Made by quantdag " (env!("CARGO_PKG_VERSION")) ". Charts by Apache ECharts." }
-                @for (position, part) in details.parts.iter().enumerate() {
-                    template id={ "part-" (position) } { (PreEscaped(part)) }
-                }
-                script #data type="application/json" { (PreEscaped(embed::json(&details.data))) }
+                script #data type="application/json" { (PreEscaped(data)) }
                 script { (PreEscaped(LIBRARY)) }
                 script type="module" { (PreEscaped(SCRIPT)) }
             }

@@ -1,127 +1,125 @@
-//! How the ranking metric moves over a sweep: a heat map for each pair of swept parameters, or
-//! bars for one.
+//! How the ranking metric moves over a sweep: how much each parameter matters, and a map for each
+//! pair of them.
+
+use std::cmp::Reverse;
 
 use indexmap::{IndexMap, IndexSet};
+use serde::Serialize;
 use serde_json::Value;
 
-use crate::numeric::stats::mean;
+use crate::numeric::stats::{mean, sum_by};
 use crate::report::comparison::{Comparison, LeaderboardRow};
 use crate::report::text;
-use crate::table::{Figure, Plot};
 
-const MOST_FIGURES: usize = 12;
+const MOST_SWEEPS: usize = 12;
+const MOST_MAPS: usize = 12;
 
-pub fn figures(comparison: &Comparison) -> Vec<Figure> {
+/// The points of one variant's sweep. Leaky and unverified ones make sweeps of their own, so that
+/// no mean mixes them with sound ones.
+#[derive(Serialize)]
+pub struct Sweep<'a> {
+    name: &'a str,
+    mark: Option<&'static str>,
+    points: usize,
+    /// The one that matters most comes first.
+    effects: Vec<Effect<'a>>,
+    maps: Vec<Map<'a>>,
+}
+
+#[derive(Serialize)]
+struct Effect<'a> {
+    key: &'a str,
+    /// The share of the metric's variance over the sweep that the means below explain.
+    share: f64,
+    /// Each value, with the mean of the points that have it.
+    means: Vec<(String, f64)>,
+}
+
+/// Each cell is a mean over any other parameters.
+#[derive(Serialize)]
+struct Map<'a> {
+    x: &'a str,
+    y: &'a str,
+    columns: Vec<String>,
+    rows: Vec<String>,
+    values: Vec<Vec<f64>>,
+}
+
+/// The sweep with the best point comes first.
+pub fn all<'a>(comparison: &'a Comparison) -> Vec<Sweep<'a>> {
     let Some(metric) = comparison.ranked_by else {
         return Vec::new();
     };
-    let mut rows = Vec::from_iter(&comparison.rows);
-    rows.retain(|row| !row.metric(metric).is_nan());
-    rows.sort_by_key(|row| row.position);
-    let mut variants: IndexMap<String, Vec<&LeaderboardRow>> = IndexMap::new();
-    for row in rows {
-        variants.entry(marked_name(row)).or_default().push(row);
+    let mut variants: IndexMap<_, Vec<&LeaderboardRow>> = IndexMap::new();
+    for row in (comparison.rows.iter()).filter(|row| row.metric(metric).is_finite()) {
+        let variant = (row.name.as_str(), row.standing.mark());
+        variants.entry(variant).or_default().push(row);
     }
-
-    let mut figures = Vec::new();
-    let mut one_way: IndexMap<&str, Vec<&LeaderboardRow>> = IndexMap::new();
-    for (name, rows) in &variants {
-        let keys = swept(rows);
-        if let [key] = keys[..] {
-            one_way.entry(key).or_default().extend(rows);
-        }
-        let of = if name.is_empty() {
-            String::new()
-        } else {
-            format!("{name}: ")
-        };
-        let mean = if keys.len() > 2 { "mean " } else { "" };
-        let pairs = keys
-            .iter()
-            .enumerate()
-            .flat_map(|(at, y)| keys[at + 1..].iter().map(move |x| (x, y)));
-        for (x, y) in pairs.take(MOST_FIGURES.saturating_sub(figures.len())) {
-            let title = format!("{of}{mean}{metric} by {y} and {x}");
-            figures.push(Figure {
-                title,
-                plot: heatmap(rows, metric, x, Some(y)),
-            });
-        }
-    }
-    for (key, rows) in one_way {
-        let mark = rows[0]
-            .standing
-            .mark()
-            .filter(|_| rows.iter().all(|row| row.standing == rows[0].standing));
-        let mark = mark.map(|mark| format!(" [{mark}]")).unwrap_or_default();
-        let plot = match heatmap(&rows, metric, key, None) {
-            Plot::Heatmap {
-                columns,
-                mut values,
-                ..
-            } if values.len() == 1 => Plot::Bars {
-                categories: columns,
-                y: metric.to_owned(),
-                series: vec![(metric.to_owned(), values.remove(0))],
-            },
-            heatmap => heatmap,
-        };
-        figures.push(Figure {
-            title: format!("{metric} by {key}{mark}"),
-            plot,
-        });
-    }
-    figures
-}
-
-/// Leaky and unverified scores are drawn apart, so that no mean mixes them with sound ones.
-fn marked_name(row: &LeaderboardRow) -> String {
-    match row.standing.mark() {
-        Some(mark) => format!("{} [{mark}]", row.name).trim_start().to_owned(),
-        None => row.name.clone(),
-    }
-}
-
-fn swept<'a>(rows: &[&LeaderboardRow<'a>]) -> Vec<&'a str> {
-    let first = &rows[0].configuration.set;
-    let varies = |key: &&String| {
-        rows.iter()
-            .any(|row| row.configuration.set.get(*key) != first.get(*key))
+    let mut room = MOST_MAPS;
+    let sweep = |((name, mark), mut rows): (_, Vec<&'a LeaderboardRow>)| {
+        rows.sort_by_key(|row| row.position);
+        let keys = rows[0].configuration.set.keys();
+        let mut effects = Vec::from_iter(keys.map(|key| effect(&rows, metric, key)));
+        effects.retain(|effect| effect.means.len() > 1);
+        effects.sort_by_key(|effect| Reverse(effect.share.max(0.0).to_bits()));
+        let pairs = (0..effects.len()).flat_map(|x| (0..x).map(move |y| [x, y]));
+        let draw = |pair: [usize; 2]| map(&rows, metric, pair.map(|at| effects[at].key));
+        let maps = Vec::from_iter(pairs.take(room).map(draw));
+        room -= maps.len();
+        (!effects.is_empty()).then_some(Sweep {
+            name,
+            mark,
+            points: rows.len(),
+            effects,
+            maps,
+        })
     };
-    first.keys().filter(varies).map(String::as_str).collect()
+    let sweeps = variants.into_iter().filter_map(sweep);
+    sweeps.take(MOST_SWEEPS).collect()
 }
 
-/// Without a key for `y`, the rows are the variants.
-fn heatmap(rows: &[&LeaderboardRow], metric: &str, x: &str, y: Option<&str>) -> Plot {
-    let (mut columns, mut labels) = (IndexSet::new(), IndexSet::new());
+fn value(row: &LeaderboardRow, key: &str) -> String {
+    text::parameter(row.configuration.set.get(key).unwrap_or(&Value::Null))
+}
+
+fn effect<'a>(rows: &[&LeaderboardRow], metric: &str, key: &'a str) -> Effect<'a> {
+    let scores = Vec::from_iter(rows.iter().map(|row| row.metric(metric)));
+    let mut groups: IndexMap<String, Vec<f64>> = IndexMap::new();
+    for (row, &score) in rows.iter().zip(&scores) {
+        groups.entry(value(row, key)).or_default().push(score);
+    }
+    let centre = mean(&scores);
+    let between = |own: &Vec<f64>| own.len() as f64 * (mean(own) - centre).powi(2);
+    let is_flat = scores.iter().all(|&score| score == scores[0]);
+    let total = sum_by(&scores, |score| (score - centre).powi(2));
+    Effect {
+        key,
+        share: match is_flat {
+            true => 0.0,
+            false => groups.values().map(between).sum::<f64>() / total,
+        },
+        means: Vec::from_iter(groups.into_iter().map(|(value, own)| (value, mean(&own)))),
+    }
+}
+
+fn map<'a>(rows: &[&LeaderboardRow], metric: &str, [x, y]: [&'a str; 2]) -> Map<'a> {
+    let (mut columns, mut lines) = (IndexSet::new(), IndexSet::new());
     let mut cells: IndexMap<_, Vec<f64>> = IndexMap::new();
     for row in rows {
-        let value = |key| text::parameter(row.configuration.set.get(key).unwrap_or(&Value::Null));
-        let line = labels
-            .insert_full(y.map_or_else(|| marked_name(row), value))
-            .0;
-        let column = columns.insert_full(value(x)).0;
-        cells
-            .entry((line, column))
-            .or_default()
-            .push(row.metric(metric));
+        let line = lines.insert_full(value(row, y)).0;
+        let column = columns.insert_full(value(row, x)).0;
+        let cell = cells.entry((line, column)).or_default();
+        cell.push(row.metric(metric));
     }
-    let cell = |line, column| {
-        cells
-            .get(&(line, column))
-            .map_or(f64::NAN, |values| mean(values))
+    let line = |line| {
+        let cell = |column| cells.get(&(line, column)).map_or(f64::NAN, |own| mean(own));
+        (0..columns.len()).map(cell).collect()
     };
-    Plot::Heatmap {
-        x: x.to_owned(),
-        y: y.unwrap_or_default().to_owned(),
-        values: (0..labels.len())
-            .map(|line| {
-                (0..columns.len())
-                    .map(|column| cell(line, column))
-                    .collect()
-            })
-            .collect(),
+    Map {
+        x,
+        y,
+        values: (0..lines.len()).map(line).collect(),
         columns: columns.into_iter().collect(),
-        rows: labels.into_iter().collect(),
+        rows: lines.into_iter().collect(),
     }
 }

@@ -11,8 +11,8 @@ use serde_json::Value;
 
 use super::curves::{Arrays, StoredCurve};
 use crate::table::{
-    ConfigurationOutcome, Failure, Landmarks, LeftOut, Metrics, NodeOutcome, NodeRole, Outcome,
-    Scores, Search, split_horizon,
+    ConfigurationOutcome, Failure, FoldDates, Landmarks, LeftOut, Metrics, NodeOutcome, NodeRole,
+    Outcome, Scores, Search, split_horizon,
 };
 
 #[derive(Serialize, Deserialize)]
@@ -23,6 +23,9 @@ pub struct Results {
     /// Each distinct set of scored symbols.
     #[serde(default)]
     series: Vec<Arc<BTreeMap<String, Landmarks>>>,
+    /// Each distinct set of the folds' dates.
+    #[serde(default)]
+    fold_dates: Vec<Arc<FoldDates>>,
     configurations: Vec<StoredConfiguration>,
     warnings: Vec<String>,
     failures: Vec<String>,
@@ -40,6 +43,8 @@ struct StoredConfiguration {
     data: usize,
     /// A position in [`Results::series`].
     series: Option<usize>,
+    /// A position in [`Results::fold_dates`].
+    fold_dates: Option<usize>,
     leaky: bool,
     nodes: IndexMap<String, StoredNode>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -96,6 +101,7 @@ impl Results {
     pub fn new(outcome: &Outcome) -> (Self, Arrays<'_>) {
         let (mut data, mut arrays) = (IndexSet::new(), Arrays::new());
         let (mut configurations, mut series) = (Vec::new(), IndexMap::new());
+        let mut fold_dates = IndexSet::new();
         for configuration in &outcome.configurations {
             let nodes = configuration.nodes.iter();
             let own = &configuration.series;
@@ -106,6 +112,7 @@ impl Results {
                 resolved: configuration.resolved.clone(),
                 data: data.insert_full(&configuration.data).0,
                 series: Some(series.insert_full(Arc::as_ptr(own), own).0),
+                fold_dates: Some(fold_dates.insert_full(&configuration.fold_dates).0),
                 leaky: configuration.leaky,
                 searches: configuration.searches.clone(),
                 nodes: nodes
@@ -117,6 +124,7 @@ impl Results {
             pipeline: outcome.pipeline.clone(),
             data: data.into_iter().cloned().collect(),
             series: series.into_values().cloned().collect(),
+            fold_dates: fold_dates.into_iter().cloned().collect(),
             configurations,
             left_out: outcome.left_out.clone(),
             warnings: outcome.warnings.clone(),
@@ -150,6 +158,7 @@ impl Results {
         };
         let configuration = |stored: StoredConfiguration| {
             let own = series.get(stored.series.unwrap_or(stored.data));
+            let fold_dates = stored.fold_dates.and_then(|at| self.fold_dates.get(at));
             let node = |(name, node): (String, StoredNode)| Ok((name, node.restore(arrays)?));
             Ok(ConfigurationOutcome {
                 name: stored.name,
@@ -162,6 +171,7 @@ impl Results {
                     .context("its data hashes are missing")?
                     .clone(),
                 series: own.context("its series are missing")?.clone(),
+                fold_dates: fold_dates.cloned().unwrap_or_default(),
                 leaky: stored.leaky,
                 searches: stored.searches,
                 nodes: stored.nodes.into_iter().map(node).collect::<Result<_>>()?,

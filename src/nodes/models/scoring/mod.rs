@@ -17,7 +17,7 @@ use rayon::prelude::*;
 
 use self::evaluation::{Evaluation, Manner, RowRange};
 use crate::nodes::{Context, Edge, Evaluator, Inputs, Node, Port, Reads, Work};
-use crate::table::{FOLD, Frame, Metrics, Panel};
+use crate::table::{FOLD, FoldDates, Frame, Metrics, Panel, time};
 
 /// The evaluator that the engine attaches to every node that predicts labels.
 pub struct Scoring;
@@ -83,17 +83,23 @@ impl Evaluator for Scoring {
             };
             (measure(&evaluations, manner), figures)
         };
-        let each_fold = || {
-            let folds = folds(evaluated).into_par_iter();
-            let judge =
-                |(fold, ranges): (_, Vec<_>)| (fold, measure(&Evaluation::all(&ranges), plainly));
-            folds.map(judge).collect::<Vec<_>>()
+        let folds = folds(evaluated);
+        let is_uneven = |(_, ranges): &(usize, Vec<RowRange>)| {
+            let start = |(frame, rows): &RowRange| frame.index.time[rows.start];
+            FoldDates::lie_apart(ranges.iter().map(start))
         };
-        let ((overall, figures), each_fold) = rayon::join(overall, each_fold);
+        // A pool's folds are the same for all symbols, however late one joins.
+        let years = match !context.pooled && folds.iter().any(is_uneven) {
+            true => years(evaluated),
+            false => Vec::new(),
+        };
+        let periods = || rayon::join(|| each(folds, plainly), || each(years, plainly));
+        let ((overall, figures), (each_fold, each_year)) = rayon::join(overall, periods);
         let findings = &mut context.findings;
         findings.scores.overall.extend(overall);
         findings.scores.folds.extend(each_fold);
         findings.details.figures.extend(figures);
+        findings.details.years = each_year;
         seeds::report(evaluated, plainly, findings);
         Ok(())
     }
@@ -140,6 +146,21 @@ fn folds(joined: &Panel) -> Vec<(usize, Vec<RowRange<'_>>)> {
         }
     }
     ranges.into_iter().collect()
+}
+
+fn years(joined: &Panel) -> Vec<(i16, Vec<RowRange<'_>>)> {
+    let mut ranges: BTreeMap<i16, Vec<RowRange>> = BTreeMap::new();
+    for frame in &joined.frames {
+        for (year, rows) in time::years(&frame.index.time) {
+            ranges.entry(year).or_default().push((frame, rows));
+        }
+    }
+    ranges.into_iter().collect()
+}
+
+fn each<K: Send>(periods: Vec<(K, Vec<RowRange>)>, manner: Manner) -> Vec<(K, Metrics)> {
+    let judge = |(key, ranges): (K, Vec<_>)| (key, measure(&Evaluation::all(&ranges), manner));
+    periods.into_par_iter().map(judge).collect()
 }
 
 fn measure(evaluations: &[Evaluation], manner: Manner) -> Metrics {

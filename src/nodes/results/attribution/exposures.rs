@@ -60,7 +60,7 @@ pub fn divide(book: &Book, by: &str, column: &CategoryColumn, findings: &mut Fin
     };
     findings.figure(
         format!("Return by {by}, after costs"),
-        bars("yearly_return", &[("return", 0, 1.0)]),
+        bars("return a year", &[("return", 0, 1.0)]),
     );
     findings.figure(
         format!("Mean exposure by {by}"),

@@ -144,7 +144,7 @@ impl<'a> Sample<'a> {
         findings.table(table);
         let plot = Plot::Bars {
             categories: terms.into_iter().map(String::from).collect(),
-            y: "yearly_return".to_owned(),
+            y: "return a year".to_owned(),
             series: vec![("return".to_owned(), yearly)],
         };
         findings.figure("Where the return above cash came from", plot);

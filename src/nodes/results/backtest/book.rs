@@ -2,6 +2,7 @@
 
 use super::Backtest;
 use super::ledger::{Ledger, Series};
+use super::track::Track;
 use crate::table::{Buffer, Column, Frame, Index, Panel, clock};
 use crate::trading::performance::Year;
 
@@ -87,23 +88,34 @@ impl Backtest {
     pub fn book(&self, evaluated: &Panel) -> Book {
         let ledgers = Ledger::all(evaluated);
         let track = self.track(&ledgers);
-        let equity = track
-            .series
-            .get(Series::Equity)
-            .cloned()
-            .unwrap_or_default();
+        Book {
+            symbols: self.entries(&ledgers, &track).collect(),
+            year: self.year(&track, None),
+            risk_free: track.series.get(Series::RiskFree).cloned(),
+            equity: (track.series.get(Series::Equity).cloned()).unwrap_or_default(),
+            timeline: track.index,
+        }
+    }
+
+    /// One for each ledger that has a bar. `track` is that of all of them.
+    pub(super) fn entries<'a>(
+        &self,
+        ledgers: &'a [Ledger],
+        track: &'a Track,
+    ) -> impl Iterator<Item = BookEntry> + use<'a> {
         let started = Vec::from_iter(ledgers.iter().filter(|own| !own.index.is_empty()));
         let is_sum = !self.shares_account() && started.len() > 1;
         let units = is_sum.then(|| self.units(&started, &track.index));
-        let share = |amount: f64, step: usize| {
-            if equity[step] > 0.0 {
-                amount / equity[step]
-            } else {
-                0.0
-            }
-        };
-        let entry = |(position, own): (usize, &&Ledger)| {
-            let (held, account) = (&own.series[Series::Held], &own.series[Series::Equity]);
+        let entry = move |(position, own): (usize, &Ledger)| {
+            let equity = &*track.series[Series::Equity];
+            let share = |amount: f64, step: usize| {
+                if equity[step] > 0.0 {
+                    amount / equity[step]
+                } else {
+                    0.0
+                }
+            };
+            let (held, account) = (&*own.series[Series::Held], &*own.series[Series::Equity]);
             let gains = own.series.get(Series::Gain);
             let part = |(row, step): (usize, usize)| {
                 let units = units.as_ref().map_or(1.0, |all| all[position][row]);
@@ -121,12 +133,6 @@ impl Backtest {
                 contribution,
             }
         };
-        Book {
-            symbols: started.iter().enumerate().map(entry).collect(),
-            year: self.year(&track, None),
-            risk_free: track.series.get(Series::RiskFree).cloned(),
-            timeline: track.index,
-            equity,
-        }
+        started.into_iter().enumerate().map(entry)
     }
 }

@@ -49,7 +49,10 @@ impl Backtest {
 
         let line = |(group, name): (usize, &String)| {
             let point = |step: usize| [timeline.time[step] as f64, earned[step * groups + group]];
-            Series::new(name, Plot::thinned(timeline.len()).map(point))
+            Series::new(
+                name.replace('_', " "),
+                Plot::thinned(timeline.len()).map(point),
+            )
         };
         let plot = Plot::Lines {
             x: Axis::Time(timeline.clock),

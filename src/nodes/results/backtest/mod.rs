@@ -8,6 +8,7 @@ mod checks;
 mod curve;
 mod filter;
 mod groups;
+mod holdings;
 mod layout;
 mod ledger;
 mod limits;
@@ -65,6 +66,7 @@ impl Evaluator for Backtest {
         let traded = self.trade(inputs, purpose, &mut context.findings)?;
         tables::of_symbols(&traded, self.capital.unwrap_or(1.0), context);
         let findings = &mut context.findings;
+        findings.details.trading = Some(holdings::trades(&traded));
         for ledger in traded.iter().map(|own| &own.ledger) {
             let scores = self.score_symbol(ledger);
             findings
@@ -98,6 +100,7 @@ impl Evaluator for Backtest {
         findings.scores.folds = self.score_folds(&ledgers, year);
         if !track.index.is_empty() {
             findings.details.curve = Some(self.curve(&ledgers, &track, year));
+            findings.details.trading = Some(self.holdings(&ledgers, &track));
             tables::of_baselines(&track, context);
         }
         self.stratify(&ledgers, context);

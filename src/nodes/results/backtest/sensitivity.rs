@@ -39,10 +39,10 @@ impl Backtest {
                 let plot = Plot::Lines {
                     x: match *parameter {
                         "capital" => Axis::Logarithmic("capital".to_owned()),
-                        _ => Axis::Number((*parameter).to_owned()),
+                        _ => Axis::Number("commission in basis points".to_owned()),
                     },
                     y: "Sharpe ratio".to_owned(),
-                    series: vec![Series::new("sharpe", points.iter().copied())],
+                    series: vec![Series::new("Sharpe ratio", points.iter().copied())],
                 };
                 context
                     .findings

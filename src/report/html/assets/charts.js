@@ -1,6 +1,8 @@
 // What all charts share: the theme, axes, tooltips, and drawing only once they are in view.
 
 const SERIES_COLORS = 8;
+// A chart narrower than this gives up its axes' names.
+const NARROW = 480;
 const charts = new Map();
 let theme;
 
@@ -21,8 +23,12 @@ const seriesColor = (position) => theme.series[position % SERIES_COLORS];
 
 function draw(box) {
   const chart = charts.get(box);
-  chart.instance ??= echarts.init(box);
+  if (!chart.instance) {
+    chart.instance = echarts.init(box);
+    chart.onReady?.(chart.instance);
+  }
   const { tooltip, ...option } = chart.option(box);
+  chart.series = option.series;
   const frame = { backgroundColor: theme.card, borderColor: theme.line, textStyle: { color: theme.text } };
   const shared = {
     animation: false,
@@ -53,9 +59,16 @@ const resized = new ResizeObserver((changes) => {
 });
 
 // A box that draws `option(box)` when it comes into view, and again when the theme changes.
-function chart(option, className = "") {
+// `onReady` gets its ECharts instance, and `isInView` tells the keyboard which points to stop at.
+function chart(option, { className = "", ...hooks } = {}) {
   const box = element("div", `chart ${className}`);
-  charts.set(box, { option });
+  charts.set(box, { option, ...hooks });
+  readByKeys(box, charts.get(box));
+  // By then it is in the page, and the charts that it replaces are not.
+  queueMicrotask(() => {
+    box.ariaLabel = box.closest(".card")?.querySelector("h3").textContent;
+    releaseRemovedCharts();
+  });
   inView.observe(box);
   resized.observe(box);
   return box;
@@ -87,6 +100,12 @@ function axis(type, name, { axisLabel, ...more } = {}) {
     ...more,
   };
 }
+
+const valueAxis = (name, { tick }, more) => axis("value", name, { axisLabel: tick ? { formatter: tick } : {}, ...more });
+
+// A month or a day alone would not say when it is.
+const TIME_TICKS = { year: "{yyyy}", month: "{MMM} {yyyy}", day: "{d} {MMM}" };
+const timeAxis = (more) => axis("time", "", { axisLabel: { formatter: TIME_TICKS, textMargin: [0, 8] }, ...more });
 
 const categoryAxis = (name, categories, { axisLabel, ...more } = {}) =>
   axis("category", name, { data: categories, axisLabel: { width: 130, overflow: "truncate", ...axisLabel }, ...more });
@@ -124,6 +143,23 @@ const layout = (names) => ({
   grid: { top: names.length > 1 ? 36 : 12, right: 12, bottom: 4, left: 4, outerBoundsMode: "same" },
 });
 
+// From neutral at 0 to a colour for each sign; or over the range alone if 0 lies outside it.
+// `tones` lie evenly from `min` to `max`, and `css` gives the colour of a value.
+function colorScale([least, greatest]) {
+  const reach = Math.max(-least, greatest);
+  const [min, max, tones] = least >= 0 ? [least, greatest, ["middle", "high"]]
+    : greatest <= 0 ? [least, greatest, ["low", "middle"]] : [-reach, reach, ["low", "middle", "high"]];
+  const css = (value) => {
+    if (value == null) return "";
+    const place = Math.max(0, Math.min(1, (value - min) / (max - min || 1))) * (tones.length - 1);
+    const below = Math.min(Math.floor(place), tones.length - 2);
+    return `color-mix(in srgb, var(--${tones[below + 1]}) ${100 * (place - below)}%, var(--${tones[below]}))`;
+  };
+  return { min, max: max > min ? max : min + 1, tones, css };
+}
+
+const NO_COLOR = { min: 0, max: 1, tones: ["middle", "middle"], css: () => "var(--middle)" };
+
 function swatch(color) {
   const made = element("i");
   made.style.background = color;
@@ -131,10 +167,10 @@ function swatch(color) {
 }
 
 // A tooltip of `[name, value, color]` rows. It is an element, because ECharts reads a string as HTML.
-function tip(title, rows) {
+function tip(title, rows, units) {
   const row = ([name, value, color]) =>
     element("div", "", color ? swatch(color) : "", element("span", "", name), element("b", "", value));
-  return element("div", "tip", element("div", "muted", title), ...rows.map(row));
+  return element("div", "tip", element("div", "muted", element("span", "", title), units && element("b", "", units)), ...rows.map(row));
 }
 
 // A tooltip that lists every series at one place on the x axis.

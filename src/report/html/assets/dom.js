@@ -1,16 +1,26 @@
-// Elements and numbers. Every string becomes a text node, so no name is ever read as markup.
+// Elements. Every string becomes a text node, so no name is ever read as markup.
 
 const data = JSON.parse(document.getElementById("data").textContent);
 const byId = (id) => document.getElementById(id);
 
+// Children that are absent or false are left out.
 function element(tag, className, ...children) {
   const made = document.createElement(tag);
   if (className) made.className = className;
-  made.append(...children);
+  made.append(...children.filter((child) => child != null && child !== false));
   return made;
 }
 
+const control = (tag, properties, ...children) => Object.assign(element(tag, "", ...children), properties);
 const card = (title, ...children) => element("div", "card", element("h3", "", title), ...children);
+const note = (words) => element("p", "muted", words);
+const pill = (words, tone = words) => words && element("span", `mark ${tone}`, words);
+
+// A part of a page, which the bar at the top links to. Absent if it would be empty.
+function section(id, title, ...children) {
+  if (!children.some(Boolean)) return null;
+  return control("section", { id }, control("h2", { tabIndex: -1 }, title), ...children);
+}
 
 // A fold-out whose content is made when it first opens.
 function foldOut(title, content) {
@@ -19,33 +29,5 @@ function foldOut(title, content) {
   return details;
 }
 
-function formatNumber(value) {
-  if (value == null || Number.isNaN(value)) return "–";
-  const size = Math.abs(value);
-  if (size >= 1e9 || (size > 0 && size < 1e-4)) return value.toExponential(2);
-  return size >= 100 || Number.isInteger(value) ? value.toFixed(0) : value.toPrecision(3);
-}
-
-// Without the sign of a negative number that rounds to zero.
-const rounded = (value, decimals) => Number(value.toFixed(decimals)).toFixed(decimals);
-const formatRatio = (ratio) => (ratio == null ? "–" : rounded(ratio, 2));
-const formatPercent = (share) => (share == null ? "–" : `${rounded(share * 100, 1)}%`);
-const percentTick = (share) => `${+(share * 100).toPrecision(6)}%`;
-// With several horizons a metric ends in its own, as in `accuracy_5`.
-const withoutHorizon = (metric) => metric?.replace(/_\d[^_]*$/, "");
-const isShare = (metric) => data.shares.includes(withoutHorizon(metric));
-const formatMetric = (metric) => (isShare(metric) ? formatPercent : /sharpe$/.test(metric) ? formatRatio : formatNumber);
-
-function formatTime(milliseconds, clock) {
-  const [date, time] = new Date(milliseconds).toISOString().split("T");
-  return clock === "date" ? date : `${date} ${time.slice(0, 8)}${clock === "zoned" ? " UTC" : ""}`;
-}
-
-// The least and greatest of the values that are present.
-function extent(values) {
-  let [least, greatest] = [Infinity, -Infinity];
-  for (const value of values) {
-    if (value != null) [least, greatest] = [Math.min(least, value), Math.max(greatest, value)];
-  }
-  return least <= greatest ? [least, greatest] : [0, 1];
-}
+// Sets what stands between backticks as code.
+const withCode = (words) => words.split("`").map((part, at) => (at % 2 ? element("code", "", part) : part));

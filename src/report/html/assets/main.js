@@ -1,105 +1,80 @@
-// Connects the page: the theme, the leaderboard and the chosen configuration.
+// Shows the page that the address names, under a bar that keeps its name in view.
 
-const FIRST_OVERLAID = 5;
-const overlaid = new Set();
-const boardRows = [...(byId("board")?.tBodies[0].rows ?? [])];
-let equityBox;
+const runTitle = document.querySelector("h1").textContent;
+const darkSystem = matchMedia("(prefers-color-scheme: dark)");
+
+// The address names a row by its label, which stays when a new run ranks it otherwise.
+const rowsByKey = new Map();
+data.rows.forEach((row, position) => {
+  row.rank = position + 1;
+  row.key = rowsByKey.has(row.label) ? `${row.label} #${row.rank}` : row.label;
+  rowsByKey.set(row.key, row);
+});
+
+// Without a row, it is the overview.
+const pageOf = (row) => ({ configuration: row?.key, section: null });
+const pageLink = (row, words) => link(pageOf(row), go, words);
+
+function sectionInView() {
+  const passed = [...document.querySelectorAll("section")].filter((own) => own.getBoundingClientRect().top < innerHeight / 3);
+  return scrollY > 0 ? passed.at(-1)?.id : null;
+}
+
+// `scrollIntoView` would also move a notebook around the page.
+function showSection() {
+  const own = [...document.querySelectorAll("section")].find(({ id }) => id === state.get("section"));
+  scrollTo(0, own ? scrollY + own.getBoundingClientRect().top - byId("bar").offsetHeight - 12 : 0);
+  const heading = own?.firstChild ?? document.querySelector("header:not([hidden]) h1");
+  if (document.hasFocus() && document.activeElement !== chooser) heading.focus({ preventScroll: true });
+}
 
 function applyTheme() {
+  document.documentElement.dataset.theme = state.get("theme") ?? "";
   readTheme();
   for (const box of charts.keys()) redraw(box);
 }
 
-function overlay(position, isShown) {
-  const row = data.rows[position];
-  if (row.curve == null || overlaid.has(row) === isShown) return;
-  if (isShown) {
-    const taken = new Set([...overlaid].map(({ color }) => color));
-    for (row.color = 0; taken.has(row.color); ) row.color += 1;
-    overlaid.add(row);
-  } else {
-    overlaid.delete(row);
-  }
-  const box = boardRows[position]?.querySelector("input");
-  if (box) {
-    box.checked = isShown;
-    box.style.accentColor = `var(--series-${row.color % SERIES_COLORS})`;
-  }
-  redraw(equityBox);
-}
-
-function figureGroup({ node, figures }) {
-  const grid = element("div", "grid", ...data.figures[figures].map((described) => figure(described)));
-  grid.classList.toggle("thirds", grid.children.length === 3);
-  const group = element("details", "", element("summary", "", node), grid);
-  group.open = true;
-  return group;
-}
-
-// Configurations that share their studies keep what the reader has chosen in them.
-function showStudies(studies) {
-  const box = byId("studies");
-  if (!box || box.dataset.shown === studies.join()) return;
-  box.dataset.shown = studies.join();
-  const none = element("p", "muted", "This configuration has no factor study in this file.");
-  box.replaceChildren(...(studies.length > 0 ? studies.map((study) => factorStudy(data.studies[study])) : [none]));
-}
-
-function select(position) {
-  const row = data.rows[position];
-  boardRows.forEach((line, other) => line.classList.toggle("selected", other === position));
-  if (byId("choice")) byId("choice").value = position;
-  for (const [slot, parts] of Object.entries(row.parts)) {
-    byId(slot)?.replaceChildren(...parts.map((part) => byId(`part-${part}`).content.cloneNode(true)));
-  }
-  const months = (curve) => data.curves[curve].years;
-  const monthly = row.curve == null ? [] : [card("Monthly returns", monthlyTable(months(row.curve), months(row.benchmark), row.held))];
-  byId("monthly")?.replaceChildren(...monthly);
-  const tooMany = "To keep this file small, only the leading configurations have scores by fold and symbol. The JSON output of a run has them all.";
-  byId("breakdowns")?.replaceChildren(...(row.breakdowns?.map(breakdown) ?? [element("p", "muted", tooMany)]));
-  const folds = data.folds[row.folds];
-  const foldTable = () => dataTable(folds.columns, folds.rows);
-  byId("folds")?.replaceChildren(...(folds ? [element("div", "card", foldOut("Folds and their usable rows", foldTable))] : []));
-  const lacksSome = row.figures.length < Math.max(...data.rows.slice(0, 50).map(({ figures }) => figures.length));
-  const whose = data.rows.length > 1 ? `Of ${row.label}.${lacksSome ? " In a large sweep, only some configurations have all their figures; run one alone to see them." : ""}` : "";
-  byId("node-figures")?.replaceChildren(...(whose ? [element("p", "muted", whose)] : []), ...row.figures.map(figureGroup));
-  showStudies(row.studies);
-  releaseRemovedCharts();
-  overlay(position, true);
-}
-
-function connectBoard(board) {
-  const key = (line, column) => {
-    const { dataset, textContent } = line.cells[column];
-    return dataset.key == null ? textContent : dataset.key === "" ? null : Number(dataset.key);
-  };
-  sortOnClick(board, boardRows, key, (sorted) => board.tBodies[0].append(...sorted));
-  board.tBodies[0].addEventListener("click", ({ target }) => {
-    const position = boardRows.indexOf(target.closest("tr"));
-    if (target.matches("input")) overlay(position, target.checked);
-    else if (position >= 0) select(position);
-  });
-  byId("choice").addEventListener("change", ({ target }) => select(Number(target.value)));
-}
-
-readTheme();
-const darkSystem = matchMedia("(prefers-color-scheme: dark)");
-darkSystem.addEventListener("change", applyTheme);
-byId("theme").addEventListener("click", () => {
-  const { dataset } = document.documentElement;
-  const isDark = dataset.theme ? dataset.theme === "dark" : darkSystem.matches;
-  dataset.theme = isDark ? "light" : "dark";
+function switchTheme() {
+  const isDark = state.has("theme") ? state.get("theme") === "dark" : darkSystem.matches;
+  remember({ theme: isDark ? "light" : "dark" });
   applyTheme();
-});
-addEventListener("beforeprint", () => [...charts.keys()].forEach(draw));
-
-if (byId("board")) connectBoard(byId("board"));
-data.rows.slice(0, FIRST_OVERLAID).forEach((_, position) => overlay(position, true));
-if (byId("curves")) {
-  const logarithmic = byId("logarithmic");
-  logarithmic.checked = spansManyDoublings([...overlaid]);
-  logarithmic.addEventListener("change", () => redraw(equityBox));
-  equityBox = byId("curves").appendChild(chart(() => equityOption([...overlaid], logarithmic.checked), "tall"));
 }
-byId("sweep-figures")?.append(...data.sweeps.map((described) => figure(described, data.rankedBy)));
-if (data.rows.length > 0) select(0);
+
+function sectionLink({ id, firstChild }) {
+  return link({ section: id }, (changes) => [remember(changes), showSection()], firstChild.textContent);
+}
+
+function showPage() {
+  const row = data.board ? rowsByKey.get(state.get("configuration")) : data.rows[0];
+  const isOwnPage = Boolean(data.board && row);
+  byId("run").hidden = isOwnPage;
+  byId("page").replaceChildren(...(row ? configuration(row) : data.board ? overview() : []).filter(Boolean));
+  releaseRemovedCharts();
+  applyTheme();
+  document.title = `${isOwnPage ? `${row.label} · ` : ""}${runTitle} · quantdag`;
+  chooser.value = isOwnPage ? row.rank : "";
+  home.classList.toggle("back", isOwnPage);
+  sectionLinks.replaceChildren(...[...document.querySelectorAll("section:not([hidden])")].map(sectionLink));
+}
+
+const option = ({ rank, label, mark }) => new Option(`${rank}. ${label}${mark ? ` [${mark}]` : ""}`, rank);
+const chooser = control("select", { id: "choice", ariaLabel: "Configuration", autocomplete: "off" }, new Option("Overview", ""), ...data.rows.map(option));
+// The same section of another configuration is what a reader compares.
+chooser.addEventListener("change", () => go({ ...pageOf(data.rows[chooser.value - 1]), section: sectionInView() }));
+const home = Object.assign(pageLink(null, runTitle), { id: "home" });
+const sectionLinks = element("div", "links");
+const themeButton = control("button", { id: "theme", onclick: switchTheme, ariaLabel: "Light or dark", title: "Light or dark" }, "◐");
+byId("bar").append(element("div", "", element("div", "place", home, data.board && chooser), sectionLinks, themeButton));
+byId("conventions").hidden = !document.querySelector(".conventions");
+
+const [best] = data.rows;
+if (best) {
+  const overfitting = data.overfitting ? [["Chance of overfitting", data.overfitting, "50% is a coin toss"]] : [];
+  byId("tests").replaceWith(testTable(best));
+  byId("tiles").replaceWith(tiles(best, ...overfitting));
+}
+darkSystem.addEventListener("change", applyTheme);
+addEventListener("beforeprint", () => [...charts.keys()].forEach(draw));
+readTheme();
+showPage();
+if (state.has("section")) showSection();
