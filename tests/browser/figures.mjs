@@ -87,7 +87,8 @@ test("a sweep says which parameter matters, and its maps share one scale", async
   const colours = [];
   for (const chart of await page.locator("#sweeps .chart").all()) {
     await shown(chart);
-    const pixel = await chart.locator("canvas").first().evaluate((own) => [...own.getContext("2d").getImageData(own.width - 20, 12, 1, 1).data]);
+    const layers = await chart.locator("canvas").evaluateAll((all) => all.map((own) => [...own.getContext("2d").getImageData(own.width - 20, 12, 1, 1).data]));
+    const pixel = layers.find(([, , , opacity]) => opacity > 0);
     await hover(chart, 0.97, 0.05);
     colours.push([Number((await tipOf(chart))[0][0]), pixel]);
   }

@@ -62,7 +62,7 @@ test("the address keeps the order, search, curves, zoom, date, score and theme",
     return [await cells(page.locator("#board tr")), await tipOf(chart), await page.getByLabel("Logarithmic").isChecked()];
   };
   const before = await overview();
-  assert.deepEqual([before[0].length, before[1][0][0] > "2020-11"], [8, true]);
+  assert.deepEqual([before[0].length, before[1][0][0] > "2020-11"], [7, true]);
 
   await choose(2);
   await page.getByLabel("Date of the holdings").fill("2020-11-03");

@@ -57,7 +57,7 @@ test("a model alone shows its intervals, and what it lacks", async () => {
 test("a named benchmark is never called buy and hold", async () => {
   const nodes = { prices: { kind: "fetch", path: "prices.csv" }, index: { kind: "fetch", path: "index.csv" }, follow, trade: { ...trade, benchmark: "index" } };
   const files = { "prices.csv": prices(["SPY", "A", "B"], 500, (symbol) => symbol > 0), "index.csv": prices(["SPY"], 500) };
-  await run({ nodes, sweep: { "trade.cost_bps": [0, 5] } }, files).open();
+  await run({ nodes, sweep: { "trade.positions": ["long_flat", "long_short"] } }, files).open();
   assert.equal(await page.locator("#board tfoot td").nth(1).textContent(), "Holding SPY");
   for (const rank of ["", 2]) {
     await choose(rank);

@@ -9,6 +9,16 @@ function stopsOf({ series, isInView = () => true }) {
   return stops.filter(([, points]) => points.length > 0);
 }
 
+function showTip({ instance, series }, seriesIndex, dataIndex) {
+  const { type, data: points } = series[seriesIndex];
+  if (type !== "line") return instance.dispatchAction({ type: "showTip", seriesIndex, dataIndex });
+  // Rounding can put a point at the edge of its plot outside it, where it would have no tooltip.
+  const [across, down] = instance.convertToPixel({ seriesIndex }, points[dataIndex]);
+  const around = [1e-6, -1e-6].flatMap((a) => [1e-6, -1e-6].map((b) => [across + a, down + b]));
+  const [x, y] = around.find((pixel) => instance.containPixel({ seriesIndex }, pixel)) ?? [across, down];
+  instance.dispatchAction({ type: "showTip", x, y });
+}
+
 function readByKeys(box, drawn) {
   Object.assign(box, { tabIndex: 0, role: "application", ariaRoleDescription: "chart" });
   let [line, place] = [0, -1];
@@ -29,7 +39,7 @@ function readByKeys(box, drawn) {
     const page = Math.ceil(points.length / 20);
     const step = { ArrowRight: 1, ArrowLeft: -1, PageDown: page, PageUp: -page, End: Infinity, Home: -Infinity }[event.key] ?? 0;
     place = Math.max(0, Math.min(points.length - 1, place + step));
-    drawn.instance.dispatchAction({ type: "showTip", seriesIndex, dataIndex: points[place] });
+    showTip(drawn, seriesIndex, points[place]);
     announcer.textContent = box.querySelector(".tip")?.innerText ?? "";
   });
 }
