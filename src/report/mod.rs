@@ -14,10 +14,9 @@ pub mod terminal;
 pub mod text;
 
 pub use comparison::Edit;
-pub(crate) use comparison::best_first;
 pub use comparison::{
     Baseline, Choice, ComparedRun, Comparison, LeaderboardRow, Luck, Period, Replayed, Standing,
     Tests, Trials, Verdict,
 };
-pub(crate) use comparison::{edits, promise};
+pub(crate) use comparison::{best_first, edits};
 pub use difference::{ChangedParameter, Difference, MovedScore};

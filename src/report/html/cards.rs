@@ -61,8 +61,11 @@ pub fn tiles(row: &LeaderboardRow) -> Vec<[String; 3]> {
 pub fn scores(row: &LeaderboardRow) -> Vec<Card> {
     let nodes = row.scored_nodes().rev();
     let nodes = nodes.filter(|(_, node)| !scores_features(node));
-    let cards = nodes.map(|(name, node)| of_node(row, name, node));
-    cards.chain(luck(row)).collect()
+    let cards = |(name, node): (&String, &NodeOutcome)| {
+        let luck = luck(row).filter(|_| row.backtest == Some(name));
+        [of_node(row, name, node)].into_iter().chain(luck)
+    };
+    nodes.flat_map(cards).collect()
 }
 
 fn of_node(row: &LeaderboardRow, name: &str, node: &NodeOutcome) -> Card {
