@@ -235,14 +235,8 @@ fn by_label(outcome: &Outcome) -> IndexMap<String, &ConfigurationOutcome> {
 }
 
 fn best(outcome: &Outcome) -> Option<&ConfigurationOutcome> {
-    let better = |best, own| {
-        if super::promise(own) > super::promise(best) {
-            own
-        } else {
-            best
-        }
-    };
-    outcome.configurations.iter().reduce(better)
+    let all = &outcome.configurations;
+    super::best_first(all).first().map(|&best| &all[best])
 }
 
 fn moved(
