@@ -132,6 +132,11 @@ impl Memory {
         memory
     }
 
+    /// For a call that trains nothing, and so needs far less than was estimated.
+    pub fn refuse_nothing(&mut self) {
+        self.refused.clear();
+    }
+
     pub fn defers(&self, step: &Step) -> bool {
         self.deferred.contains(&step.key)
     }

@@ -186,6 +186,15 @@ impl Universe {
         spells.any(|spell| spell.contains(&wall))
     }
 
+    /// The first wall time at which some symbol is a member of only one of the two.
+    pub fn first_difference(&self, other: &Self) -> Option<Time> {
+        let bounds = (self.spells.iter().chain(&other.spells)).flat_map(|(symbol, spells)| {
+            let times = spells.iter().flatten().flat_map(|own| [own.start, own.end]);
+            times.filter(move |&time| self.holds(symbol, time) != other.holds(symbol, time))
+        });
+        bounds.min()
+    }
+
     /// 1 for each row that is in the universe.
     pub fn members(&self, frame: &Frame, findings: &mut Findings) -> Result<Buffer<u8>> {
         let name = &self.name;

@@ -100,6 +100,9 @@ impl<'a> Schedule<'a> {
         }
 
         plan_memory(self.runtime, targets).await;
+        if self.runtime.production.frozen.is_some() {
+            self.runtime.memory.borrow_mut().refuse_nothing();
+        }
         let readers = Step::distinct(targets).filter(|step| step.backtest().is_some());
         let readers = Vec::from_iter(readers);
         let targets = targets.iter().map(|step| step.backtest().unwrap_or(step));

@@ -38,6 +38,8 @@ fn a_model_gives_the_score_and_the_weight_that_a_full_run_shows() {
         let said = &from_model(&project, &[])["predictions"][1];
         let last = |node, column| project.show(node, &sets(&[scope])).numbers(column).pop();
         assert_eq!(said["time"], date(BARS - 1));
+        // The estimate of memory is that of training.
+        from_model(&project, &["--memory", "1MB"]);
         assert_eq!(said["score"].as_f64(), last("model", "score"));
         assert_eq!(said["target_weight"].as_f64(), last("trade", "position"));
     }
@@ -96,6 +98,13 @@ fn votes_stacks_and_models_that_feed_models() {
     ] {
         check(BASE, 2, &[other, top, "trade.input=top"]);
     }
+    let tuned_stack = [
+        other,
+        "top={kind: ensemble, input: [model, other], method: stack, inner_folds: 1}",
+        "tuned={kind: tune, input: top, method: grid, space: {model.c: [0.01, 10]}}",
+        "trade.input=tuned",
+    ];
+    check(BASE, 1, &tuned_stack);
     let meta = [
         "calls={kind: label, input: prices, side: model, method: barrier, take_profit: 0.02, stop_loss: 0.02, horizon: 5}",
         "slow={kind: indicators, input: model, columns: {mood: 'ema(model.score, 20)'}}",
@@ -134,7 +143,12 @@ fn portfolios() {
         "trade={kind: backtest, input: book}",
     ];
     check(BASE, 5, &book);
-    check(BASE, 5, &[&book[..], &["scope=pooled"]].concat());
+    let tuned = [
+        "scope=pooled",
+        "tuned={kind: tune, input: book, backtest: trade, method: grid, space: {book.window: [30, 60]}}",
+        "trade.input=tuned",
+    ];
+    check(BASE, 3, &[&book[..], &tuned].concat());
 }
 
 #[test]
@@ -145,7 +159,9 @@ fn factors_across_a_universe_that_a_formula_chooses() {
         "ta={kind: indicators, input: prices, set: alpha158, each: 'fill(cs_zscore(x), 0)'}",
         "model={kind: classifier, input: ta, labels: target, trees: 3, max_depth: 3}",
     ];
-    check(BASE, 6, &market);
+    let file = std::fs::read(check(BASE, 6, &market).path("model.qd")).unwrap();
+    // An export falls back on the whole window if the short one gives other figures.
+    assert!(String::from_utf8_lossy(&file).contains(r#""short_window":["#));
 }
 
 #[test]

@@ -1,6 +1,7 @@
 //! `export`, and `predict` from a model, with orders and with a review.
 
 mod equality;
+mod last_rows;
 mod model_file;
 mod orders;
 mod recent_rows;

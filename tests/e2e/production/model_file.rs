@@ -125,11 +125,14 @@ fn a_failed_export_leaves_the_earlier_model() {
 #[test]
 fn a_model_carries_its_programs_and_needs_leave_to_run_them() {
     let project = Project::new(BASE);
-    let script = concat!(env!("CARGO_MANIFEST_DIR"), "/examples/command/streak.py");
-    project.write("code/streak.py", std::fs::read(script).unwrap());
+    for name in ["streak.py", "frequency.py"] {
+        let script = format!("{}/examples/command/{name}", env!("CARGO_MANIFEST_DIR"));
+        project.write(&format!("code/{name}"), std::fs::read(script).unwrap());
+    }
+    // The second learns anew in each call, from the labels of the fold's window.
     let settings = sets(&[
         r#"own={kind: command, input: prices, run: [python3, code/streak.py, "{input}", "{output}"]}"#,
-        "model.input=[ta, own]",
+        r#"model={kind: command, input: own, labels: target, output: predictions, run: [python3, code/frequency.py, "{input}", "{output}"]}"#,
     ]);
     let allowed = ["--allow-commands"];
     write_bars(&project, "data", 1, 0..super::EXPORTED);

@@ -1,6 +1,6 @@
 //! The pipeline within a model: its nodes, the files that they read, and the overrides that it takes.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::fs;
 use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
@@ -184,7 +184,7 @@ pub fn unpack(files: &[PackedFile], data: &Data) -> anyhow::Result<Option<TempDi
 pub struct Reading {
     pub overrides: Vec<String>,
     pub given: HashSet<String>,
-    pub new_members: HashSet<String>,
+    pub replaced_members: HashMap<String, String>,
 }
 
 impl Reading {
@@ -202,16 +202,24 @@ impl Reading {
                 .filter(|name| engine.has_table(name))
                 .map(String::from)
                 .collect(),
-            new_members: HashSet::new(),
+            replaced_members: HashMap::new(),
         };
         let mut described = Vec::new();
         for setting in overrides {
             let path = setting.split('=').next().unwrap_or_default().trim();
             let (node, parameter) = path.split_once('.').unwrap_or((path, ""));
-            let members = match &manifest.pipeline["nodes"][node]["universe"] {
-                Value::String(_) => Some("universe"),
-                rules => rules["file"].as_str().map(|_| "universe.file"),
+            let universe = &manifest.pipeline["nodes"][node]["universe"];
+            let members = match parameter {
+                "universe" => universe.as_str(),
+                "universe.file" => universe["file"].as_str(),
+                _ => None,
             };
+            if let Some(stored) = members {
+                reading
+                    .replaced_members
+                    .insert(node.to_owned(), stored.to_owned());
+                continue;
+            }
             match parameter.split('.').next().unwrap_or_default() {
                 _ if !manifest.sources.contains_key(node) => {
                     let sources = Vec::from_iter(sources()).join("`, `");
@@ -220,7 +228,6 @@ impl Reading {
                         first,
                     );
                 }
-                _ if members == Some(parameter) => reading.new_members.extend([node.to_owned()]),
                 "path" => reading.given.extend([node.to_owned()]),
                 "source" => reading.download(node),
                 key if READING.contains(&key) => described.push((node, path)),

@@ -2,7 +2,7 @@
 //! showing is refused: a gap, a source that is left behind, or a missing symbol among compared ones.
 
 use std::collections::{HashMap, HashSet};
-use std::fs;
+use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::{Context as _, bail, ensure};
@@ -17,8 +17,9 @@ use crate::engine::runtime::{Piece, Runtime};
 use crate::engine::schedule::explained;
 use crate::engine::{Engine, Error, Result};
 use crate::nodes::{Edge, Work};
-use crate::sources::{merge, splice, stack};
+use crate::sources::{merge, splice, stack, universe};
 use crate::spec::{SpecError, Step, StepKey};
+use crate::table::time::DAY;
 use crate::table::{Clock, Findings, Frame, Panel, Time};
 use crate::tasks::{Group, Origin, TaskResult, all, concurrently};
 
@@ -216,17 +217,12 @@ impl Continued {
         let Some(file) = files.first() else {
             return Ok(());
         };
-        if model.new_members.contains(name) {
-            let given =
-                fs::read(file).with_context(|| format!("cannot read {}", file.display()))?;
-            let mut stored = model
-                .manifest
-                .files
-                .iter()
-                .flat_map(|own| model.data.array::<u8>(own.content));
-            if !stored.any(|own| *own == *given) {
-                self.changed_from = Time::MIN;
-            }
+        if let Some(stored) = model.replaced_members.get(name) {
+            let read = |path: &Path| universe::Cache::default().get(path);
+            let changed = read(file)?.first_difference(&*read(&model.folder().join(stored))?);
+            // It is a wall time, and a zone is less than a day from UTC.
+            let changed = changed.map_or(Time::MAX, |wall| wall.saturating_sub(DAY));
+            self.changed_from = self.changed_from.min(changed);
         } else if model.given.contains(name) {
             let is_file = source.declared.parameters["universe"].is_string();
             let parameter = if is_file { "universe" } else { "universe.file" };

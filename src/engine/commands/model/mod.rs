@@ -10,7 +10,7 @@ mod export;
 mod fits;
 mod history;
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::path::Path;
 use std::rc::Rc;
 use std::sync::Arc;
@@ -41,10 +41,10 @@ pub struct Model {
     pipeline: Pipeline,
     /// The sources that have recent rows.
     given: HashSet<String>,
-    /// The sources whose file of members was given anew.
-    new_members: HashSet<String>,
+    /// For each source whose file of members was given anew, the name of the one that it holds.
+    replaced_members: HashMap<String, String>,
     /// The files that it holds, unpacked.
-    _folder: Option<TempDir>,
+    folder: Option<TempDir>,
 }
 
 impl Model {
@@ -59,6 +59,10 @@ impl Model {
 
     fn step(&self, name: &str) -> anyhow::Result<&Arc<Step>> {
         Ok(self.pipeline.configurations[0].step(name)?)
+    }
+
+    fn folder(&self) -> &Path {
+        self.folder.as_ref().map_or(Path::new(""), TempDir::path)
     }
 
     fn damaged(&self) -> String {
@@ -103,8 +107,8 @@ impl Engine {
         Ok(Model {
             pipeline: self.parse(place, &yaml, &overrides)?,
             given: reading.given,
-            new_members: reading.new_members,
-            _folder: folder,
+            replaced_members: reading.replaced_members,
+            folder,
             name,
             manifest,
             data,

@@ -104,8 +104,9 @@ impl Predictor {
         let unsettled = |frame: &Frame| {
             let group = self.group(&frame.symbol);
             let after = *shortened.get(&group)?;
-            // One that was never predicted here holds nothing, unless it has only just begun.
-            let is_idle = frame.warmup == frame.len() && frame.len() > 2;
+            // A few decisions without a prediction have sold whatever it held.
+            let is_idle =
+                frame.warmup == frame.len() && frame.len() > 2 && backtest.rebalance.is_none();
             (!is_idle && !backtest.has_settled(&frame.clone().into(), after)).then_some(group)
         };
         evaluated

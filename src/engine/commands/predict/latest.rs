@@ -57,7 +57,8 @@ pub fn all(
                 }
             }
             let is_funded = |weight: f64| weight != 0.0 || bars.index.is_member(bars.len() - 1);
-            accounts += usize::from(entry.book_weight.is_some_and(is_funded));
+            let target = entry.book_weight.and(entry.prediction.target_weight);
+            accounts += usize::from(target.is_some_and(is_funded));
             outdated = outdated.or_else(|| refit(&basis.runtime, predictor, &entry.prediction));
             latest.push(entry);
         }
@@ -143,7 +144,8 @@ fn of_symbol(runtime: &Runtime, predictor: &Predictor, rows: &Evaluated, bars: &
         provisional: may_trade_before(&source.index, known)
             || is_ahead(source_end, source.index.clock),
         trades: trades && (held != Some(0.0) || target != Some(0.0)),
-        book_weight: if drifts { held } else { target },
+        // The backtest holds nothing of a symbol that has had no prediction.
+        book_weight: account.map(|_| if drifts { held } else { target }.unwrap_or(0.0)),
     }
 }
 
