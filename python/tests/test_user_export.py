@@ -63,3 +63,11 @@ def test_a_model_needs_leave_and_none_of_the_users_modules(model):
     refused = command(*FROM_MODEL, program=PACKAGED, check=False)
     assert refused.returncode == 2
     assert ALLOWED in refused.stderr
+
+
+def test_a_model_of_format_1_gives_the_scores_of_the_run_that_it_came_from():
+    folder = Path(__file__).parents[2] / "tests/fixtures/models"
+    recent = f"prices.path={folder / 'recent.csv'}"
+    said = figures("predict", "--model", folder / "format1_code.qd", "--set", recent)
+    expected = json.loads((folder / "format1_code.json").read_text())["predictions"]
+    assert [score for _, score, _ in said] == pytest.approx([own["score"] for own in expected])

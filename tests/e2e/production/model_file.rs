@@ -20,7 +20,7 @@ const FIXTURES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/mode
 #[test]
 fn a_model_of_format_1_gives_the_figures_of_the_run_that_it_came_from() {
     let project = Project::new("");
-    let [model, recent] = ["format1.qd", "format1.csv"].map(|name| format!("{FIXTURES}/{name}"));
+    let [model, recent] = ["format1.qd", "recent.csv"].map(|name| format!("{FIXTURES}/{name}"));
     let recent = format!("prices.path={recent}");
     let call = ["predict", "--model", &model, "--set", &recent];
     let said = json(&project, &[&call]);
@@ -36,8 +36,7 @@ fn a_model_of_format_1_gives_the_figures_of_the_run_that_it_came_from() {
 /// A new kind or learner with a state needs a fixture of its own beside the others.
 #[test]
 fn the_fixtures_hold_every_kind_of_fitted_state() {
-    let stateless =
-        "resample detrend dwt rule command python portfolio attribution factors explore importance";
+    let stateless = "resample detrend dwt rule portfolio attribution factors explore importance";
     let mut covered = HashSet::<String>::from_iter(stateless.split(' ').map(String::from));
     for file in glob::glob(&format!("{}/*.yaml", glob::Pattern::escape(FIXTURES))).unwrap() {
         let pipeline = Pipeline::load(file.unwrap(), &[]).unwrap();
@@ -129,10 +128,12 @@ fn a_model_carries_its_programs_and_needs_leave_to_run_them() {
         let script = format!("{}/examples/command/{name}", env!("CARGO_MANIFEST_DIR"));
         project.write(&format!("code/{name}"), std::fs::read(script).unwrap());
     }
-    // The second learns anew in each call, from the labels of the fold's window.
+    // The second is fitted, and the third learns anew in each call, from the labels of the fold's window.
     let settings = sets(&[
         r#"own={kind: command, input: prices, run: [python3, code/streak.py, "{input}", "{output}"]}"#,
-        r#"model={kind: command, input: own, labels: target, output: predictions, run: [python3, code/frequency.py, "{input}", "{output}"]}"#,
+        r#"fitted={kind: command, input: own, labels: target, output: predictions, fit: [python3, code/frequency.py, fit, "{input}", "{model}", 1], predict: [python3, code/frequency.py, predict, "{input}", "{model}", "{output}"]}"#,
+        r#"anew={kind: command, input: own, labels: target, output: predictions, run: [sh, -c, 'python3 code/frequency.py fit $0 $1.json 5 && python3 code/frequency.py predict $0 $1.json $1', "{input}", "{output}"]}"#,
+        "model={kind: ensemble, input: [fitted, anew]}",
     ]);
     let allowed = ["--allow-commands"];
     write_bars(&project, "data", 1, 0..super::EXPORTED);
