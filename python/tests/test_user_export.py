@@ -4,8 +4,10 @@ import json
 from pathlib import Path
 
 import pytest
+import quantdag as qd
+from sklearn.base import BaseEstimator
 from support import PACKAGED, bars, command
-from user_support import with_features
+from user_support import with_features, with_function, with_model
 
 CODE = """
 import numpy as np
@@ -71,3 +73,27 @@ def test_a_model_of_format_1_gives_the_scores_of_the_run_that_it_came_from():
     said = figures("predict", "--model", folder / "format1_code.qd", "--set", recent)
     expected = json.loads((folder / "format1_code.json").read_text())["predictions"]
     assert [score for _, score, _ in said] == pytest.approx([own["score"] for own in expected])
+
+
+def test_objects_that_were_handed_over_are_exported_and_stay_as_they_were():
+    scale = {"by": 50.0}
+
+    class Mine(BaseEstimator):
+        def fit(self, x, y):
+            self.mean_ = y.mean()
+            return self
+
+        def predict(self, x):
+            return self.mean_ + x.iloc[:, 0] * scale["by"]
+
+    pipeline = with_model(Mine(), "regressor", input="mine")
+    pipeline["nodes"] |= with_function(lambda rows: rows.close.pct_change(3))["nodes"]
+    del pipeline["nodes"]["ta"]
+    table, method = bars(rows=250), Mine.predict
+    qd.export(pipeline, data={"prices": table.groupby("symbol").head(247)})
+    expected = qd.predict(pipeline, data={"prices": table})["score"]
+    assert Mine.predict is method
+
+    scale["by"] = 0.0
+    table.groupby("symbol").tail(5).to_csv("recent.csv", index=False)
+    assert [score for _, score, _ in figures(*FROM_MODEL)] == list(expected)

@@ -102,6 +102,7 @@ fn votes_stacks_and_models_that_feed_models() {
         other,
         "top={kind: ensemble, input: [model, other], method: stack, inner_folds: 1}",
         "tuned={kind: tune, input: top, method: grid, space: {model.c: [0.01, 10]}}",
+        "ta.columns={move: pct_change(close)}",
         "trade.input=tuned",
     ];
     check(BASE, 1, &tuned_stack);
