@@ -10,6 +10,7 @@ from pathlib import Path
 
 import nbclient
 import nbformat
+import polars as pl
 import pytest
 import quantdag as qd
 from support import bars, finish, start
@@ -193,11 +194,12 @@ def test_a_kernel_reruns_an_edit_in_another_cell_and_nothing_after_a_restart():
     [
         ("LOCK.locked()", "`LOCK` holds an object of type lock"),
         ("globals()['OFFSET']", "calls `globals`"),
+        ("len(os.listdir())", "lists a folder"),
         ("0 * datetime.date.today().day", "reads the clock"),
     ],
 )
 def test_what_cannot_be_fingerprinted_runs_every_time_and_says_so(body, words):
-    opening = "import datetime, threading\nLOCK, OFFSET = threading.Lock(), 1\n"
+    opening = "import datetime, os, threading\nLOCK, OFFSET = threading.Lock(), 1\n"
     function = defined(opening + f"def mine(frame):\n    return frame.close + {body}")["mine"]
     for _ in range(2):
         with pytest.warns(UserWarning, match=f"it is not cached, since .*{words}"):
@@ -232,6 +234,33 @@ def test_a_file_that_it_reads_counts_whether_listed_or_not(more):
         assert set(run(with_function(offset, **more)).table("mine").close) == {value}
     run(with_function(offset, **more))
     assert ran(offset, **more) == 0
+
+
+def test_a_file_that_polars_reads_is_never_stale():
+    def named(frame):
+        return frame.close * 0 + pl.read_csv("AAA.csv")["size"][0]
+
+    def computed(frame):
+        return frame.close * 0 + pl.read_csv(f"{len(frame)}.csv")["size"][0]
+
+    for value in (1, 2):
+        for name in ("AAA", "260"):
+            Path(f"{name}.csv").write_text(f"size\n{value}\n")
+        for function in (named, computed):
+            assert set(run(with_function(function)).table("mine").close) == {value}
+    assert [ran(named), ran(computed)] == [0, 2]
+    assert [ran(computed, files="2*.csv") for _ in range(2)] == [2, 0]
+
+
+def test_a_memo_from_before_an_edit_is_not_used():
+    space = defined("""
+import functools
+size = functools.cache(lambda: SIZE)
+def mine(frame):
+    return frame.close * 0 + size()
+""")
+    for space["SIZE"] in (1, 2):
+        assert set(run(with_function(space["mine"])).table("mine").close) == {space["SIZE"]}
 
 
 def test_a_function_that_opens_a_connection_is_not_cached():

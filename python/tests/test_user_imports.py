@@ -2,6 +2,8 @@
 
 import json
 import os
+import signal
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -94,6 +96,17 @@ def test_a_cached_run_does_not_import_an_installed_estimator():
     ends = ["2020-11-02", "2020-11-02", "2020-11-03"]
     outputs = [finish(start(code % end))[0] for end in ends]
     assert outputs == ["True True\n", "False False\n", "True True\n"]
+
+
+def test_ctrl_c_ends_the_command_within_a_function():
+    file = write(with_features("endless.f"))
+    Path("study/endless.py").write_text("def f(frame):\n    print('in')\n    while True: pass")
+    arguments = [*PACKAGED, "run", file, ALLOW]
+    process = subprocess.Popen(arguments, stderr=subprocess.PIPE, text=True)
+    assert "in" in process.stderr.readline()
+    process.send_signal(signal.SIGINT)
+    finish(process)
+    assert process.returncode in (130, -signal.SIGINT)
 
 
 @pytest.mark.parametrize("scope", ["symbol", "pooled"])

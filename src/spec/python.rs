@@ -109,6 +109,7 @@ impl Named {
             weighted_by: ["sample_weight", "class_weight"]
                 .into_iter()
                 .find(|key| is_model && self.holder.get(key).is_some()),
+            lists_files: !is_model && self.holder.get("files").is_some(),
             notes: access.notes.clone(),
             name,
         };

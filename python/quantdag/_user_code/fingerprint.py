@@ -5,15 +5,13 @@ functions, classes and modules count by their contents, and installed ones by th
 """
 
 import importlib.util
-import os
 import re
 import sys
 from collections import Counter
-from pathlib import Path, PurePath
 from types import BuiltinFunctionType, FunctionType, ModuleType
 from typing import Any
 
-from quantdag._user_code import values
+from quantdag._user_code import effects, values
 from quantdag._user_code.bytecode import Uses, uses
 from quantdag._user_code.imports import is_installed, top_of
 from quantdag._user_code.packages import digest, is_library
@@ -27,8 +25,6 @@ INCIDENTAL = re.compile(
     "|class(dict)?cell|orig_bases|parameters|builtins|cached|file|loader|path|spec|warningregistry)__"
 )
 HIDES_NAMES = frozenset({"eval", "exec", "globals", "__import__"})
-CLOCKS = frozenset({"now", "today", "utcnow"})
-READERS = ("read_", "scan_", "load", "genfromtxt")
 
 # The digests of tables and arrays by their ids, while no code runs that could change them.
 Bulky = dict[int, tuple[Any, str]]
@@ -47,6 +43,10 @@ class Fingerprint:
         self.tables: set[str] = set()
         self.fitted: set[str] = set()
         self.files: set[str] = set()
+        # How it may read files that nothing here can see.
+        self.unseen_reads: list[str] = []
+        # Functions that remember their results, perhaps from before an edit.
+        self.memos: list[Any] = []
         self.draws = False
 
         self._bulky = bulky
@@ -121,6 +121,8 @@ class Fingerprint:
             if is_estimator(value) and is_fitted(value):
                 self.fitted.add(self._name)
             self.draws |= values.is_global_generator(value)
+            if values.is_instance(value, "functools", "_lru_cache_wrapper"):
+                self.memos.append(value)
             contents = values.contents(value)
         except Exception:
             raise _Opaque(f"an object of type {type(value).__name__}") from None
@@ -213,22 +215,13 @@ class Fingerprint:
         return found
 
     def _note_effects(self, name: str, label: str, used: Uses, named: list[Any]) -> None:
-        words = used.attributes | {path[0] for path in used.paths}
-        self.draws |= any(word.startswith("rand") for word in words)
-        texts = used.texts + [str(own) for own in named if isinstance(own, str | PurePath)]
-        if "import_module" in words or ["sys", "modules"] in (path[:2] for path in used.paths):
-            self.gaps.append(f"`{name}` finds modules by name, which hides what it refers to")
-        if used.attributes & CLOCKS:
-            self.gaps.append(f"`{name}` reads the clock")
-        if words & {"environ", "getenv"}:
-            settings = {
-                text: os.environ[text]
-                for text in texts
-                if text.isidentifier() and text in os.environ
-            }
-            self._add("os.environ", label, settings)
-        if any(word.startswith(READERS) for word in words):
-            self.files.update(text for text in texts if Path(text).suffix and os.path.isfile(text))
+        found = effects.of(used, named)
+        self.draws |= found.draws
+        self.files |= found.files
+        self.gaps += [f"`{name}` {gap}" for gap in found.gaps]
+        self.unseen_reads += [f"`{name}` {how}" for how in found.unseen_reads]
+        if found.environment:
+            self._add("os.environ", label, found.environment)
 
 
 class _Opaque(Exception):

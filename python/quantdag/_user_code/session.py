@@ -191,6 +191,10 @@ class Code:
         found, bound = self.fingerprint, self.bound
         self._reads = found.files | notes.reads(self._notes, found.digest)
         gaps = found.gaps + ["it opens a network connection"] * (notes.NETWORK in self._reads)
+        if not self._request["lists_files"]:
+            gaps += [
+                f"{how}, and `files` does not list what it reads" for how in found.unseen_reads
+            ]
         # These are the versions in memory, which an upgrade on disk does not change.
         loaded = [
             vars(sys.modules[n]).get("__version__")
@@ -226,6 +230,8 @@ class Code:
         importlib.import_module(f"quantdag._user_code.{module}")
         if "torch" in self.fingerprint.lazy_libraries:
             importlib.import_module("torch")
+        for memo in self.fingerprint.memos:
+            memo.cache_clear()
         self._is_prepared = True
 
     def note_reads(self, files: set[str]) -> None:

@@ -38,6 +38,8 @@ pub struct Request {
     pub params: Map<String, Value>,
     /// The parameter that asks for sample weights, if one does.
     pub weighted_by: Option<&'static str>,
+    /// The node names the files that the code reads.
+    pub lists_files: bool,
     /// Where the interpreter may keep what it has learnt about code.
     pub notes: PathBuf,
 }
