@@ -48,7 +48,7 @@ python3 -m venv wheel
 CARGO_ZIGBUILD_ZIG_PATH=$(python3 -c 'import ziglang; print(ziglang.__path__[0])')/zig \
   MATURIN_PEP517_ARGS="--zig --compatibility manylinux2014" \
   wheel/bin/pip wheel --quiet --no-deps --wheel-dir wheels "git+file://$scratch/source"
-wheel/bin/pip install --quiet --no-compile wheels/quantdag-*-cp310-abi3-manylinux_2_17_*.whl \
+wheel/bin/pip install --quiet --no-compile wheels/quantdag-*-cp310-abi3-*manylinux_2_17_*.whl \
   --requirement source/python/tests/requirements.txt
 try wheel
 QUANTDAG_BINARY=$scratch/git/bin/quantdag "$scratch/wheel/bin/pytest" --quiet "$scratch/source/python/tests"
