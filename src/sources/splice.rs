@@ -22,7 +22,7 @@ const COMPARED: usize = 5;
 const JITTER: f64 = 1e-6;
 /// How far rounding moves a rescaled price, beside half a cent.
 const ROUNDING: f64 = 2e-4;
-/// A rescaled bar counts as revised if it is further off than this.
+/// An older bar may have lost more digits, so once rescaled it counts as revised only beyond this.
 const REVISION: f64 = 2e-3;
 
 /// Two pieces of one symbol with no row in common, which [merge](super::merge) as two files do.
@@ -35,9 +35,15 @@ pub struct Spliced {
 
 /// Bars. `adjusts` is the `adjust` of their node.
 pub fn bars(stored: &Frame, recent: &Frame, adjusts: bool) -> Result<Spliced> {
-    let (mut stored, mut recent) = alike(stored, recent)?;
+    let mut stored = stored.clone();
+    (stored.columns)
+        .retain(|own| own.name != ADJUSTED_CLOSE || own.values.first_present().is_some());
+    let (mut stored, mut recent) = alike(&stored, recent)?;
     let matches = recent.index.matches(&stored.index);
-    let has_close = |frame: &Frame, row| is_price(value(frame, "close", row));
+    let has_close = |frame: &Frame, row: usize| {
+        let adjusted = frame.internal(ADJUSTED_CLOSE).filter(|_| adjusts);
+        is_price(value(frame, "close", row)) && adjusted.is_none_or(|own| is_price(own.values[row]))
+    };
     let common = (matches.iter().zip(0..)).filter_map(|(&old, new)| Some([old?, new]));
     let common = Vec::from_iter(
         common.filter(|&[old, new]| has_close(&stored, old) && has_close(&recent, new)),
@@ -57,6 +63,7 @@ pub fn bars(stored: &Frame, recent: &Frame, adjusts: bool) -> Result<Spliced> {
             };
             let slack = match &*a.name {
                 _ if a.is_category() => 0.0,
+                _ if is_rescaled && old + COMPARED >= stored.len() => ROUNDING,
                 _ if is_rescaled => REVISION,
                 ADJUSTED_CLOSE if adjusts => JITTER,
                 ADJUSTED_CLOSE => return true,
@@ -153,8 +160,11 @@ fn ensure_follows(stored: &Frame, recent: &Frame, adjusts: bool) -> Result<()> {
     let (time, first) = (&stored.index.time, recent.index.time[0]);
     let [ends, begins] = [(stored, last), (recent, 0)].map(|(own, row)| own.index.format(row));
     let (end, usual) = (time[time.len() - 1], &time[time.len().saturating_sub(60)..]);
+    ensure!(
+        first > end,
+        "none of the bars that the model has too has its closes in both; give a few bars before {ends} as well"
+    );
     let is_next = match stored.index.clock {
-        _ if first <= end => false,
         Clock::Date => {
             let weekday = |time: &Time| time.div_euclid(DAY).rem_euclid(7);
             let open = HashSet::<_>::from_iter(usual.iter().map(weekday));

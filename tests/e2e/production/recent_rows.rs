@@ -27,11 +27,16 @@ fn any_overlap_or_none_gives_the_same_but_a_gap_is_refused() {
         write_bars(&project, "recent", 2, first..BARS);
         let said = from_model(&project, &[]);
         assert_same(&said, &full, 0.0);
-        assert!(
-            !warns(&said, "revise") && !warns(&said, "differs"),
-            "{said}"
-        );
+        assert!(said["warnings"] == full["warnings"], "{said}");
     }
+    // A market may close for a while, so a hole after the common bars is no error.
+    write_bars(&project, "recent", 2, RECENT.start..EXPORTED);
+    write_bars(&project, "recent/later", 2, BARS - 2..BARS);
+    let said = from_model(&project, &["--set", "prices.path=recent/**/*.csv"]);
+    assert!(warns(
+        &said,
+        &format!("no symbol has a bar between {}", date(EXPORTED - 1))
+    ));
     write_bars(&project, "recent", 2, EXPORTED + 1..BARS);
     let error = refusal(&project, 1, &[]);
     assert!(

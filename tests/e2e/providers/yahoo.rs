@@ -259,3 +259,28 @@ fn a_currencys_close_is_put_right() {
         shown.stderr
     );
 }
+
+#[test]
+fn an_exported_model_downloads_its_recent_bars_with_refresh() {
+    let project = project("source: yahoo, symbols: A");
+    let call = |prices: &'static [(f64, f64)], arguments: &[&str]| {
+        let server = Server::new(move |_, _| days(prices));
+        let output = server.command(&project, arguments).output().unwrap();
+        assert!(output.status.success(), "{output:?}");
+        (output.stdout, server.requests().len())
+    };
+    let rule = "rule={kind: rule, input: prices, score: close}";
+    call(
+        &[(10.0, 10.0), (12.0, 12.0)],
+        &["export", "p.yaml", "--set", rule],
+    );
+    // A split of two for one has come since.
+    let now = &[(5.0, 5.0), (6.0, 6.0), (7.0, 7.0)];
+    let predict = [
+        "predict", "--model", "model.qd", "--cache", "empty", "--json",
+    ];
+    assert_eq!(call(now, &predict).1, 0);
+    let (said, _) = call(now, &[&predict[..], &["--refresh"]].concat());
+    let said = &serde_json::from_slice::<Value>(&said).unwrap()["predictions"][0];
+    assert_eq!([&said["close"], &said["score"]], [7.0, 14.0]);
+}

@@ -20,7 +20,7 @@ use crate::nodes::{Edge, Work};
 use crate::sources::{merge, splice, stack, universe};
 use crate::spec::{SpecError, Step, StepKey};
 use crate::table::time::DAY;
-use crate::table::{Clock, Findings, Frame, Panel, Time};
+use crate::table::{Clock, Findings, Frame, Panel, Time, clock};
 use crate::tasks::{Group, Origin, TaskResult, all, concurrently};
 
 pub struct Continued {
@@ -169,7 +169,13 @@ impl Continued {
                 some_of(new)
             ));
         }
-        Ok([kept, Panel { frames: added }])
+        let rows = [kept, Panel { frames: added }];
+        if let Some([last, next]) = unusual_pause(&rows).filter(|_| !is_table) {
+            self.warnings.push(format!(
+                "{name}: no symbol has a bar between {last} and {next}, which is longer than any pause lately; if bars are missing there, the figures are wrong"
+            ));
+        }
+        Ok(rows)
     }
 
     /// A symbol that has no recent bars is left out, unless the others' figures depend on it.
@@ -255,6 +261,26 @@ fn named_as_stored(mut recent: Panel, stored: &Panel, node: &str) -> anyhow::Res
         stored.frames.first().map_or("", |own| &own.symbol)
     );
     Ok(recent)
+}
+
+/// The stamps on either side of a pause before a new bar, if it is longer than any in the stored bars.
+fn unusual_pause([stored, added]: &[Panel; 2]) -> Option<[String; 2]> {
+    const BARS: usize = 300;
+    fn last(frame: &Frame) -> &[Time] {
+        &frame.index.time[frame.len().saturating_sub(BARS)..]
+    }
+    let old = clock::union(stored.frames.iter().map(last));
+    let old = &old[old.len().saturating_sub(BARS)..];
+    let longest = old.windows(2).map(|pair| pair[1] - pair[0]).max()?;
+    let mut new = added.timeline();
+    new.retain(|time| Some(time) > old.last());
+    new.insert(0, *old.last()?);
+    // Months differ in length, and clocks change.
+    let pause = new
+        .windows(2)
+        .find(|pair| pair[1] - pair[0] > longest + longest / 8)?;
+    let index = &added.frames[0].index;
+    Some([pause[0], pause[1]].map(|time| index.clock.format(time, index.offset(0))))
 }
 
 /// A table's rows come when they come, so only its last row can show that none is missing.
