@@ -29,7 +29,7 @@ use crate::tasks::Tasks;
 /// sees what earlier calls and other processes have stored.
 pub struct Engine {
     options: Options,
-    loader: Loader,
+    pub(super) loader: Loader,
     tables: HashMap<String, Arc<[Part]>>,
     pub(super) workers: Arc<rayon::ThreadPool>,
     pub(super) runs: Runs,

@@ -116,8 +116,8 @@ impl Engine {
 
     /// Fails unless the model in `file` gives every figure that the run gave.
     fn verify(&self, call: &Call, file: &arrow_buffer::Buffer, run: &[Evaluated]) -> Result<()> {
-        let (manifest, data) = model::decode(file)?;
-        let mut model = self.model_of("the model".to_owned(), manifest, data, &[])?;
+        // Its code is what has just run.
+        let mut model = self.model_of("the model".to_owned(), model::decode(file)?, &[], true)?;
         model.given.clear();
         let basis = self.model_basis(call, &model, Folds::Needed)?;
         let stored = call.wait(evaluate(&basis, Folds::All))?;

@@ -25,6 +25,7 @@ use crate::engine::Result;
 use crate::engine::production::Frozen;
 use crate::engine::runtime::Runtime;
 use crate::engine::schedule::split_of;
+use crate::nodes::interpreter::Unavailable;
 use crate::spec::{Pipeline, SpecError, Step};
 use crate::store::model::{self, Data, Manifest};
 use crate::store::results::Access;
@@ -39,6 +40,8 @@ pub struct Model {
     manifest: Manifest,
     data: Data,
     pipeline: Pipeline,
+    /// Its code may run.
+    is_trusted: bool,
     /// The sources that have recent rows.
     given: HashSet<String>,
     /// For each source whose file of members was given anew, the name of the one that it holds.
@@ -80,19 +83,19 @@ impl Engine {
             path.display().to_string(),
             self.install(|| model::read(path)),
         );
-        let (manifest, data) = read.with_context(|| format!("cannot use {name}"))?;
-        self.model_of(name, manifest, data, overrides)
+        let stored = read.with_context(|| format!("cannot use {name}"))?;
+        self.model_of(name, stored, overrides, self.options().allow_commands)
     }
 
     fn model_of(
         &self,
         name: String,
-        manifest: Manifest,
-        data: Data,
+        (manifest, data): (Manifest, Data),
         overrides: &[&str],
+        is_trusted: bool,
     ) -> Result<Model> {
-        if let Some(node) = manifest.code.first() {
-            self.ensure_trusted(&name, node)?;
+        if let Some(node) = manifest.code.first().filter(|_| !is_trusted) {
+            return Err(holds_code(&name, node).into());
         }
         let reading = declaration::Reading::of(&manifest, overrides, self)?;
         let folder = declaration::unpack(&manifest.files, &data)
@@ -104,8 +107,11 @@ impl Engine {
             .join(file);
         let yaml = serde_yaml::to_string(&manifest.pipeline).context("cannot write a pipeline")?;
         let overrides = Vec::from_iter(reading.overrides.iter().map(String::as_str));
+        let mut loader = self.loader.clone();
+        loader.python.may_import = is_trusted;
         Ok(Model {
-            pipeline: self.parse(place, &yaml, &overrides)?,
+            pipeline: loader.parse(&place, &yaml, &overrides)?,
+            is_trusted,
             given: reading.given,
             replaced_members: reading.replaced_members,
             folder,
@@ -113,16 +119,6 @@ impl Engine {
             manifest,
             data,
         })
-    }
-
-    fn ensure_trusted(&self, model: &str, node: &str) -> Result<()> {
-        if self.options().allow_commands {
-            return Ok(());
-        }
-        let error = SpecError::new(format!("{model} holds code, which its node `{node}` runs"));
-        Err(error
-            .help("if you trust it, pass --allow-commands".to_owned())
-            .into())
     }
 
     /// With [`Folds::All`], each fold has its whole window.
@@ -154,8 +150,11 @@ impl Engine {
         let chosen = add_fits(&mut frozen, model, changed_from).with_context(|| model.damaged())?;
         // The manifest's own list of code is only its word.
         let all = Step::ancestry(steps.iter().chain(&chosen), |_| true);
-        if let Some(step) = all.iter().find(|step| step.runs_user_code()) {
-            self.ensure_trusted(&model.name, step.name())?;
+        if let Some(step) = all
+            .iter()
+            .find(|step| step.runs_user_code() && !model.is_trusted)
+        {
+            return Err(holds_code(&model.name, step.name()).into());
         }
         self.ensure_runnable(&steps)?;
         let mut runtime = self.runtime_without_cache(call)?;
@@ -174,6 +173,11 @@ impl Engine {
         runtime.tasks.expects_new_bars = true;
         Ok(runtime)
     }
+}
+
+fn holds_code(model: &str, node: &str) -> SpecError {
+    let error = SpecError::new(format!("{model} holds code, which its node `{node}` runs"));
+    error.help(Unavailable::NotAllowed.help().to_owned())
 }
 
 /// Gives the steps that tuners chose.
