@@ -28,7 +28,7 @@ const LABELS: &[(&str, &str)] = &[
     ("beta", "Beta to the benchmark"),
     ("accuracy_lead", "Accuracy above the baseline"),
     ("f1", "F1 score"),
-    ("auc", "Area under the ROC curve"),
+    ("auc", "ROC area (AUC)"),
     ("rmse", "Error (RMSE)"),
     ("baseline_rmse", "Baseline's error (RMSE)"),
     ("rmse_lead", "Error below the baseline's"),

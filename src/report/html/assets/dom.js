@@ -31,3 +31,6 @@ function foldOut(title, content) {
 
 // Sets what stands between backticks as code.
 const withCode = (words) => words.split("`").map((part, at) => (at % 2 ? element("code", "", part) : part));
+
+// A line may break after a dot in a name or after an equals sign, and so need not break in a number.
+const breakable = (words) => words.split(/(?<==|\D\.)/).flatMap((part) => [part, element("wbr")]);

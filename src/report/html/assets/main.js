@@ -13,7 +13,7 @@ data.rows.forEach((row, position) => {
 
 // Without a row, it is the overview.
 const pageOf = (row) => ({ configuration: row?.key, section: null });
-const pageLink = (row, words) => link(pageOf(row), go, words);
+const pageLink = (row, ...words) => link(pageOf(row), go, ...words);
 
 function sectionInView() {
   const passed = [...document.querySelectorAll("section")].filter((own) => own.getBoundingClientRect().top < innerHeight / 3);

@@ -40,11 +40,13 @@ function leaderboard(drawn, onDraw) {
     ...line.results.map(([key, text]) => ({ key, text })), ...line.parameters.map(([key, text]) => ({ key: key ?? text, text })),
   ]);
   const verdictColumn = columns.findIndex(({ name }) => name === "Verdict");
+  // A value that most rows have does not tell one from the others.
+  const isUsual = (at, text) => 2 * lines.filter((line) => line.parameters[at][1] === text).length > lines.length;
   const dress = (line, [rank]) => {
     const [row, { unnamed, parameters: values }] = [data.rows[rank - 1], lines[rank - 1]];
     if (row.drawing) line.cells[0].prepend(curveSwitch(row, drawn, onDraw));
-    const settings = unnamed.map((at) => `${parameters[at]}=${values[at][1]}`).join(", ");
-    line.cells[1].replaceChildren(element("div", "", pageLink(row, row.label), pill(row.mark), settings && control("small", { title: settings }, settings)));
+    const settings = unnamed.filter((at) => !isUsual(at, values[at][1])).map((at) => `${parameters[at]}=${values[at][1]}`).join(", ");
+    line.cells[1].replaceChildren(element("div", "", pageLink(row, ...breakable(row.label)), pill(row.mark), settings && control("small", { title: settings }, settings)));
     const verdict = line.cells[verdictColumn];
     verdict.replaceChildren(pill(verdict.textContent, VERDICT_TONES[verdict.textContent] ?? ""));
   };

@@ -5,7 +5,7 @@ const MOST_CHIPS = 12;
 function whatMatters({ effects, points }, label, format) {
   const [{ key, share, means }] = effects;
   const ordered = means.toSorted(([, a], [, b]) => a - b);
-  const [worst, best] = [ordered[0], ordered.at(-1)].map(([value, mean]) => `${format(mean)} at ${value}`);
+  const [worst, best] = [ordered[0], ordered.at(-1)].map(([value, mean]) => `${format(mean)} (at ${value})`);
   const named = element("code", "", key);
   if (share === 0) return [`No parameter changes the mean ${label} by itself.`];
   if (effects.length === 1) return [`Over ${counted(points, "value")} of `, named, `, the ${label} runs from ${worst} to ${best}.`];
