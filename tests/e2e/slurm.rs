@@ -113,6 +113,10 @@ fn a_job_that_is_cancelled_midway_is_resubmitted() {
         "{}",
         output.stderr
     );
+    // Slurm's state, and its own message in the job's output.
+    for words in ["state CANCELLED", "CANCELLED AT"] {
+        assert!(output.stderr.contains(words), "{}", output.stderr);
+    }
     let remote: Value = serde_json::from_str(&output.stdout).unwrap();
     assert_eq!(total(&remote, "fits"), 0);
     assert_eq!(

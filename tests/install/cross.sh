@@ -12,7 +12,7 @@ toolchain=$CARGO_TARGET_DIR/toolchain
 [ -x "$toolchain/bin/cargo" ] || micromamba create --quiet --yes --prefix "$toolchain" --channel conda-forge \
   rust=1.96 rust-std-x86_64-pc-windows-msvc=1.96 rust-std-aarch64-apple-darwin=1.96
 
-# Build scripts ask for a C compiler and an archiver. A check reads nothing that they make.
+# Build scripts ask for compilers, an assembler and an archiver. A check reads nothing that they make.
 tool=$CARGO_TARGET_DIR/empty-output
 cat >"$tool" <<'TOOL'
 #!/bin/sh
@@ -26,8 +26,9 @@ for word; do
 done
 TOOL
 chmod +x "$tool"
+ln -sf "$tool" "$toolchain/bin/ml64.exe"
 
 for target in "${targets[@]}"; do
-  env PATH="$toolchain/bin:$PATH" "CC_$target=$tool" "AR_$target=$tool" \
-    cargo check --locked --target "$target" --config 'profile.dev.package."*".opt-level=0' --config profile.dev.opt-level=0
+  env PATH="$toolchain/bin:$PATH" "CC_$target=$tool" "CXX_$target=$tool" "AR_$target=$tool" \
+    cargo check --locked --keep-going --target "$target" --config 'profile.dev.package."*".opt-level=0' --config profile.dev.opt-level=0
 done
