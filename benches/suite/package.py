@@ -48,7 +48,8 @@ def workload(programs: Programs, name: str) -> Row:
 def frames(programs: Programs, library: str, symbols: int) -> Row:
     count = programs.sized(5_000_000, 20_000)
     ours = call(programs, "frames", library, symbols, count // symbols)
-    work = f"{count:,} rows of {symbols:,} symbols, from {library} through `fetch` and back"
+    whose = "one symbol" if symbols == 1 else f"{symbols:,} symbols"
+    work = f"{count:,} rows of {whose}, from {library} through `fetch` and back"
     return Row(work, ours, seconds=(ours.seconds, 0.3))
 
 

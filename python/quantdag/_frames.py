@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
@@ -40,9 +41,10 @@ def _table(frame: Frame, place: str, kept: list[object]) -> pa.Table:
     if is_a(frame, "pandas", "Series"):
         frame = frame.to_frame("value" if frame.name is None else frame.name)
     if is_a(frame, "pandas", "DataFrame"):
-        # While a second frame has the same memory, pandas 3 copies before it writes.
-        kept.append(frame.copy(deep=False))
-        return _from_pandas(frame)
+        # A later edit must not reach a result. pandas 3 copies shared memory before it writes.
+        own = frame.copy(deep=sys.modules["pandas"].__version__.startswith("2."))
+        kept.append(own)
+        return _from_pandas(own)
     if is_a(frame, "polars", "LazyFrame"):
         frame = frame.collect()
     if not hasattr(frame, "__arrow_c_stream__"):
@@ -79,7 +81,7 @@ def _index(index: pd.Index) -> list[tuple[str, pa.Array]]:
     if isinstance(index, pd.MultiIndex):
         levels = []
         for level, codes in zip(index.levels, index.codes):
-            values, keys = _array(level), pa.array(codes, mask=codes < 0)
+            values, keys = _array(level), pa.array(codes, mask=codes < 0 if -1 in codes else None)
             is_text = level.inferred_type == "string" and isinstance(values, pa.Array)
             array = pa.DictionaryArray.from_arrays(keys, values) if is_text else values.take(keys)
             levels.append((level, array))

@@ -39,7 +39,8 @@ def compare(
     subject. The default cache is that of the first result. The other arguments are those of `run`.
     """
     check_library(library)
-    names = [None] * len(subjects) if labels is None else list(labels)
+    own_names = (own._outcomes[0]["label"] if isinstance(own, Result) else None for own in subjects)
+    names = list(own_names if labels is None else labels)
     if not subjects or len(names) != len(subjects):
         raise PipelineError("give at least one subject, and with `labels` one label for each")
     made, named = _prepare(subjects, data, set, variant, options)

@@ -95,6 +95,7 @@ def test_results_pipelines_and_records_can_be_compared():
     assert len(compared.configurations[1].table("trade")) > 0
     with pytest.raises(qd.PipelineError, match="`free` is a record"):
         compared.table("trade")
+    assert list(qd.compare(dear, free).leaderboard["source"]) == ["pipeline 2", "pipeline 1"]
     compared.write("both.csv")
     assert list(pd.read_csv("both.csv")["source"]) == ["free", "usual", "dear"]
 
