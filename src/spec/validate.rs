@@ -212,6 +212,9 @@ fn object(yaml: &Yaml, entries: &Entries, schema: &Value, name: &str) -> Checked
             let error = entry.key.error(format!("{owner} has no parameter `{key}`"));
             let owners = Vec::from_iter(owners).join(", ");
             return Err(match owners.is_empty() {
+                true if entry.value.is_null() && key.contains(')') => error.help(
+                    "inside { }, a comma ends a value; put the whole formula in quotes".to_owned(),
+                ),
                 true => error.among(key, known.iter().map(|(name, _)| *name)),
                 false => error.help(format!(
                     "it belongs to {owners}; remove it, or set it to null"

@@ -358,3 +358,14 @@ fn mutated_pipelines_load_or_are_refused_without_a_panic() {
     }
     assert!(loaded > 0);
 }
+
+#[test]
+fn a_formula_that_a_comma_cut_is_told_to_take_quotes() {
+    let project = Project::new(
+        "nodes:
+  prices: {kind: fetch, source: sample}
+  low:    {kind: rule, input: prices, long: rsi(close, 14) < 30}",
+    );
+    let error = project.fails(2, &["check", "p.yaml"]);
+    assert!(error.contains("in quotes"), "{error}");
+}

@@ -140,11 +140,11 @@ fn a_table_that_would_mislead_is_named() {
         &project.run(&["--set", "french.end=2019-12-31"]),
         "covers only 50%"
     ));
-    let half = ["--set", "hold.long=close > lag(close)"];
-    assert!(warns(
-        &project.run(&half),
-        "pays no interest on cash, which lowers alpha"
-    ));
+    for rate in ["trade.risk_free=null", "trade.risk_free=0.05"] {
+        let half = ["--set", "hold.long=close > lag(close)", "--set", rate];
+        let words = "pays no interest on cash, which lowers alpha";
+        assert!(warns(&project.run(&half), words), "{rate}");
+    }
     let error = project.fails(2, &["check", "p.yaml", "--set", "why.input=hold"]);
     assert!(error.contains("takes a backtest"), "{error}");
 }

@@ -115,3 +115,11 @@ fn a_symbol_without_a_category_is_not_bounded() {
     );
     assert!((weights(&project.show("book", &[]), "E")[60] - 0.8).abs() < 1e-6);
 }
+
+#[test]
+fn a_bound_that_no_symbol_falls_under_is_refused() {
+    let project = project("categories: sectors, bounds: {sector: 0.6}");
+    project.write("sectors.csv", "symbol,sector\nX,Energy\nY,Banks\n");
+    let error = project.fails(1, &["run", "p.yaml"]);
+    assert!(error.contains("would limit nothing"), "{error}");
+}

@@ -215,15 +215,12 @@ fn warn(
             findings.warn(format!("the factors of {span} {which} explain the backtest far better, so their dates may be off by one period"));
         }
     }
-    if book.risk_free.is_none() && book.year.risk_free == 0.0 {
-        let held: f64 = book.symbols.iter().flat_map(|own| &own.weight).sum();
-        let forgone = (1.0 - held / bars as f64) * mean(&sample.risk_free) * sample.per_year;
-        if forgone.abs() > NOTABLE {
-            let (percent, way) = (
-                100.0 * forgone.abs(),
-                if forgone > 0.0 { "lowers" } else { "raises" },
-            );
-            findings.warn(format!("the backtest pays no interest on cash, which {way} alpha by about {percent:.1}% a year; set its `risk_free`"));
-        }
+    let held: f64 = book.symbols.iter().flat_map(|own| &own.weight).sum();
+    let forgone = (1.0 - held / bars as f64) * mean(&sample.risk_free) * sample.per_year;
+    let percent = 100.0 * forgone.abs();
+    if forgone > NOTABLE {
+        findings.warn(format!("the backtest pays no interest on cash, which lowers alpha by about {percent:.1}% a year"));
+    } else if forgone < -NOTABLE && book.risk_free.is_none() && book.year.risk_free == 0.0 {
+        findings.warn(format!("the backtest borrows for nothing, which raises alpha by about {percent:.1}% a year; set its `risk_free`"));
     }
 }

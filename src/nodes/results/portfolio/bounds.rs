@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::nodes::Invalid;
 use crate::nodes::params::suggest;
-use crate::table::{Categories, Panel};
+use crate::table::{Categories, Frame, Panel};
 use crate::trading::portfolio::{Bound, Interval};
 
 const ANY_OTHER: &str = "*";
@@ -73,14 +73,22 @@ impl Bounds {
         }
     }
 
-    /// As it applies to a column of `attributes`.
-    pub fn resolve(&self, column: &str, attributes: &Panel) -> Result<Bound> {
+    /// As it applies to a column of `attributes`, in a portfolio of the symbols of `prices`.
+    pub fn resolve(&self, column: &str, attributes: &Panel, prices: &Panel) -> Result<Bound> {
         let columns = Vec::from_iter(attributes.frames.iter().filter_map(|own| own.get(column)));
         if columns.is_empty() {
             let choice = choice(column, &attributes.names());
             bail!("`bounds` names the column `{column}`, which `categories` lacks; {choice}");
         }
         let name = format!("bounds.{column}");
+        let has_value = |bars: &Frame| {
+            let own = attributes.serving(&bars.symbol)?.get(column)?;
+            own.values.first_present()
+        };
+        ensure!(
+            prices.frames.iter().find_map(has_value).is_some(),
+            "`categories` has no `{column}` for any of the symbols, so `{name}` would limit nothing"
+        );
         let mut codes = IndexMap::new();
         for own in &columns {
             let categories = own.categories().into_iter().flat_map(|own| own.names());

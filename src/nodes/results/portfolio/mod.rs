@@ -24,7 +24,8 @@ impl Transform for Portfolio {
             every.ensure_covers_a_bar("rebalance", &clock::timeline(&indexes))?;
         }
         let bounds = self.bounds.iter().flatten();
-        let bounds = bounds.map(|(column, own)| own.resolve(column, inputs.port("categories")));
+        let bounds =
+            bounds.map(|(column, own)| own.resolve(column, inputs.port("categories"), prices));
         let policy = self.policy(bounds.collect::<Result<_>>()?);
         let assets = prices
             .frames
