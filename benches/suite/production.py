@@ -28,6 +28,9 @@ def new_bar(programs: Programs, symbols: int, limit: float) -> Row:
         first_test = lines[2 * bars // 3].partition(",")[0]
         pipeline: list[str | Path] = [WORKLOADS / "factors.yaml", "--set=prices.universe=null"]
         pipeline.append(f"--set=split.test={first_test}")
+        if symbols == 1:  # its labels have no z-score, and are too small for those penalties
+            alone = "target.normalize=null", "model.alpha=0", "model.lambda=1"
+            pipeline += [f"--set={own}" for own in alone]
 
         def call(*arguments: str | Path) -> process.Finished:
             return process.run([programs.binary(), *arguments, "--json", f"--jobs={JOBS}"], folder)
