@@ -67,8 +67,8 @@ mod tests {
             let mut own = whole.take(rows);
             calendars.share(&mut own);
             assert_eq!(own, whole.take(rows));
-            let lies_inside = whole.time.as_ptr_range().contains(&own.time.as_ptr());
-            assert_eq!(lies_inside, is_shared);
+            let holds = |times: &[Time]| times.as_ptr_range().contains(&own.time.as_ptr());
+            assert_eq!(holds(&whole.time) || holds(&whole.known), is_shared);
         }
     }
 
