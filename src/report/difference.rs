@@ -1,9 +1,11 @@
 //! What changed from one run to another, and how the scores moved.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
 
 use indexmap::{IndexMap, IndexSet};
 use serde::Serialize;
+use serde_json::Value;
 
 use super::comparison::{Edit, Standing, edits};
 use super::terminal::columns;
@@ -31,6 +33,8 @@ pub struct Difference {
     /// The labels of the configurations that only the later run has.
     pub added_configurations: Vec<String>,
     pub removed_configurations: Vec<String>,
+    /// Each as `before → after`. It is compared under its later label.
+    pub renamed_configurations: Vec<String>,
     pub added_symbols: Vec<String>,
     pub removed_symbols: Vec<String>,
     /// Those with new or revised rows.
@@ -69,7 +73,18 @@ impl Difference {
             pairs.extend(earlier.map(|earlier| (label.clone(), earlier, *own)));
             earlier.is_none()
         });
-        // A variant was renamed, or a sweep has other values throughout.
+        let mut renamed = Vec::new();
+        new.retain(|label, own| {
+            let position = old.values().position(|earlier| earlier.set == own.set);
+            let Some((old_label, earlier)) = position.and_then(|at| old.shift_remove_index(at))
+            else {
+                return true;
+            };
+            renamed.push(format!("{old_label} → {label}"));
+            pairs.push((label.clone(), earlier, *own));
+            false
+        });
+        // A sweep has other values throughout.
         if pairs.is_empty() && old.len() == new.len() {
             let both = old.drain(..).zip(new.drain(..));
             pairs.extend(both.map(|((_, earlier), (label, own))| (label, earlier, own)));
@@ -96,6 +111,9 @@ impl Difference {
             let mut edits = edits(&earlier.resolved, &own.resolved);
             // The labels of those that came and went tell of the sweep.
             edits.retain(|edit| new.is_empty() || !own.set.contains_key(&edit.path));
+            edits.retain(|edit| {
+                !(is_same_place(&edit.before, &edit.after) && earlier.data == own.data)
+            });
             for edit in edits {
                 changed.entry(edit).or_default().push(label.clone());
             }
@@ -129,6 +147,7 @@ impl Difference {
             code: code.into_iter().collect(),
             added_configurations: new.into_keys().collect(),
             removed_configurations: old.into_keys().collect(),
+            renamed_configurations: renamed,
             added_symbols: only(&own, &earlier),
             removed_symbols: only(&earlier, &own),
             changed_symbols: revised.map(|(symbol, _)| symbol.to_string()).collect(),
@@ -146,6 +165,7 @@ impl Difference {
             ("new code in", &self.code),
             ("new configurations:", &self.added_configurations),
             ("dropped configurations:", &self.removed_configurations),
+            ("renamed configurations:", &self.renamed_configurations),
             ("new symbols:", &self.added_symbols),
             ("dropped symbols:", &self.removed_symbols),
             ("new or revised rows:", &self.changed_symbols),
@@ -212,6 +232,28 @@ impl MovedScore {
                 size
             },
         ]
+    }
+}
+
+/// Whether one value is the other with its paths made absolute, as `runs RUN --yaml` may write them.
+fn is_same_place(one: &Value, other: &Value) -> bool {
+    let spells_out = |long: &str, short: &str| {
+        let short = Path::new(short);
+        Path::new(long).is_absolute()
+            && Path::new(long).ends_with(short.strip_prefix(".").unwrap_or(short))
+    };
+    match (one, other) {
+        (Value::String(one), Value::String(other)) => {
+            spells_out(one, other) || spells_out(other, one)
+        }
+        (Value::Array(ones), Value::Array(others)) => {
+            ones.len() == others.len()
+                && ones
+                    .iter()
+                    .zip(others)
+                    .all(|(one, other)| is_same_place(one, other))
+        }
+        _ => false,
     }
 }
 

@@ -31,7 +31,14 @@ pub fn file(name: &str, points: &[Point], as_sweeps: bool) -> String {
         };
         groups.entry(name).or_default().push(point);
     }
-    let base = base(points);
+    let base = base(
+        groups
+            .values()
+            .next()
+            .map(|own| with_all_nodes(own))
+            .unwrap_or_default(),
+        points,
+    );
     let mut text = format!("name: {}\n", of_text(name));
     let (settings, nodes): (Vec<_>, Vec<_>) = heads(&base)
         .into_iter()
@@ -50,7 +57,7 @@ pub fn file(name: &str, points: &[Point], as_sweeps: bool) -> String {
     if !groups.keys().eq(["default"]) {
         text += "variants:\n";
         for ((name, points), sweep) in groups.iter().zip(&sweeps) {
-            let mut overrides = overrides(&base, &points[0].values);
+            let mut overrides = overrides(&base, &with_all_nodes(points));
             // A variant's own value would take the place of the sweep.
             overrides.retain(|path, _| !(as_sweeps && points[0].set.contains_key(path)));
             overrides.extend(
@@ -71,14 +78,22 @@ pub fn file(name: &str, points: &[Point], as_sweeps: bool) -> String {
         .unwrap_or_default()
 }
 
-/// The first point, with just the params that any point uses.
-fn base(points: &[Point]) -> Spelled {
+/// The first point of a sweep, and the nodes that only its other points read.
+fn with_all_nodes(points: &[&Point]) -> Spelled {
+    let mut values = Spelled::new();
+    for point in points {
+        let known = heads(&values);
+        let mut more = point.values.clone();
+        more.retain(|path, _| !known.contains(head(path)));
+        values.extend(more);
+    }
+    values
+}
+
+/// `base`, with just the params that any point uses.
+fn base(mut base: Spelled, points: &[Point]) -> Spelled {
     let all = || points.iter().flat_map(|point| &point.values);
     let used = IndexSet::<&str>::from_iter(all().flat_map(|(_, text)| named_in(text)));
-    let mut base = points
-        .first()
-        .map(|first| first.values.clone())
-        .unwrap_or_default();
     if is_params(Params::KEY, &base) {
         base.retain(|path, _| {
             path.strip_prefix("params.")

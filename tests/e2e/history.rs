@@ -111,6 +111,50 @@ fn changes_of_data_code_nodes_and_configurations_are_told() {
     assert_eq!(swept("sweep={trade.cost_bps: [2, 3]}"), json!(expected));
 }
 
+#[test]
+fn a_new_name_hides_no_edit() {
+    let project = project(&format!(
+        "{RULE}variants: {{a: {{}}, b: {{trade.cost_bps: 1}}}}"
+    ));
+    project.write(
+        "q.yaml",
+        format!("{RULE}variants: {{a: {{}}, c: {{trade.cost_bps: 50}}}}"),
+    );
+    let text = project.ok(&["diff", "p.yaml", "q.yaml"]);
+    for words in [
+        "trade.cost_bps 1 → 50 (in c)",
+        "configurations: b → c",
+        "c: trade.sharpe",
+    ] {
+        assert!(text.contains(words), "{text}");
+    }
+    project.write(
+        "q.yaml",
+        project
+            .read("p.yaml")
+            .replace("signal", "flipped")
+            .replace(" > ", " < "),
+    );
+    let text = project.ok(&["diff", "p.yaml", "q.yaml"]);
+    for words in [
+        "node signal renamed to flipped",
+        "flipped.long close > sma",
+        "→ close < sma",
+    ] {
+        assert!(text.contains(words), "{text}");
+    }
+}
+
+#[test]
+fn a_sweep_that_switches_between_nodes_stays_a_sweep() {
+    let other = "  other: {kind: rule, input: prices, long: close > open}\n";
+    let project = project(&format!(
+        "{RULE}{other}sweep: {{trade.input: [other, signal]}}"
+    ));
+    let (first, again, yaml) = reproduced(&project, "p.yaml", &[]);
+    assert_eq!(again["record"], first["record"], "{yaml}");
+}
+
 /// Runs `file`, saves the pipeline of its record as `again.yaml` and runs that. Returns both runs and the text.
 #[track_caller]
 fn reproduced(project: &Project, file: &str, more: &[&str]) -> (Value, Value, String) {
@@ -201,6 +245,8 @@ fn paths_from_other_folders_still_lead_to_their_files() {
     project.write("b/p.yaml", "extends: '../a [1]/base.yaml'");
     project.write("own.csv", bars(2, 60));
     reproduced(&project, "b/p.yaml", &[]);
+    let difference = parsed(&project, &["diff", "b/p.yaml", "again.yaml"]);
+    assert_eq!(difference["parameters"], json!([]));
     reproduced(
         &project,
         "b/p.yaml",

@@ -1,5 +1,6 @@
 //! The edits that turn one configuration's parameters into another's, formula by formula.
 
+use std::borrow::Cow;
 use std::fmt;
 
 use indexmap::{IndexMap, IndexSet};
@@ -15,7 +16,7 @@ type Resolved = IndexMap<String, Value>;
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize)]
 pub struct Edit {
     /// As in an override, such as `ta.columns.rsi`. A node that came or went has only its name, and
-    /// its kind as the value.
+    /// its kind as the value. A renamed one has its two names as the values.
     pub path: String,
     pub before: Value,
     pub after: Value,
@@ -34,6 +35,7 @@ impl fmt::Display for Edit {
             (_, Value::Null) if !self.path.contains('.') => {
                 write!(f, "dropped node {} ({before})", self.path)
             }
+            _ if after == self.path => write!(f, "node {before} renamed to {after}"),
             _ => write!(f, "{} {before} → {after}", self.path),
         }
     }
@@ -41,9 +43,11 @@ impl fmt::Display for Edit {
 
 /// What only went away with another model, method or kind is left out.
 pub fn edits(before: &Resolved, after: &Resolved) -> Vec<Edit> {
+    let mut edits = Vec::new();
+    let renamed = with_new_names(before, after, &mut edits);
+    let before: &Resolved = &renamed;
     let value = |own: &Resolved, path: &str| own.get(path).cloned().unwrap_or_default();
     let paths = IndexSet::<&String>::from_iter(after.keys().chain(before.keys()));
-    let mut edits = Vec::new();
     for path in paths
         .into_iter()
         .filter(|path| !is_same(before.get(*path), after.get(*path)))
@@ -65,6 +69,37 @@ pub fn edits(before: &Resolved, after: &Resolved) -> Vec<Edit> {
         );
     }
     edits
+}
+
+/// A node that went is taken for one of its kind that came, so that its edits are not hidden.
+fn with_new_names<'a>(
+    before: &'a Resolved,
+    after: &Resolved,
+    edits: &mut Vec<Edit>,
+) -> Cow<'a, Resolved> {
+    fn only_in<'a>(these: &'a Resolved, others: &Resolved) -> Vec<(&'a str, &'a Value)> {
+        let own = these.iter().filter(|(path, _)| !others.contains_key(*path));
+        own.filter_map(|(path, kind)| Some((path.strip_suffix(".kind")?, kind)))
+            .collect()
+    }
+    let (mut dropped, mut renamed) = (only_in(before, after), Cow::Borrowed(before));
+    for (new, kind) in only_in(after, before) {
+        let Some(position) = dropped.iter().position(|(_, own)| *own == kind) else {
+            continue;
+        };
+        let old = dropped.remove(position).0;
+        let rename = |(path, value): (&String, &Value)| match path.split_once('.') {
+            Some((node, key)) if node == old => (format!("{new}.{key}"), value.clone()),
+            _ => (path.clone(), value.clone()),
+        };
+        renamed = Cow::Owned(renamed.iter().map(rename).collect());
+        edits.push(Edit {
+            path: new.to_owned(),
+            before: old.into(),
+            after: new.into(),
+        });
+    }
+    renamed
 }
 
 /// The order of formulas is the order of the columns, so it counts.
