@@ -148,6 +148,11 @@ def test_a_run_finds_a_leak_and_says_so(leak, across_symbols):
         assert result.verdict == "unverified" and "`mine` looks ahead" in result.sentence
 
 
+def test_the_verdict_names_a_leak_where_nothing_is_traded():
+    result = run(with_function(LEAKS["next"]))
+    assert result.verdict == "unverified" and "`mine` looks ahead" in result.sentence
+
+
 def test_a_pass_is_remembered_and_costs_few_calls():
     def counted(frame):
         with open("calls", "a") as log:

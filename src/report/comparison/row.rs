@@ -191,6 +191,10 @@ pub fn all(runs: &[ComparedRun]) -> Vec<LeaderboardRow<'_>> {
                 let traded = curve.and_then(|curve| curve.evidence.traded_suffix.as_deref());
                 let metrics = nodes().flat_map(|node| node.scores.overall.clone());
                 let mut levels = nodes().rev().map(|node| &node.price_levels[..]);
+                // With no model and no backtest, the row stands for the whole configuration.
+                let leaks = nodes().next().is_none()
+                    && configuration.nodes.values().any(|node| node.leak.is_some());
+                let is_unverified = leaks || nodes().any(|node| node.unverified);
                 rows.push(LeaderboardRow {
                     run: number,
                     position: rows.len(),
@@ -199,7 +203,7 @@ pub fn all(runs: &[ComparedRun]) -> Vec<LeaderboardRow<'_>> {
                     configuration,
                     model,
                     backtest,
-                    standing: Standing::of(configuration, nodes().any(|node| node.unverified)),
+                    standing: Standing::of(configuration, is_unverified),
                     price_levels: levels.find(|all| !all.is_empty()).unwrap_or_default(),
                     survivor_table: nodes().find_map(|node| node.survivor_tables.first_key_value()),
                     metrics: with_one_horizon(metrics.collect(), traded),

@@ -88,8 +88,7 @@ pub fn of(rows: &[LeaderboardRow], trials: &Trials) -> String {
 }
 
 fn about_audit(best: &LeaderboardRow) -> String {
-    let mut nodes = [best.model, best.backtest].into_iter().flatten();
-    match nodes.find_map(|node| best.configuration.nodes[node].leak.as_ref()) {
+    match best.nodes().find_map(|(_, node)| node.leak.as_ref()) {
         Some(leak) => format!("these scores count for nothing, since {leak}"),
         None => "these scores depend on your own code, which may read the future, and count for nothing until `quantdag audit` passes".to_owned(),
     }
