@@ -13,6 +13,7 @@ import nbformat
 import polars as pl
 import pytest
 import quantdag as qd
+from sklearn.naive_bayes import GaussianNB
 from support import bars, finish, start
 from user_support import run, with_function, with_model
 
@@ -28,7 +29,7 @@ ARRAY = np.array([1.0, EDIT_array])
 TABLE = pd.DataFrame({"name": ["a", "b"], "size": [1, EDIT_table]}).astype({"name": "category"})
 NAMES = {"open", "high", "low", "EDIT_set"}
 PATTERN = re.compile("EDIT_pattern")
-LIMIT = EDIT_query
+LIMIT, FORMULA = EDIT_query, "close + @LIMIT"
 DAY = pd.Timestamp("2020-01-0EDIT_day")
 
 class Side(enum.Enum):
@@ -84,7 +85,7 @@ def mine(frame, default=EDIT_default):
         dispatched(1), vectorised(1), default, "x" in {"x", "y", "z"},
         0 * (random() + rand() + default_rng(0).random()), pd.Timestamp(DAY).day,
     ]
-    return frame.eval("close + @LIMIT") + sum(parts)
+    return frame.eval(FORMULA) + sum(parts)
 """
 EDITS = sorted(set(re.findall(r"EDIT_(\w+)", CODE)))
 
@@ -194,12 +195,15 @@ def test_a_kernel_reruns_an_edit_in_another_cell_and_nothing_after_a_restart():
     [
         ("LOCK.locked()", "`LOCK` holds an object of type lock"),
         ("globals()['OFFSET']", "calls `globals`"),
+        ("os.path.exists('later.csv')", "asks whether a file is there"),
+        ("0 * time.time()", "reads the clock"),
+        ("len(bool.__subclasses__())", "__subclasses__"),
         ("len(os.listdir())", "lists a folder"),
         ("0 * datetime.date.today().day", "reads the clock"),
     ],
 )
 def test_what_cannot_be_fingerprinted_runs_every_time_and_says_so(body, words):
-    opening = "import datetime, os, threading\nLOCK, OFFSET = threading.Lock(), 1\n"
+    opening = "import datetime, os, threading, time\nLOCK, OFFSET = threading.Lock(), 1\n"
     function = defined(opening + f"def mine(frame):\n    return frame.close + {body}")["mine"]
     for _ in range(2):
         with pytest.warns(UserWarning, match=f"it is not cached, since .*{words}"):
@@ -234,6 +238,21 @@ def test_a_file_that_it_reads_counts_whether_listed_or_not(more):
         assert set(run(with_function(offset, **more)).table("mine").close) == {value}
     run(with_function(offset, **more))
     assert ran(offset, **more) == 0
+
+
+def test_an_environment_variable_counts_even_if_its_name_is_put_together(monkeypatch):
+    def weighted(frame, symbol):
+        return frame.close * 0 + float(os.getenv(f"WEIGHT_{symbol}", "1"))
+
+    for value in (1, 2):
+        monkeypatch.setenv("WEIGHT_AAA", str(value))
+        assert run(with_function(weighted)).table("mine").close.max() == value
+
+
+def test_the_plan_blames_no_file_when_a_model_becomes_an_estimator():
+    run(with_model("naive_bayes"))
+    plan = qd.plan(with_model(GaussianNB()), data={"prices": bars()})
+    assert plan.nodes["model"]["why"] and "a file" not in str(plan.nodes["model"]["why"])
 
 
 def test_a_file_that_polars_reads_is_never_stale():

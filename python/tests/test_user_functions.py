@@ -1,5 +1,6 @@
 """Functions as nodes: what they get, what they may return, and their audit."""
 
+import os
 import signal
 
 import numpy as np
@@ -153,6 +154,64 @@ def test_the_verdict_names_a_leak_where_nothing_is_traded():
     assert result.verdict == "unverified" and "`mine` looks ahead" in result.sentence
 
 
+@pytest.mark.parametrize(
+    "kept", [lambda close: close.shift(-1), lambda close: close.to_numpy(), lambda c: c.mean()]
+)
+def test_a_function_that_answers_from_memory_stays_unverified(kept):
+    memo = {}
+
+    def remembering(frame, symbol):
+        if symbol not in memo:
+            memo[symbol] = kept(frame.close)
+        return frame.close / memo[symbol]
+
+    for _ in range(2):
+        with pytest.warns(UserWarning, match="it cannot be audited, since it keeps values"):
+            assert run(with_features(remembering)).verdict == "unverified"
+    with pytest.raises(qd.TaskError, match="cannot be audited"):
+        qd.audit(with_function(remembering), data={"prices": bars()}, cuts=1)
+
+
+def test_a_memo_in_a_file_or_from_before_the_run_is_no_way_round_the_audit():
+    def on_disk(frame, symbol):
+        if not os.path.exists(symbol):
+            LEAKS["next"](frame).to_pickle(symbol)
+        return pd.read_pickle(symbol).reindex(frame.index)
+
+    def as_text(frame, symbol):
+        try:
+            with open(f"{symbol}.txt") as file:
+                return frame.close / float(file.read())
+        except FileNotFoundError:
+            with open(f"{symbol}.txt", "w") as file:
+                print(frame.close.mean(), file=file)
+            return frame.close / frame.close.mean()
+
+    def filled(frame, symbol):
+        return memo.setdefault(symbol, frame.close).reindex(frame.index)
+
+    memo = {name: own.set_index("date").close.shift(-1) for name, own in bars().groupby("symbol")}
+    for function in (on_disk, as_text, filled):
+        assert run(with_features(function)).verdict == "unverified"
+
+
+def test_counting_its_calls_does_not_leave_a_function_unverified():
+    calls = []
+    result = run(with_features(lambda frame: calls.append(len(frame)) or momentum(frame)))
+    assert calls and result.verdict != "unverified"
+
+
+def test_a_sweep_tells_lambdas_apart():
+    functions = [lambda frame: momentum(frame, 2), lambda frame: momentum(frame, 3)]
+    board = run({**with_features(momentum), "sweep": {"mine.function": functions}}).leaderboard
+    assert set(board["mine.function"]) == {"lambda", "lambda #2"}
+
+
+def test_a_function_cannot_call_the_engine():
+    with pytest.raises(qd.TaskError, match="cannot call quantdag"):
+        run(with_function(lambda frame: run(with_function(momentum)).table("mine")))
+
+
 def test_a_pass_is_remembered_and_costs_few_calls():
     def counted(frame):
         with open("calls", "a") as log:
@@ -186,6 +245,9 @@ def test_a_table_that_the_audit_cannot_change_is_pointed_out():
     future = of_symbol(bars()).set_index("date").close.shift(-1)
     with pytest.warns(UserWarning, match="a table of times in `future`"):
         run(with_function(lambda frame: future.reindex(frame.index)))
+    nested = {"AAA": future.to_dict()}
+    with pytest.warns(UserWarning, match="a table of times in `nested`"):
+        run(with_function(lambda frame: frame.index.map(nested["AAA"]).to_numpy()))
 
 
 def test_random_numbers_follow_the_seed():

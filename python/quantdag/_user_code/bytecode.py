@@ -24,6 +24,8 @@ class Uses:
     # The module, the number of leading dots, and the names that are taken from it.
     imports: list[tuple[str, int, tuple[str, ...]]] = field(default_factory=list)
     texts: list[str] = field(default_factory=list)
+    # It assigns to an item, an attribute or a global.
+    stores: bool = False
 
 
 @functools.lru_cache(maxsize=4096)
@@ -58,6 +60,7 @@ def _scan(code: CodeType, found: Uses) -> None:
             path.append(step.argval)
             continue
         path = []
+        found.stores |= step.opname in ("STORE_SUBSCR", "STORE_ATTR", "STORE_GLOBAL")
         if step.opname in ("LOAD_GLOBAL", "LOAD_NAME", "LOAD_FROM_DICT_OR_GLOBALS"):
             path.append(step.argval)
             found.paths.append(path)

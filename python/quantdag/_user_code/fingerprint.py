@@ -5,6 +5,7 @@ functions, classes and modules count by their contents, and installed ones by th
 """
 
 import importlib.util
+import math
 import re
 import sys
 from collections import Counter
@@ -18,6 +19,8 @@ from quantdag._user_code.packages import digest, is_library
 from quantdag._user_code.parameters import is_estimator, is_fitted
 
 MOST_VALUES = 1_000_000
+# An array of this many values may be a history.
+LONG = 100
 HEAP_TYPE = 1 << 9
 # They say where a definition stands, or appear once it has been used.
 INCIDENTAL = re.compile(
@@ -48,6 +51,11 @@ class Fingerprint:
         # Functions that remember their results, perhaps from before an edit.
         self.memos: list[Any] = []
         self.draws = False
+        # How many fractions, arrays and tables it holds, and the names that hold the last two
+        # inside something else, as a memo does.
+        self.measurements = 0
+        self.collections: set[str] = set()
+        self.stores = self.rereads = False
 
         self._bulky = bulky
         self._seen: dict[int, tuple[Any, str]] = {}
@@ -57,12 +65,24 @@ class Fingerprint:
         self._pending: list[tuple[str, Any]] = []
         self._parts: dict[tuple[str, str], str] = {}
         self._name = ""
+        self._named: Any = None
+        self._is_in_bulk = False
+        # pandas looks up `@name` in the text of `query` and `eval`, wherever that was written.
+        self._quoted: set[str] = set()
+        self._queries: list[tuple[str, dict[str, Any]]] = []
 
         self._add("", "", root)
-        for label, definition in self._pending:
-            self._define(label, definition)
+        while self._pending:
+            self._define(*self._pending.pop(0))
+            if not self._pending:
+                self._add_quoted()
         self.digest = digest(ascii(sorted(self._parts.items())).encode())
         self._seen.clear()
+
+    def of_code_alone(self) -> str:
+        """A digest that stays while the values that the code refers to change."""
+        functions = (own for own in self.definitions.values() if isinstance(own, FunctionType))
+        return digest("".join(uses(own.__code__).digest for own in functions).encode())
 
     def by_name(self) -> dict[str, str]:
         """A digest for each name, to tell which one was edited."""
@@ -71,8 +91,13 @@ class Fingerprint:
             found[name] = digest((found.get(name, "") + own).encode())
         return {f"`{name}`": own for name, own in found.items() if name}
 
+    def _add_quoted(self) -> None:
+        for label, space in self._queries:
+            for name in sorted(self._quoted & space.keys()):
+                self._add(name, f"{label} @", space[name])
+
     def _add(self, name: str, owner: str, value: Any) -> None:
-        self._name = name
+        self._name, self._named, self._is_in_bulk = name, value, False
         try:
             self._parts[name, owner] = self._of(value)
         except _Opaque as opaque:
@@ -87,28 +112,40 @@ class Fingerprint:
     def _of(self, value: Any) -> str:
         kind = type(value)
         if kind in values.PLAIN:
+            self._note_plain([value])
             return digest(b"b" + value if kind is bytes else ascii(value).encode())
         if isinstance(value, FunctionType | type | ModuleType):
             return self._reference(value)
-        if values.is_table(value) and values.has_times(value):
+        if values.is_by_time(value):
             self.tables.add(self._name)
+        is_bulky, was_in_bulk = values.is_bulky(value), self._is_in_bulk
+        if not was_in_bulk and (is_bulky or values.is_instance(value, "numpy", "floating")):
+            self.measurements += 1
+            if is_bulky and value is not self._named and math.prod(value.shape) >= LONG:
+                self.collections.add(self._name)
         if known := self._seen.get(id(value)) or self._bulky.get(id(value)):
             return known[1]
         if len(self._seen) > MOST_VALUES:
             raise _Opaque(f"over {MOST_VALUES:,} objects")
         # Whatever leads back here finds this.
         self._seen[id(value)] = value, f"cycle {len(self._seen)}"
-        references = self._references
+        references, self._is_in_bulk = self._references, was_in_bulk or is_bulky
         found = value, digest(" ".join([kind.__name__, *self._inside(value)]).encode())
-        self._seen[id(value)] = found
-        is_bulky = values.is_table(value) or values.is_instance(value, "numpy", "ndarray")
+        self._seen[id(value)], self._is_in_bulk = found, was_in_bulk
         if is_bulky and references == self._references and self._name:
             self._bulky[id(value)] = found
         return found[1]
 
+    def _note_plain(self, items: Any) -> None:
+        for item in () if self._is_in_bulk else items:
+            self.measurements += type(item) is float
+            if type(item) is str and "@" in item:
+                self._quoted.update(re.findall(r"@(\w+)", item))
+
     def _inside(self, value: Any) -> list[str]:
         if type(value) in (list, tuple):
             if values.PLAIN.issuperset(map(type, value)):
+                self._note_plain(value)
                 return [ascii(value)]
             return [self._of(item) for item in value]
         if type(value) is dict:
@@ -175,16 +212,17 @@ class Fingerprint:
         # A wrapper that an installed decorator made refers only to installed names.
         if not is_library(_home(function)):
             named |= self._globals(name, used, function.__globals__)
+            self._note_plain(used.texts)
+            if used.attributes & {"query", "eval"}:
+                self._queries.append((label, function.__globals__))
             named |= self._imports(name, used, function.__globals__)
             self._note_effects(name, label, used, list(named.values()) + list(defaults[0] or ()))
         for key, value in named.items():
             self._add(key.lstrip(":"), f"{label} {key}", value)
 
     def _globals(self, name: str, used: Uses, space: dict[str, Any]) -> dict[str, Any]:
-        # pandas looks up `@name` in the text of `query` and `eval`.
-        quoted = [[word] for text in used.texts for word in re.findall(r"@(\w+)", text)]
         found = {}
-        for first, *rest in used.paths + quoted:
+        for first, *rest in used.paths:
             if first not in space:
                 if first in HIDES_NAMES:
                     self.gaps.append(f"`{name}` calls `{first}`, which hides what it refers to")
@@ -217,6 +255,8 @@ class Fingerprint:
     def _note_effects(self, name: str, label: str, used: Uses, named: list[Any]) -> None:
         found = effects.of(used, named)
         self.draws |= found.draws
+        self.stores |= found.stores
+        self.rereads |= found.rereads
         self.files |= found.files
         self.gaps += [f"`{name}` {gap}" for gap in found.gaps]
         self.unseen_reads += [f"`{name}` {how}" for how in found.unseen_reads]

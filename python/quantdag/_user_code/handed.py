@@ -4,6 +4,7 @@ import re
 import threading
 from typing import Any
 
+from quantdag._user_code import isolation
 from quantdag._user_code.names import readable
 from quantdag._user_code.parameters import is_estimator
 
@@ -33,6 +34,9 @@ def is_parameter(place: tuple[str, ...]) -> bool:
 
 
 def take() -> dict[str, object]:
+    """Every call to the engine starts with it."""
+    if isolation.has_turn():
+        raise RuntimeError("a node's code cannot call quantdag; name the other node in `input`")
     objects: dict[str, object] = vars(_waiting).pop("objects", {})
     return objects
 

@@ -75,10 +75,12 @@ def _each_once(show: Callable[..., None]) -> Callable[..., None]:
 
 
 @contextmanager
-def alone(seed: int, reads: set[str], check: Callable[[], None]) -> Iterator[None]:
+def alone(
+    seed: int, reads: set[str], writes: set[str], check: Callable[[], None]
+) -> Iterator[None]:
     """Code that may share state runs one call at a time, with the global generators seeded.
 
-    `check` is called while it waits, and the files that it reads are added to `reads`.
+    `check` is called while it waits, and the files that it opens are added to `reads` or `writes`.
     """
     import numpy as np
 
@@ -95,8 +97,12 @@ def alone(seed: int, reads: set[str], check: Callable[[], None]) -> Iterator[Non
             torch.manual_seed(seed)
         _start_watching()
         undo.callback(_watched.clear)
-        _watched[threading.get_ident()] = reads, set()
+        _watched[threading.get_ident()] = reads, writes
         yield
+
+
+def has_turn() -> bool:
+    return threading.get_ident() in _watched
 
 
 @functools.cache

@@ -30,6 +30,17 @@ def add_reads(folder: Path, identity: str, files: set[str]) -> None:
         log.write("".join(f"\n{json.dumps(file)}" for file in sorted(files)))
 
 
+def keeps_values(folder: Path, code: str) -> bool:
+    """Whether a function has been seen to keep values from one call to the next."""
+    return os.path.exists(folder / f"{code}.keeps")
+
+
+def add_keeping(folder: Path, code: str) -> None:
+    with suppress(OSError):
+        folder.mkdir(parents=True, exist_ok=True)
+        (folder / f"{code}.keeps").touch()
+
+
 def description(folder: Path, key: str) -> dict[str, Any] | None:
     """That of an installed estimator, whose import takes longer than a run with nothing to do."""
     with suppress(OSError, ValueError):

@@ -79,8 +79,10 @@ class Session:
                 self._has_run = False
                 isolation.WORKERS.leave(self)
                 # What the code itself changed, such as a memo that it fills, is no edit.
-                for code, digest in self._digests():
-                    code.expected = digest if code.is_current else code.expected
+                for code, now in self._fingerprints():
+                    if code.is_current:
+                        code.expected = now.digest
+                        code.note_kept_values(now)
             self.bulky.clear()
 
     def run(self, code: "Code", seed: int, work: Callable[[], T]) -> T:
@@ -89,9 +91,11 @@ class Session:
             if code.bound.is_known_safe:
                 with isolation.WORKERS.one_thread():
                     return self._until_stopped(work)
-            with isolation.alone(seed, reads := set[str](), self._check):
+            reads, writes = set[str](), set[str]()
+            with isolation.alone(seed, reads, writes, self._check):
                 result = self._until_stopped(work)
             code.note_reads(reads)
+            code.note_writes(reads, writes)
             return result
         except Mistake as mistake:
             raise Failed("; ".join(filter(None, [mistake.message, mistake.advice]))) from None
@@ -104,8 +108,8 @@ class Session:
         with self._lock:
             self._check()
             if not self._has_run:
-                for own, digest in self._digests():
-                    own.is_current = digest == own.expected
+                for own, now in self._fingerprints():
+                    own.is_current = now.digest == own.expected
                 self._has_run = True
             code.prepare()
             isolation.WORKERS.join(self)
@@ -116,10 +120,10 @@ class Session:
                 "run it again",
             )
 
-    def _digests(self) -> list[tuple["Code", str]]:
+    def _fingerprints(self) -> list[tuple["Code", Fingerprint]]:
         self.bulky.clear()
         codes = [code for code in self._codes if code.expected]
-        return [(code, code.take_fingerprint().digest) for code in codes]
+        return [(code, code.take_fingerprint()) for code in codes]
 
     def _check(self) -> None:
         if not self._holds:
@@ -148,7 +152,8 @@ class Code:
         self._notes = Path(request.pop("notes")).absolute()
         self._folder = os.path.abspath(request.pop("folder"))
         self._is_handed = request["name"] in session.objects
-        self._is_prepared = False
+        self._is_prepared = self._keeps_values = False
+        self._writes: set[str] = set()
         # The digest that it must have when it next runs, if any of it is the user's to edit.
         self.expected: str | None = None
         self.is_current = True
@@ -202,8 +207,10 @@ class Code:
         ]
         installed = packages.digest(f"{self._session.installed} {loaded}".encode())
         reads = packages.digest(ascii(sorted(self._reads)).encode())
+        # Two lambdas differ only in the numbers of their names in the pipeline.
+        is_numbered = self._is_handed and isinstance(bound, Function)
         return {
-            "name": bound.name,
+            "name": self._request["name"].strip("<>") if is_numbered else bound.name,
             "params": bound.shown,
             "identity": found.digest,
             "environment": uuid.uuid4().hex if gaps else installed + reads,
@@ -239,6 +246,32 @@ class Code:
         if new := files - self._reads:
             notes.add_reads(self._notes, self.fingerprint.digest, new)
             self._reads |= new
+
+    def note_kept_values(self, now: Fingerprint) -> None:
+        if self._is_prepared and now.measurements > self.fingerprint.measurements:
+            self._note_keeping()
+
+    def note_writes(self, reads: set[str], writes: set[str]) -> None:
+        if reads & self._writes:
+            self._note_keeping()
+        self._writes |= writes
+
+    def _note_keeping(self) -> None:
+        if isinstance(self.bound, Function) and not self._keeps_values:
+            self._keeps_values = True
+            notes.add_keeping(self._notes, self.fingerprint.of_code_alone())
+
+    def why_unauditable(self) -> str | None:
+        """A function that answers from memory would pass, whatever the audit did to its rows."""
+        found = self.fingerprint
+        if self._is_prepared and self.is_current:
+            self.note_kept_values(self.take_fingerprint())
+        if found.rereads:
+            return "it both writes and reads files, so it may answer from an earlier call"
+        is_seen = self._keeps_values or notes.keeps_values(self._notes, found.of_code_alone())
+        if is_seen or found.stores and found.collections - {""}:
+            return "it keeps values outside itself, so it may answer from an earlier call"
+        return None
 
     def pickled(self) -> bytes:
         """The code and its parameters, for an exported model."""

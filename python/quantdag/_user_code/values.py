@@ -1,6 +1,7 @@
 """Takes any value apart into simpler ones, the same way in every process."""
 
 import copyreg
+import datetime
 import hashlib
 import os
 import sys
@@ -9,6 +10,7 @@ from collections.abc import MappingView
 from types import MappingProxyType
 from typing import Any
 
+FEWEST_TIMES = 20
 PLAIN = frozenset({type(None), bool, int, float, complex, str, bytes})
 
 
@@ -28,7 +30,18 @@ def is_global_generator(value: Any) -> bool:
     return any(value is getattr(sys.modules.get(module), name, None) for module, name in homes)
 
 
-def has_times(table: Any) -> bool:
+def is_bulky(value: Any) -> bool:
+    return is_table(value) or is_instance(value, "numpy", "ndarray")
+
+
+def is_by_time(value: Any) -> bool:
+    """Whether it is a table or a dict that holds values for times."""
+    if isinstance(value, dict):
+        return len(value) >= FEWEST_TIMES and isinstance(next(iter(value)), datetime.date)
+    return is_table(value) and _has_times(value)
+
+
+def _has_times(table: Any) -> bool:
     index = getattr(table, "index", None)
     levels = getattr(index, "levels", [index])
     columns = table.dtypes if hasattr(table, "columns") else [table.dtype]

@@ -59,6 +59,10 @@ impl Object for PythonObject {
         })
     }
 
+    fn why_unauditable(&self) -> Result<Option<String>> {
+        attached(|py| self.code.call_method0(py, "why_unauditable")?.extract(py))
+    }
+
     fn fit(&self, training: Training) -> Result<State> {
         attached(|py| {
             let rows = (

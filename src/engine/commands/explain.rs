@@ -44,9 +44,11 @@ impl Snapshot {
             .flat_map(|configuration| configuration.needed())
         {
             if let Ok(fingerprint) = runtime.fingerprint(step).await {
-                let hash = step
-                    .code()
-                    .map_or(fingerprint.hash, |_| fingerprint.of_files);
+                // Python code is told of apart.
+                let hash = match step.declared.program.is_some() && step.code().is_none() {
+                    true => fingerprint.hash,
+                    false => fingerprint.of_files,
+                };
                 files.entry(step.name().to_owned()).or_insert(hash);
             }
             if let Some(own) = step.code() {

@@ -98,6 +98,9 @@ pub trait Object: Send + Sync {
     /// A function's columns, each with a value for every one of `rows`.
     fn call(&self, rows: Rows, seed: u64) -> Result<Vec<(String, Cells)>>;
 
+    /// Why no audit can vouch for a function, by its code and by what its calls have done so far.
+    fn why_unauditable(&self) -> Result<Option<String>>;
+
     fn fit(&self, training: Training) -> Result<State>;
 
     /// The code and its parameters as a file, whose path then serves as the code's name.

@@ -52,6 +52,7 @@ async fn is_due(runtime: &Runtime, step: &Arc<Step>) -> bool {
         }
     }
     matches!(standing::has_passed(runtime, step).await, Ok(false))
+        && standing::why_unauditable(step).is_none()
 }
 
 async fn audit(

@@ -20,17 +20,17 @@ use serde::Serialize;
 use self::compare::first_move;
 use self::cuts::CutPoint;
 use super::Engine;
-use crate::engine::Result;
 use crate::engine::evaluate::{Demand, EvalContext};
 use crate::engine::runtime::Runtime;
 use crate::engine::schedule::{Outputs, explained, folds_of};
 use crate::engine::splits::LaterRows;
+use crate::engine::{Error, Result};
 use crate::nodes::Edge;
 use crate::report::text;
 use crate::spec::{Configuration, Pipeline, Step, StepKey};
 use crate::store::records::{Change, Leak};
 use crate::store::results::Access;
-use crate::table::Panel;
+use crate::table::{Failure, Panel};
 use crate::tasks::{Group, Halt, TaskResult, concurrently};
 
 /// How many cuts each program gets for each cut of the whole pipeline.
@@ -106,6 +106,10 @@ impl Engine {
             }
             if audit.leak.is_none() && !audit.cuts.is_empty() {
                 for step in steps.iter().filter(|step| step.needs_audit()) {
+                    if let Some(why) = standing::why_unauditable(step) {
+                        let failure = Failure::new(None, format!("{}: {why}", step.name()));
+                        return Err(Error::Failed(vec![failure]));
+                    }
                     standing::note_pass(&runtime, step).await?;
                 }
             }

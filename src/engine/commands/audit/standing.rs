@@ -15,11 +15,22 @@ use crate::store::records::{AuditLog, Audited, Leak};
 pub async fn is_unverified(runtime: &Runtime, step: &Arc<Step>) -> bool {
     let warning = match earlier_leak(runtime, step).await {
         Ok(Some(leak)) => format!("it has failed the audit: {leak}"),
-        Ok(None) => return step.needs_audit() && !has_passed(runtime, step).await.unwrap_or(false),
+        Ok(None) => match why_unauditable(step) {
+            Some(why) => why,
+            None => return step.needs_audit() && !has_passed(runtime, step).await.unwrap_or(false),
+        },
         Err(error) => format!("its audits are unknown: {error}"),
     };
     runtime.collector.borrow_mut().warn(step, warning);
     true
+}
+
+pub fn why_unauditable(step: &Step) -> Option<String> {
+    let function = step.code().filter(|_| step.is_function())?.loaded().ok()?;
+    let why = (function.why_unauditable()).unwrap_or_else(|error| Some(error.to_string()))?;
+    Some(format!(
+        "it cannot be audited, since {why}; let it work from its frame alone, as its results are cached anyway"
+    ))
 }
 
 pub async fn earlier_leak(runtime: &Runtime, step: &Arc<Step>) -> Result<Option<Leak>> {
