@@ -163,7 +163,7 @@ def test_a_function_that_answers_from_memory_stays_unverified(kept):
     def remembering(frame, symbol):
         if symbol not in memo:
             memo[symbol] = kept(frame.close)
-        return frame.close / memo[symbol]
+        return frame.close / np.resize(memo[symbol], len(frame))
 
     for _ in range(2):
         with pytest.warns(UserWarning, match="it cannot be audited, since it keeps values"):
