@@ -43,7 +43,7 @@ pub fn export(common: &Common, arguments: &Export) -> Result<()> {
             trained.unwrap_or_default()
         ),
         format!(
-            "Give it the bars from that one on: quantdag predict --model {path}{}{}",
+            "Give it the bars from a few before that one: quantdag predict --model {path}{}{}",
             String::from_iter(sources),
             if exported.holds_code {
                 " --allow-commands"

@@ -117,7 +117,11 @@ pub fn predict(common: &Common, arguments: &Predict) -> Result<()> {
     if let Some(orders) = &orders {
         console::print(&orders_table(orders))?;
     }
-    if predictions.latest.iter().any(|own| !own.provisional) {
+    if predictions
+        .latest
+        .iter()
+        .any(|own| !own.provisional && !own.late)
+    {
         console::say(&format!("logged in {}", predictions.log.display()));
     }
     Ok(())

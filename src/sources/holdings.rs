@@ -1,5 +1,6 @@
 //! The shares that an account holds, from a table of symbols and quantities such as brokers export.
 
+use std::collections::HashMap;
 use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
@@ -14,6 +15,7 @@ const SHARES: &str = "shares quantity qty netquantity netqty position pos units 
                       sharesheld noofshares numberofshares anzahl stück stueck menge bestand \
                       quantité cantidad quantidade 持仓数量 股票余额 数量";
 const SIDES: [&str; 3] = ["side", "longshort", "direction"];
+const DATES: [&str; 5] = ["date", "time", "asof", "asofdate", "reportdate"];
 const MOST_ROWS: usize = 1_000_000;
 
 /// One row of the table. A symbol may have several, one for each lot or account.
@@ -71,7 +73,11 @@ impl Header {
         let shares =
             shares.ok_or_else(|| format!("{} is not a number of shares", cell.quoted()))?;
         let side = self.side.map(|side| key(&row.get(side).to_string()));
+        let is_short = |(column, cell): (usize, Cell)| {
+            column != self.symbols && key(&cell.to_string()) == "short"
+        };
         match side.as_deref() {
+            _ if row.cells().enumerate().any(is_short) => Ok(-shares.abs()),
             Some("short" | "s" | "sell" | "sold") => Ok(-shares.abs()),
             None | Some("" | "long" | "l" | "buy" | "b" | "bought") => Ok(shares),
             Some(other) => Err(format!(
@@ -127,13 +133,24 @@ fn rows(table: &mut dyn Table, header: &Header) -> Result<Vec<Lot>> {
         Ok(decimal) => Some(decimal),
         Err(_) => (separator == Some(b',')).then_some(Decimal::Point),
     };
-    let mut lots = Vec::new();
+    let dated = header
+        .keys
+        .iter()
+        .position(|key| DATES.contains(&key.as_str()));
+    let (mut lots, mut dates) = (Vec::new(), HashMap::new());
     table.rows(&mut |row| {
         let symbol = cells::symbol(row.get(header.symbols));
         if row.line <= header.line || row.filled() == 0 || header.is_repeated(row) {
             return Ok(true);
         }
         ensure!(lots.len() < MOST_ROWS, "it has over {MOST_ROWS} rows");
+        let date = dated.map(|column| row.get(column).to_string());
+        ensure!(
+            symbol.is_empty() || *dates.entry(symbol.clone()).or_insert(date.clone()) == date,
+            "{unit} {}: {} has rows of several dates; keep the latest, or if they are lots, remove the dates",
+            row.line,
+            cells::excerpt(&symbol, 60)
+        );
         let read = |decimal| header.shares(row, decimal);
         let shares = match decimal.map(read) {
             Some(shares) => shares,

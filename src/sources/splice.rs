@@ -31,6 +31,8 @@ pub struct Spliced {
     pub kept: Frame,
     /// The recent rows that are new or revised.
     pub added: Frame,
+    /// The quoted prices have been rescaled.
+    pub is_split: bool,
 }
 
 /// Bars. `adjusts` is the `adjust` of their node.
@@ -49,9 +51,11 @@ pub fn bars(stored: &Frame, recent: &Frame, adjusts: bool) -> Result<Spliced> {
         common.filter(|&[old, new]| has_close(&stored, old) && has_close(&recent, new)),
     );
     let linked = &common[common.len().saturating_sub(LINKED_WITHIN)..];
-    let is_rescaled = match &linked[..linked.len().min(COMPARED)] {
+    let linked = &linked[..linked.len().min(COMPARED)];
+    let quoted = quoted_ratio(&stored, &recent, linked)?;
+    let is_rescaled = match linked {
         [] => ensure_follows(&stored, &recent, adjusts).map(|()| false)?,
-        linked => rescale(&mut stored, &mut recent, linked, adjusts)?,
+        &[first, ..] => rescale(&mut stored, &mut recent, first, quoted, adjusts)?,
     };
     let is_same = |old: usize, new: usize| {
         let factors = [(&stored, old), (&recent, new)].map(|(own, row)| factor(own, row));
@@ -80,7 +84,10 @@ pub fn bars(stored: &Frame, recent: &Frame, adjusts: bool) -> Result<Spliced> {
         None => recent.index.time[new] > first,
     });
     let changed = Vec::from_iter(changed.map(|(&old, new)| (old, new)));
-    Ok(replace(stored, &recent, &changed))
+    Ok(Spliced {
+        is_split: quoted != 1.0,
+        ..replace(stored, &recent, &changed)
+    })
 }
 
 /// The rows of a `table`. One with the same stamp and time of publication replaces the stored one.
@@ -186,16 +193,15 @@ fn ensure_follows(stored: &Frame, recent: &Frame, adjusts: bool) -> Result<()> {
     Ok(())
 }
 
-/// Puts the recent bars on the stored basis, by the rows that are `linked`. Tells whether they were
-/// on another.
+/// Puts the recent bars on the stored basis, by one common bar and the `quoted` ratio. Tells whether
+/// they were on another.
 fn rescale(
     stored: &mut Frame,
     recent: &mut Frame,
-    linked: &[[usize; 2]],
+    [old, new]: [usize; 2],
+    quoted: f64,
     adjusts: bool,
 ) -> Result<bool> {
-    let [old, new] = linked[0];
-    let quoted = quoted_ratio(stored, recent, linked)?;
     let paid = factor(stored, old) / factor(recent, new);
     if quoted == 1.0 && (!adjusts || is_near(paid, 1.0, JITTER)) {
         return Ok(false);
@@ -272,7 +278,11 @@ fn replace(mut kept: Frame, recent: &Frame, changed: &[(Option<usize>, usize)]) 
         kept = kept.take(&Vec::from_iter(rows));
     }
     let added = recent.take(&Vec::from_iter(changed.iter().map(|(_, new)| *new)));
-    Spliced { kept, added }
+    Spliced {
+        kept,
+        added,
+        is_split: false,
+    }
 }
 
 fn value(frame: &Frame, name: &str, row: usize) -> f64 {

@@ -1,6 +1,6 @@
 //! What `predict` said at the time: the first entry for a bar stands for good.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::Path;
 
 use anyhow::Result;
@@ -58,9 +58,17 @@ impl PredictionLog {
 
     /// Logs the entries that are new, and returns each as the log has it: for a configuration,
     /// node, symbol and bar that were logged before, that is the earlier entry.
-    pub fn append(&self, entries: Vec<Prediction>) -> Result<Vec<Prediction>> {
+    /// A bar of a book is logged whole: later entries would not add up with the first, and stay out.
+    pub fn append(
+        &self,
+        entries: Vec<Prediction>,
+        is_of_book: impl Fn(&Prediction) -> bool,
+    ) -> Result<Vec<Prediction>> {
         let mut logged = Vec::new();
         self.0.append(|present: Vec<Prediction>| {
+            let bar =
+                |own: &Prediction| [&own.configuration, &own.node, &own.time].map(String::clone);
+            let bars = HashSet::<_>::from_iter(present.iter().map(bar));
             let mut known: HashMap<_, _> = present
                 .into_iter()
                 .map(|entry| (entry.key(), entry))
@@ -68,7 +76,9 @@ impl PredictionLog {
             let mut new = Vec::new();
             for entry in entries {
                 let standing = known.entry(entry.key()).or_insert_with(|| {
-                    new.push(entry.clone());
+                    if !(is_of_book(&entry) && bars.contains(&bar(&entry))) {
+                        new.push(entry.clone());
+                    }
                     entry
                 });
                 logged.push(standing.clone());
@@ -92,7 +102,8 @@ mod tests {
             score: Some(score),
             ..Default::default()
         };
-        log.append(vec![entry("2024-03-07", 0.1)]).unwrap();
+        log.append(vec![entry("2024-03-07", 0.1)], |_| false)
+            .unwrap();
         let revised = vec![
             entry("2024-03-07", 0.9),
             entry("2024-03-08", 0.2),
@@ -103,7 +114,7 @@ mod tests {
             entry("2024-03-08", 0.2),
             entry("2024-03-08", 0.2),
         ];
-        assert_eq!(log.append(revised).unwrap(), standing);
+        assert_eq!(log.append(revised, |_| false).unwrap(), standing);
         assert_eq!(log.entries().unwrap(), standing[..2]);
         assert_eq!(
             log.path().parent().unwrap(),

@@ -98,6 +98,7 @@ fn holdings_as_brokers_write_them() {
     for book in [
         "\u{feff}\"Positions as of 01/04/2020\"\r\n\r\n\"Symbol\",\"Description\",\"Qty (Quantity)\",\"Price\"\r\n\"BRK/B\",\"BERKSHIRE\",\"1,004\",\"$30.00\"\r\n\"S\",\"S INC\",\"(10)\",\"$7.00\"\r\n\"Cash & Cash Investments\",\"--\",\"--\",\"--\"\r\n",
         "Ticker;Stück;Kurs\nBRK/B;1.000;30,00\nBRK/B;2;30,00\nBRK/B;2;30,00\ns;-10;7,00\n",
+        "Symbol,Position,Quantity\nBRK/B,Long,1004\nS,Short,10\n",
         "Financial Instrument\tPosition\tSide\nBRK/B\t1004\tLong\nS\t10\tShort\n",
     ] {
         let lines = orders(&project, book, &[]).0.join(", ").to_uppercase();
@@ -111,6 +112,10 @@ fn holdings_as_brokers_write_them() {
         (
             "symbol,shares\nS,many\n",
             "line 2: `many` is not a number of shares",
+        ),
+        (
+            "date,symbol,shares\n2020-01-03,S,5\n2020-01-04,S,6\n",
+            "several dates",
         ),
         ("symbol,shares\n,5\n,6\n", "no symbols"),
         ("symbol,shares\nS,\n", "an empty cell is not"),
@@ -188,4 +193,21 @@ fn the_list_leads_with_what_changes() {
         .skip(1)
         .filter_map(|line| line.split_whitespace().nth(1));
     assert_eq!(Vec::from_iter(symbols), ["S", "BRK-B", "M"], "{printed}");
+}
+
+#[test]
+fn a_late_symbol_is_neither_ordered_nor_logged_and_its_bar_is_logged_once() {
+    let project = crate::fixtures::project(BOOK);
+    let whole = project.read("data/B.csv");
+    project.write("data/B.csv", super::rows(&whole, 0..super::BARS - 1));
+    let (lines, said) = orders(&project, "symbol,shares\nB,3\n", &[]);
+    assert!(warns(&said, "end before the newest bar: B") && said["predictions"][1]["late"] == true);
+    assert!(lines.iter().all(|line| line.ends_with('A')), "{lines:?}");
+    project.write("data/B.csv", whole);
+    project.ok(&["predict", "p.yaml"]);
+    let log = project.read(said["log"].as_str().unwrap());
+    assert!(
+        log.contains(r#""symbol":"A""#) && !log.contains(r#""symbol":"B""#),
+        "{log}"
+    );
 }

@@ -33,10 +33,7 @@ fn any_overlap_or_none_gives_the_same_but_a_gap_is_refused() {
     write_bars(&project, "recent", 2, RECENT.start..EXPORTED);
     write_bars(&project, "recent/later", 2, BARS - 2..BARS);
     let said = from_model(&project, &["--set", "prices.path=recent/**/*.csv"]);
-    assert!(warns(
-        &said,
-        &format!("no symbol has a bar between {}", date(EXPORTED - 1))
-    ));
+    assert!(warns(&said, "if bars are missing there: A, B"));
     write_bars(&project, "recent", 2, EXPORTED + 1..BARS);
     let error = refusal(&project, 1, &[]);
     assert!(
@@ -135,6 +132,7 @@ fn after_a_split_a_model_sees_the_levels_that_it_was_trained_on() {
         rows(&download(Vendor::Rescaled, BARS), RECENT),
     );
     let after = from_model(&project, &[]);
+    assert!(warns(&after, "keeps their old level"));
     let figure =
         |said: &serde_json::Value, key: &str| said["predictions"][0][key].as_f64().unwrap();
     assert_eq!(figure(&before, "score"), figure(&after, "score"));

@@ -13,7 +13,7 @@ use super::declaration::{self, Packer};
 use super::{fits, history};
 use crate::engine::commands::engine::Call;
 use crate::engine::commands::predict::{
-    Basis, Evaluated, Folds, evaluate, some_of, unverified_warning,
+    Basis, Evaluated, Folds, evaluate, is_ahead, some_of, unverified_warning,
 };
 use crate::engine::evaluate::{Demand, EvalContext, catalog};
 use crate::engine::production::Recorded;
@@ -96,6 +96,9 @@ impl Engine {
         warnings.extend(self.count_as_seen(&call, &basis, pipeline)?);
         let bars = &evaluated[0].sources.frames;
         let latest = bars.iter().max_by_key(|own| own.index.time.last().copied());
+        if latest.is_some_and(|own| is_ahead(own.index.known[own.len() - 1], own.index.clock)) {
+            warnings.push("the last bar has not ended; begin the recent bars a few before it, and its final figures will take its place".to_owned());
+        }
         let fitted = manifest.folds.iter().max_by_key(|own| own.train_until);
         let dated = manifest.sources.iter().filter(|(_, own)| own.is_dated());
         Ok(Exported {

@@ -20,7 +20,7 @@ use crate::nodes::{Edge, Work};
 use crate::sources::{merge, splice, stack, universe};
 use crate::spec::{SpecError, Step, StepKey};
 use crate::table::time::DAY;
-use crate::table::{Clock, Findings, Frame, Panel, Time, clock};
+use crate::table::{Clock, Findings, Frame, Panel, Time};
 use crate::tasks::{Group, Origin, TaskResult, all, concurrently};
 
 pub struct Continued {
@@ -125,7 +125,7 @@ impl Continued {
             ))
         };
         let spliced: Vec<_> = recent.frames.par_iter().map(splice).collect();
-        let (mut kept, mut added) = (stored.clone(), Vec::new());
+        let (mut kept, mut added, mut split) = (stored.clone(), Vec::new(), Vec::new());
         let (mut faults, mut revised, mut new) = (Vec::new(), Vec::new(), Vec::new());
         for (frame, spliced) in recent.frames.iter().zip(spliced) {
             match spliced {
@@ -138,6 +138,7 @@ impl Continued {
                     revised.extend(
                         (own.kept.len() < kept.frames[position].len()).then_some(&frame.symbol),
                     );
+                    split.extend(own.is_split.then_some(&frame.symbol));
                     kept.frames[position] = own.kept;
                     added.extend((!own.added.is_empty()).then_some(own.added));
                 }
@@ -169,13 +170,28 @@ impl Continued {
                 some_of(new)
             ));
         }
-        let rows = [kept, Panel { frames: added }];
-        if let Some([last, next]) = unusual_pause(&rows).filter(|_| !is_table) {
-            self.warnings.push(format!(
-                "{name}: no symbol has a bar between {last} and {next}, which is longer than any pause lately; if bars are missing there, the figures are wrong"
-            ));
+        let holed = |own: &&Frame| {
+            !is_table
+                && kept
+                    .get(&own.symbol)
+                    .is_some_and(|kept| has_hole(kept, own))
+        };
+        let holed = Vec::from_iter(added.iter().filter(holed).map(|own| &own.symbol));
+        let warnings = [
+            (
+                holed,
+                "the recent bars of these pause for longer than their stored ones have lately, and the figures are wrong if bars are missing there",
+            ),
+            (
+                split,
+                "the prices of these have been rescaled, as for a split, and the model keeps their old level, so a formula that depends on it differs from a new run until you export again",
+            ),
+        ];
+        for (symbols, text) in warnings.iter().filter(|(symbols, _)| !symbols.is_empty()) {
+            self.warnings
+                .push(format!("{name}: {text}: {}", some_of(symbols)));
         }
-        Ok(rows)
+        Ok([kept, Panel { frames: added }])
     }
 
     /// A symbol that has no recent bars is left out, unless the others' figures depend on it.
@@ -263,24 +279,19 @@ fn named_as_stored(mut recent: Panel, stored: &Panel, node: &str) -> anyhow::Res
     Ok(recent)
 }
 
-/// The stamps on either side of a pause before a new bar, if it is longer than any in the stored bars.
-fn unusual_pause([stored, added]: &[Panel; 2]) -> Option<[String; 2]> {
+/// Whether a symbol's new bars pause for longer than its last stored ones did.
+fn has_hole(stored: &Frame, added: &Frame) -> bool {
     const BARS: usize = 300;
-    fn last(frame: &Frame) -> &[Time] {
-        &frame.index.time[frame.len().saturating_sub(BARS)..]
-    }
-    let old = clock::union(stored.frames.iter().map(last));
-    let old = &old[old.len().saturating_sub(BARS)..];
-    let longest = old.windows(2).map(|pair| pair[1] - pair[0]).max()?;
-    let mut new = added.timeline();
-    new.retain(|time| Some(time) > old.last());
-    new.insert(0, *old.last()?);
+    let old = &stored.index.time[stored.len().saturating_sub(BARS)..];
+    let longest = |times: &[Time]| times.windows(2).map(|pair| pair[1] - pair[0]).max();
+    let new = added
+        .index
+        .time
+        .iter()
+        .filter(|&time| Some(time) > old.last());
+    let new = Vec::from_iter(old.last().into_iter().chain(new).copied());
     // Months differ in length, and clocks change.
-    let pause = new
-        .windows(2)
-        .find(|pair| pair[1] - pair[0] > longest + longest / 8)?;
-    let index = &added.frames[0].index;
-    Some([pause[0], pause[1]].map(|time| index.clock.format(time, index.offset(0))))
+    (longest(old).zip(longest(&new))).is_some_and(|(old, new)| new > old + old / 8)
 }
 
 /// A table's rows come when they come, so only its last row can show that none is missing.

@@ -1,6 +1,6 @@
 //! Each symbol's last row, and whether its bar has ended.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 
 use indexmap::IndexSet;
 use jiff::Timestamp;
@@ -28,6 +28,8 @@ pub struct Latest {
     pub known: Time,
     /// The bar has not ended, by the clock or, if it is resampled, in the data.
     pub provisional: bool,
+    /// Others in its shared account have a newer bar, so its figures are no part of today's book.
+    pub late: bool,
     /// The backtest trades the symbol after this bar. Otherwise it lets the held weight drift.
     pub trades: bool,
     /// The share of all the capital to hold in it after this bar. Accounts of one symbol each get an
@@ -42,9 +44,23 @@ pub fn all(
     max_age: Option<Span>,
 ) -> Result<Vec<Latest>> {
     let (mut latest, mut ended, mut outdated) = (Vec::new(), Vec::new(), None);
+    let mut late = IndexSet::new();
     for (predictor, rows) in basis.predictors.iter().zip(evaluated) {
         let (has_ended, first) = (ends_early(&rows.bars), latest.len());
         let mut accounts = 0;
+        // Sessions in other zones end at other times.
+        let end = |bars: &Frame| {
+            (
+                bars.index.offset(bars.len() - 1),
+                bars.index.time[bars.len() - 1],
+            )
+        };
+        let ends = BTreeSet::from_iter(rows.bars.frames.iter().map(end));
+        let is_late = |(offset, time)| {
+            ends.range((offset, time + 1)..(offset + 1, Time::MIN))
+                .next()
+                .is_some()
+        };
         for bars in (rows.bars.frames.iter()).filter(|own| !basis.absent.contains(&own.symbol)) {
             let mut entry = of_symbol(&basis.runtime, predictor, rows, bars);
             if has_ended(bars) {
@@ -54,6 +70,11 @@ pub fn all(
                 if predictor.step.traits.across_symbols || is_unscored {
                     ended.push(entry);
                     continue;
+                }
+            } else if is_late(end(bars)) {
+                late.insert(format!("{} on {}", bars.symbol, entry.prediction.time));
+                if predictor.step.traits.across_symbols {
+                    (entry.late, entry.trades, entry.book_weight) = (true, false, None);
                 }
             }
             let is_funded = |weight: f64| weight != 0.0 || bars.index.is_member(bars.len() - 1);
@@ -81,6 +102,13 @@ pub fn all(
         .warnings
         .extend(basis.runtime.collector.borrow().warnings());
     basis.warnings.extend(outdated);
+    if !late.is_empty() {
+        basis.warnings.push(format!(
+            "these end before the newest bar: {}; if their bars are still to come, wait for them, since a \
+             shared account is decided on their last scores, and they are neither ordered nor logged in it",
+            some_of(late)
+        ));
+    }
     if let Some(Latest { prediction, .. }) = ended.first() {
         let symbols = HashSet::<_>::from_iter(ended.iter().map(|own| &own.prediction.symbol));
         basis.warnings.push(format!(
@@ -143,6 +171,7 @@ fn of_symbol(runtime: &Runtime, predictor: &Predictor, rows: &Evaluated, bars: &
         known: known.min(source_end),
         provisional: may_trade_before(&source.index, known)
             || is_ahead(source_end, source.index.clock),
+        late: false,
         trades: trades && (held != Some(0.0) || target != Some(0.0)),
         // The backtest holds nothing of a symbol that has had no prediction.
         book_weight: account.map(|_| if drifts { held } else { target }.unwrap_or(0.0)),
@@ -202,7 +231,7 @@ fn ensure_fresh<'a>(latest: impl Iterator<Item = &'a Latest>, max_age: Span) -> 
 }
 
 /// Whether a time is still to come. One with no offset is read on this machine's clock.
-fn is_ahead(time: Time, clock: Clock) -> bool {
+pub fn is_ahead(time: Time, clock: Clock) -> bool {
     let now = Timestamp::now();
     match time - now.as_microsecond() {
         ahead if clock == Clock::Zoned || ahead.abs() > DAY => ahead > 0,

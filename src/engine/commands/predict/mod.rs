@@ -26,6 +26,7 @@ use crate::table::Span;
 pub use drift::Drift;
 pub(super) use evaluation::{Evaluated, Folds, evaluate};
 pub use latest::Latest;
+pub(super) use latest::is_ahead;
 pub use orders::{Holdings, Order, Orders};
 pub use review::{Measure, Review, Reviewed};
 
@@ -154,7 +155,7 @@ impl Engine {
             PredictionLog::new(self.cache(), &basis.name),
             basis.warnings,
         );
-        warnings.extend(append(&log, &latest)?);
+        warnings.extend(append(&log, &latest, &basis.predictors)?);
         warnings.extend(unverified_warning(&unverified));
         Ok(Predictions {
             latest,
@@ -199,9 +200,11 @@ pub(super) fn some_of<T: AsRef<str>>(names: impl IntoIterator<Item = T>) -> Stri
 }
 
 /// Logs the finished bars, and warns of those that the log does not have as they are now.
-fn append(log: &PredictionLog, latest: &[Latest]) -> Result<Vec<String>> {
-    let (provisional, finished): (Vec<_>, Vec<_>) =
-        latest.iter().partition(|entry| entry.provisional);
+fn append(log: &PredictionLog, latest: &[Latest], predictors: &[Predictor]) -> Result<Vec<String>> {
+    let (provisional, finished): (Vec<_>, Vec<_>) = latest
+        .iter()
+        .filter(|entry| !entry.late)
+        .partition(|entry| entry.provisional);
     let bar = |own: &Prediction| format!("{} on {}", own.symbol, own.time);
     let mut warnings = Vec::new();
     if let Some(first) = provisional.first() {
@@ -219,7 +222,16 @@ fn append(log: &PredictionLog, latest: &[Latest]) -> Result<Vec<String>> {
     }
     let finished = Vec::from_iter(finished.iter().map(|entry| entry.prediction.clone()));
     let figures = |own: &Prediction| [own.close, own.score, own.target_weight];
-    for (now, first) in finished.iter().zip(log.append(finished.clone())?) {
+    let is_of_book = |entry: &Prediction| {
+        let mut shared = predictors
+            .iter()
+            .filter(|own| own.step.traits.across_symbols);
+        shared.any(|own| own.configuration == entry.configuration && own.step.name() == entry.node)
+    };
+    for (now, first) in finished
+        .iter()
+        .zip(log.append(finished.clone(), is_of_book)?)
+    {
         let held = now.held_weight.zip(first.held_weight);
         if figures(now) != figures(&first) || held.is_some_and(|(a, b)| (a - b).abs() > SAME_WEIGHT)
         {
