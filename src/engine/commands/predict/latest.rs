@@ -56,7 +56,7 @@ pub fn all(
             )
         };
         let ends = BTreeSet::from_iter(rows.bars.frames.iter().map(end));
-        let is_late = |(offset, time)| {
+        let is_late = |(offset, time): (i32, Time)| {
             ends.range((offset, time + 1)..(offset + 1, Time::MIN))
                 .next()
                 .is_some()
