@@ -83,7 +83,9 @@ impl Holdings {
 
     /// Limited, so that the difference of any two is a number of units too.
     pub fn in_units(share: f64) -> i32 {
-        (share * Self::UNITS).round().clamp(-1e9, 1e9) as i32
+        let units = (share * Self::UNITS).clamp(-1e9, 1e9);
+        // `round` would be a call, for every bar of every backtest.
+        (units + 0.5_f64.copysign(units)) as i32
     }
 
     /// Which of a curve's `bars` are kept at a stride.

@@ -34,7 +34,7 @@ pub struct CacheEntry {
     /// Apart from those, since they are bulky and only `show` reads them.
     pub tables: Option<Hash>,
     pub baselines: Option<Hash>,
-    /// A backtest's holdings or trades, which are read only for the best few.
+    /// A backtest's holdings or trades in postcard's encoding, which are read only for the best few.
     pub trading: Option<Hash>,
 }
 
@@ -127,7 +127,9 @@ pub(super) fn keep(
     }
     let tables = std::mem::take(&mut details.tables);
     if let Some(trading) = details.trading.take() {
-        entry.trading = Some(put_object(store, &trading)?);
+        // Storing passes over a value three times, which is slow for its many small numbers.
+        let encoded = Buffer::from(postcard::to_stdvec(&trading)?);
+        entry.trading = Some(put_object(store, &encoded)?);
     }
     if details != Details::default() {
         let mut own = details.clone();

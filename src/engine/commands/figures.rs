@@ -10,7 +10,7 @@ use crate::engine::runtime::Runtime;
 use crate::engine::schedule::split_of;
 use crate::report::best_first;
 use crate::spec::{self, Configuration, Step};
-use crate::table::{ConfigurationOutcome, Details, Figure, Trading};
+use crate::table::{Buffer, ConfigurationOutcome, Details, Figure, Trading};
 use crate::tasks::Group;
 
 /// `arranged` holds the outcome of each of `configurations`. The first few get figures too, since
@@ -76,7 +76,8 @@ fn figures(runtime: &Runtime, step: &Arc<Step>, found: &StepFindings) -> Vec<Fig
 fn trading(runtime: &Runtime, found: &StepFindings) -> Option<Trading> {
     let mut whole = Trading::default();
     for hash in &found.trading {
-        let part: Trading = runtime.tasks.store.get(*hash)?;
+        let encoded: Buffer<u8> = runtime.tasks.store.get(*hash)?;
+        let part: Trading = postcard::from_bytes(&encoded).ok()?;
         whole.trades.extend(part.trades);
         whole.holdings = whole.holdings.or(part.holdings);
     }

@@ -116,7 +116,7 @@ fn of_backtest(row: &LeaderboardRow, luck: &Luck, sure: &str) -> Vec<Check> {
         let (name, ratio) = described(row, baseline);
         checks.push(Check {
             test: format!("Alpha over {name}"),
-            needs: format!("{sure} of a gain that {name} (Sharpe ratio {ratio}) cannot explain"),
+            needs: format!("{sure} of a gain beyond {name} (Sharpe ratio {ratio})"),
             result: mark(tests),
             replay: retested.map(mark),
         });

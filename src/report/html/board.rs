@@ -37,9 +37,10 @@ impl<'a> Board<'a> {
         } = Leaderboard::new(comparison);
         // What ranks the rows comes first, where a narrow screen still shows it.
         let is_ranking = |column: &Column| {
-            column
+            let metric = column
                 .metric()
-                .is_some_and(|own| Some(own) == comparison.ranked_by)
+                .map(|own| own.trim_start_matches("baseline_"));
+            metric.is_some() && metric == comparison.ranked_by
         };
         columns.sort_by_key(|own| (!is_ranking(own), !matches!(own.reading, Reading::Verdict)));
         let parameters = Vec::from_iter(comparison.parameters.iter().map(|key| &**key));

@@ -38,7 +38,10 @@ pub fn tiles(row: &LeaderboardRow) -> Vec<[String; 3]> {
         let held = metric(name, row.held(name));
         tile(name, format!("{} {held}", row.benchmark_name()))
     };
-    let ranged = |name| tile(name, text::metric_interval(name, row.interval(name)));
+    let ranged = |name| {
+        let interval = text::metric_interval(name, row.interval(name));
+        tile(name, format!("95%: {interval}"))
+    };
     let beside_baseline = |name| {
         let baseline = metric(name, row.metric(&format!("baseline_{name}")));
         tile(name, format!("baseline {baseline}"))

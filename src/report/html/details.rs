@@ -29,7 +29,7 @@ const BREAKDOWN_BUDGET: usize = 200_000;
 const FOLD_BUDGET: usize = 20_000;
 const PORTFOLIO_BUDGET: usize = 2_000_000;
 
-/// So many of the best rows show their nodes' figures. Others show those that they share with them.
+/// So many of the best configurations show their nodes' figures. Others show those that they share with them.
 const WITH_FIGURES: usize = 12;
 
 /// What the scripts know as `data`.
@@ -125,7 +125,9 @@ impl<'a> Data<'a> {
             any_benchmark: BENCHMARK,
             ..Default::default()
         };
+        let mut configurations = IndexSet::new();
         for (rank, row) in rows.iter().enumerate() {
+            let (place, _) = configurations.insert_full(std::ptr::from_ref(row.configuration));
             let activity = &comparison.runs[row.run].outcome.activity;
             let nodes = IndexMap::from_iter(row.nodes());
             let draw = |curve| data.curves.draw(curve, rank, rows.len());
@@ -138,13 +140,13 @@ impl<'a> Data<'a> {
                 checks: checks::all(row, &comparison.trials),
                 tiles: cards::tiles(row),
                 is_recorded: activity.is_empty(),
-                has_all_figures: rank < WITH_FIGURES,
+                has_all_figures: place < WITH_FIGURES,
                 held: row.benchmark_name(),
                 portfolio: data.portfolio(row),
                 scores: intern(&mut data.cards, cards::scores(row)),
                 breakdowns: data.breakdowns(row),
                 folds: data.folds(&row.configuration.folds),
-                figures: data.galleries(row, rank < WITH_FIGURES),
+                figures: data.galleries(row, place < WITH_FIGURES),
                 studies: data.studies(row),
                 graph: data.graphs.insert_full(diagram::draw(&nodes, activity).0).0,
                 parameters: intern(&mut data.cards, cards::parameters(row)),

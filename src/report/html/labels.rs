@@ -36,7 +36,7 @@ const LABELS: &[(&str, &str)] = &[
     ("ic", "IC"),
     ("rank_ic", "Rank IC"),
     ("tradable_ic", "Tradable IC"),
-    ("icir", "IC ÷ its deviation"),
+    ("icir", "ICIR"),
     ("scored_rows", "Rows scored"),
     ("factor_alpha", "Alpha a year"),
     ("factor_alpha_t", "t-statistic of alpha"),

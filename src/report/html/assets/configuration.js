@@ -35,10 +35,11 @@ function pipeline(row) {
 
 function configuration(row) {
   const lacksFigures = row.isRecorded || !row.hasAllFigures;
+  const studies = row.studies.filter((study) => !(data.board && sharedStudies().includes(study)));
   return [
     data.board && ownHeader(row),
     row.drawing && section("equity", "Equity", equityCard(() => ownLines(row)), monthlyCard(row)),
-    section("factors", "Factors", ...row.studies.map((study) => factorStudy(data.studies[study]))),
+    section("factors", "Factors", ...studies.map((study) => factorStudy(data.studies[study]))),
     row.drawing && section("portfolio", "Portfolio", row.portfolio == null ? lacking(row, "holdings and trades") : portfolio(row.portfolio)),
     section("scores", "Scores", ...scores(row)),
     section("figures", "Figures", lacksFigures && lacking(row, "figures"), ...row.figures.map(gallery)),

@@ -32,5 +32,8 @@ function foldOut(title, content) {
 // Sets what stands between backticks as code.
 const withCode = (words) => words.split("`").map((part, at) => (at % 2 ? element("code", "", part) : part));
 
-// A line may break after a dot in a name or after an equals sign, and so need not break in a number.
-const breakable = (words) => words.split(/(?<==|\D\.)/).flatMap((part) => [part, element("wbr")]);
+// A list of settings that breaks between them if it can, and else after `=`, but not in a number.
+function breakable(words) {
+  const setting = (own) => element("span", "whole", ...own.split(/(?<==)/).flatMap((part) => [part, element("wbr")]));
+  return words.split(/(?<=,) /).flatMap((own, at) => [at > 0 && " ", setting(own)]);
+}

@@ -10,7 +10,7 @@ function whatMatters({ effects, points }, label, format) {
   if (share === 0) return [`No parameter changes the mean ${label} by itself.`];
   if (effects.length === 1) return [`Over ${counted(points, "value")} of `, named, `, the ${label} runs from ${worst} to ${best}.`];
   const rest = 1 - effects.reduce((sum, effect) => sum + effect.share, 0);
-  const together = rest > share ? " More than that comes from how the parameters combine." : "";
+  const together = rest > share ? " More than that comes from how the parameters combine, or from chance." : "";
   const runs = `Its mean ${label} runs from ${worst} to ${best}, which explains ${rounded(100 * share, 0)}% of the variance over ${points} configurations.`;
   return [named, ` matters most. ${runs}${together}`];
 }
