@@ -16,7 +16,13 @@ PACKAGED = [sys.executable, "-m", "quantdag"]
 BINARY = [os.environ["QUANTDAG_BINARY"]] if "QUANTDAG_BINARY" in os.environ else PACKAGED
 FETCH = {"nodes": {"prices": {"kind": "fetch"}}}
 # It runs for minutes, in rounds that can be cancelled.
-ENDLESS = {"model.trees": 100_000, "model.max_depth": 8, "sweep": {"seed": list(range(40))}}
+ENDLESS = {
+    "model.trees": 100_000,
+    "model.max_depth": 8,
+    # Without it the seeds would share one fit, which an optimised build ends in seconds.
+    "model.subsample": 0.9,
+    "sweep": {"seed": list(range(40))},
+}
 
 
 def bars(symbols=("AAA", "BBB"), rows=260):
