@@ -76,7 +76,7 @@ def rows(programs: Programs) -> Rows:
         ratios = [cold(workload).ratio for workload in TARGETS]
         known = [ratio for ratio in ratios if ratio]
         ratio = statistics.geometric_mean(known) if known == ratios else None
-        return Row("geometric mean of the four workloads", at_least=10, ratio=ratio)
+        return Row("geometric mean of the four workloads", at_least=12, ratio=ratio)
 
     def run_direction(folder: Path, cost: int = 5) -> Run:
         changes = {**prices(programs.data, "direction"), "trade.cost_bps": cost}
