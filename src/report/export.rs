@@ -7,8 +7,8 @@ use std::path::Path;
 use anyhow::{Context, Result};
 
 use super::{Comparison, html, json, spreadsheet};
+use crate::disk;
 use crate::sources::export::write_table_csv;
-use crate::store::records::files;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Format {
@@ -42,7 +42,7 @@ impl Comparison<'_> {
             Format::Csv => write_table_csv(&spreadsheet::comparison(self), &mut text)?,
             Format::Json => serde_json::to_writer_pretty(&mut text, &json::comparison(self))?,
         }
-        files::replace(path, |mut file| Ok(file.write_all(&text)?))
+        disk::replace(path, |mut file| Ok(file.write_all(&text)?))
     }
 }
 

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use super::tuning::Tuning;
-use super::{Blueprint, Declared, DesignKey, Scope, Settings, StepKey};
+use super::{Blueprint, Declared, DesignKey, Scope, Settings, SpecError, StepKey};
 use crate::nodes::interpreter::Code;
 use crate::nodes::{Edge, Reads, Targets, Traits, Work};
 use crate::store::Hash;
@@ -214,6 +214,18 @@ impl Step {
 
     pub fn upstream(&self) -> impl Iterator<Item = &Arc<Step>> {
         self.inputs.iter().flat_map(|input| &input.steps)
+    }
+
+    /// One of its inputs as a trial with these overrides has it.
+    pub fn trial_of(
+        &self,
+        input: &Arc<Step>,
+        overrides: &[(String, serde_json::Value)],
+    ) -> Result<Arc<Step>, SpecError> {
+        match overrides.is_empty() {
+            true => Ok(input.clone()),
+            false => self.blueprint.step_with(input.name(), overrides),
+        }
     }
 
     /// Its inputs, and what a tuner's trials read.

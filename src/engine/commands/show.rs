@@ -9,6 +9,7 @@ use arrow_array::RecordBatch;
 use indexmap::IndexSet;
 
 use super::Engine;
+use crate::disk;
 use crate::engine::Result;
 use crate::engine::evaluate::{Demand, EvalContext, groups, plan_memory};
 use crate::engine::runtime::{Runtime, WantedDetails};
@@ -17,7 +18,6 @@ use crate::engine::splits::unify;
 use crate::nodes::Edge;
 use crate::sources::export;
 use crate::spec::{self, Configuration, SpecError, Step};
-use crate::store::records::files;
 use crate::table::{Cell, Class, Column, Panel, ResultTable, Role};
 use crate::tasks::{Group, Halt, TaskResult, all, concurrently};
 
@@ -61,7 +61,7 @@ impl Table {
             Table::Rows(panel) => export::write_parquet(panel, file),
             Table::Result(table) => export::write_table_parquet(table, file),
         };
-        Ok(files::replace(path, write)?)
+        Ok(disk::replace(path, write)?)
     }
 
     /// At least one batch, all with the same columns.

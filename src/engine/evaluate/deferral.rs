@@ -90,10 +90,10 @@ fn through_warmup(node: &dyn Node, input: &Frame) -> (Result<Frame>, Findings) {
     }
 }
 
-fn transform(node: &dyn Node) -> &dyn Transform {
+pub(super) fn transform(node: &dyn Node) -> &dyn Transform {
     match node.work() {
         Work::Transform(transform) => transform,
-        _ => unreachable!("only a transform is deferrable"),
+        _ => unreachable!("only a transform is deferred or shortened"),
     }
 }
 

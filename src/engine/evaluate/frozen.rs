@@ -10,6 +10,7 @@ use anyhow::ensure;
 use futures::FutureExt;
 use rayon::prelude::*;
 
+use super::deferral::transform;
 use super::parts::Read;
 use super::{Demand, EvalContext, PortInput, wire};
 use crate::engine::production::{FrozenFold, GivenRows, Learned, Learnt};
@@ -205,9 +206,7 @@ impl EvalContext<'_> {
             key,
             vec![input],
             move |input, context| {
-                let Work::Transform(transform) = node.work() else {
-                    unreachable!("only a transform shortens its input")
-                };
+                let transform = transform(&*node);
                 let inputs = wire(input);
                 let wanted = |frame: &Frame| match frame.index.clock {
                     Clock::Undated => 0,

@@ -102,10 +102,7 @@ impl EvalContext<'_> {
 
     pub(super) fn member(&self, step: &Step, request: &Request) -> TaskResult<Arc<Step>> {
         let member = &step.inputs[0].steps[request.member];
-        if request.overrides.is_empty() {
-            return Ok(member.clone());
-        }
-        let trial = step.blueprint.step_with(member.name(), &request.overrides);
+        let trial = step.trial_of(member, &request.overrides);
         trial.map_err(|error| self.invalid(step, &error))
     }
 

@@ -6,8 +6,6 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 
-pub use crate::disk::{aside, replace};
-
 /// A user's name as one path component. A name that had to change ends in its hash, so that
 /// different names stay apart.
 pub fn file_name(name: &str) -> String {

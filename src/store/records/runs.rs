@@ -55,7 +55,7 @@ impl Runs {
             let path = self.path(&id);
             if path.symlink_metadata().is_err() {
                 let write = || {
-                    let file = files::aside(&self.folder)?;
+                    let file = crate::disk::aside(&self.folder)?;
                     draft.write(&id, &written(), file.as_file())?;
                     anyhow::Ok(file.persist_noclobber(&path)?)
                 };

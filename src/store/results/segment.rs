@@ -13,8 +13,8 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use super::pack::{self, Record};
+use crate::disk;
 use crate::store::Hash;
-use crate::store::records::files;
 
 const SUFFIX: &str = ".qdindex";
 const PREFIX: usize = 24;
@@ -76,7 +76,7 @@ impl Segment {
         };
         let buckets = (0..=count).map(start).collect();
         let head = postcard::to_stdvec(&Head { packs, buckets })?;
-        files::replace(&pack::new_path(folder, SUFFIX), |file| {
+        disk::replace(&pack::new_path(folder, SUFFIX), |file| {
             let mut file = BufWriter::new(file);
             file.write_all(&(head.len() as u64).to_le_bytes())?;
             file.write_all(&Hash::of_bytes(&head).0)?;

@@ -11,9 +11,10 @@ use serde::Serialize;
 
 use super::declaration::{self, Packer};
 use super::{fits, history};
+use crate::disk;
 use crate::engine::commands::engine::Call;
 use crate::engine::commands::predict::{
-    Basis, Evaluated, Folds, evaluate, is_ahead, some_of, unverified_warning,
+    Basis, Evaluated, Folds, evaluate, is_ahead, unverified_warning,
 };
 use crate::engine::evaluate::{Demand, EvalContext, catalog};
 use crate::engine::production::Recorded;
@@ -21,10 +22,10 @@ use crate::engine::runtime::Runtime;
 use crate::engine::schedule::explained;
 use crate::engine::{Engine, Error, Result};
 use crate::nodes::{Edge, Work};
+use crate::report::text::some_of;
 use crate::sources::window::{Bound, Window};
 use crate::spec::{Configuration, Pipeline, SpecError, Step};
 use crate::store::model::{self, DataWriter, History, LastFold, Manifest, TunedBacktest};
-use crate::store::records::files;
 use crate::table::{Clock, Column, FOLD, Frame, Panel, Time, clock};
 use crate::tasks::{Group, Halt};
 
@@ -87,7 +88,7 @@ impl Engine {
             verified = self.verify(&call, &file, &evaluated);
         }
         verified?;
-        files::replace(path.as_ref(), |mut out| Ok(out.write_all(&file)?))?;
+        disk::replace(path.as_ref(), |mut out| Ok(out.write_all(&file)?))?;
 
         let mut warnings = basis.warnings.clone();
         warnings.extend(basis.runtime.collector.borrow().warnings());

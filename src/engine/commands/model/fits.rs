@@ -135,12 +135,7 @@ fn member(step: &Step, request: &Request) -> Result<Arc<Step>> {
         .first()
         .and_then(|input| input.steps.get(request.member));
     let member = member.context("a choice is of no input")?;
-    match request.overrides.is_empty() {
-        true => Ok(member.clone()),
-        false => Ok(step
-            .blueprint
-            .step_with(member.name(), &request.overrides)?),
-    }
+    Ok(step.trial_of(member, &request.overrides)?)
 }
 
 /// The steps that a request's own overrides change.

@@ -10,13 +10,13 @@ use rayon::prelude::*;
 
 use super::Model;
 use crate::engine::commands::engine::Call;
-use crate::engine::commands::predict::some_of;
 use crate::engine::evaluate::catalog;
 use crate::engine::production::GivenRows;
 use crate::engine::runtime::{Piece, Runtime};
 use crate::engine::schedule::explained;
 use crate::engine::{Engine, Error, Result};
 use crate::nodes::{Edge, Work};
+use crate::report::text::some_of;
 use crate::sources::{merge, splice, stack, universe};
 use crate::spec::{SpecError, Step, StepKey};
 use crate::table::time::DAY;

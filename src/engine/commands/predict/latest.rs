@@ -7,11 +7,12 @@ use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use serde::Serialize;
 
-use super::{Basis, Evaluated, Predictor, some_of};
+use super::{Basis, Evaluated, Predictor};
 use crate::engine::runtime::Runtime;
 use crate::engine::schedule::split_of;
 use crate::engine::{Error, Result};
 use crate::nodes::results::{HAS_ORDER, HELD, ends_early};
+use crate::report::text::some_of;
 use crate::spec::Split;
 use crate::store::records::{self, Prediction};
 use crate::table::time::{self, DAY};

@@ -20,6 +20,7 @@ use super::{Engine, Model};
 use crate::engine::Result;
 use crate::engine::runtime::Runtime;
 use crate::nodes::Edge;
+use crate::report::text::some_of;
 use crate::spec::{Configuration, Pipeline, SpecError, Split, Step, TestPeriod};
 use crate::store::records::{Prediction, PredictionLog};
 use crate::table::Span;
@@ -186,17 +187,6 @@ pub(super) fn unverified_warning(nodes: &[String]) -> Option<String> {
             nodes.join("`, `")
         )
     })
-}
-
-/// The first few of a list, for a message.
-pub(super) fn some_of<T: AsRef<str>>(names: impl IntoIterator<Item = T>) -> String {
-    const LISTED: usize = 5;
-    let names = Vec::from_iter(names);
-    let listed = Vec::from_iter(names.iter().take(LISTED).map(T::as_ref)).join(", ");
-    match names.len().saturating_sub(LISTED) {
-        0 => listed,
-        more => format!("{listed} and {more} more"),
-    }
 }
 
 /// Logs the finished bars, and warns of those that the log does not have as they are now.

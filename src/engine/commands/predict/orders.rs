@@ -8,12 +8,13 @@ use anyhow::anyhow;
 use indexmap::{IndexMap, IndexSet};
 use serde::Serialize;
 
-use super::{Latest, Predictions, some_of};
+use super::{Latest, Predictions};
+use crate::disk;
 use crate::engine::{Engine, Result};
+use crate::report::text::some_of;
 use crate::sources::export::{write_table_csv, write_table_parquet};
 use crate::sources::holdings::{self, Lot};
 use crate::spec::SpecError;
-use crate::store::records::files;
 use crate::table::{Cell, ResultTable};
 
 const LARGEST_CAPITAL: f64 = 1e15;
@@ -84,7 +85,7 @@ impl Orders {
             table.rows.push(cells.collect());
         }
         let path = path.as_ref();
-        Ok(files::replace(path, |file| {
+        Ok(disk::replace(path, |file| {
             match path
                 .extension()
                 .is_some_and(|own| own.eq_ignore_ascii_case("parquet"))
