@@ -58,9 +58,9 @@ def frames(library: str, symbols: str, bars: str) -> dict[str, Any]:
     from suite import generate
 
     names = [f"S{number:04}" for number in range(int(symbols))]
-    times = pd.date_range("2000-01-03", periods=int(bars), freq="min" if len(names) == 1 else "B")
+    stamps = pd.date_range("2000-01-03", periods=int(bars), freq="min" if len(names) == 1 else "B")
     values = np.vstack([generate.bars(int(bars), seed) for seed in range(len(names))])
-    index = pd.MultiIndex.from_product([names, times], names=["symbol", "time"])
+    index = pd.MultiIndex.from_product([names, stamps], names=["symbol", "time"])
     frame: Any = pd.DataFrame(values, index, ["open", "high", "low", "close", "volume"])
     if len(names) == 1:
         frame = frame.droplevel("symbol")
@@ -74,7 +74,8 @@ def frames(library: str, symbols: str, bars: str) -> dict[str, Any]:
         options: dict[str, Any] = {"cache": cache, "jobs": JOBS, "library": library}
         assert len(qd.show(pipeline, "prices", data={"prices": frame}, **options)) == len(frame)
 
-    return {"seconds": min(seconds(partial(there_and_back, f"cache{n}")) for n in range(3))}
+    times = [seconds(partial(there_and_back, f"cache{n}")) for n in range(5)]
+    return {"seconds": statistics.median(times)}
 
 
 if __name__ == "__main__":

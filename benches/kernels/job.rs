@@ -17,6 +17,7 @@ pub struct Job {
     pub settings: serde_json::Value,
     /// The leading rows to fit on. The rest are held out.
     pub train: usize,
+    pub seed: u64,
     rows: usize,
     columns: usize,
     /// Runs are repeated until they have taken this many seconds.
@@ -60,15 +61,14 @@ impl Job {
         Ok(values)
     }
 
-    /// Prints the seconds of the quickest run, and returns the result of the last.
+    /// Prints the seconds of each run, and returns the result of the last.
     pub fn time<T>(&self, mut work: impl FnMut() -> Result<T>) -> Result<T> {
-        let (began, mut best) = (Instant::now(), f64::INFINITY);
+        let began = Instant::now();
         loop {
             let start = Instant::now();
             let result = std::hint::black_box(work()?);
-            best = best.min(start.elapsed().as_secs_f64());
+            println!("{}", start.elapsed().as_secs_f64());
             if began.elapsed().as_secs_f64() >= self.budget {
-                println!("{best}");
                 return Ok(result);
             }
         }

@@ -37,7 +37,7 @@ fn predictions<L: Learner + DeserializeOwned>(job: &Job, task: Task) -> Result<A
             weights: None,
         },
         holdout: None,
-        seed: 0,
+        seed: job.seed,
         cancel: Default::default(),
     };
     let test = samples(test);
@@ -50,7 +50,7 @@ pub fn autoencoder(job: &Job) -> Result<()> {
     let (train, test) = job.split(0)?;
     job.answer(job.time(|| {
         let encoder =
-            autoencoder.fit(train.view(), None, 0, &Default::default(), &mut Vec::new())?;
+            autoencoder.fit(train.view(), None, job.seed, &Default::default(), &mut Vec::new())?;
         Ok(encoder.encode(test.view()))
     })?)
 }
@@ -66,7 +66,7 @@ pub fn gmm(job: &Job) -> Result<()> {
         clusters: fewest..=most,
         covariance: Covariance::Full,
         restarts: 1,
-        seed: 0,
+        seed: job.seed,
     };
     let (train, test) = job.split(0)?;
     let clusters = job.time(|| {

@@ -1,8 +1,8 @@
 """One kernel's job, as a folder that quantdag and every peer read alike.
 
 `job.json` names the kernel, its settings, the shape of `x.f64` (row after row), how many leading
-rows to `train` on, and a `budget` of seconds within which runs are repeated. `y.f64` holds each
-row's label. A contender writes its `answer.f64` and prints the seconds of its quickest run.
+rows to `train` on, a `seed`, and a `budget` of seconds within which runs are repeated. `y.f64` holds
+each row's label. A contender writes its `answer.f64` and prints the seconds of each run.
 """
 
 import json
@@ -28,12 +28,15 @@ class Job:
     x: Array
     y: Array
     train: int
+    seed: int = 0
 
     def write(self, folder: Path, budget: float) -> None:
         rows, columns = self.x.shape
         header = {"kernel": self.kernel, "settings": self.settings, "train": self.train}
-        sizes = {"rows": rows, "columns": columns, "budget": budget}
+        sizes = {"rows": rows, "columns": columns, "budget": budget, "seed": self.seed}
         (folder / "job.json").write_text(json.dumps(header | sizes))
+
+    def write_data(self, folder: Path) -> None:
         np.ascontiguousarray(self.x, float).tofile(folder / "x.f64")
         self.y.astype(float).tofile(folder / "y.f64")
 
@@ -53,20 +56,19 @@ def serve(kernels: Mapping[str, Kernel]) -> None:
     folder = Path(sys.argv[-1])
     header = json.loads((folder / "job.json").read_text())
     x = np.fromfile(folder / "x.f64").reshape(header["rows"], header["columns"])
-    job = Job(
-        header["kernel"], header["settings"], x, np.fromfile(folder / "y.f64"), header["train"]
-    )
+    y = np.fromfile(folder / "y.f64")
+    job = Job(header["kernel"], header["settings"], x, y, header["train"], header["seed"])
     prepare, few = kernels[job.kernel], 2 * WARM_UP_ROWS
     prepare(replace(job, x=job.x[:few], y=job.y[:few], train=WARM_UP_ROWS))()
 
     work = prepare(job)
-    began, best = time.perf_counter(), float("inf")
+    began, times = time.perf_counter(), []
     while True:
         start = time.perf_counter()
         answer = work()
-        best = min(best, time.perf_counter() - start)
+        times.append(time.perf_counter() - start)
         if time.perf_counter() - began >= header["budget"]:
             break
         del answer
     np.asarray(answer, float).tofile(folder / "answer.f64")
-    print(best)
+    print(*times)

@@ -71,7 +71,7 @@ def classifier(build: Callable[[int, Settings], Network]) -> Kernel:
         samples, train = x.unfold(0, window, 1) if window > 1 else x, job.train - window + 1
 
         def work() -> Any:
-            torch.manual_seed(0)
+            torch.manual_seed(job.seed)
             network = build(x.shape[1], job.settings)
             fit(network, nn.BCEWithLogitsLoss(), samples[:train], y[:train], job)
             return predict(network[1], samples[train:]).sigmoid().numpy()
@@ -86,7 +86,7 @@ def autoencoder(job: Job) -> Work:
     widths = [x.shape[1], *job.settings["layers"], job.settings["latent"]]
 
     def work() -> Any:
-        torch.manual_seed(0)
+        torch.manual_seed(job.seed)
         encoder = dense(*widths)
         network = nn.Sequential(encoder, dense(*reversed(widths)))
         fit((network, network), nn.MSELoss(), x, x, job)

@@ -29,7 +29,8 @@ def predictor(model: Callable[[Settings], Any]) -> Kernel:
 def classifier(model: Callable[[Settings], Any], precision: str = "float64") -> Kernel:
     def prepare(job: Job) -> Work:
         x, y, test = (part.astype(precision, copy=False) for part in job.split())
-        return lambda: model(job.settings).fit(x, y).predict_proba(test)[:, 1]
+        settings = job.settings | {"seed": job.seed}
+        return lambda: model(settings).fit(x, y).predict_proba(test)[:, 1]
 
     return prepare
 
@@ -38,7 +39,7 @@ def training(settings: Settings) -> Settings:
     epochs, batch = settings["epochs"], settings["batch"]
     return {
         "max_iter": epochs, "n_iter_no_change": epochs, "batch_size": batch,
-        "alpha": 0, "random_state": 0,
+        "alpha": 0, "random_state": settings["seed"],
     }  # fmt: skip
 
 
@@ -49,7 +50,8 @@ def autoencoder(job: Job) -> Work:
     widths = [*layers, job.settings["latent"], *reversed(layers)]
 
     def work() -> Any:
-        model = MLPRegressor(hidden_layer_sizes=widths, **training(job.settings)).fit(x, x)
+        settings = training(job.settings | {"seed": job.seed})
+        model = MLPRegressor(hidden_layer_sizes=widths, **settings).fit(x, x)
         values = test
         for depth in range(len(layers) + 1):
             codes = values @ model.coefs_[depth] + model.intercepts_[depth]
@@ -64,7 +66,7 @@ def gmm(job: Job) -> Work:
     fewest, most = job.settings["clusters"]
 
     def work() -> Any:
-        fits = [GaussianMixture(k, random_state=0).fit(x) for k in range(fewest, most + 1)]
+        fits = [GaussianMixture(k, random_state=job.seed).fit(x) for k in range(fewest, most + 1)]
         best = fits[0] if fewest == most else min(fits, key=lambda fit: fit.bic(x))
         return best.predict(test)
 
@@ -83,7 +85,7 @@ KERNELS: dict[str, Kernel] = {
     "svm": predictor(lambda s: SVC(C=s["c"], cache_size=1000)),
     "knn": classifier(lambda s: KNeighborsClassifier(s["neighbors"])),
     "random_forest": classifier(
-        lambda s: RandomForestClassifier(s["trees"], random_state=0), "float32"
+        lambda s: RandomForestClassifier(s["trees"], random_state=s["seed"]), "float32"
     ),
     "mlp": classifier(lambda s: MLPClassifier(s["layers"], **training(s)), "float32"),
     "autoencoder": autoencoder,

@@ -24,6 +24,8 @@ class Case:
     columns: int = 30
     fitted: bool = True
     threads: int = 1
+    seeds: int = 3
+    """Each contender runs once for each seed, as a process of its own."""
 
     def at(self, rows: int, **settings: Any) -> "Case":
         return replace(self, rows=rows, settings=self.settings | settings)
@@ -49,18 +51,20 @@ BOOSTING = Case(
     {"trees": 100, "max_depth": 6, "learning_rate": 0.1},
     peers=("XGBoost", "LightGBM", "hessboost"),
 )
-MLP = Case("mlp", {"layers": [256, 256], "epochs": 5, "batch": 256}, peers=(SCIKIT, TORCH))
+MLP = Case("mlp", {"layers": [256, 256], "epochs": 5, "batch": 256}, peers=(SCIKIT, TORCH), seeds=5)
 CNN = Case(
     "cnn",
     {"window": 20, "filters": 32, "kernel": 3, "layers": [32, 16], **TRAINING},
     generate.sequences,
     peers=(TORCH,),
+    seeds=5,
 )
 LSTM = Case(
     "lstm",
     {"window": 28, "units": [32, 32], "layers": [16], **TRAINING, "epochs": 5},
     generate.sequences,
     peers=(TORCH,),
+    seeds=5,
 )
 AUTOENCODER = Case(
     "autoencoder",
@@ -130,7 +134,7 @@ CASES = {
     **sizes(Case("linear", {"alpha": 1}, generate.values, scores.rmse)),
     **sizes(Case("svm", {"c": 1, "calibrate": False}, score=scores.accuracy), 10_000),
     **sizes(Case("knn", {"neighbors": 5}, score=scores.accuracy), MEDIUM),
-    **sizes(Case("random_forest", {"trees": 100}, score=scores.accuracy), trees=10),
+    **sizes(Case("random_forest", {"trees": 100}, score=scores.accuracy, seeds=5), trees=10),
     **sizes(BOOSTING),
     **sizes(MLP, MEDIUM),
     **sizes(CNN, MEDIUM, epochs=2),

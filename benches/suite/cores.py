@@ -9,17 +9,16 @@ from suite import kernels
 from suite.catalogue import CASES
 from suite.experiments import DIRECTION, prices
 from suite.programs import Programs
-from suite.table import Row, Rows, quickest
+from suite.table import Row, Rows, Timing
 
 TARGET = 1.8
 
 
 def by_jobs(programs: Programs, work: str, pipeline: Path, changes: Mapping[str, str]) -> Row:
-    repeats = range(programs.sized(2, 1))
-    two, one = (
-        quickest(programs.cold(pipeline, changes, jobs).timing(name="--jobs 1") for _ in repeats)
-        for jobs in (2, 1)
-    )
+    def cold(jobs: int) -> Timing:
+        return programs.cold(pipeline, changes, jobs).timing(name="--jobs 1")
+
+    two, one = (programs.repeated(partial(cold, jobs)) for jobs in (2, 1))
     return Row(f"{work}, --jobs 2", two, one, TARGET)
 
 

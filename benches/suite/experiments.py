@@ -2,15 +2,16 @@
 
 import json
 import statistics
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import cache, partial
 from pathlib import Path
 
 from suite import process
 from suite.programs import BENCHES, JOBS, WORKLOADS, Programs, Run
-from suite.table import Row, Rows, Timing, fastest_peer, megabytes, quickest
+from suite.table import Row, Rows, Timing, median, megabytes
 
-TARGETS = {"direction": 6, "tune": 5, "policy": 5, "ensemble": 3}
+TARGETS = {"direction": 6, "tune": 5, "policy": 5, "ensemble": 3, "mean": 12}
+AVX512_TARGETS = {"direction": 21.8, "tune": 16.3, "policy": 15.6, "ensemble": 5, "mean": 15}
 # The node whose accuracy is shown, and the peer's name for that figure.
 SCORED = {
     "direction": ("model", "accuracy"),
@@ -20,6 +21,10 @@ SCORED = {
 }
 DIRECTION = WORKLOADS / "direction.yaml"
 CACHE_LIMIT = 150_000_000
+
+
+def targets() -> Mapping[str, float]:
+    return AVX512_TARGETS if "avx512f" in Path("/proc/cpuinfo").read_text() else TARGETS
 
 
 def prices(data: Path, workload: str) -> dict[str, str]:
@@ -62,21 +67,21 @@ def rows(programs: Programs) -> Rows:
         if workload == "policy":  # it boosts nothing
             boosters = {"Python": "xgboost"}
         measure = partial(python_stack, programs, workload)
-        return fastest_peer({name: partial(measure, name, b) for name, b in boosters.items()})
+        return programs.against({name: partial(measure, name, b) for name, b in boosters.items()})
 
     @cache
     def cold(workload: str) -> Row:
-        run = programs.cold(WORKLOADS / f"{workload}.yaml", prices(programs.data, workload))
+        pipeline, changes = WORKLOADS / f"{workload}.yaml", prices(programs.data, workload)
+        ours = programs.repeated(lambda: scored(programs.cold(pipeline, changes), workload))
         other, notes = peer(workload)
-        notes = [f"accuracy of `{SCORED[workload][0]}`", f"{run.count('fits')} fits", *notes]
-        work = f"{workload}.yaml, cold"
-        return Row(work, scored(run, workload), other, TARGETS[workload], notes=notes)
+        notes = [f"accuracy of `{SCORED[workload][0]}`", *notes]
+        return Row(f"{workload}.yaml, cold", ours, other, targets()[workload], notes=notes)
 
     def mean() -> Row:
-        ratios = [cold(workload).ratio for workload in TARGETS]
+        ratios = [cold(workload).ratio for workload in SCORED]
         known = [ratio for ratio in ratios if ratio]
         ratio = statistics.geometric_mean(known) if known == ratios else None
-        return Row("geometric mean of the four workloads", at_least=12, ratio=ratio)
+        return Row("geometric mean of the four workloads", at_least=targets()["mean"], ratio=ratio)
 
     def run_direction(folder: Path, cost: int = 5) -> Run:
         changes = {**prices(programs.data, "direction"), "trade.cost_bps": cost}
@@ -89,7 +94,7 @@ def rows(programs: Programs) -> Rows:
     def again(edit: str, target: int, reruns: Callable[[Path], list[Run]]) -> Row:
         with programs.folder() as folder:
             runs = reruns(folder)
-        ours = quickest(scored(run, "direction") for run in runs)
+        ours = median(scored(run, "direction") for run in runs)
         tasks, fits = (min(run.count(what) for run in runs) for what in ("ran", "fits"))
         other, notes = peer("direction")
         notes = [f"{tasks} tasks and {fits} fits ran", *([] if other else notes)]
@@ -106,7 +111,7 @@ def rows(programs: Programs) -> Rows:
     costlier = partial(after_costs, list(range(6, 6 + repeats)))
     longer = partial(after_new_bars, programs, count=repeats)
     return {
-        **{f"cold.{workload}": partial(cold, workload) for workload in TARGETS},
+        **{f"cold.{workload}": partial(cold, workload) for workload in SCORED},
         "cold.mean": mean,
         "again.unchanged": partial(again, "no change", 100, unchanged),
         "again.cost": partial(again, "a new cost", 30, costlier),

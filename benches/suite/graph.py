@@ -7,7 +7,7 @@ from pathlib import Path
 from peers import hamilton_flow
 from suite import process
 from suite.programs import Programs
-from suite.table import Row, Rows, Timing, fastest_peer, quickest
+from suite.table import Row, Rows, Timing, fastest_peer, median
 
 DEPTH = 10
 EDITED = f"n0_{DEPTH // 2}"
@@ -47,7 +47,7 @@ def compare(programs: Programs, edits: bool) -> Row:
             for _ in range(1 + programs.sized(3, 1)):
                 timings.append(tool(programs, parents, folder, values))
                 values[EDITED] += 1000 * edits
-        return quickest(timings[1:])
+        return median(timings[1:])
 
     ours = rerun(on_quantdag)
     other, notes = fastest_peer({"Hamilton": partial(rerun, on_hamilton)})

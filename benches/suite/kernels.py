@@ -1,7 +1,9 @@
 """Each kernel against its fastest peer, on the same data and threads."""
 
+import statistics
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -11,7 +13,7 @@ from peers.job import Job
 from suite import arithmetic, process
 from suite.catalogue import CASES, Case
 from suite.programs import BENCHES, Programs
-from suite.table import Row, Rows, Timing, fastest_peer
+from suite.table import Row, Rows, Timing, fastest_peer, median
 
 REPEAT_SECONDS = 0.7
 # The name of each peer's interpreter option, and the module that it runs.
@@ -40,14 +42,20 @@ def contest(programs: Programs, case: Case) -> Iterator[tuple[Job, Callable[[str
     """The case's job, and a function that times a contender at it on some threads."""
     job = case.job(programs.quick)
     with programs.folder() as folder:
-        job.write(folder, 0 if programs.quick else REPEAT_SECONDS)
+        job.write_data(folder)
 
         def measure(contender: str, threads: int) -> Timing:
-            line = [*command(programs, contender), folder]
-            done = process.run(line, BENCHES, process.threads(threads))
-            score = case.score(job, np.fromfile(folder / "answer.f64"))
-            (folder / "answer.f64").unlink()
-            return Timing(contender, float(done.stdout), done.memory, f"{score:.4f}")
+            timings, scores = [], []
+            for seed in range(programs.sized(case.seeds, 1)):
+                replace(job, seed=seed).write(folder, 0 if programs.quick else REPEAT_SECONDS)
+                line = [*command(programs, contender), folder]
+                done = process.run(line, BENCHES, process.threads(threads))
+                seconds = statistics.median(map(float, done.stdout.split()))
+                timings.append(Timing(contender, seconds, done.memory))
+                scores.append(case.score(job, np.fromfile(folder / "answer.f64")))
+                (folder / "answer.f64").unlink()
+            spread = f" ± {np.std(scores, ddof=1):.4f}" if len(set(scores)) > 1 else ""
+            return replace(median(timings), score=f"{np.mean(scores):.4f}{spread}")
 
         yield job, measure
 

@@ -14,7 +14,7 @@ from suite import generate, kernels, process
 from suite.catalogue import NESTED
 from suite.programs import BENCHES, WORKLOADS, Programs
 from suite.scale import GIGABYTE, GROWTH_LIMIT
-from suite.table import Row, Rows, Timing, fastest_peer
+from suite.table import Row, Rows, Timing
 
 ROLLING = {"train": "5y", "test": "1y", "window": "rolling", "first_test": "2019-01-01"}
 REGRESSOR: dict[str, Any] = {"kind": "regressor", "labels": "target"}
@@ -27,16 +27,18 @@ MLP = {
 
 def growth(programs: Programs) -> Row:
     symbols = programs.sized(6_700, 100)
-    tenth, whole = (
-        programs.cold(WORKLOADS / "market.yaml", {"prices.symbols": count})
-        for count in (symbols // 10, symbols)
-    )
+
+    def cold(count: int) -> Timing:
+        run = programs.cold(WORKLOADS / "market.yaml", {"prices.symbols": count})
+        return run.timing(name=f"{count:,} symbols")
+
+    tenth, whole = (programs.repeated(partial(cold, count)) for count in (symbols // 10, symbols))
     return Row(
         f"market.yaml on {symbols:,} symbols",
-        whole.timing(),
-        tenth.timing(name=f"{symbols // 10:,} symbols"),
+        whole,
+        tenth,
         at_most=GROWTH_LIMIT,
-        size=(whole.process.memory, 6 * GIGABYTE),
+        size=(whole.memory, 6 * GIGABYTE),
     )
 
 
@@ -74,10 +76,14 @@ def rows(programs: Programs) -> Rows:
             "prices.path": str(sp500 / "prices/*.csv.gz"),
             "prices.universe": str(sp500 / "members.csv"),
         }
-        run = programs.cold(WORKLOADS / "factors.yaml", files | changes)
-        ours = run.timing(f"{run.metrics('model')['overall']['ic']:.4f}")
+
+        def cold() -> Timing:
+            run = programs.cold(WORKLOADS / "factors.yaml", files | changes)
+            return run.timing(f"{run.metrics('model')['overall']['ic']:.4f}")
+
+        ours = programs.repeated(cold)
         model = changes.get("model", {}).get("model", "boosted_trees")
-        other, notes = fastest_peer({"Qlib": partial(qlib, scheme, model)})
+        other, notes = programs.against({"Qlib": partial(qlib, scheme, model)})
         if model == "boosted_trees":
             ratio, size = 5, (ours.memory, 2 * GIGABYTE)
         else:

@@ -1,13 +1,15 @@
 """The Python package: its cost over the command line, and an estimator against a plain script."""
 
 import json
+import statistics
+from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
 from suite import experiments, process
-from suite.programs import BENCHES, WORKLOADS, Programs
-from suite.table import Row, Rows, Timing, duration, fastest_peer, quickest
+from suite.programs import BENCHES, REPEATS, WORKLOADS, Programs
+from suite.table import Row, Rows, Timing, duration, median
 
 # The library, and how many symbols share five million rows.
 SHAPES = {"pandas.one": ("pandas", 1), "pandas.many": ("pandas", 1000), "polars": ("polars", 1000)}
@@ -27,14 +29,14 @@ def call(programs: Programs, *arguments: object) -> Timing:
 
 
 def importing(programs: Programs) -> Row:
-    ours = quickest(call(programs, "import") for _ in range(3))
+    ours = programs.repeated(partial(call, programs, "import"))
     return Row("import quantdag", ours, seconds=(ours.seconds, 0.1))
 
 
 def workload(programs: Programs, name: str) -> Row:
     pipeline, changes = WORKLOADS / f"{name}.yaml", experiments.prices(programs.data, name)
     ours, others, records = [], [], set()
-    for _ in range(programs.sized(2, 1)):
+    for _ in range(programs.sized(REPEATS, 1)):
         with programs.folder() as folder:
             timing, found = use(programs, folder, "run", pipeline, json.dumps(changes))
         other = programs.cold(pipeline, changes)
@@ -42,7 +44,7 @@ def workload(programs: Programs, name: str) -> Row:
         others.append(other.timing(name="the command line"))
         records |= {found["record"], other.result["record"]}
     notes = ["whole processes", "equal results" if len(records) == 1 else "**the results differ**"]
-    return Row(f"{name}.yaml, cold", quickest(ours), quickest(others), at_most=1.1, notes=notes)
+    return Row(f"{name}.yaml, cold", median(ours), median(others), at_most=1.1, notes=notes)
 
 
 def frames(programs: Programs, library: str, symbols: int) -> Row:
@@ -58,7 +60,7 @@ def rows(programs: Programs) -> Rows:
     def script() -> tuple[Timing | None, list[str]]:
         name = "Python, LightGBM"
         measure = partial(experiments.python_stack, programs, "direction", name, "lightgbm")
-        return fastest_peer({name: measure})
+        return programs.against({name: measure})
 
     @cache
     def with_lightgbm() -> tuple[Timing, Timing, list[str]]:
@@ -69,14 +71,19 @@ def rows(programs: Programs) -> Rows:
             arguments = "lightgbm", experiments.DIRECTION, json.dumps(changes), *later
             return use(programs, folder, *arguments)
 
+        def first() -> Timing:
+            with programs.folder() as folder:
+                cold, found = job(folder, 5)
+            return replace(cold, score=f"{found['accuracy']:.4f}")
+
         with programs.folder() as folder:
-            cold, found = job(folder, 5)
+            job(folder, 5)
             restarted, after = job(folder, 6)
             again, times = job(folder, 6, 7, 8, 9)
         note = f"{duration(restarted.seconds)} as a new process, with {after['fits']} fits"
         return (
-            Timing("quantdag", cold.seconds, cold.memory, f"{found['accuracy']:.4f}"),
-            Timing("quantdag", min(times["again"]), again.memory),
+            programs.repeated(first),
+            Timing("quantdag", statistics.median(times["again"]), again.memory),
             ["the call alone", note],
         )
 
@@ -92,7 +99,7 @@ def rows(programs: Programs) -> Rows:
 
     return {
         "import": partial(importing, programs),
-        **{f"workload.{name}": partial(workload, programs, name) for name in experiments.TARGETS},
+        **{f"workload.{name}": partial(workload, programs, name) for name in experiments.SCORED},
         **{f"frames.{name}": partial(frames, programs, *shape) for name, shape in SHAPES.items()},
         "lightgbm.cold": cold,
         "lightgbm.cost": costlier,

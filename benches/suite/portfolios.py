@@ -12,7 +12,7 @@ from peers import optimisers
 from peers.job import Array
 from suite import process
 from suite.programs import BENCHES, JOBS, Programs
-from suite.table import Row, Rows, Timing, fastest_peer
+from suite.table import Row, Rows, Timing
 
 SECTORS = 11
 
@@ -76,12 +76,14 @@ def pipeline(market: Market, book: optimisers.Book) -> dict[str, Any]:
 
 def monthly(programs: Programs, market: Market, name: str) -> Row:
     file = programs.write_pipeline(name, pipeline(market, optimisers.BOOKS[name]))
-    with programs.folder() as folder:
-        show = ["show", str(file), "book", "--to=weights.parquet", f"--jobs={JOBS}"]
-        done = process.run([programs.binary(), *show], folder)
-        shown = pd.read_parquet(folder / "weights.parquet")["score"].to_numpy()
-    weights = shown.reshape(market.closes.T.shape).T[market.rows]
-    ours = Timing("quantdag", done.seconds, done.memory, market.utility(weights))
+
+    def on_quantdag() -> Timing:
+        with programs.folder() as folder:
+            show = ["show", str(file), "book", "--to=weights.parquet", f"--jobs={JOBS}"]
+            done = process.run([programs.binary(), *show], folder)
+            shown = pd.read_parquet(folder / "weights.parquet")["score"].to_numpy()
+        weights = shown.reshape(market.closes.T.shape).T[market.rows]
+        return Timing("quantdag", done.seconds, done.memory, market.utility(weights))
 
     def on(peer: str) -> Timing:
         arguments = ["-m", "peers.optimisers", peer, name, str(market.folder)]
@@ -89,7 +91,8 @@ def monthly(programs: Programs, market: Market, name: str) -> Row:
         utility = market.utility(np.load(market.folder / "weights.npy"))
         return Timing(peer, float(done.stdout), done.memory, utility)
 
-    other, notes = fastest_peer({peer: partial(on, peer) for peer in optimisers.PEERS})
+    ours = programs.repeated(on_quantdag)
+    other, notes = programs.against({peer: partial(on, peer) for peer in optimisers.PEERS})
     work = f"{len(market.rows)} monthly {name} portfolios of {market.closes.shape[1]} stocks"
     return Row(work, ours, other, 3, notes=["mean utility", *notes])
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from suite import generate, process
 from suite.programs import JOBS, WORKLOADS, Programs
-from suite.table import Row, Rows, Timing, megabytes, quickest
+from suite.table import Row, Rows, Timing, median, megabytes
 
 RECENT_BARS = 5
 REPEATS = 5
@@ -42,7 +42,7 @@ def new_bar(programs: Programs, symbols: int, limit: float) -> Row:
         size = json.loads(call("export", *pipeline, "--set=prices.path=old/*.csv").stdout)["bytes"]
         whole = timing("the pipeline", call("predict", *pipeline, "--set=prices.path=new/*.csv"))
         from_model = "predict", "--model=model.qd", "--set=prices.path=recent.csv"
-        ours = quickest(
+        ours = median(
             timing("quantdag", call(*from_model, f"--cache=empty{repeat}"))
             for repeat in range(REPEATS)
         )

@@ -4,20 +4,22 @@ import json
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import Any
 
 from suite import generate, process
 from suite.process import Failed, Finished
-from suite.table import Timing
+from suite.table import Timing, fastest_peer, median
 
 BENCHES = Path(__file__).resolve().parent.parent
 WORKLOADS = BENCHES / "workloads"
 JOBS = 2
+REPEATS = 3
+LONG_SECONDS = 90
 
 
 @dataclass(frozen=True)
@@ -47,6 +49,16 @@ class Programs:
 
     def sized(self, full: int, quick: int) -> int:
         return quick if self.quick else full
+
+    def repeated(self, measure: Callable[[], Timing]) -> Timing:
+        """The median of several runs. A long run averages the noise out by itself."""
+        first = measure()
+        more = 0 if self.quick or first.seconds > LONG_SECONDS else REPEATS - 1
+        return median([first, *(measure() for _ in range(more))])
+
+    def against(self, peers: Mapping[str, Callable[[], Timing]]) -> tuple[Timing | None, list[str]]:
+        """The fastest peer by its median, and notes on the others."""
+        return fastest_peer({name: partial(self.repeated, own) for name, own in peers.items()})
 
     @contextmanager
     def folder(self) -> Iterator[Path]:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from suite import generate, process
 from suite.programs import BENCHES, Programs
-from suite.table import Row, Rows, Timing, fastest_peer, megabytes, quickest
+from suite.table import Row, Rows, Timing, megabytes
 
 ROW_BYTES = 7 * 8  # a time and six numbers
 
@@ -31,10 +31,8 @@ def compare(programs: Programs, read: Callable[[Programs, Path], Timing], note: 
     with programs.folder() as folder:
         path = folder / "bars.csv"
         generate.write_bars(path, count, seed=0, every="min")
-        ours = quickest(read(programs, path) for _ in range(3))
-        other, notes = fastest_peer(
-            {"pandas": lambda: quickest(on_pandas(programs, path) for _ in range(3))}
-        )
+        ours = programs.repeated(partial(read, programs, path))
+        other, notes = programs.against({"pandas": partial(on_pandas, programs, path)})
         work = f"{count:,} rows ({megabytes(path.stat().st_size)})"
     table = count * ROW_BYTES
     notes = [note, f"memory is {ours.memory / table:.1f}× the table's {megabytes(table)}", *notes]

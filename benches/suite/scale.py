@@ -6,7 +6,7 @@ from typing import Any
 
 from suite.experiments import DIRECTION
 from suite.programs import Programs, Run
-from suite.table import Row, Rows
+from suite.table import Row, Rows, Timing
 
 GROWTH_LIMIT = 12
 GIGABYTE = 10**9
@@ -26,15 +26,20 @@ def growth(
     memory_limit: int | None = None,
 ) -> Row:
     changes = {"model.trees": programs.sized(20, 2), **changes}
-    tenth, whole = run(count // 10, changes), run(count, changes)
+
+    def cold(count: int) -> Timing:
+        done = run(count, changes)
+        return done.timing(f"{done.count('fits'):,}", f"{count:,} {unit}")
+
+    tenth, whole = (programs.repeated(partial(cold, own)) for own in (count // 10, count))
     settings = ", ".join(f"{name} {value}" for name, value in changes.items()).replace("'", "")
     return Row(
         f"direction.yaml on {count:,} {unit}",
-        whole.timing(),
-        tenth.timing(name=f"{count // 10:,} {unit}"),
+        whole,
+        tenth,
         at_most=GROWTH_LIMIT,
-        size=(whole.process.memory, memory_limit) if memory_limit else None,
-        notes=[settings, f"{whole.count('fits'):,} fits against {tenth.count('fits'):,}"],
+        size=(whole.memory, memory_limit) if memory_limit else None,
+        notes=[settings, "fits"],
     )
 
 

@@ -7,7 +7,7 @@ from typing import Any
 from suite import process
 from suite.programs import BENCHES, Programs
 from suite.scale import GIGABYTE
-from suite.table import Row, Rows, Timing, duration, fastest_peer, quickest
+from suite.table import Row, Rows, Timing, duration, median
 
 MOMENTUM = "lag(close, 21) / lag(close, 252) - 1"
 ALPHA158_SECONDS = 30
@@ -40,8 +40,8 @@ def one_factor(programs: Programs) -> Row:
         return done.timing(f"{done.result['variants'][0]['factors']['study'][0]['rank_ic']:.4f}")
 
     with programs.folder() as folder:
-        cold, ours = run("first"), quickest(run(name) for name in ["second", "third", "fourth"])
-    other, notes = fastest_peer({"alphalens": alphalens})
+        cold, ours = run("first"), median(run(name) for name in ["second", "third", "fourth"])
+    other, notes = programs.against({"alphalens": alphalens})
     notes = ["rank IC", f"{duration(cold.seconds)} from the compressed files", *notes]
     return Row(work, ours, other, 20, notes=notes)
 
@@ -51,7 +51,7 @@ def alpha158(programs: Programs) -> Row:
     if not (programs.data / "sp500").is_dir():
         return Row(work, notes=["it needs sp500/ under --data"])
     file = programs.write_pipeline("alpha158", pipeline(programs, {"set": "alpha158"}))
-    ours = programs.cold(file, {}).timing()
+    ours = programs.repeated(lambda: programs.cold(file, {}).timing())
     limit = Timing("the limit", ALPHA158_SECONDS, 3 * GIGABYTE)
     return Row(work, ours, limit, at_most=1, size=(ours.memory, limit.memory))
 

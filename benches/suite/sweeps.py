@@ -2,10 +2,11 @@
 
 import json
 from functools import partial
+from statistics import median
 
 from suite import process
 from suite.programs import BENCHES, JOBS, WORKLOADS, Programs
-from suite.table import Row, Rows, Timing, duration, fastest_peer, quickest
+from suite.table import Row, Rows, Timing, duration
 
 
 def windows(programs: Programs) -> Row:
@@ -28,10 +29,9 @@ def windows(programs: Programs) -> Row:
         calls.append(result["seconds"])
         return Timing("vectorbt", done.seconds, done.memory, f"{result['total_return']:.3f}")
 
-    ours = quickest(on_quantdag() for _ in range(2))
-    # Its first run may have to compile.
-    other, notes = fastest_peer({"vectorbt": lambda: quickest(on_vectorbt() for _ in range(2))})
-    notes += [f"vectorbt takes {duration(min(calls))} after its imports"] if calls else []
+    ours = programs.repeated(on_quantdag)
+    other, notes = programs.against({"vectorbt": on_vectorbt})
+    notes += [f"vectorbt takes {duration(median(calls))} after its imports"] if calls else []
     work = f"windows.yaml, {count * count:,} pairs of windows, cold"
     return Row(work, ours, other, 2, notes=["the highest total return", *notes])
 

@@ -1,7 +1,7 @@
 """A row of results, and its line of Markdown."""
 
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from suite.process import FAILURES
 
@@ -73,8 +73,10 @@ class Row:
 Rows = dict[str, Callable[[], Row]]
 
 
-def quickest(timings: Iterable[Timing]) -> Timing:
-    return min(timings, key=lambda timing: timing.seconds)
+def median(timings: Iterable[Timing]) -> Timing:
+    """The run in the middle by time, with the most memory that any run took."""
+    runs = sorted(timings, key=lambda timing: timing.seconds)
+    return replace(runs[len(runs) // 2], memory=max(run.memory for run in runs))
 
 
 def fastest_peer(peers: Mapping[str, Callable[[], Timing]]) -> tuple[Timing | None, list[str]]:

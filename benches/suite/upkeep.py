@@ -10,8 +10,8 @@ import pandas as pd
 
 from suite import generate, process
 from suite.experiments import DIRECTION
-from suite.programs import JOBS, Programs
-from suite.table import Row, Rows, Timing, duration, quickest
+from suite.programs import JOBS, REPEATS, Programs
+from suite.table import Row, Rows, Timing, duration, median
 
 MEGABYTE = 10**6
 START_LIMIT_SECONDS = 0.05
@@ -41,25 +41,27 @@ def write_days(folder: Path, days: int, symbols: int) -> list[Path]:
 def daily_files(programs: Programs) -> tuple[Row, Row]:
     days, symbols = programs.sized(500, 20), programs.sized(2_000, 20)
     with programs.folder() as folder:
-        last = write_days(folder, days, symbols)[-1]
+        latest = write_days(folder, days, symbols)[-REPEATS:]
         nodes = {"prices": {"kind": "fetch", "path": str(folder / "days/*.csv")}}
         pipeline = programs.write_pipeline("daily", {"nodes": nodes})
         in_one = {"prices.path": str(folder / "all.csv")}
-        one = quickest(programs.cold(pipeline, in_one).timing(name="one file") for _ in range(3))
-        cold = quickest(programs.cold(pipeline, {}).timing() for _ in range(3))
-        aside = last.rename(folder / "last.csv")
+        one = programs.repeated(lambda: programs.cold(pipeline, in_one).timing(name="one file"))
+        cold = programs.repeated(lambda: programs.cold(pipeline, {}).timing())
+        aside = [path.rename(folder / path.name) for path in latest]
         programs.run(folder, pipeline, {})
         before = size_of(folder / "cache/results")
-        aside.rename(last)
-        again = programs.run(folder, pipeline, {}).timing()
-        added = size_of(folder / "cache/results") - before
+        again = []
+        for path in aside:
+            path.rename(folder / "days" / path.name)
+            again.append(programs.run(folder, pipeline, {}).timing())
+        added = (size_of(folder / "cache/results") - before) / REPEATS
     work = f"{days} files, each one day of {symbols:,} symbols"
     notes = [f"the cache grows by {added / 1e3:,.0f} KB, from {before / 1e3:,.0f} KB"]
     return (
         Row(work, cold, one, at_most=3),
         Row(
             "the same after a new day",
-            again,
+            median(again),
             Timing("cold", cold.seconds, cold.memory),
             notes=notes,
         ),
@@ -82,7 +84,7 @@ def new_bar(programs: Programs) -> Row:
     added = (sizes[-1] - sizes[0]) // repeats
     work = f"direction.yaml on one stock of {count:,} bars: a new bar, then `predict`"
     notes = [f"the cache grows by {added / 1e3:.0f} KB a bar"]
-    return Row(work, quickest(timings[1:]), size=(added, 100_000), notes=notes)
+    return Row(work, median(timings[1:]), size=(added, 100_000), notes=notes)
 
 
 def modelled(symbols: int, bars: int, split: dict[str, Any]) -> dict[str, Any]:
@@ -108,7 +110,7 @@ def crowded(programs: Programs) -> Row:
 
         def rerun(name: str) -> Timing:
             programs.run(folder, small, {})
-            return quickest(programs.run(folder, small, {}).timing(name=name) for _ in range(5))
+            return median(programs.run(folder, small, {}).timing(name=name) for _ in range(5))
 
         alone, records, seed = rerun("alone in the cache"), 0, 0
         while records < programs.sized(2_000_000, 500):

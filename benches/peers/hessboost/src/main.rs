@@ -28,13 +28,13 @@ fn main() -> Outcome<()> {
     let (x, y) = (read(&folder.join("x.f64"))?, read(&folder.join("y.f64"))?);
     let (training, test) = x.split_at(fitted * columns);
 
-    let (began, mut best) = (Instant::now(), f64::INFINITY);
+    let began = Instant::now();
     let predictions = loop {
         let start = Instant::now();
         let training = DMatrix::from_dense(training, fitted, columns)?.with_labels(&y[..fitted])?;
         let test = DMatrix::from_dense(test, rows - fitted, columns)?;
         let predictions = train(&parameters, &training, trees)?.predict(&test, Iterations::Best)?;
-        best = best.min(start.elapsed().as_secs_f64());
+        println!("{}", start.elapsed().as_secs_f64());
         if began.elapsed().as_secs_f64() >= budget {
             break predictions;
         }
@@ -42,7 +42,6 @@ fn main() -> Outcome<()> {
     let answer = (0..rows - fitted).filter_map(|row| predictions.get(row, 0));
     let bytes: Vec<u8> = answer.flat_map(|&p| f64::from(p).to_ne_bytes()).collect();
     fs::write(folder.join("answer.f64"), bytes)?;
-    println!("{best}");
     Ok(())
 }
 
