@@ -49,8 +49,13 @@ pub fn autoencoder(job: &Job) -> Result<()> {
     let autoencoder: Autoencoder = job.settings()?;
     let (train, test) = job.split(0)?;
     job.answer(job.time(|| {
-        let encoder =
-            autoencoder.fit(train.view(), None, job.seed, &Default::default(), &mut Vec::new())?;
+        let encoder = autoencoder.fit(
+            train.view(),
+            None,
+            job.seed,
+            &Default::default(),
+            &mut Vec::new(),
+        )?;
         Ok(encoder.encode(test.view()))
     })?)
 }

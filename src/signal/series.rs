@@ -1,6 +1,6 @@
 //! Small operations on a series in which NaN is the missing value.
 
-use crate::numeric::simd::vectorized;
+use crate::numeric::simd::any;
 
 /// The value, or missing if it is infinite. Every missing result has the same bits.
 #[inline]
@@ -13,16 +13,7 @@ pub fn finite(value: f64) -> f64 {
 }
 
 pub fn all_finite(values: &[f64]) -> bool {
-    vectorized(
-        #[inline(always)]
-        || {
-            values
-                .iter()
-                .map(|value| u64::from(!value.is_finite()))
-                .sum::<u64>()
-                == 0
-        },
-    )
+    !any(values, |value| !value.is_finite())
 }
 
 /// `each(now, then)`, where `then` is the value `lag` rows before.

@@ -1,5 +1,8 @@
 //! Turns a symbol's rows as read into bars that can be traded on: checked, then adjusted.
 
+use rayon::prelude::*;
+
+use crate::numeric::simd::{any, vectorized};
 use crate::signal::series::all_finite;
 use crate::table::{Cell, Column, Findings, Frame, Quality, ResultTable, is_price};
 
@@ -19,8 +22,8 @@ pub fn finish(frame: &Frame, adjust: bool, findings: &mut Findings) -> Frame {
     let Some(quoted) = frame.get("close") else {
         return frame.clone();
     };
-    let lowest = |column: &&Column| column.values.iter().any(|&price| price <= 0.0);
-    if prices.iter().any(lowest) || !all_finite(&quoted.values) {
+    let lowest = |column: &&Column| any(&column.values, |price| price <= 0.0);
+    if prices.par_iter().any(lowest) || !all_finite(&quoted.values) {
         let any = |row: usize, holds: fn(f64) -> bool| prices.iter().any(|c| holds(c.values[row]));
         let lacks = |row| any(row, |price| price == 0.0) || quoted.values[row].is_nan();
         faults.count(
@@ -39,26 +42,28 @@ pub fn finish(frame: &Frame, adjust: bool, findings: &mut Findings) -> Frame {
     let close = named("close").unwrap_or(quoted.values.clone());
     if let (Some(high), Some(low)) = (named("high"), named("low")) {
         let open = named("open").unwrap_or(close.clone());
-        let [open, high, low, close]: [&[f64]; 4] = [&open, &high, &low, &close];
+        let [open, high, low, close] = [&open, &high, &low, &close].map(|own| &own[..frame.len()]);
         faults.count(
             "whose high and low do not enclose their open and close",
+            #[inline(always)]
             |row| {
-                open[row].max(close[row]) > high[row] + high[row].abs() * RANGE_SLACK
-                    || open[row].min(close[row]) < low[row] - low[row].abs() * RANGE_SLACK
-                    || high[row] < low[row]
+                (open[row].max(close[row]) > high[row] + high[row].abs() * RANGE_SLACK)
+                    | (open[row].min(close[row]) < low[row] - low[row].abs() * RANGE_SLACK)
+                    | (high[row] < low[row])
             },
         );
     }
-    if let Some(adjusted) = frame.internal(ADJUSTED_CLOSE).filter(|_| adjust) {
+    let adjusts = |adjusted: &&Column| adjust && adjusted.values.double() != close.double();
+    if let Some(adjusted) = frame.internal(ADJUSTED_CLOSE).filter(adjusts) {
         let factors = factors(&adjusted.values, &close);
-        for column in &mut columns {
+        columns.par_iter_mut().for_each(|column| {
             let pairs = column.values.iter().zip(&factors);
             if holds_prices(column) {
                 column.values = pairs.map(|(price, factor)| price * factor).collect();
             } else if column.name == "volume" {
                 column.values = pairs.map(|(volume, factor)| volume / factor).collect();
             }
-        }
+        });
     }
     columns.push(Column::internal(Frame::QUOTED_CLOSE, close));
     let bars = frame.with_columns(columns);
@@ -97,9 +102,21 @@ impl<'a> Faults<'a> {
     }
 
     fn count(&mut self, what: &str, is_hit: impl Fn(usize) -> bool) {
-        let mut rows = (0..self.frame.len()).filter(|&row| is_hit(row));
-        if let Some(first) = rows.next() {
-            let (count, first) = (1 + rows.count(), Cell::time(&self.frame.index, first));
+        let mut rows = 0..self.frame.len();
+        let count = vectorized(
+            #[inline(always)]
+            || {
+                let mut count = 0;
+                for row in rows.clone() {
+                    count += usize::from(is_hit(row));
+                }
+                count
+            },
+        );
+        if count > 0
+            && let Some(first) = rows.find(|&row| is_hit(row))
+        {
+            let first = Cell::time(&self.frame.index, first);
             self.findings.count(count, format!("bars {what}: {{n}}"));
             let fault = format!("bars {what}").into();
             self.table.rows.push(vec![fault, count.into(), first]);

@@ -15,6 +15,7 @@ use rayon::prelude::*;
 
 use super::time_type::TimeType;
 use super::{Buffer, Cell, Clock, Column, Element, Frame, Panel, ResultTable, Values};
+use crate::numeric::simd::any;
 
 impl Panel {
     /// The symbol with the most rows, which shows best how long a bar is.
@@ -52,9 +53,8 @@ impl Frame {
         let symbol = dictionary(vec![0; self.len()].into(), [&*self.symbol]);
         let times = (self.index.clock != Clock::Undated).then_some(("time", times));
         let leading = times.into_iter().chain([("symbol", symbol)]);
-        let own = self
-            .shown()
-            .map(|column| (&*column.name, column.to_arrow()));
+        let own = Vec::from_iter(self.shown()).into_par_iter();
+        let own: Vec<_> = own.map(|c| (&*c.name, c.to_arrow())).collect();
         let nullable = |(name, array)| (name, array, true);
         Ok(RecordBatch::try_from_iter_with_nullable(
             leading.chain(own).map(nullable),
@@ -182,10 +182,8 @@ fn numbers<T: ArrowPrimitiveType<Native: Element>>(
     values: &Buffer<T::Native>,
     is_nan: impl Fn(T::Native) -> bool,
 ) -> ArrayRef {
-    let present = NullBuffer::new(BooleanBuffer::collect_bool(values.len(), |row| {
-        !is_nan(values[row])
-    }));
-    let nulls = Some(present).filter(|present| present.null_count() > 0);
+    let present = || BooleanBuffer::collect_bool(values.len(), |row| !is_nan(values[row]));
+    let nulls = any(values, &is_nan).then(|| NullBuffer::new(present()));
     Arc::new(PrimitiveArray::<T>::new(values.clone().into(), nulls))
 }
 

@@ -9,6 +9,8 @@ const MANY_TIMES: f64 = 3.0;
 const WHOLE_RATIO_SLACK: f64 = 0.04;
 /// A little under five for four, the smallest common split.
 const SMALLEST_SPLIT: f64 = 1.2;
+/// A move of this share, up or down, is well short of that.
+const CALM: f64 = 0.15;
 /// A split at any other ratio must be this many usual moves large.
 const USUAL_MOVES: f64 = 6.0;
 /// News brings this many times the usual volume, which a split does not.
@@ -36,12 +38,16 @@ impl Quality {
         let columns = ["open", "high", "low", "close", "volume"];
         let columns = columns.map(|name| bars.get(name).map_or(&[][..], |column| &column.values));
         let mut past = Past::default();
-        let bar = |row: usize| columns.map(|values| values.get(row).copied().unwrap_or(f64::NAN));
-        (0..bars.len()).map(|row| past.judge(bar(row))).collect()
+        let mut qualities = vec![Quality::default(); bars.len()];
+        for (row, quality) in qualities.iter_mut().enumerate() {
+            let value = |column: usize| columns[column].get(row).copied().unwrap_or(f64::NAN);
+            *quality = past.judge([value(0), value(1), value(2), value(3), value(4)]);
+        }
+        qualities
     }
 
     pub fn has_bad_tick(self) -> bool {
-        self.bad_open || self.bad_high || self.bad_low
+        self.bad_open | self.bad_high | self.bad_low
     }
 
     pub fn is_suspect(self) -> bool {
@@ -69,14 +75,14 @@ struct Past {
 }
 
 impl Past {
-    #[inline]
+    #[inline(always)]
     fn judge(&mut self, bar: [f64; 5]) -> Quality {
         let [open, high, low, close, volume] = bar;
-        let price = |value: f64| if is_price(value) { value } else { f64::NAN };
-        let (open, close, before) = (price(open), price(close), self.close.unwrap_or(f64::NAN));
+        let (close, before) = (price(close), self.close.unwrap_or(f64::NAN));
         // Until a series shows volume, only a bar that merely repeats the last close is idle.
-        let repeats = high == low && close == before;
-        let is_copy = (bar == self.bar || repeats && volume == self.bar[4])
+        let repeats = (high == low) & (close == before);
+        let is_copy = volume == self.bar[4]
+            && (repeats || bar == self.bar)
             && 2 * self.volume_changes >= MEMORY;
         let is_filled_in = is_copy || repeats && self.has_volume && volume.is_nan();
         if is_filled_in || volume == 0.0 && (self.has_volume || repeats) {
@@ -85,24 +91,21 @@ impl Past {
                 ..Quality::default()
             };
         }
-        let bad_open = !(before + close).is_nan() && is_beyond(open, before, close);
-        let has_open = !open.is_nan() && !bad_open;
-        let start = if has_open { open } else { before };
-        // Some files copy the last close into the open.
-        let first = if start == before || !has_open {
-            close
-        } else {
-            open
-        };
-        let moved = ratio(before, close);
-        let quality = Quality {
-            untraded: false,
-            bad_open,
-            bad_high: is_beyond(high, start, close),
-            bad_low: is_beyond(low, start, close),
-            jump: moved > MANY_TIMES
-                || ratio(start, close) > MANY_TIMES
-                || self.is_split(ratio(before, first), volume),
+        // Nearly every bar stays so near the last close that no rule could apply to it.
+        let (least, most) = (before * (1.0 - CALM), before * (1.0 + CALM));
+        let is_far = |price: f64| (price < least) | (price > most);
+        let is_calm =
+            (least < close) & (close < most) & !(is_far(open) | is_far(high) | is_far(low));
+        let (quality, start, moved) = match is_calm {
+            true => (
+                Quality::default(),
+                before,
+                close.max(before) / close.min(before),
+            ),
+            false => {
+                let (quality, start) = self.inspect(bar, before);
+                (quality, start, ratio(before, close))
+            }
         };
         if !moved.is_nan() {
             self.moves += 1;
@@ -123,6 +126,31 @@ impl Past {
         quality
     }
 
+    /// A traded bar's quality, and the price at which it starts.
+    #[inline]
+    fn inspect(&self, [open, high, low, close, volume]: [f64; 5], before: f64) -> (Quality, f64) {
+        let (open, close) = (price(open), price(close));
+        let bad_open = !(before + close).is_nan() && is_beyond(open, before, close);
+        let has_open = !open.is_nan() && !bad_open;
+        let start = if has_open { open } else { before };
+        // Some files copy the last close into the open.
+        let first = if start == before || !has_open {
+            close
+        } else {
+            open
+        };
+        let quality = Quality {
+            untraded: false,
+            bad_open,
+            bad_high: is_beyond(high, start, close),
+            bad_low: is_beyond(low, start, close),
+            jump: ratio(before, close) > MANY_TIMES
+                || ratio(start, close) > MANY_TIMES
+                || self.is_split(ratio(before, first), volume),
+        };
+        (quality, start)
+    }
+
     #[inline]
     fn is_split(&self, size: f64, volume: f64) -> bool {
         if size.is_nan() || size < SMALLEST_SPLIT {
@@ -133,6 +161,11 @@ impl Past {
         let is_news = volume > NEWS_VOLUME * size * self.usual_volume;
         size > MANY_TIMES || is_whole || (is_rare && !is_news)
     }
+}
+
+#[inline]
+fn price(value: f64) -> f64 {
+    if is_price(value) { value } else { f64::NAN }
 }
 
 /// The larger of two prices ÷ the smaller; NaN if one is missing or their signs differ.

@@ -35,18 +35,24 @@ impl Span {
     }
 
     /// `time` moved on by `count` spans; `count` may be negative.
+    #[inline]
     pub fn shift(self, time: Time, count: i64) -> Time {
         match self {
             Span::Fixed(length) => time.saturating_add(length.saturating_mul(count)),
-            Span::Months(months) => match jiff::Span::new().try_months(months * count) {
-                Ok(span) => time::from_civil(time::to_civil(time).saturating_add(span)),
-                Err(_) => Time::MAX * count.signum(),
-            },
+            Span::Months(months) => Self::add_months(time, months * count),
+        }
+    }
+
+    fn add_months(time: Time, months: i64) -> Time {
+        match jiff::Span::new().try_months(months) {
+            Ok(span) => time::from_civil(time::to_civil(time).saturating_add(span)),
+            Err(_) => Time::MAX * months.signum(),
         }
     }
 
     /// The number of the calendar period that holds a wall-clock time. Weeks start on Monday.
     /// The span must not be zero.
+    #[inline]
     pub fn period(self, time: Time) -> i64 {
         match self {
             Span::Fixed(length) => (time - Self::origin(length)).div_euclid(length),
@@ -58,6 +64,7 @@ impl Span {
     }
 
     /// The wall-clock time at which a period starts.
+    #[inline]
     pub fn period_start(self, period: i64) -> Time {
         match self {
             Span::Fixed(length) => period * length + Self::origin(length),

@@ -30,7 +30,7 @@ pub struct FrameDigest {
 }
 
 impl Digest {
-    /// Where there is no cache to search, the `key` of a task tells its output from others as well.
+    /// The `key` of a task tells its output from others as well, but misses that two are equal.
     pub fn named(output: &Output, key: Hash) -> Self {
         let frames = match output {
             Output::Panel(panel) => &panel.frames[..],
@@ -41,7 +41,8 @@ impl Digest {
             chunks: Vec::new(),
         };
         Self {
-            hash: key,
+            // The key itself names the task's entry in the cache.
+            hash: Hash::of(&("output", key)),
             frames: frames.iter().map(named).collect(),
         }
     }

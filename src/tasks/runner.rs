@@ -351,6 +351,12 @@ impl Tasks {
         let (seed, role, stored) = (task.seed, task.role, task.stores_value());
         let is_passing = self.expects_new_bars && task.origin.fold.is_none();
         let is_unused = store.is_unused();
+        // One symbol's rows are hashed when they are put together, which is the only use of them.
+        let is_first_read = role == Role::Read && inputs.is_empty();
+        let needs_no_hash = move |output: &Output| match output {
+            Output::Panel(panel) => is_unused || is_first_read && panel.frames.len() == 1,
+            Output::Bytes(_) => is_unused,
+        };
         let store = Some(store).filter(|_| !self.is_scratch);
         let work = move || {
             let _span = tracing::info_span!("task", of = %origin.name()).entered();
@@ -363,7 +369,7 @@ impl Tasks {
             let outputs = Vec::from_iter(inputs.iter().map(|input| input.output.clone()));
             let value = match run(&outputs, &mut context) {
                 Err(error) if error.is::<TooFewRows>() => None,
-                output if is_unused => Some(Value::named(output?, key)),
+                Ok(output) if needs_no_hash(&output) => Some(Value::named(output, key)),
                 output => Some(Value::new(output?, &inputs)),
             };
             drop((inputs, outputs));

@@ -57,18 +57,12 @@ def convolutions(features, first, second, kernel):
 
 
 def prepare(layers):
-    """Starts the weights as Keras does. An LSTM keeps one bias of PyTorch's two."""
+    """Starts the biases at zero. An LSTM keeps one bias of PyTorch's two."""
     network = nn.Sequential(*layers).double()
     for name, weights in network.named_parameters():
-        if "weight_hh" in name:
-            nn.init.orthogonal_(weights)
-        elif "weight" in name:
-            nn.init.xavier_uniform_(weights)
-        else:
+        if "bias" in name:
             nn.init.zeros_(weights)
             weights.requires_grad = "bias_hh" not in name
-            if "bias_ih" in name:
-                weights.data[len(weights) // 4 : len(weights) // 2] = 1
     return network
 
 

@@ -36,6 +36,23 @@ pub fn vectorized<R>(kernel: impl FnOnce() -> R) -> R {
     arch().dispatch(kernel)
 }
 
+/// Whether any value passes. A loop that could stop at every value would not be vectorised.
+#[inline(always)]
+pub fn any<T: Copy>(values: &[T], passes: impl Fn(T) -> bool) -> bool {
+    values.chunks(4096).any(|some| {
+        vectorized(
+            #[inline(always)]
+            || {
+                let mut count = 0_u64;
+                for &value in some {
+                    count += u64::from(passes(value));
+                }
+                count > 0
+            },
+        )
+    })
+}
+
 /// Asks for memory that will soon be read. Any address will do, since nothing is read from it.
 #[inline(always)]
 pub fn prefetch<T>(address: *const T) {

@@ -47,8 +47,8 @@ fn exact(name: &str) -> Option<(Exact, bool)> {
             (Exact::Level, false)
         }
         "SUM" => (Exact::Sum, true),
-        "STDDEV" | "VAR" | "AVGDEV" | "BBW" | "CCI" | "LINEARREG_SLOPE" | "LINEARREG_ANGLE"
-        | "FOSC" | "DPO" | "APO" | "PPO" | "PVO" | "MACDEXT" | "AO" | "AC" | "KST" | "KSTEXT"
+        "STDDEV" | "VAR" | "AVGDEV" | "BBW" | "LINEARREG_SLOPE" | "LINEARREG_ANGLE" | "FOSC"
+        | "DPO" | "APO" | "PPO" | "PVO" | "MACDEXT" | "AO" | "AC" | "KST" | "KSTEXT"
         | "COPPOCK" | "STOCH" | "STOCHF" | "CMF" | "EMV" | "QSTICK" | "ADR" => (Exact::Zero, true),
         "MACD" | "MACDFIX" | "ERI" | "TRIX" => (Exact::Zero, false),
         _ => return None,

@@ -89,16 +89,22 @@ pub const ARGMIN: Body = window("argmin", |graph, x, n| {
     position(graph, SMALLER, x[0], n[0] as usize)
 });
 
-const ADD: Named<Compute> = Named("add", |out, x, _| each(out, x, |[a, b]| a + b));
+pub const ADD: Named<Compute> = Named("add", |out, x, _| each(out, x, |[a, b]| a + b));
 const MULTIPLY: Named<Compute> = Named("multiply", |out, x, _| each(out, x, |[a, b]| a * b));
-const LARGER: Named<Compute> = Named("larger", |out, x, _| each(out, x, |[a, b]| larger(a, b)));
-const SMALLER: Named<Compute> = Named("smaller", |out, x, _| each(out, x, |[a, b]| smaller(a, b)));
+pub const LARGER: Named<Compute> = Named("larger", |out, x, _| each(out, x, |[a, b]| larger(a, b)));
+pub const SMALLER: Named<Compute> =
+    Named("smaller", |out, x, _| each(out, x, |[a, b]| smaller(a, b)));
 
-const fn window(name: &'static str, expand: Expand) -> Body {
+pub const fn window(name: &'static str, expand: Expand) -> Body {
     Body::Window(Window::Merged(Named(name, expand)))
 }
 
-fn row(graph: &mut Graph, f: Named<Compute>, operands: &[Operand], parameters: &[f64]) -> Operand {
+pub fn row(
+    graph: &mut Graph,
+    f: Named<Compute>,
+    operands: &[Operand],
+    parameters: &[f64],
+) -> Operand {
     graph.add(Kind::Row(f), operands, parameters)
 }
 
@@ -131,7 +137,7 @@ fn weight(n: usize) -> f64 {
     a as f64 * b as f64 / n as f64
 }
 
-fn fold(graph: &mut Graph, merge: Named<Compute>, x: Operand, n: usize) -> Operand {
+pub fn fold(graph: &mut Graph, merge: Named<Compute>, x: Operand, n: usize) -> Operand {
     if n == 1 {
         return x;
     }
@@ -139,7 +145,7 @@ fn fold(graph: &mut Graph, merge: Named<Compute>, x: Operand, n: usize) -> Opera
     row(graph, merge, &parts, &[])
 }
 
-fn mean(graph: &mut Graph, x: Operand, n: usize) -> Operand {
+pub fn mean(graph: &mut Graph, x: Operand, n: usize) -> Operand {
     if n == 1 {
         return x;
     }

@@ -11,6 +11,7 @@ mod functions;
 mod graph;
 mod merged;
 mod order;
+mod oscillators;
 mod parse;
 mod residual;
 mod rolling;

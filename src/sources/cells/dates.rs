@@ -69,13 +69,19 @@ impl Dates {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn read(&self, cell: Cell) -> Option<Stamp> {
         match (self, cell) {
             (_, Cell::Stamp(stamp)) => Some(stamp),
             (Dates::Spelled { day_first }, Cell::Text(text)) => {
                 settle(spelling::date(text)?, *day_first)
             }
+            _ => self.read_unspelled(cell),
+        }
+    }
+
+    fn read_unspelled(&self, cell: Cell) -> Option<Stamp> {
+        match (self, cell) {
             (Dates::Spelled { .. }, _) => None,
             (Dates::Packed, _) => packed(count(cell).filter(|count| count.1 == 0.0)?.0),
             (Dates::DecimalMonths, _) => packed(decimal_month(cell)?),

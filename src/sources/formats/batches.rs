@@ -14,6 +14,7 @@ use serde_json::Value as Json;
 use super::arrow_column::{self, ArrowColumn, Calendar};
 use super::blocks::{Block, ByColumn, Record, Row, Table, Visit};
 use super::periods::Period;
+use crate::numeric::simd::any;
 use crate::sources::cells;
 use crate::sources::partitions::Folder;
 use crate::table::Values;
@@ -209,8 +210,7 @@ fn numbers(array: &ArrayRef) -> Option<ScalarBuffer<f64>> {
         None => Values::from_arrow(array),
     };
     let values: ScalarBuffer<f64> = values?.double().clone().into();
-    // With no early exit, the loop is vectorised.
-    let has_infinite = |part: &[f64]| part.iter().fold(false, |any, n| any | n.is_infinite());
+    let has_infinite = |part: &[f64]| any(part, f64::is_infinite);
     (!values.par_chunks(BLOCK_CELLS).any(has_infinite)).then_some(values)
 }
 

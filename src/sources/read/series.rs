@@ -7,6 +7,7 @@ use anyhow::{Result, bail};
 use jiff::tz::TimeZone;
 
 use super::parse::{Parsed, Parser};
+use crate::signal::series::finite;
 use crate::sources::bars::ADJUSTED_CLOSE;
 use crate::sources::cells::Stamp;
 use crate::sources::layout::Field;
@@ -68,8 +69,11 @@ impl Series {
     #[inline]
     pub fn extend(&mut self, parsed: &Parsed, rows: Range<usize>, first: usize, stride: usize) {
         let stamps = &parsed.stamps[rows.clone()];
-        if stride == 0 && parsed.known.is_empty() && stamps.iter().all(|s| s.offset.is_none()) {
+        if rows.len() > 1 && parsed.known.is_empty() && stamps.iter().all(|s| s.offset.is_none()) {
             self.times.extend(stamps.iter().map(|stamp| stamp.wall));
+            for (column, field) in self.columns.iter_mut().zip(first..) {
+                column.extend(rows.clone().map(|row| parsed.values[row * stride + field]));
+            }
             return self.lines.extend_from_slice(&parsed.lines[rows]);
         }
         for row in rows {
@@ -287,8 +291,4 @@ impl Series {
             ..Index::days(0)
         })
     }
-}
-
-fn finite(value: f64) -> f64 {
-    if value.is_finite() { value } else { f64::NAN }
 }

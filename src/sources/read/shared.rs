@@ -27,7 +27,7 @@ impl SharedColumn {
         };
         if let Some((chunk, row)) = lines.first().map(place)
             && row + lines.len() <= chunk.len()
-            && lines.windows(2).all(|pair| pair[0] + 1 == pair[1])
+            && are_consecutive(lines)
         {
             return chunk.slice(row, lines.len()).into();
         }
@@ -37,4 +37,10 @@ impl SharedColumn {
             .map(|(chunk, row)| chunk[row])
             .collect()
     }
+}
+
+/// With no early exit, the loop is vectorised.
+fn are_consecutive(lines: &[u32]) -> bool {
+    let pairs = lines.iter().zip(&lines[1..]);
+    pairs.fold(true, |all, (line, next)| all & (line + 1 == *next))
 }

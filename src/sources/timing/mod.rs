@@ -69,6 +69,7 @@ pub fn as_dates(index: &Index) -> Index {
 }
 
 /// When a row of a regular series, known at `known`, stops being carried.
+#[inline]
 pub fn expiry(known: Time, interval: Span) -> Time {
     let periods = interval.shift(known, PERIODS_CARRIED);
     periods.max(known.saturating_add(SHORTEST_LIFE))
@@ -137,10 +138,18 @@ impl Timing {
         let mut timed = index.clone();
         timed.delay_stated |= self.delay.is_some();
         let is_stated = timed.delay_stated;
-        let [mut known, mut decides, mut expires] =
-            [(); 3].map(|_| Vec::with_capacity(index.len()));
+        let (mut known, mut decides, mut expires) = (Vec::with_capacity(index.len()), None, None);
+        if !index.time.is_sorted_by(|earlier, later| earlier < later) {
+            // A restatement is stamped a microsecond after the row that it restates.
+            let rising = index.time.iter().scan(Time::MIN, |last, &stamp| {
+                *last = stamp.max(*last + 1);
+                Some(*last)
+            });
+            timed.time = rising.collect();
+        }
+        let stamps: &[Time] = &timed.time;
         let opens = self.stamped == Some(Stamped::Start);
-        let mut gaps = shortest_gaps(if opens { &index.time } else { &[] });
+        let mut gaps = opens.then(|| shortest_gaps(&index.time));
         let mut latest = Time::MIN;
         let (mut opens_in_the_evening, mut waits) = (false, false);
         for (rows, rhythm) in self.stretches(index) {
@@ -159,9 +168,22 @@ impl Timing {
             waits |= self.is_table && is_slow && !is_stated;
             let is_guess =
                 !(self.is_table || is_stated || rhythm.is_intraday()) && stamped.is_none();
+            // The longest series are of intraday bars of which nothing is stated, so they go first.
+            let says_nothing = stamped.is_none() && !is_stated && self.max_age.is_none();
+            let are_usual = decides.is_none() && expires.is_none();
+            if rhythm.is_intraday() && !self.is_table && says_nothing && are_usual {
+                known.extend(stamps[rows].iter().map(|&stamp| {
+                    latest = rhythm.interval.shift(stamp, 1).max(latest + 1);
+                    latest
+                }));
+                continue;
+            }
             for row in rows {
                 let wall = index.local(row);
-                let (offset, gap) = (wall - index.time[row], gaps.next().filter(|&gap| gap > 0));
+                let offset = wall - index.time[row];
+                let gap = gaps
+                    .as_mut()
+                    .and_then(|gaps| gaps.next().filter(|&gap| gap > 0));
                 let end = self.end(&rhythm, index, wall);
                 opens_in_the_evening |= is_guess && is_evening(index, wall);
                 let at = match self.delay {
@@ -183,11 +205,14 @@ impl Timing {
                     _ => wall,
                 };
                 known.push(latest);
-                decides.push(earliest - offset);
-                expires.push(match self.max_age {
+                let end_of_life = match self.max_age {
                     Some(age) => age.shift(latest, 1),
                     None if self.is_table && !rhythm.is_regular => Time::MAX,
                     None => expiry(latest, rhythm.interval),
+                };
+                push_unusual(&mut decides, row, earliest - offset, |row| stamps[row]);
+                push_unusual(&mut expires, row, end_of_life, |row| {
+                    known[row].saturating_add(SHORTEST_LIFE)
                 });
             }
         }
@@ -203,18 +228,10 @@ impl Timing {
                  ends, and at most six months after; set either to when the figures were published",
             );
         }
-        if !index.time.is_sorted_by(|earlier, later| earlier < later) {
-            // A restatement is stamped a microsecond after the row that it restates.
-            let rising = index.time.iter().scan(Time::MIN, |last, &stamp| {
-                *last = stamp.max(*last + 1);
-                Some(*last)
-            });
-            timed.time = rising.collect();
-        }
         timed.known = known.into();
-        timed.decides = Some(decides.into());
-        timed.expires = Some(expires.into());
-        Ok(timed.compacted())
+        timed.decides = decides.map(Into::into);
+        timed.expires = expires.map(Into::into);
+        Ok(timed)
     }
 
     /// The rows in turn, each stretch with the rhythm of the rows up to its first.
@@ -284,7 +301,7 @@ impl Timing {
     }
 
     /// The latest that the period stamped `wall` can end, on the wall clock.
-    #[inline]
+    #[inline(always)]
     fn end(self, rhythm: &Rhythm, index: &Index, wall: Time) -> Time {
         let (day, is_timed) = (start_of_day(wall), index.clock != Clock::Date);
         match self.reading(rhythm) {
@@ -345,6 +362,20 @@ impl Timing {
                 .min(LONGEST_DEFAULT_DELAY.shift(end, 1)),
             false => end,
         }
+    }
+}
+
+/// Adds a row's time to a list that is made only once some row differs from its `usual` time.
+#[inline(always)]
+fn push_unusual(
+    times: &mut Option<Vec<Time>>,
+    row: usize,
+    time: Time,
+    usual: impl Fn(usize) -> Time,
+) {
+    if times.is_some() || time != usual(row) {
+        let earlier = || (0..row).map(&usual).collect();
+        times.get_or_insert_with(earlier).push(time);
     }
 }
 

@@ -107,10 +107,15 @@ impl Rhythm {
 
     /// The end of a period of whole days that opens on `day`, or a few days earlier if those were
     /// holidays.
+    #[inline]
     pub fn end_from(&self, day: Time) -> Time {
-        if self.interval == ONE_DAY {
-            return day + DAY;
+        match self.interval {
+            ONE_DAY => day + DAY,
+            _ => self.end_of_several_days(day),
         }
+    }
+
+    fn end_of_several_days(&self, day: Time) -> Time {
         let date = time::to_civil(day);
         match (self.interval, self.weekday) {
             // The day before the usual one may be the usual one in another time zone.

@@ -95,6 +95,71 @@ fn every_function_agrees_with_talib() {
 }
 
 #[test]
+fn the_vector_oscillators_agree_with_talib_on_halts_and_junk() {
+    let mut frame = bars(1500, 3);
+    for column in &mut frame.columns {
+        let (mut values, is_volume) = (column.values.to_vec(), column.name == "volume");
+        values[200..400].fill(if is_volume { 0.0 } else { 10.1 });
+        values[500..700].iter_mut().for_each(|v| *v = v.round());
+        if column.name == "close" {
+            values[900] *= 3.0;
+        }
+        column.values = values.into();
+    }
+    let [h, l, c, v] = ["high", "low", "close", "volume"].map(|name| frame.values(name).unwrap());
+    let (core, last, simple) = (ta_lib::Core::new(), frame.len() - 1, ta_lib::MAType::SMA);
+    for n in [2, 5, 14, 33, 150, 1500] {
+        let [mut cci, mut mfi, mut willr, mut k, mut d] = [(); 5].map(|()| vec![0.0; frame.len()]);
+        let slow = 1 + n % 4;
+        let stoch = core.stoch(0, last, h, l, c, n, slow, simple, 3, simple, &mut k, &mut d);
+        let lines = format!("{n}, {slow}, 0, 3, 0");
+        let calls = [
+            (
+                "cci",
+                n.to_string(),
+                core.cci(0, last, h, l, c, n, &mut cci),
+                &cci,
+            ),
+            (
+                "mfi",
+                format!("volume, {n}"),
+                core.mfi(0, last, h, l, c, v, n, &mut mfi),
+                &mfi,
+            ),
+            (
+                "willr",
+                n.to_string(),
+                core.willr(0, last, h, l, c, n, &mut willr),
+                &willr,
+            ),
+            ("stoch_k", lines.clone(), stoch, &k),
+            ("stoch_d", lines, stoch, &d),
+        ];
+        for (name, arguments, range, expected) in calls {
+            let text = format!("{name}(high, low, close, {arguments})");
+            let found = evaluate(&text, &frame);
+            let (warmup, found) = found.split_at(frame.len() - range.unwrap().count);
+            assert!(warmup.iter().all(|value| value.is_nan()), "{text}");
+            for (row, (found, expected)) in found.iter().zip(expected).enumerate() {
+                assert!(
+                    (found - expected).abs() < 1e-7,
+                    "{text}, row {row}: {found}, {expected}"
+                );
+            }
+        }
+    }
+}
+
+#[test]
+fn a_long_series_starts_as_a_short_one_does() {
+    let long = bars(70_000, 4);
+    let text = "ema(rsi(close), 5) + sma(close, 9) * cci(high, low, close) - max(atr(high, low, close), 4)";
+    let bits = |bars| Vec::from_iter(evaluate(text, bars)[..500].iter().map(|v| v.to_bits()));
+    let short = long.slice(0..500);
+    assert_eq!(bits(&long), bits(&short));
+}
+
+#[test]
 fn the_other_functions_agree_with_pandas() {
     let bars = bars(ROWS, 1);
     for (text, expected) in section("formulas") {

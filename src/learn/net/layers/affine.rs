@@ -5,7 +5,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Backward, Layer, Pass, Shape, glorot, matrix, matrix_mut, sum_rows};
+use super::{Backward, Layer, Pass, Shape, matrix, matrix_mut, sum_rows, uniform};
 use crate::numeric::Rng;
 use crate::numeric::simd::{Start, product, sparse_product, vectorized};
 
@@ -48,14 +48,8 @@ impl Layer for Affine {
     }
 
     fn initialize(&self, weights: &mut [f32], rng: &mut Rng) {
-        let reaching = self.taps.min(self.output().steps);
         let kernel = &mut weights[..self.taps * self.tap_size()];
-        glorot(
-            kernel,
-            self.taps * self.input.width,
-            reaching * self.width,
-            rng,
-        );
+        uniform(kernel, self.taps * self.input.width, rng);
     }
 
     fn forward(&self, pass: &Pass, output: &mut [f32], _: &mut [f32]) {

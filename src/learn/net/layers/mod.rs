@@ -113,9 +113,9 @@ fn matrix_mut(values: &mut [f32], columns: usize) -> ArrayViewMut2<'_, f32> {
     ArrayViewMut2::from_shape((values.len() / columns, columns), values).expect("whole rows")
 }
 
-/// Glorot's uniform start, which is Keras's.
-fn glorot(weights: &mut [f32], fan_in: usize, fan_out: usize, rng: &mut Rng) {
-    let limit = (6.0 / (fan_in + fan_out) as f32).sqrt();
+/// PyTorch's start. Glorot's is wider, and with it convolutions and LSTMs learn noisy series more slowly.
+fn uniform(weights: &mut [f32], fan_in: usize, rng: &mut Rng) {
+    let limit = (fan_in as f32).sqrt().recip();
     weights.fill_with(|| limit * (2.0 * rng.random::<f32>() - 1.0));
 }
 

@@ -5,7 +5,7 @@
 use ndarray::aview1;
 use serde::{Deserialize, Serialize};
 
-use super::{Backward, Layer, Pass, Shape, glorot, sum_rows};
+use super::{Backward, Layer, Pass, Shape, sum_rows, uniform};
 use crate::numeric::Rng;
 use crate::numeric::simd::{Start, vectorized};
 
@@ -28,7 +28,7 @@ impl Layer for Readout {
     }
 
     fn initialize(&self, weights: &mut [f32], rng: &mut Rng) {
-        glorot(&mut weights[..self.inputs], self.inputs, 1, rng);
+        uniform(&mut weights[..self.inputs], self.inputs, rng);
     }
 
     fn forward(&self, pass: &Pass, output: &mut [f32], _: &mut [f32]) {

@@ -11,12 +11,10 @@
 
 use std::ops::Range;
 
-use rand::RngExt;
-use rand_distr::StandardNormal;
 use serde::{Deserialize, Serialize};
 
 use super::gates::{advance, retrace};
-use super::{Backward, Layer, Pass, Shape, glorot, matrix, matrix_mut, sum_rows};
+use super::{Backward, Layer, Pass, Shape, matrix, matrix_mut, sum_rows, uniform};
 use crate::numeric::Rng;
 use crate::numeric::simd::{Start, pack, product};
 
@@ -114,13 +112,10 @@ impl Layer for Recurrent {
         self.directions * (7 * self.input.steps + 2) * self.units
     }
 
-    /// As Keras: `U` has orthonormal rows, and the forget gate starts open.
     fn initialize(&self, weights: &mut [f32], rng: &mut Rng) {
         for direction in 0..self.directions {
-            let [kernel, recurrent, bias] = self.parts(direction);
-            glorot(&mut weights[kernel], self.input.width, 4 * self.units, rng);
-            orthonormal(&mut weights[recurrent], 4 * self.units, rng);
-            weights[bias][self.units..2 * self.units].fill(1.0);
+            let [kernel, recurrent, _] = self.parts(direction);
+            uniform(&mut weights[kernel.start..recurrent.end], self.units, rng);
         }
     }
 
@@ -253,22 +248,5 @@ impl Layer for Recurrent {
                 );
             }
         }
-    }
-}
-
-/// Random rows of length 1 at right angles, by Gram-Schmidt.
-fn orthonormal(rows: &mut [f32], width: usize, rng: &mut Rng) {
-    let dot = |a: &[f32], b: &[f32]| ndarray::aview1(a).dot(&ndarray::aview1(b));
-    for first in (0..rows.len()).step_by(width) {
-        let (done, row) = rows[..first + width].split_at_mut(first);
-        row.fill_with(|| rng.sample(StandardNormal));
-        for other in done.chunks_exact(width) {
-            let along = dot(row, other);
-            row.iter_mut()
-                .zip(other)
-                .for_each(|(value, other)| *value -= along * other);
-        }
-        let length = dot(row, row).sqrt();
-        row.iter_mut().for_each(|value| *value /= length);
     }
 }

@@ -14,7 +14,7 @@ use crate::numeric::simd::{prefetch, vectorized};
 
 const BANDS: usize = 8;
 
-/// How many rows ahead their cells are fetched.
+/// How many stretches or rows ahead their masks or cells are fetched.
 const AHEAD: usize = 48;
 
 /// The stretches of one feature that lie together.
@@ -72,14 +72,20 @@ impl Coarse {
             Vec::with_capacity(rows.stretches.len()),
             Vec::with_capacity(rows.stretches.len()),
         );
-        for (&Stretch { first, mask }, position) in rows.stretches.iter().zip(0..) {
+        let bits_of = |Stretch { first, .. }: Stretch| {
             let at = first as usize / STRETCH;
-            let bits = self.masks[at / RUN * features + feature][at % RUN];
+            &self.masks[at / RUN * features + feature][at % RUN]
+        };
+        for (position, &own) in rows.stretches.iter().enumerate() {
+            if let Some(&later) = rows.stretches.get(position + AHEAD) {
+                prefetch(bits_of(later));
+            }
+            let bits = *bits_of(own);
             let (left, right) = (choose(bits, sides[0]), choose(bits, sides[1]));
             going_right.push(right & !left);
             in_doubt.push(Stretch {
-                first: position * STRETCH as u32,
-                mask: mask & left & right,
+                first: (position * STRETCH) as u32,
+                mask: own.mask & left & right,
             });
         }
         let mut places = Vec::new();

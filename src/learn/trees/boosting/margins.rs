@@ -20,6 +20,9 @@ pub type Block = [f32; BLOCK];
 /// Blocks that each tree visits before the next tree does, while their bins are in the cache.
 const TILE_BLOCKS: usize = 4;
 
+/// Blocks that each leaf visits before the next leaf does. Their sums fit the second-level cache.
+const LEAF_BLOCKS: usize = 512;
+
 pub struct Margins<'a> {
     pub task: Task,
     pub start: &'a [f64],
@@ -40,8 +43,8 @@ impl<'a> Margins<'a> {
 
     /// Adds one tree, whose leaves' rows are known.
     pub fn add_leaves(&mut self, output: usize, leaves: &[(Leaf, Rows)]) {
-        let (outputs, size) = (self.start.len(), TASK_BLOCKS * BLOCK);
-        let chunks = self.sums.par_chunks_mut(TASK_BLOCKS * outputs).enumerate();
+        let (outputs, size) = (self.start.len(), LEAF_BLOCKS * BLOCK);
+        let chunks = self.sums.par_chunks_mut(LEAF_BLOCKS * outputs).enumerate();
         chunks.for_each_init(Vec::new, |listed, (chunk, sums)| {
             for (leaf, Rows { stretches, .. }) in leaves {
                 let [from, to] = [chunk, chunk + 1].map(|chunk| {

@@ -21,8 +21,9 @@ const GROUP: usize = 8;
 /// Consecutive rows of up to this many features need no copy.
 const NARROW: usize = 64;
 
-/// About this many rows are added to one group's sums before the next group's.
-const TILE: usize = 4096;
+/// About this many rows are added to one group's sums before the next group's. Two tiles and all the
+/// sums then fit the second-level cache.
+const TILE: usize = 1024;
 
 /// The rows that are added between two rounds of fetching.
 const STEP: usize = 32;

@@ -24,6 +24,8 @@ const STUDENT: [f64; 40] = [
 ];
 /// With this many label lengths for each wave, overlap hides at most 3% of the variance.
 const LABELS_PER_WAVE: f64 = 3.0;
+/// Each of a date's cosines waits for the one before, so several dates go side by side.
+const ABREAST: usize = 8;
 
 /// When each row is stamped, and how long its label takes to settle.
 #[derive(Default)]
@@ -100,14 +102,20 @@ impl Dates {
         let centre = mean(terms);
         let sums = self.sums(terms.iter().map(|term| term - centre));
         let (mut waves, mut start) = (vec![0.0; self.waves], 0.0);
-        for (sum, &end) in sums.into_iter().zip(&self.ends) {
-            let first = libm::cos(PI * (start + end) / (2.0 * self.rows()));
-            let (mut previous, mut cosine) = (1.0, first);
-            for wave in &mut waves {
-                *wave += sum * cosine;
-                (previous, cosine) = (cosine, 2.0 * first * cosine - previous);
+        for (some, ends) in sums.chunks(ABREAST).zip(self.ends.chunks(ABREAST)) {
+            let (mut sums, mut first) = ([0.0; ABREAST], [0.0; ABREAST]);
+            for (at, (&sum, &end)) in some.iter().zip(ends).enumerate() {
+                let middle = PI * (start + end) / (2.0 * self.rows());
+                (sums[at], first[at], start) = (sum, libm::cos(middle), end);
             }
-            start = end;
+            let (mut previous, mut cosines) = ([1.0; ABREAST], first);
+            for wave in &mut waves {
+                for at in 0..ABREAST {
+                    *wave += sums[at] * cosines[at];
+                    let next = 2.0 * first[at] * cosines[at] - previous[at];
+                    (previous[at], cosines[at]) = (cosines[at], next);
+                }
+            }
         }
         let squares: f64 = waves.iter().map(|wave| wave * wave).sum();
         student * (2.0 * squares / self.waves as f64).sqrt() / self.rows()

@@ -27,11 +27,14 @@ fn own_rows(term: &Term) -> Option<usize> {
     let Kind::Window(window) = term.kind else {
         return Some(0);
     };
+    let n = term.parameters();
     let length = match window {
-        Window::Merged(_) | Window::Quantile => 0,
-        Window::Alone(Named("rank" | "skew", _)) => 0,
-        Window::Alone(Named("fracdiff", _)) => 1,
+        Window::Merged(Named("mfi", _)) => n[0] + 1.0,
+        Window::Merged(Named("stoch_k" | "stoch_d", _)) => n[0] + n[1] + n[3] - 2.0,
+        Window::Merged(_) | Window::Quantile => n[0],
+        Window::Alone(Named("rank" | "skew" | "cci", _)) => n[0],
+        Window::Alone(Named("fracdiff", _)) => n[1],
         Window::Alone(_) | Window::Scan(_) | Window::TaLib(..) => return None,
     };
-    Some(term.parameters()[length] as usize - 1)
+    Some(length as usize - 1)
 }

@@ -78,10 +78,7 @@ impl Shared {
                 },
                 Step::Call(call) => {
                     let inputs = stack.split_off(stack.len() - call.operands);
-                    let body = match is_quick {
-                        true => substitute::body(call.function),
-                        false => call.function.body,
-                    };
+                    let body = substitute::body(call.function, &call.parameters, is_quick);
                     self.graph.apply(body, &inputs, &call.parameters)
                 }
             };

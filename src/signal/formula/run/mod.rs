@@ -113,7 +113,7 @@ impl Program {
         let (mut whole, mut grouped) = (None, HashMap::new());
         for phase in &self.phases {
             let alone = |scratch: &mut Scratch, symbol: &mut Symbol| {
-                (phase.alone.iter()).try_for_each(|stage| symbol.stage(stage, scratch))?;
+                symbol.run(&phase.alone, scratch)?;
                 symbol.unload();
                 Ok(())
             };

@@ -1,15 +1,21 @@
 //! One symbol's columns between stages, and the stages that need no other symbol.
 
-use std::cell::OnceCell;
+use std::sync::OnceLock;
 
 use anyhow::{Context, Result};
+use rayon::prelude::*;
 
 use super::gaps::{CompleteRows, Gaps};
 use super::kernel::Scratch;
-use super::{Input, Program, Stage, Work};
+use super::{Input, Program, Stage, Work, in_order};
 use crate::signal::formula::graph::{Fact, TermId};
 use crate::signal::series::{all_finite, finite};
 use crate::table::{Frame, Values};
+
+/// A symbol with this many rows may be the only one, so its stages are shared among threads.
+const LONG: usize = 1 << 16;
+/// The most stages that start beside the next one. Their columns are all held at once.
+const ABREAST: usize = 7;
 
 pub struct Symbol<'a> {
     program: &'a Program,
@@ -23,7 +29,7 @@ pub struct Symbol<'a> {
 /// A column without infinities.
 struct Held {
     values: Values,
-    gaps: OnceCell<Gaps>,
+    gaps: OnceLock<Gaps>,
 }
 
 impl Held {
@@ -92,7 +98,7 @@ impl<'a> Symbol<'a> {
     }
 
     pub fn hold(&mut self, term: TermId, values: Values) {
-        let gaps = OnceCell::new();
+        let gaps = OnceLock::new();
         self.held[term] = Some(Held { values, gaps });
     }
 
@@ -109,35 +115,60 @@ impl<'a> Symbol<'a> {
         terms.into_iter().for_each(|&term| self.held[term] = None);
     }
 
-    pub fn stage(&mut self, stage: &Stage<Work>, scratch: &mut Scratch) -> Result<()> {
-        self.load(&stage.reads);
+    pub fn run(&mut self, mut stages: &[Stage<Work>], scratch: &mut Scratch) -> Result<()> {
+        while !stages.is_empty() {
+            let ready;
+            (ready, stages) = stages.split_at(self.abreast(stages));
+            ready.iter().for_each(|stage| self.load(&stage.reads));
+            let computed = match ready {
+                [stage] => vec![self.compute(stage, scratch)?],
+                _ => {
+                    let compute = |scratch: &mut _, stage| self.compute(stage, scratch);
+                    in_order(ready.par_iter().map_init(Scratch::default, compute))?
+                }
+            };
+            for (stage, (outputs, complete_from)) in ready.iter().zip(computed) {
+                self.complete_from = self.complete_from.max(complete_from);
+                for (&term, values) in stage.writes.iter().zip(outputs) {
+                    self.hold(term, values);
+                }
+                self.release(&stage.releases);
+            }
+        }
+        Ok(())
+    }
+
+    /// How many of the next stages to run side by side. None reads what another writes.
+    fn abreast(&self, stages: &[Stage<Work>]) -> usize {
+        let is_there =
+            |term: &TermId| self.held[*term].is_some() || self.program.inputs.contains_key(term);
+        let most = if self.frame.len() < LONG { 0 } else { ABREAST };
+        let later = stages[1..].iter().take(most);
+        1 + later
+            .take_while(|own| own.reads.iter().all(is_there))
+            .count()
+    }
+
+    /// A stage's columns, and the row from which on none of its inputs is missing.
+    fn compute(&self, stage: &Stage<Work>, scratch: &mut Scratch) -> Result<(Vec<Values>, usize)> {
         let reads = stage.reads.iter().map(|&term| self.held(term));
         let inputs: Vec<&[f64]> = reads.clone().map(|column| &*column.values).collect();
-        let mut complete_from = self.complete_from;
-        let outputs: Vec<Values> = match &stage.work {
+        Ok(match &stage.work {
             Work::Rows(kernel) => {
                 let outputs = kernel.run(&inputs, self.frame.len(), 0, scratch);
-                outputs.into_iter().map(Values::from).collect()
+                (outputs.into_iter().map(Values::from).collect(), 0)
             }
             Work::Scan(compute) => {
                 let mut output = vec![f64::NAN; self.frame.len()];
                 compute(&mut output, &inputs, &[]);
-                vec![output.into()]
+                (vec![output.into()], 0)
             }
             Work::Windows(call) => {
                 let complete = CompleteRows::of(&inputs, reads.map(Held::gaps));
-                complete_from = complete_from.max(complete.after_last_gap());
                 let outputs = call.run(&complete, scratch)?.into_iter();
-                outputs
-                    .map(|values| complete.spread(values).into())
-                    .collect()
+                let outputs = outputs.map(|values| complete.spread(values).into());
+                (outputs.collect(), complete.after_last_gap())
             }
-        };
-        self.complete_from = complete_from;
-        for (&term, values) in stage.writes.iter().zip(outputs) {
-            self.hold(term, values);
-        }
-        self.release(&stage.releases);
-        Ok(())
+        })
     }
 }

@@ -5,14 +5,17 @@
 //! series that overlap keep some of the same windows, so new bars, a later start or a revision
 //! leave landmarks in common. Days and weeks get landmarks too, to match coarser bars.
 
+use std::ops::{Range, RangeInclusive};
+
 use twox_hash::XxHash3_64;
 
+use crate::numeric::simd::vectorized;
 use crate::table::time::DAY;
-use crate::table::{Frame, Span};
+use crate::table::{Frame, Span, Time};
 
 const MOVES: usize = u64::BITS as usize;
 /// A trend or a zigzag turns more or less often than this, and could be any series.
-const TURNS: std::ops::RangeInclusive<u32> = 16..=50;
+const TURNS: RangeInclusive<u32> = 16..=50;
 /// The series' own bars, days and weeks, with the number of stretches for each.
 const SCALES: [(i64, usize); 3] = [(1, 16), (DAY, 16), (7 * DAY, 6)];
 /// Few enough for any JSON reader to keep.
@@ -26,21 +29,20 @@ pub fn landmarks(bars: &Frame) -> Vec<u64> {
     else {
         return Vec::new();
     };
-    let (mut landmarks, mut finer) = (Vec::new(), 0);
-    for (length, stretches) in SCALES {
-        let mut closes: Vec<(i64, f64)> = Vec::new();
-        for (row, &price) in prices.values.iter().enumerate() {
-            if !price.is_nan() {
-                let period = Span::Fixed(length).period(bars.index.local(row));
-                closes.pop_if(|last| last.0 == period);
-                closes.push((period, price));
+    let mut scales = SCALES.map(|_| Moves::default());
+    for (row, &price) in prices.values.iter().enumerate() {
+        if !price.is_nan() {
+            for (moves, (length, _)) in scales.iter_mut().zip(SCALES) {
+                moves.add(Span::Fixed(length), bars.index.local(row), price);
             }
         }
-        if std::mem::replace(&mut finer, closes.len()) != closes.len() {
-            let hashes = windows(&closes);
-            let stretches = hashes.chunks(hashes.len().div_ceil(stretches).max(1));
-            let lowest = stretches.filter_map(|stretch| stretch.iter().min());
-            landmarks.extend(lowest.map(|hash| hash % (1 << BITS)));
+    }
+    let (mut landmarks, mut finer) = (Vec::new(), 0);
+    for (mut moves, (_, stretches)) in scales.into_iter().zip(SCALES) {
+        moves.end_period();
+        if std::mem::replace(&mut finer, moves.periods) != moves.periods {
+            let lowest = lowest_hashes(&moves.are_up, stretches);
+            landmarks.extend(lowest.iter().map(|hash| hash % (1 << BITS)));
         }
     }
     landmarks.sort_unstable();
@@ -48,15 +50,67 @@ pub fn landmarks(bars: &Frame) -> Vec<u64> {
     landmarks
 }
 
-fn windows(closes: &[(i64, f64)]) -> Vec<u64> {
-    let moves = closes.windows(2).filter(|pair| pair[0].1 != pair[1].1);
-    let patterns = moves.scan(0_u64, |pattern, pair| {
-        *pattern = *pattern << 1 | u64::from(pair[1].1 > pair[0].1);
-        Some(*pattern)
+/// The changes from each period's last price to the next one's.
+#[derive(Default)]
+struct Moves {
+    are_up: Vec<bool>,
+    periods: usize,
+    period: Range<Time>,
+    close: f64,
+    close_before: f64,
+}
+
+impl Moves {
+    #[inline(always)]
+    fn add(&mut self, length: Span, time: Time, price: f64) {
+        if !self.period.contains(&time) {
+            self.end_period();
+            let period = length.period(time);
+            self.period = length.period_start(period)..length.period_start(period + 1);
+            self.periods += 1;
+        }
+        self.close = price;
+    }
+
+    #[inline(always)]
+    fn end_period(&mut self) {
+        if self.periods > 1 && self.close != self.close_before {
+            self.are_up.push(self.close > self.close_before);
+        }
+        self.close_before = self.close;
+    }
+}
+
+/// One for each of at most so many stretches, which hold equal numbers of windows.
+fn lowest_hashes(are_up: &[bool], stretches: usize) -> Vec<u64> {
+    let mut count: usize = 0;
+    each_window(are_up, |_| count += 1);
+    let length = count.div_ceil(stretches);
+    let (mut all, mut lowest, mut left) = (Vec::new(), u64::MAX, length);
+    each_window(are_up, |pattern| {
+        lowest = lowest.min(XxHash3_64::oneshot(&pattern.to_le_bytes()));
+        left -= 1;
+        if left == 0 {
+            all.push(lowest);
+            (lowest, left) = (u64::MAX, length);
+        }
     });
-    patterns
-        .skip(MOVES - 1)
-        .filter(|pattern| TURNS.contains(&(pattern ^ pattern >> 1).count_ones()))
-        .map(|pattern| XxHash3_64::oneshot(&pattern.to_le_bytes()))
-        .collect()
+    all.extend((left < length).then_some(lowest));
+    all
+}
+
+#[inline(always)]
+fn each_window(are_up: &[bool], mut visit: impl FnMut(u64)) {
+    vectorized(
+        #[inline(always)]
+        || {
+            let mut pattern = 0_u64;
+            for (earlier, &is_up) in are_up.iter().enumerate() {
+                pattern = pattern << 1 | u64::from(is_up);
+                if earlier >= MOVES - 1 && TURNS.contains(&(pattern ^ pattern >> 1).count_ones()) {
+                    visit(pattern);
+                }
+            }
+        },
+    );
 }
