@@ -67,14 +67,16 @@ pub fn finish(frame: &Frame, adjust: bool, findings: &mut Findings) -> Frame {
     }
     columns.push(Column::internal(Frame::QUOTED_CLOSE, close));
     let bars = frame.with_columns(columns);
-    let quality = Quality::of(&bars);
-    faults.count("with a jump that looks like an unadjusted split", |row| {
-        quality[row].jump
-    });
-    faults.count(
-        "with a bad tick, many times beyond the rest of the bar",
-        |row| quality[row].has_bad_tick(),
-    );
+    if !Quality::are_all_calm(&bars) {
+        let quality = Quality::of(&bars);
+        faults.count("with a jump that looks like an unadjusted split", |row| {
+            quality[row].jump
+        });
+        faults.count(
+            "with a bad tick, many times beyond the rest of the bar",
+            |row| quality[row].has_bad_tick(),
+        );
+    }
     faults.finish();
     for column in frame.shown().filter(|_| !frame.is_empty()) {
         if column.values.iter().all(|value| value.is_nan()) {

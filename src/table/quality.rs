@@ -2,6 +2,7 @@
 //! split. Each bar is judged from itself and earlier bars alone.
 
 use super::Frame;
+use crate::numeric::simd::vectorized;
 
 /// A price this many times above or below its neighbours is not believed.
 const MANY_TIMES: f64 = 3.0;
@@ -35,15 +36,36 @@ pub struct Quality {
 impl Quality {
     /// One for each row of `bars`. Any column may be absent.
     pub fn of(bars: &Frame) -> Vec<Quality> {
-        let columns = ["open", "high", "low", "close", "volume"];
-        let columns = columns.map(|name| bars.get(name).map_or(&[][..], |column| &column.values));
-        let mut past = Past::default();
+        let (columns, mut past) = (columns(bars), Past::default());
         let mut qualities = vec![Quality::default(); bars.len()];
         for (row, quality) in qualities.iter_mut().enumerate() {
             let value = |column: usize| columns[column].get(row).copied().unwrap_or(f64::NAN);
             *quality = past.judge([value(0), value(1), value(2), value(3), value(4)]);
         }
         qualities
+    }
+
+    /// Whether a quick look shows that no bar is suspect, as it does for most intraday series.
+    pub fn are_all_calm(bars: &Frame) -> bool {
+        let (columns, rows) = (columns(bars), bars.len());
+        if rows == 0 || columns.iter().any(|values| values.is_empty()) {
+            return false;
+        }
+        let [open, high, low, close, volume] = columns.map(|values| &values[..rows]);
+        vectorized(
+            #[inline(always)]
+            || {
+                let mut calm = usize::from(is_calm([open[0], high[0], low[0], close[0]], close[0]));
+                for row in 1..rows {
+                    let before = close[row - 1];
+                    // An untraded bar that moves would part the last close from the last traded one.
+                    let holds = (volume[row] != 0.0) | (close[row] == before);
+                    let prices = [open[row], high[row], low[row], close[row]];
+                    calm += usize::from(holds & is_calm(prices, before));
+                }
+                calm == rows
+            },
+        )
     }
 
     pub fn has_bad_tick(self) -> bool {
@@ -53,6 +75,20 @@ impl Quality {
     pub fn is_suspect(self) -> bool {
         self.has_bad_tick() || self.jump
     }
+}
+
+/// Those that are absent are empty.
+fn columns(bars: &Frame) -> [&[f64]; 5] {
+    let names = ["open", "high", "low", "close", "volume"];
+    names.map(|name| bars.get(name).map_or(&[][..], |column| &column.values))
+}
+
+/// Whether a bar stays so near the close `before` it that no rule could apply to it.
+#[inline(always)]
+fn is_calm([open, high, low, close]: [f64; 4], before: f64) -> bool {
+    let (least, most) = (before * (1.0 - CALM), before * (1.0 + CALM));
+    let is_far = |price: f64| (price < least) | (price > most);
+    (least < close) & (close < most) & !(is_far(open) | is_far(high) | is_far(low))
 }
 
 /// A negative price is a price. Zero is how files write a missing one.
@@ -91,12 +127,7 @@ impl Past {
                 ..Quality::default()
             };
         }
-        // Nearly every bar stays so near the last close that no rule could apply to it.
-        let (least, most) = (before * (1.0 - CALM), before * (1.0 + CALM));
-        let is_far = |price: f64| (price < least) | (price > most);
-        let is_calm =
-            (least < close) & (close < most) & !(is_far(open) | is_far(high) | is_far(low));
-        let (quality, start, moved) = match is_calm {
+        let (quality, start, moved) = match is_calm([open, high, low, close], before) {
             true => (
                 Quality::default(),
                 before,
@@ -186,6 +217,8 @@ fn is_beyond(tick: f64, a: f64, b: f64) -> bool {
 
 #[cfg(test)]
 mod tests {
+    use rand::RngExt;
+
     use super::*;
 
     /// The quality of `bar` after 30 that move by 1% around 100, on a volume of 1,000.
@@ -200,6 +233,42 @@ mod tests {
     fn last_of(bars: &[[f64; 5]]) -> Quality {
         let mut past = Past::default();
         Vec::from_iter(bars.iter().map(|&bar| past.judge(bar)))[bars.len() - 1]
+    }
+
+    #[test]
+    fn no_bar_of_a_calm_series_is_suspect() {
+        let (mut rng, mut calm) = (crate::numeric::rng(0, 0), 0);
+        for _ in 0..5000 {
+            let (mut columns, mut close) = ([(); 5].map(|()| Vec::new()), 100.0);
+            for _ in 0..14 {
+                let is_idle = rng.random_bool(0.1);
+                let mut near = |price: f64| match rng.random_range(0..100) {
+                    0 => [f64::NAN, 0.0, -price, 4.0 * price][rng.random_range(0..4)],
+                    1..20 => price * rng.random_range(0.84..1.16),
+                    _ => price,
+                };
+                let bar = [(); 4].map(|()| near(close));
+                close = if bar[3] > 0.0 { bar[3] } else { close };
+                let values = bar.into_iter().chain([f64::from(!is_idle)]);
+                columns
+                    .iter_mut()
+                    .zip(values)
+                    .for_each(|(own, v)| own.push(v));
+            }
+            let names = ["open", "high", "low", "close", "volume"].into_iter();
+            let bars = Frame::daily(
+                "A",
+                &Vec::from_iter(names.zip(columns.iter().map(|c| &c[..]))),
+            );
+            if Quality::are_all_calm(&bars) {
+                calm += 1;
+                assert!(
+                    !Quality::of(&bars).into_iter().any(Quality::is_suspect),
+                    "{columns:?}"
+                );
+            }
+        }
+        assert!((500..4500).contains(&calm), "{calm}");
     }
 
     #[test]

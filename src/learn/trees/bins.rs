@@ -27,7 +27,7 @@ const SAMPLED_PARTS: usize = 128;
 pub const TILE: usize = 4 * BLOCK;
 
 /// Fewer values than this are not worth handing to another thread.
-const TASK_VALUES: usize = 1 << 16;
+pub const TASK_VALUES: usize = 1 << 16;
 
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Edges {

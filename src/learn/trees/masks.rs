@@ -7,7 +7,7 @@ use rand::Rng as _;
 
 use super::rule::Test;
 use crate::numeric::Rng;
-use crate::numeric::simd::vectorized;
+use crate::numeric::simd::{SPILL, mask_of, set_bits, vectorized};
 
 pub const STRETCH: usize = 64;
 
@@ -123,55 +123,11 @@ pub fn count(stretches: &[Stretch]) -> usize {
 /// Lists the rows of `stretches`, which number at most `most`, in `buffer`.
 #[inline(always)]
 pub fn list<'a>(stretches: &[Stretch], most: usize, buffer: &'a mut Vec<u32>) -> &'a [u32] {
-    const STEP: usize = 4;
-    if buffer.len() < most + STEP {
-        buffer.resize(most + STEP, 0);
+    if buffer.len() < most + SPILL {
+        buffer.resize(most + SPILL, 0);
     }
-    let (buffer, mut count) = (&mut buffer[..], 0);
-    for &Stretch { first, mut mask } in stretches {
-        // Writing past the last row is cheaper than a mispredicted end of the loop.
-        let mut at = count;
-        count += mask.count_ones() as usize;
-        while at < count {
-            for row in &mut buffer[at..at + STEP] {
-                *row = first + mask.trailing_zeros();
-                mask &= mask.wrapping_sub(1);
-            }
-            at += STEP;
-        }
-    }
+    let count = set_bits(stretches.iter().map(|own| (own.first, own.mask)), buffer);
     &buffer[..count]
-}
-
-/// A bit for each of the bins that passes.
-#[inline(always)]
-pub fn mask_of(bins: &[u8; STRETCH], passes: impl Fn(u8) -> bool) -> u64 {
-    let mut flags = [0; STRETCH];
-    for (flag, &bin) in flags.iter_mut().zip(bins) {
-        *flag = if passes(bin) { u8::MAX } else { 0 };
-    }
-    let parts = flags.as_chunks().0.iter().enumerate();
-    parts.fold(0, |mask, (part, flags)| {
-        mask | u64::from(top_bits(*flags)) << (16 * part)
-    })
-}
-
-/// The top bit of each byte. The compiler does not find this instruction by itself.
-#[cfg(target_arch = "x86_64")]
-#[inline(always)]
-fn top_bits(bytes: [u8; 16]) -> u16 {
-    // SAFETY: every x86-64 processor has SSE2.
-    unsafe { std::arch::x86_64::_mm_movemask_epi8(bytemuck::cast(bytes)) as u16 }
-}
-
-#[cfg(not(target_arch = "x86_64"))]
-#[inline(always)]
-fn top_bits(bytes: [u8; 16]) -> u16 {
-    // The product lines the top bits of a word's bytes up in its highest byte.
-    let gather =
-        |word: u64| ((word & 0x8080_8080_8080_8080).wrapping_mul(0x2_0408_1020_4081) >> 56) as u8;
-    let both = u128::from_le_bytes(bytes);
-    u16::from_le_bytes([gather(both as u64), gather((both >> 64) as u64)])
 }
 
 #[cfg(test)]

@@ -1,5 +1,6 @@
 //! Vector arithmetic that the kernels share, on instructions chosen at run time.
 
+mod bits;
 mod element;
 mod instructions;
 mod pack;
@@ -7,6 +8,7 @@ mod product;
 mod real;
 mod tiles;
 
+pub use bits::{SPILL, mask_of, set_bits};
 pub use element::Element;
 pub use instructions::{arch, instruction_set, is_pinned, pin};
 pub use pack::pack;

@@ -16,7 +16,14 @@ pub fn pack<T: Element>(from: ArrayView2<T>, to: &mut [T], stride: usize) {
         for (row, to) in to.chunks_mut(stride).take(rows).enumerate() {
             // SAFETY: the row exists, and its elements are adjacent.
             let from = unsafe { std::slice::from_raw_parts(address(&from, row, 0), columns) };
-            to[..columns].copy_from_slice(from);
+            // Rows are too short for a call to `memcpy` to pay.
+            let (whole, rest) = from.as_chunks::<16>();
+            for (to, from) in to.as_chunks_mut::<16>().0.iter_mut().zip(whole) {
+                *std::hint::black_box(to) = *from;
+            }
+            if !rest.is_empty() {
+                to[columns - rest.len()..columns].copy_from_slice(rest);
+            }
         }
         return;
     }

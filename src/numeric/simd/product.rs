@@ -12,6 +12,7 @@ use std::cell::RefCell;
 use ndarray::{ArrayView2, ArrayViewMut2, Axis, Slice};
 use pulp::{Simd, WithSimd};
 
+use super::bits::mask_of;
 use super::element::{Element, lanes};
 use super::pack::{address, pack};
 use super::tiles::{Block, DEPTH, Rows, VECTORS};
@@ -231,18 +232,10 @@ fn rows_of<T>(matrix: ArrayView2<T>) -> Rows<T> {
 /// A bit for each of at most 64 values, set unless it is zero.
 #[inline(always)]
 fn nonzero<T: Element>(values: &[T]) -> u64 {
-    #[inline(always)]
-    fn half<T: Element>(values: &[T]) -> u64 {
-        let mut mask = 0_u32;
-        for (bit, value) in values.iter().enumerate() {
-            mask |= u32::from(*value != T::zeroed()) << bit;
-        }
-        mask.into()
-    }
-    match values.as_chunks::<32>() {
-        ([low, high], _) => half(low) | half(high) << 32,
-        ([low], rest) => half(low) | half(rest) << 32,
-        (_, rest) => half(rest),
+    let is_set = |value: T| value != T::zeroed();
+    match values.first_chunk() {
+        Some(whole) => mask_of(whole, is_set),
+        None => (values.iter().rev()).fold(0, |mask, &value| mask << 1 | u64::from(is_set(value))),
     }
 }
 

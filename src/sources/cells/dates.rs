@@ -69,19 +69,22 @@ impl Dates {
         }
     }
 
+    /// What [`Self::read`] gives, if the text is in ISO's form.
     #[inline(always)]
+    pub fn read_iso(&self, text: &[u8]) -> Option<Stamp> {
+        match self {
+            Dates::Spelled { day_first } => settle(spelling::iso(text)?, *day_first),
+            _ => None,
+        }
+    }
+
+    #[inline]
     pub fn read(&self, cell: Cell) -> Option<Stamp> {
         match (self, cell) {
             (_, Cell::Stamp(stamp)) => Some(stamp),
             (Dates::Spelled { day_first }, Cell::Text(text)) => {
                 settle(spelling::date(text)?, *day_first)
             }
-            _ => self.read_unspelled(cell),
-        }
-    }
-
-    fn read_unspelled(&self, cell: Cell) -> Option<Stamp> {
-        match (self, cell) {
             (Dates::Spelled { .. }, _) => None,
             (Dates::Packed, _) => packed(count(cell).filter(|count| count.1 == 0.0)?.0),
             (Dates::DecimalMonths, _) => packed(decimal_month(cell)?),

@@ -10,7 +10,7 @@ mod stamp;
 pub use cell::{Cell, Value, excerpt};
 pub use dates::{Dates, TimesOfDay, looks_like_period, looks_like_stamp, looks_like_time_of_day};
 pub use inference::{DateInference, NumberInference, TimeOfDayInference};
-pub use number::{Decimal, is_missing, looks_like_number, number};
+pub use number::{Decimal, is_missing, looks_like_number, number, short_number};
 pub use stamp::{Stamp, zone};
 
 /// A symbol without the marks that keep a spreadsheet from retyping it: `'0700`, `="0700"`.

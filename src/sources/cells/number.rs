@@ -40,7 +40,7 @@ const SUFFIXES: [(&str, i32); 11] = [
 #[inline(always)]
 pub fn number(cell: Cell, decimal: Decimal) -> Option<f64> {
     match cell {
-        Cell::Text(text) => short(text, decimal).or_else(|| long(text, decimal)),
+        Cell::Text(text) => short_number(text, decimal).or_else(|| long(text, decimal)),
         Cell::Empty => Some(f64::NAN),
         Cell::Number(number) if number.is_nan() => Some(f64::NAN),
         Cell::Number(number) => number.is_finite().then_some(number),
@@ -61,7 +61,7 @@ pub fn looks_like_number(cell: Cell) -> bool {
 /// Up to 15 digits and a mark, as most prices are. The digits and the power of ten are both exact
 /// in a double, so their quotient is correctly rounded.
 #[inline(always)]
-fn short(text: &[u8], decimal: Decimal) -> Option<f64> {
+pub fn short_number(text: &[u8], decimal: Decimal) -> Option<f64> {
     const TENS: [f64; 15] = [
         1e0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14,
     ];
@@ -256,10 +256,10 @@ mod tests {
                 text[at] = byte;
                 let is_plain = byte.is_ascii_digit() || byte == b'.' && at > 0;
                 let expected = is_plain.then(|| str::from_utf8(&text).unwrap().parse().unwrap());
-                assert_eq!(short(&text, Decimal::Point), expected, "{text:?}");
+                assert_eq!(short_number(&text, Decimal::Point), expected, "{text:?}");
                 if at > 1 {
                     (text[1], text[at]) = (b'.', b'.');
-                    assert_eq!(short(&text, Decimal::Point), None, "{text:?}");
+                    assert_eq!(short_number(&text, Decimal::Point), None, "{text:?}");
                 }
             }
         }

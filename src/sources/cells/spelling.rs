@@ -69,7 +69,7 @@ pub fn named_months(text: &[u8]) -> Option<i64> {
 
 /// `2024-03-08` or `2024-03-08 09:30:00`, perhaps with an offset: every digit has its place.
 #[inline(always)]
-fn iso(text: &[u8]) -> Option<Spelled> {
+pub fn iso(text: &[u8]) -> Option<Spelled> {
     let two = |tens: u8, ones: u8| {
         let (tens, ones) = (tens.wrapping_sub(b'0'), ones.wrapping_sub(b'0'));
         (tens < 10 && ones < 10).then(|| i64::from(tens * 10 + ones))

@@ -54,6 +54,16 @@ impl<'a> Row<'a> {
         cell.unwrap_or(Cell::Empty)
     }
 
+    /// A cell of delimited text as it is written. It spares the usual cell the cost of [`Self::get`].
+    #[inline(always)]
+    pub fn text(self, column: usize) -> Option<&'a [u8]> {
+        let Cells::Text { bytes, spans } = self.cells else {
+            return None;
+        };
+        let &[start, end] = spans.get(column)?;
+        bytes.get(start..end)
+    }
+
     pub fn cells(self) -> impl Iterator<Item = Cell<'a>> + Clone {
         (0..self.width()).map(move |column| self.get(column))
     }

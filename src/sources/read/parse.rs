@@ -186,10 +186,15 @@ impl<'a> Parser<'a> {
             return Ok(());
         }
         let mut stamp = match layout.time {
-            Some(time) => match conventions.dates.read(row.get(time)) {
-                Some(stamp) => stamp,
-                None => return self.undated(row, time, parsed),
-            },
+            Some(time) => {
+                let iso = row
+                    .text(time)
+                    .and_then(|text| conventions.dates.read_iso(text));
+                match iso.or_else(|| conventions.dates.read(row.get(time))) {
+                    Some(stamp) => stamp,
+                    None => return self.undated(row, time, parsed),
+                }
+            }
             None if layout.is_about_a_symbol(row) => Stamp {
                 wall: 0,
                 offset: None,
@@ -242,7 +247,9 @@ impl<'a> Parser<'a> {
         for &column in &self.columns {
             let value = match column {
                 Found::Number(column) => {
-                    match cells::number(row.get(column), conventions.decimal) {
+                    let (text, decimal) = (row.text(column), conventions.decimal);
+                    let short = text.and_then(|text| cells::short_number(text, decimal));
+                    match short.or_else(|| cells::number(row.get(column), decimal)) {
                         Some(number) => number,
                         None => self.missing(row, column)?,
                     }

@@ -2,7 +2,6 @@
 //!
 //! A matrix product would fill one lane of each vector. The weights are `w`, then the bias.
 
-use ndarray::aview1;
 use serde::{Deserialize, Serialize};
 
 use super::{Backward, Layer, Pass, Shape, sum_rows, uniform};
@@ -33,9 +32,14 @@ impl Layer for Readout {
 
     fn forward(&self, pass: &Pass, output: &mut [f32], _: &mut [f32]) {
         let (weights, bias) = pass.weights.split_at(self.inputs);
-        for (output, row) in output.iter_mut().zip(pass.input.chunks_exact(self.inputs)) {
-            *output = bias[0] + aview1(row).dot(&aview1(weights));
-        }
+        vectorized(
+            #[inline(always)]
+            || {
+                for (output, row) in output.iter_mut().zip(pass.input.chunks_exact(self.inputs)) {
+                    *output = bias[0] + dot(row, weights);
+                }
+            },
+        );
     }
 
     fn backward(&self, pass: &Pass, mut back: Backward) {
@@ -63,4 +67,17 @@ impl Layer for Readout {
             },
         );
     }
+}
+
+#[inline(always)]
+fn dot(a: &[f32], b: &[f32]) -> f32 {
+    let ((a, a_rest), (b, b_rest)) = (a.as_chunks::<16>(), b.as_chunks::<16>());
+    let mut lanes = [0.0; 16];
+    for (a, b) in a.iter().zip(b) {
+        for lane in 0..16 {
+            lanes[lane] += a[lane] * b[lane];
+        }
+    }
+    let rest = a_rest.iter().zip(b_rest).map(|(a, b)| a * b);
+    lanes.into_iter().chain(rest).sum()
 }

@@ -4,11 +4,13 @@
 //! Dividing reads one feature, and wants columns. A small fit keeps those as well, and a large
 //! one only a [coarse](super::coarse) copy.
 
+use rayon::prelude::*;
+
 use super::coarse::Coarse;
 use super::histogram::{bin, cell, place};
 use crate::learn::Columns;
 use crate::learn::columns::pieces;
-use crate::learn::trees::bins::{Binned, Edges, TILE, each_tile, padded_rows};
+use crate::learn::trees::bins::{Binned, Edges, TASK_VALUES, TILE, each_tile, padded_rows};
 use crate::learn::trees::masks::Rows;
 use crate::learn::trees::rule::Rule;
 
@@ -48,10 +50,15 @@ impl Cells {
         let (rows, stride) = (by_row(x, edges), features.next_multiple_of(GROUP));
         let own = &rows[..rows.len() - SPARE];
         let by_column = if whole {
-            let mut columns = Vec::with_capacity(features * padded_rows(x.rows()));
-            for feature in 0..features {
-                columns.extend(own.chunks_exact(stride).map(|row| bin(row[feature], count)));
-            }
+            let length = padded_rows(x.rows());
+            let mut columns = vec![0; features * length];
+            let each = columns.par_chunks_mut(length).enumerate();
+            each.with_min_len(TASK_VALUES.div_ceil(length))
+                .for_each(|(feature, column)| {
+                    for (own, row) in column.iter_mut().zip(own.chunks_exact(stride)) {
+                        *own = bin(row[feature], count);
+                    }
+                });
             ByColumn::Whole(Binned::new(x.rows(), columns))
         } else {
             ByColumn::Coarse(Coarse::new(own, stride, features, edges))

@@ -8,9 +8,9 @@ use rayon::prelude::*;
 
 use super::histogram::bin;
 use crate::learn::trees::bins::{Edges, MAX_BINS};
-use crate::learn::trees::masks::{self, Rows, STRETCH, Stretch, mask_of};
+use crate::learn::trees::masks::{self, Rows, STRETCH, Stretch};
 use crate::learn::trees::rule::Rule;
-use crate::numeric::simd::{prefetch, vectorized};
+use crate::numeric::simd::{mask_of, prefetch, vectorized};
 
 const BANDS: usize = 8;
 

@@ -139,6 +139,7 @@ impl<'a> VarianceSplitter<'a> {
     }
 
     /// Gathers the node's entries, means and weight.
+    #[inline(always)]
     fn gather(&mut self, rows: &[u32]) {
         let (samples, task) = (self.samples, self.task);
         self.entries.clear();
@@ -156,15 +157,17 @@ impl<'a> VarianceSplitter<'a> {
                 slot,
             }
         }));
-        let means = self.means.as_flattened_mut();
-        means.fill(0.0);
-        let mut weight = 0.0;
-        for entry in &self.entries {
-            means[entry.slot as usize] += entry.value;
-            weight += entry.size[0];
+        self.weight = self.entries.iter().map(|entry| entry.size[0]).sum();
+        for (means, first) in self.means.iter_mut().zip((0..).step_by(4)) {
+            // In registers, an addition does not wait for the last one to be stored.
+            let mut sums = [0.0; 4];
+            for entry in &self.entries {
+                for (sum, slot) in sums.iter_mut().zip(first..) {
+                    *sum += select_unpredictable(entry.slot == slot, entry.value, 0.0);
+                }
+            }
+            *means = sums.map(|sum| sum / self.weight);
         }
-        means.iter_mut().for_each(|sum| *sum /= weight);
-        self.weight = weight;
     }
 
     /// Like scikit-learn, draws further features while none of them gives a split.
@@ -184,18 +187,19 @@ impl<'a> VarianceSplitter<'a> {
             let pick = self.rng.random_range(drawn as u32..self.order.len() as u32);
             self.order.swap(drawn, pick as usize);
             let feature = self.order[drawn];
-            let (score, test) = match self.is_category[usize::from(feature)] {
-                true => self.divide_categories(feature),
-                false => {
-                    let (score, last_left) = self.scan_in_order(feature, |bin| bin);
-                    let threshold = Threshold {
-                        last_left,
-                        missing_right: false,
-                    };
-                    (score, Test::Threshold(threshold))
+            if self.is_category[usize::from(feature)] {
+                let (score, test) = self.divide_categories(feature);
+                if score > best_score {
+                    (best_score, best) = (score, Some(Rule { feature, test }));
                 }
-            };
+                continue;
+            }
+            let (score, last_left) = self.scan_in_order(feature, |bin| bin);
             if score > best_score {
+                let test = Test::Threshold(Threshold {
+                    last_left,
+                    missing_right: false,
+                });
                 (best_score, best) = (score, Some(Rule { feature, test }));
             }
         }
@@ -251,7 +255,9 @@ impl<'a> VarianceSplitter<'a> {
         let mut occupied = [0, 64, 128, 192].map(|first| Stretch { first, mask: 0 });
         for entry in &self.entries {
             let bin = usize::from(order(column[entry.row as usize]));
-            occupied[bin / 64].mask |= 1 << (bin % 64);
+            for Stretch { first, mask } in &mut occupied {
+                *mask |= 1_u64.unbounded_shl((bin as u32).wrapping_sub(*first));
+            }
             sums.as_flattened_mut()[bin * quads * 4 + entry.slot as usize] += entry.value;
             sizes[bin] = [sizes[bin][0] + entry.size[0], sizes[bin][1] + entry.size[1]];
         }

@@ -135,19 +135,23 @@ impl Evaluation {
 
     /// In the order of [`METRICS`](super::METRICS).
     pub fn metrics(&self, manner: Manner) -> Metrics {
-        let mut measured = Measured {
+        let empty = || Measured {
             metrics: Metrics::new(),
             suffix: &self.suffix,
             with_intervals: manner.with_intervals,
         };
-        match self.confusion() {
-            Some(confusion) => self.of_classes(&confusion, &mut measured),
-            None => self.of_values(&mut measured),
-        }
-        match manner.by_date {
-            true => self.pairs.over_dates(&mut measured),
-            false => self.pairs.over_rows(&mut measured),
-        }
+        let (mut measured, mut of_pairs) = (empty(), empty());
+        rayon::join(
+            || match self.confusion() {
+                Some(confusion) => self.of_classes(&confusion, &mut measured),
+                None => self.of_values(&mut measured),
+            },
+            || match manner.by_date {
+                true => self.pairs.over_dates(&mut of_pairs),
+                false => self.pairs.over_rows(&mut of_pairs),
+            },
+        );
+        measured.metrics.extend(of_pairs.metrics);
         measured.add("scored_rows", self.truth.len() as f64);
         measured.metrics
     }
