@@ -102,14 +102,14 @@ def trajectory(layers, window, classes):
 
 
 def held_out(make_layers, window, classes):
-    """The mean and deviation, over ten seeds, of the test loss on a planted product."""
+    """The mean and deviation, over forty seeds, of the test loss on a planted product."""
     x = windows(noise((1500 + window - 1) * 2, 5).reshape(-1, 2), window)
     a, b = (x[:, -1, 0], x[:, -1, 1]) if window == 1 else (x[:, -2, 0], x[:, -3, 1])
     y = a * b + 0.3 * torch.tensor(noise(1500, 6))
     if classes:
         y = torch.bucketize(y, torch.tensor([0.0] if classes == 2 else [-0.4, 0.4]))
     found = []
-    for seed in range(10):
+    for seed in range(40):
         torch.manual_seed(seed)
         network = prepare(make_layers())
         adam = torch.optim.Adam(network.parameters(), lr=0.01, eps=1e-7)

@@ -40,6 +40,23 @@ pub struct Edges {
 impl Edges {
     /// At most `bins` bins for each feature, that of the missing values included.
     pub fn fit(x: &dyn Columns, bins: usize) -> Self {
+        Self::with_widths(x, &relative_widths(bins - 1))
+    }
+
+    /// The most bins, ever narrower towards both ends. Where a node has nothing to gain, a tree on
+    /// exact values tends to cut off a few extreme rows, and so keeps the rest together for later
+    /// splits. Even bins allow no such cut, which costs a deep tree accuracy.
+    pub fn with_fine_ends(x: &dyn Columns) -> Self {
+        const NARROWED: usize = 64;
+        const NARROWING: f64 = 1.09;
+        let bins = MAX_BINS - 1;
+        let steps = |bin: usize| NARROWED.saturating_sub(bin.min(bins - 1 - bin));
+        let width = |bin| libm::pow(NARROWING, -(steps(bin) as f64));
+        Self::with_widths(x, &Vec::from_iter((0..bins).map(width)))
+    }
+
+    /// `widths` holds each bin's relative share of the values.
+    fn with_widths(x: &dyn Columns, widths: &[f64]) -> Self {
         let sample = sample(x);
         let rows = sample.first().map_or(0, Vec::len);
         let columns = sample
@@ -48,8 +65,8 @@ impl Edges {
             .with_min_len(TASK_VALUES.div_ceil(rows.max(1)));
         let columns: Vec<_> = columns
             .map(|(feature, values)| match x.is_category(feature) {
-                true => category_edges(&values, bins),
-                false => quantile_edges(values.into_iter(), bins),
+                true => category_edges(&values, widths.len() + 1),
+                false => quantile_edges(values.into_iter(), widths),
             })
             .collect();
         let most = columns.iter().map(Vec::len).max().unwrap_or(0);
@@ -246,7 +263,7 @@ fn category_edges(values: &[f32], bins: usize) -> Vec<f32> {
 }
 
 /// Edges halfway between neighbouring values, so that the bins hold their shares of the values.
-fn quantile_edges(values: impl Iterator<Item = f32>, bins: usize) -> Vec<f32> {
+fn quantile_edges(values: impl Iterator<Item = f32>, widths: &[f64]) -> Vec<f32> {
     // Flipping a negative number's lower bits orders floats as integers, which sort faster.
     let flip = |bits: i32| bits ^ ((bits >> 31) & i32::MAX);
     let present = values.filter(|value| !value.is_nan());
@@ -255,12 +272,11 @@ fn quantile_edges(values: impl Iterator<Item = f32>, bins: usize) -> Vec<f32> {
     let value = |key: i32| f32::from_bits(flip(key) as u32);
 
     let mut edges = vec![f32::NEG_INFINITY];
-    let widths = relative_widths(bins - 1);
     let mut widths_left: f64 = widths.iter().sum();
     let mut distinct_left = keys.chunk_by(i32::eq).count();
     let (mut bin_start, mut seen) = (0, 0);
     for run in keys.chunk_by(i32::eq) {
-        let bins_left = bins - edges.len();
+        let bins_left = widths.len() + 1 - edges.len();
         // A bin ends when it is nearer its fair share without this value than with it.
         let share = widths[edges.len() - 1] / widths_left;
         let full = (seen - bin_start) as f64 + run.len() as f64 / 2.0
@@ -317,6 +333,15 @@ mod tests {
         let sizes: Vec<usize> = bins.chunk_by(u8::eq).map(<[u8]>::len).collect();
         assert_eq!(sizes[0], 9001);
         assert_eq!(sizes[1..], [4; 254]);
+    }
+
+    #[test]
+    fn fine_ends_part_the_most_extreme_values() {
+        let x = Array2::from_shape_fn((30_000, 1), |(row, _)| row as f64);
+        let bins = Edges::with_fine_ends(&x).apply(&x);
+        let sizes = Vec::from_iter(bins.column(0)[..30_000].chunk_by(u8::eq).map(<[u8]>::len));
+        assert_eq!((sizes.len(), sizes[0], sizes[254]), (255, 1, 1));
+        assert!(sizes.iter().all(|&size| size <= 205));
     }
 
     #[test]

@@ -66,21 +66,21 @@ fn loss(predicted: &Array2<f64>, y: &[f64]) -> f64 {
     mean(&Vec::from_iter(y.iter().enumerate().map(loss)))
 }
 
-/// Two deviations of one fit are three of the gap between means of three and of ten.
+/// Of one fit's deviation, 0.82 is three of the gap between means of twenty and of forty.
 #[track_caller]
 fn is_within_noise_of_pytorch(case: &str, learner: &impl Learner, window: usize, task: Task) {
-    let found = mean(&[0, 1, 2].map(|seed| {
+    let found = mean(&Vec::from_iter((0..20).map(|seed| {
         let (problem, test) = planted(window, task, 1000);
         loss(
             &predictions(learner, &Problem { seed, ..problem }, &test),
             &test.y,
         )
-    }));
+    })));
     let [mean, deviation] = reference("held_out", case)[..] else {
         panic!("two numbers")
     };
     assert!(
-        (found - mean).abs() < 2.0 * deviation,
+        (found - mean).abs() < 0.82 * deviation,
         "{found} against {mean} ± {deviation}"
     );
 }

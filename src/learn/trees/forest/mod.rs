@@ -10,7 +10,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::BLOCK;
-use super::bins::{Binned, Edges, MAX_BINS};
+use super::bins::{Binned, Edges};
 use super::grow::grow;
 use super::masks::{Rows, STRETCH};
 use super::shap;
@@ -101,7 +101,7 @@ impl Learner for Forest {
 
     fn fit(&self, problem: &Problem, _: &mut Vec<Loss>) -> Result<ForestModel> {
         super::check_size(&problem.train)?;
-        let edges = Edges::fit(problem.train.samples.columns(), MAX_BINS);
+        let edges = Edges::with_fine_ends(problem.train.samples.columns());
         let x = edges.apply(problem.train.samples.columns());
         let origin = match problem.task {
             Task::Regression => crate::numeric::stats::mean(&problem.train.y),
