@@ -175,6 +175,11 @@ impl Table for Batches<'_> {
         Ok(())
     }
 
+    fn expected_blocks(&self) -> Option<usize> {
+        let rows: usize = self.in_memory.iter().map(RecordBatch::num_rows).sum();
+        (rows > 0).then(|| rows / block_rows(self.columns.len()))
+    }
+
     fn named_months(&self, column: usize) -> Option<i64> {
         match self.columns.get(column)?.calendar.period? {
             Period::Months { length, .. } => Some(length),
