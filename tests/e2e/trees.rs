@@ -2,6 +2,7 @@
 
 mod data;
 mod explained;
+mod large;
 mod objectives;
 
 use ndarray::{Array2, s};

@@ -149,7 +149,7 @@ pub fn padded_rows(rows: usize) -> usize {
 }
 
 /// The first item of each list, then the second of each, and so on.
-fn transposed<T>(lists: impl Iterator<Item = Vec<T>>) -> Vec<Vec<T>> {
+pub fn transposed<T>(lists: impl Iterator<Item = Vec<T>>) -> Vec<Vec<T>> {
     let mut across: Vec<Vec<T>> = Vec::new();
     for list in lists {
         across.resize_with(list.len(), Vec::new);
@@ -206,7 +206,7 @@ fn sample(x: &dyn Columns) -> Vec<Vec<f32>> {
     );
     let count = parts.len().min(SAMPLED_PARTS);
     let parts = Vec::from_iter((0..count).map(|k| parts[k * parts.len() / count]));
-    let rows = sample_rows(parts.iter().map(|(_, rows)| rows).sum());
+    let rows = sample_rows(parts.iter().map(|(_, rows)| rows).sum(), SAMPLE);
     let mut first = 0;
     let own_rows = |&(part, length): &(usize, usize)| {
         let [start, end] =
@@ -249,8 +249,8 @@ fn sample(x: &dyn Columns) -> Vec<Vec<f32>> {
 }
 
 /// One row from each of equal stretches. A fixed step could keep time with a periodic feature.
-fn sample_rows(rows: usize) -> Vec<usize> {
-    let (count, mut rng) = (rows.min(SAMPLE), rng(0, 0));
+pub fn sample_rows(rows: usize, most: usize) -> Vec<usize> {
+    let (count, mut rng) = (rows.min(most), rng(0, 0));
     let stretch = |k| k * rows / count..(k + 1) * rows / count;
     (0..count).map(|k| rng.random_range(stretch(k))).collect()
 }

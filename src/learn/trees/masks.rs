@@ -7,9 +7,12 @@ use rand::Rng as _;
 
 use super::rule::Test;
 use crate::numeric::Rng;
-use crate::numeric::simd::{SPILL, mask_of, set_bits, vectorized};
+use crate::numeric::simd::{SPILL, mask_of, prefetch, set_bits, vectorized};
 
 pub const STRETCH: usize = 64;
+
+/// How many stretches ahead their bins are fetched.
+const AHEAD: usize = 32;
 
 #[derive(Clone, Copy, Default)]
 pub struct Stretch {
@@ -64,19 +67,26 @@ impl Rows {
     /// The left child's rows and the right child's.
     pub fn divide(self, test: &Test, column: &[u8]) -> [Self; 2] {
         let column = column.as_chunks().0;
+        let bins = |rest: &[Stretch]| {
+            if let Some(later) = rest.get(AHEAD) {
+                prefetch(column.as_ptr().wrapping_add(later.first as usize / STRETCH));
+            }
+            &column[rest[0].first as usize / STRETCH]
+        };
         match *test {
             Test::Threshold(own) => self.divide_by(
                 #[inline(always)]
-                |_, first| mask_of(&column[first / STRETCH], |bin| own.goes_right(bin)),
+                |_, rest| mask_of(bins(rest), |bin| own.goes_right(bin)),
             ),
-            Test::Among(set) => self
-                .divide_by(|_, first| mask_of(&column[first / STRETCH], |bin| set.contains(bin))),
+            Test::Among(set) => {
+                self.divide_by(|_, rest| mask_of(bins(rest), |bin| set.contains(bin)))
+            }
         }
     }
 
-    /// `going_right` marks the rows of a stretch, given its position and its first row.
+    /// `going_right` marks the rows of a stretch, given its position and the stretches from it on.
     #[inline(always)]
-    pub fn divide_by(mut self, going_right: impl Fn(usize, usize) -> u64) -> [Self; 2] {
+    pub fn divide_by(mut self, going_right: impl Fn(usize, &[Stretch]) -> u64) -> [Self; 2] {
         let left = &mut self.stretches[..];
         let mut right = vec![Stretch::default(); left.len()];
         let (lefts, rights, count) = vectorized(
@@ -85,7 +95,7 @@ impl Rows {
                 let (mut lefts, mut rights, mut count) = (0, 0, 0);
                 for at in 0..left.len() {
                     let Stretch { first, mask } = left[at];
-                    let gone = mask & going_right(at, first as usize);
+                    let gone = mask & going_right(at, &left[at..]);
                     // Both are written, and an empty one is overwritten: no branch to mispredict.
                     left[lefts] = Stretch {
                         first,

@@ -1,16 +1,20 @@
 //! The training rows' bins, laid out for summing gradients, and the division of rows by them.
 //!
 //! Summing reads all features of scattered rows, so the [cells](super::histogram) lie row by row.
-//! Dividing reads one feature, and wants columns. A small fit keeps those as well, and a large
+//! Dividing reads one feature, and wants columns. Most fits keep those as well, and a very large
 //! one only a [coarse](super::coarse) copy.
 
 use rayon::prelude::*;
 
+use super::bundles;
 use super::coarse::Coarse;
 use super::histogram::{bin, cell, place};
+use super::layout::{Layout, Selection};
 use crate::learn::Columns;
 use crate::learn::columns::pieces;
-use crate::learn::trees::bins::{Binned, Edges, TASK_VALUES, TILE, each_tile, padded_rows};
+use crate::learn::trees::bins::{
+    Binned, Edges, MAX_BINS, TASK_VALUES, TILE, each_tile, padded_rows, transposed,
+};
 use crate::learn::trees::masks::Rows;
 use crate::learn::trees::rule::Rule;
 
@@ -21,11 +25,15 @@ const GROUP: usize = 8;
 const SPARE: usize = 32;
 
 /// A fit with more bins than this keeps no whole columns.
-const MOST_IN_COLUMNS: usize = 1 << 24;
+const MOST_IN_COLUMNS: usize = 1 << 27;
+
+/// This many cells stay in the processor's cache.
+const CACHED: usize = 1 << 24;
 
 pub struct Cells {
-    /// Those that the present tree may use, rising.
-    pub features: Vec<usize>,
+    pub layout: Layout,
+    /// The present tree's features.
+    pub selection: Selection,
     pub categories: Vec<usize>,
     /// The bin at each place of a feature's running totals.
     pub bins: Vec<i32>,
@@ -41,34 +49,51 @@ enum ByColumn {
 }
 
 impl Cells {
-    pub fn new(x: &dyn Columns, edges: &Edges) -> Self {
-        Self::keeping_columns(x, edges, x.rows() * x.features() <= MOST_IN_COLUMNS)
+    pub fn new(x: &dyn Columns, edges: &Edges, bundled: bool) -> Self {
+        let whole = x.rows() * x.features() <= MOST_IN_COLUMNS;
+        Self::keeping_columns(x, edges, bundled, whole)
     }
 
-    fn keeping_columns(x: &dyn Columns, edges: &Edges, whole: bool) -> Self {
+    fn keeping_columns(x: &dyn Columns, edges: &Edges, bundled: bool, whole: bool) -> Self {
         let (features, count) = (x.features(), edges.bins());
-        let (rows, stride) = (by_row(x, edges), features.next_multiple_of(GROUP));
+        let (mut rows, stride) = (by_row(x, edges), features.next_multiple_of(GROUP));
         let own = &rows[..rows.len() - SPARE];
         let by_column = if whole {
             let length = padded_rows(x.rows());
             let mut columns = vec![0; features * length];
-            let each = columns.par_chunks_mut(length).enumerate();
-            each.with_min_len(TASK_VALUES.div_ceil(length))
-                .for_each(|(feature, column)| {
-                    for (own, row) in column.iter_mut().zip(own.chunks_exact(stride)) {
-                        *own = bin(row[feature], count);
+            // A tile's rows stay in the cache from one feature to the next.
+            let tiles = transposed(
+                columns
+                    .chunks_mut(length)
+                    .map(|own| own.chunks_mut(TILE).collect()),
+            );
+            let tiles = tiles.into_par_iter().zip(own.par_chunks(TILE * stride));
+            tiles
+                .with_min_len(TASK_VALUES.div_ceil(TILE * features))
+                .for_each(|(columns, rows)| {
+                    for (feature, column) in columns.into_iter().enumerate() {
+                        for (own, row) in column.iter_mut().zip(rows.chunks_exact(stride)) {
+                            *own = bin(row[feature], count);
+                        }
                     }
                 });
             ByColumn::Whole(Binned::new(x.rows(), columns))
         } else {
             ByColumn::Coarse(Coarse::new(own, stride, features, edges))
         };
+        let own = &mut rows[..x.rows() * stride];
+        let bundles = match bundled {
+            true => bundles::find(own, stride, features),
+            false => Vec::new(),
+        };
+        let layout = Layout::new(bundles, features, own, stride);
         let mut bins = vec![0; count];
         for bin in 0..count {
             bins[place(bin as u8, count)] = bin as i32;
         }
         Self {
-            features: (0..features).collect(),
+            selection: layout.select(&Vec::from_iter(0..features), true),
+            layout,
             categories: (0..features).filter(|&own| x.is_category(own)).collect(),
             bins,
             rows,
@@ -77,10 +102,11 @@ impl Cells {
         }
     }
 
-    pub fn columns(&self) -> Option<&Binned> {
+    /// Whole columns, if they are so small that a tree may as well test every row again.
+    pub fn cached_columns(&self) -> Option<&Binned> {
         match &self.by_column {
-            ByColumn::Whole(columns) => Some(columns),
-            ByColumn::Coarse(_) => None,
+            ByColumn::Whole(columns) if self.rows.len() <= CACHED => Some(columns),
+            _ => None,
         }
     }
 
@@ -95,7 +121,24 @@ impl Cells {
         match &self.by_column {
             ByColumn::Whole(columns) => rows.divide(&rule.test, columns.column(feature)),
             ByColumn::Coarse(coarse) => {
-                coarse.divide(rows, rule, &self.rows[feature..], self.stride)
+                let goes_right = |cell| rule.test.goes_right(bin(cell, self.bins.len()));
+                let (offset, by_code) = self.layout.find(feature);
+                let (cells, stride) = (&self.rows[offset..], self.stride);
+                match by_code {
+                    Some(by_code) => {
+                        let right = Vec::from_iter(by_code.map(goes_right));
+                        coarse.divide(rows, rule, cells, stride, |cells| {
+                            right[usize::from(u16::from_le_bytes([cells[0], cells[1]]))]
+                        })
+                    }
+                    None => {
+                        let right: [_; MAX_BINS] =
+                            std::array::from_fn(|cell| goes_right(cell as u8));
+                        coarse.divide(rows, rule, cells, stride, |cells| {
+                            right[usize::from(cells[0])]
+                        })
+                    }
+                }
             }
         }
     }
@@ -144,7 +187,7 @@ mod tests {
         });
         for bins in [3, 40, 256] {
             let edges = Edges::fit(&x, bins);
-            let both = [true, false].map(|whole| Cells::keeping_columns(&x, &edges, whole));
+            let both = [true, false].map(|whole| Cells::keeping_columns(&x, &edges, !whole, whole));
             for feature in (0..3).cycle().take(30) {
                 let threshold = Threshold {
                     last_left: rng.random_range(1..=edges.last_bin(feature.into())),

@@ -21,7 +21,6 @@ const AHEAD: usize = 48;
 const RUN: usize = 256;
 
 pub struct Coarse {
-    bins: usize,
     /// Each feature's highest bin.
     last_bins: Vec<u8>,
     /// Run by run, then feature by feature.
@@ -52,15 +51,19 @@ impl Coarse {
                     }
                 }
             });
-        Self {
-            bins: edges.bins(),
-            last_bins,
-            masks,
-        }
+        Self { last_bins, masks }
     }
 
-    /// The left child's rows and the right child's. The feature's `cells` lie `stride` apart.
-    pub fn divide(&self, rows: Rows, rule: &Rule, cells: &[u8], stride: usize) -> [Rows; 2] {
+    /// The left child's rows and the right child's. `goes_right` judges a row in doubt by the
+    /// start of its `cells`, which lie `stride` apart.
+    pub fn divide(
+        &self,
+        rows: Rows,
+        rule: &Rule,
+        cells: &[u8],
+        stride: usize,
+        goes_right: impl Fn(&[u8]) -> bool,
+    ) -> [Rows; 2] {
         let (feature, features) = (usize::from(rule.feature), self.last_bins.len());
         // For each side, all ones for the bands that have a bin on it.
         let mut sides = [[0; BANDS]; 2];
@@ -96,15 +99,13 @@ impl Coarse {
         let place = |&place: &u32| (place as usize / STRETCH, place as usize % STRETCH);
         let offset = |(at, bit): (usize, usize)| (rows.stretches[at].first as usize + bit) * stride;
         let offsets = Vec::from_iter(places.iter().map(place).map(offset));
-        let goes_right: [bool; MAX_BINS] =
-            std::array::from_fn(|cell| rule.test.goes_right(bin(cell as u8, self.bins)));
         for (number, ((at, bit), &offset)) in places.iter().map(place).zip(&offsets).enumerate() {
             prefetch(
                 cells
                     .as_ptr()
                     .wrapping_add(offsets[(number + AHEAD).min(offsets.len() - 1)]),
             );
-            going_right[at] |= u64::from(goes_right[usize::from(cells[offset])]) << bit;
+            going_right[at] |= u64::from(goes_right(&cells[offset..])) << bit;
         }
         rows.divide_by(|at, _| going_right[at])
     }

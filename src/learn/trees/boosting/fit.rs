@@ -7,16 +7,26 @@ use rand::seq::index;
 
 use super::cells::Cells;
 use super::criterion::Criterion;
-use super::gradients::Gradients;
+use super::gradients::{Gradients, Pair, Scale};
+use super::leaves::route;
 use super::margins::Margins;
+use super::residuals::Residuals;
 use super::split::{GradientSplitter, Shared, locked};
 use super::{Boosting, BoostingModel, best_first};
 use crate::learn::trees::bins::{Edges, MAX_BINS};
 use crate::learn::trees::grow::grow;
 use crate::learn::trees::masks::Rows;
-use crate::learn::trees::tree::{Content, Leaf, Node, Tree, content};
+use crate::learn::trees::tree::Tree;
 use crate::learn::{Dataset, Loss, Problem};
 use crate::numeric::rng;
+
+/// Fewer trees than this do not repay the search for bundles.
+const BUNDLED_TREES: usize = 20;
+
+enum Derivatives<'a> {
+    Carried(Residuals),
+    Computed(Gradients<'a>),
+}
 
 pub fn fit(
     settings: &Boosting,
@@ -31,7 +41,8 @@ pub fn fit(
         train.samples.columns(),
         settings.max_bins.clamp(3, MAX_BINS),
     );
-    let mut cells = Cells::new(train.samples.columns(), &edges);
+    let bundled = settings.has_large_leaves(count) && settings.trees * start.len() >= BUNDLED_TREES;
+    let mut cells = Cells::new(train.samples.columns(), &edges, bundled);
     let mut margins = Margins::new(*task, &start, count);
     let watch = |data: &Dataset| {
         let (x, margins) = (
@@ -42,7 +53,10 @@ pub fn fit(
     };
     let mut watched = problem.holdout.as_ref().map(watch).transpose()?;
 
-    let mut gradients = Gradients::new(*task, &criterion, &start, train);
+    let mut derivatives = match Residuals::new(settings, (*task, &criterion), &start, train) {
+        Some(residuals) => Derivatives::Carried(residuals),
+        None => Derivatives::Computed(Gradients::new(*task, &criterion, &start, train)),
+    };
     let shared = Shared::default();
     let mut trees: Vec<Tree> = Vec::new();
     let (mut best_loss, mut best_rounds) = (f64::INFINITY, 0);
@@ -55,27 +69,42 @@ pub fn fit(
             let kept = ((settings.colsample * features as f64) as usize).max(1);
             let mut kept = index::sample(&mut rng, features, kept).into_vec();
             kept.sort_unstable();
-            cells.features = kept;
+            let sums_all = matches!(derivatives, Derivatives::Carried(_));
+            cells.selection = cells.layout.select(&kept, sums_all);
         }
-        gradients.update(&margins, round);
-        for output in 0..start.len() {
-            let (pairs, scale) = gradients.quantize(output, settings.lambda);
-            let mut splitter = GradientSplitter::new(settings, &cells, pairs, scale, &shared);
-            let root = splitter.root(&rows);
-            let tree = match settings.max_leaves {
-                Some(most) => best_first::grow(&mut splitter, root, rows.clone(), most),
-                None => grow(&mut splitter, root, rows.clone()),
-            };
-            if cells.columns().is_none() {
-                let mut leaves = take(&mut *locked(&shared.leaves));
-                route(&cells, &tree, 0, rows.complement(count), &mut leaves);
-                margins.add_leaves(output, &leaves);
+        match &mut derivatives {
+            Derivatives::Carried(residuals) => {
+                let pairs = (&residuals.pairs[..], residuals.scale);
+                trees.push(grow_tree(
+                    settings,
+                    &cells,
+                    pairs,
+                    Some(residuals),
+                    &shared,
+                    &rows,
+                ));
+                let leaves = take(&mut *locked(&shared.leaves));
+                residuals.add_leaves(&leaves);
+                if watched.is_some() {
+                    margins.add_leaves(0, &leaves);
+                }
             }
-            trees.push(tree.into());
-        }
-        let added = &trees[round * start.len()..];
-        if let Some(x) = cells.columns() {
-            margins.add(added, x);
+            Derivatives::Computed(gradients) => {
+                gradients.update(&margins, round);
+                for output in 0..start.len() {
+                    let pairs = gradients.quantize(output, settings.lambda);
+                    let tree = grow_tree(settings, &cells, pairs, None, &shared, &rows);
+                    if cells.cached_columns().is_none() {
+                        let mut leaves = take(&mut *locked(&shared.leaves));
+                        route(&cells, &tree, 0, rows.complement(count), &mut leaves);
+                        margins.add_leaves(output, &leaves);
+                    }
+                    trees.push(tree);
+                }
+                if let Some(x) = cells.cached_columns() {
+                    margins.add(&trees[round * start.len()..], x);
+                }
+            }
         }
 
         let Some((data, (held_criterion, x, held))) =
@@ -83,7 +112,7 @@ pub fn fit(
         else {
             continue;
         };
-        held.add(added, x);
+        held.add(&trees[round * start.len()..], x);
         let loss = held.loss(held_criterion, data);
         history.push(Loss {
             train: margins.loss(&criterion, train),
@@ -106,15 +135,18 @@ pub fn fit(
     })
 }
 
-/// Finds the leaves of rows that the tree was not grown on.
-fn route(cells: &Cells, tree: &[Node], at: usize, rows: Rows, leaves: &mut Vec<(Leaf, Rows)>) {
-    match content(tree, at) {
-        _ if rows.count == 0 => {}
-        Content::Leaf(leaf) => leaves.push((leaf, rows)),
-        Content::Branch(rule, left) => {
-            for (rows, child) in cells.divide(rows, &rule).into_iter().zip(left..) {
-                route(cells, tree, child, rows, leaves);
-            }
-        }
+fn grow_tree(
+    settings: &Boosting,
+    cells: &Cells,
+    pairs: (&[Pair], Scale),
+    carried: Option<&Residuals>,
+    shared: &Shared,
+    rows: &Rows,
+) -> Tree {
+    let mut splitter = GradientSplitter::new(settings, cells, pairs, carried, shared);
+    let root = splitter.root(rows);
+    match settings.max_leaves {
+        Some(most) => best_first::grow(&mut splitter, root, rows.clone(), most).into(),
+        None => grow(&mut splitter, root, rows.clone()).into(),
     }
 }

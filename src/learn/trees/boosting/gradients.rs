@@ -36,8 +36,22 @@ pub fn unpack(pair: Pair) -> (i32, i32) {
 pub struct Scale {
     pub g: f64,
     pub h: f64,
+    /// The low bits of a pair that hold `h`. Any others of the low half hold a fraction of `g`.
+    pub h_bits: u32,
     /// What one unit of the loss's margin is in the model's.
     pub unit: f64,
+}
+
+impl Scale {
+    /// What `g` was multiplied by, if its fraction is read as part of the integer.
+    pub fn fine(self) -> f64 {
+        self.g * (1u64 << (32 - self.h_bits)) as f64
+    }
+}
+
+/// The greatest that is at most `value`, within the range of single precision.
+pub fn power_of_two(value: f64) -> f64 {
+    f64::from_bits(value.clamp(1e-36, 1e36).to_bits() >> 52 << 52)
 }
 
 pub struct Gradients<'a> {
@@ -137,13 +151,10 @@ impl<'a> Gradients<'a> {
         let size = |half: usize| sizes.clone().map(|size| f64::from(size[half])).sum::<f64>();
         // Rounding can add one for each row.
         let room = 0.99 * f64::from(i32::MAX) - (self.pairs.len() * BLOCK) as f64;
-        let fill = |size: f64| {
-            let most = (room / size).clamp(1e-36, 1e36);
-            f64::from_bits(most.to_bits() >> 52 << 52)
-        };
         let scale = Scale {
-            g: fill(size(0)),
-            h: fill(size(1) + lambda),
+            g: power_of_two(room / size(0)),
+            h: power_of_two(room / (size(1) + lambda)),
+            h_bits: 31,
             unit: match self.criterion {
                 Criterion::Rank(ranking) => ranking.unit,
                 _ => 1.0,

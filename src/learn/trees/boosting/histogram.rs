@@ -15,10 +15,14 @@ use std::mem::take;
 
 use pulp::{Simd, WithSimd};
 
-use super::gradients::{Pair, pack};
+use super::gradients::{Pair, Scale, pack};
 use crate::learn::trees::bins::MAX_BINS;
+use crate::numeric::simd::vectorized;
 
 const LANES: usize = 8;
+
+/// Totals start from half a unit of `g`, so that dropping its fraction rounds it.
+const HALF: Pair = 1 << 31;
 
 type Line = [Pair; LANES];
 
@@ -66,11 +70,17 @@ impl Totals<'_> {
         let place = place(bin, self.g.len());
         pack(self.g[place], self.h[place])
     }
+
+    #[inline(always)]
+    pub fn has_missing(self) -> bool {
+        self.h[0] != 0
+    }
 }
 
 impl Histogram {
-    pub fn new(features: usize, bins: usize) -> Self {
-        let totals = vec![0; features * 2 * bins];
+    pub fn resized(self, features: usize, bins: usize) -> Self {
+        let mut totals = self.totals;
+        totals.resize(features * 2 * bins, 0);
         Self { bins, totals }
     }
 
@@ -85,19 +95,63 @@ impl Histogram {
     }
 
     /// Becomes the running totals of `sums`, which it clears, and takes itself from `parent`.
-    pub fn fill(&mut self, sums: &mut [Sums], parent: Option<&mut Self>) {
+    pub fn fill(&mut self, sums: &mut [Sums], parent: Option<&mut Self>, scale: Scale) {
         crate::numeric::simd::arch().dispatch(Fill {
             histogram: self,
             sums,
             parent,
+            h_mask: h_mask(scale),
         });
     }
+
+    /// Those of `sums`, which it clears, as whole pairs: feature by feature, and by [`place`].
+    pub fn running_totals(&self, sums: &mut [Sums]) -> Vec<Pair> {
+        let mut all = vec![0; sums.len() * self.bins];
+        for (totals, sums) in all.chunks_exact_mut(self.bins).zip(sums) {
+            let mut running = HALF;
+            for bin in (0..=u8::MAX).take(self.bins) {
+                running += take(&mut sums[usize::from(cell(bin, self.bins))]);
+                totals[place(bin, self.bins)] = running;
+            }
+        }
+        all
+    }
+
+    /// Becomes these [running totals](Self::running_totals).
+    pub fn set(&mut self, totals: &[Pair], scale: Scale) {
+        let features = self.totals.chunks_exact_mut(2 * self.bins);
+        for (own, totals) in features.zip(totals.chunks_exact(self.bins)) {
+            let (g, h) = own.split_at_mut(self.bins);
+            for ((g, h), &total) in g.iter_mut().zip(h).zip(totals) {
+                (*g, *h) = ((total >> 32) as i32, total as i32 & h_mask(scale));
+            }
+        }
+    }
+
+    /// Adds `step` to some [running totals](Self::running_totals) for each unit of its own `h`.
+    pub fn add_counts(&self, step: Pair, totals: &mut [Pair]) {
+        vectorized(
+            #[inline(always)]
+            || {
+                for (feature, totals) in totals.chunks_exact_mut(self.bins).enumerate() {
+                    for (total, &count) in totals.iter_mut().zip(self.feature(feature).h) {
+                        *total += step * Pair::from(count as u32);
+                    }
+                }
+            },
+        );
+    }
+}
+
+fn h_mask(scale: Scale) -> i32 {
+    i32::MAX >> (31 - scale.h_bits)
 }
 
 struct Fill<'a> {
     histogram: &'a mut Histogram,
     sums: &'a mut [Sums],
     parent: Option<&'a mut Histogram>,
+    h_mask: i32,
 }
 
 impl WithSimd for Fill<'_> {
@@ -115,6 +169,7 @@ impl WithSimd for Fill<'_> {
                 sums[..bins].as_chunks_mut().0,
                 g.as_chunks_mut().0,
                 h.as_chunks_mut().0,
+                self.h_mask,
             );
             if let Some(parent) = &mut self.parent {
                 for (whole, part) in parent.totals[span].iter_mut().zip(totals) {
@@ -127,13 +182,19 @@ impl WithSimd for Fill<'_> {
 
 /// Sums each lane, starts each from the sum of those before it, and runs down all eight at once.
 #[inline(always)]
-fn accumulate(simd: impl Simd, lines: &mut [Line], g: &mut [[i32; LANES]], h: &mut [[i32; LANES]]) {
+fn accumulate(
+    simd: impl Simd,
+    lines: &mut [Line],
+    g: &mut [[i32; LANES]],
+    h: &mut [[i32; LANES]],
+    h_mask: i32,
+) {
     let lanes = lines.iter().fold(
         [0; LANES],
         #[inline(always)]
         |lanes, line| add(simd, lanes, line),
     );
-    let mut running = [0; LANES];
+    let mut running = [HALF; LANES];
     for lane in 1..LANES {
         running[lane] = running[lane - 1] + lanes[lane - 1];
     }
@@ -141,7 +202,7 @@ fn accumulate(simd: impl Simd, lines: &mut [Line], g: &mut [[i32; LANES]], h: &m
         running = add(simd, running, &take(line));
         let halves: [i32; 2 * LANES] = bytemuck::cast(running);
         *g = [1, 3, 9, 11, 5, 7, 13, 15].map(|half| halves[half]);
-        *h = [0, 2, 8, 10, 4, 6, 12, 14].map(|half| halves[half]);
+        *h = [0, 2, 8, 10, 4, 6, 12, 14].map(|half| halves[half] & h_mask);
     }
 }
 

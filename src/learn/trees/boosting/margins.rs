@@ -8,9 +8,9 @@ use ndarray::{Array2, NdFloat};
 use rayon::prelude::*;
 
 use super::criterion::Criterion;
+use super::leaves::{self, LeafRows};
 use crate::learn::trees::bins::Binned;
-use crate::learn::trees::masks::{self, Rows};
-use crate::learn::trees::tree::{Leaf, Router, Tree};
+use crate::learn::trees::tree::{Router, Tree};
 use crate::learn::trees::{BLOCK, TASK_BLOCKS};
 use crate::learn::{Dataset, Task};
 use crate::numeric::simd::{Real, exp, ln, vectorized};
@@ -19,9 +19,6 @@ pub type Block = [f32; BLOCK];
 
 /// Blocks that each tree visits before the next tree does, while their bins are in the cache.
 const TILE_BLOCKS: usize = 4;
-
-/// Blocks that each leaf visits before the next leaf does. Their sums fit the second-level cache.
-const LEAF_BLOCKS: usize = 512;
 
 pub struct Margins<'a> {
     pub task: Task,
@@ -42,23 +39,16 @@ impl<'a> Margins<'a> {
     }
 
     /// Adds one tree, whose leaves' rows are known.
-    pub fn add_leaves(&mut self, output: usize, leaves: &[(Leaf, Rows)]) {
-        let (outputs, size) = (self.start.len(), LEAF_BLOCKS * BLOCK);
-        let chunks = self.sums.par_chunks_mut(LEAF_BLOCKS * outputs).enumerate();
-        chunks.for_each_init(Vec::new, |listed, (chunk, sums)| {
-            for (leaf, Rows { stretches, .. }) in leaves {
-                let [from, to] = [chunk, chunk + 1].map(|chunk| {
-                    stretches.partition_point(|own| (own.first as usize) < chunk * size)
+    pub fn add_leaves(&mut self, output: usize, leaves: &[LeafRows]) {
+        let outputs = self.start.len();
+        let chunks = self.sums.par_chunks_mut(leaves::CHUNK / BLOCK * outputs);
+        chunks
+            .enumerate()
+            .for_each_init(Vec::new, |listed, (chunk, sums)| {
+                leaves::each_in_chunk(leaves, chunk, listed, |value, rows| {
+                    rows.for_each(|row| sums[row / BLOCK * outputs + output][row % BLOCK] += value);
                 });
-                let rows = vectorized(
-                    #[inline(always)]
-                    || masks::list(&stretches[from..to], size, listed),
-                );
-                for row in rows.iter().map(|&row| row as usize % size) {
-                    sums[row / BLOCK * outputs + output][row % BLOCK] += f32::from_bits(leaf.value);
-                }
-            }
-        });
+            });
     }
 
     /// Adds whole rounds of trees.

@@ -1,14 +1,18 @@
 //! Gradient-boosted trees, by XGBoost's histogram algorithm.
 
 mod best_first;
+mod bundles;
 mod cells;
 mod coarse;
 mod criterion;
 mod fit;
 mod gradients;
 mod histogram;
+mod layout;
+mod leaves;
 mod margins;
 mod ranking;
+mod residuals;
 mod scan;
 mod split;
 mod sums;
@@ -94,6 +98,12 @@ impl Boosting {
     fn depth(&self) -> usize {
         let usual = self.max_leaves.map_or(USUAL_DEPTH, |_| DEEPEST);
         self.max_depth.unwrap_or(usual)
+    }
+
+    /// Whether summing rows is most of the work, so that it pays to spend more on each histogram.
+    fn has_large_leaves(&self, rows: usize) -> bool {
+        let by_depth = 1 << self.depth().min(30);
+        rows / self.max_leaves.unwrap_or(by_depth).min(by_depth).max(64) >= 1024
     }
 }
 

@@ -12,6 +12,8 @@ use super::Boosting;
 use super::cells::Cells;
 use super::gradients::{Pair, Scale, unpack};
 use super::histogram::Histogram;
+use super::leaves::LeafRows;
+use super::residuals::Residuals;
 use super::scan::{Candidate, Penalties, Scan};
 use super::sums::Adder;
 use crate::learn::trees::grow::{Choice, Splitter};
@@ -24,8 +26,8 @@ use crate::numeric::simd::vectorized;
 #[derive(Default)]
 pub struct Shared {
     spare: Mutex<Vec<Buffers>>,
-    /// The rows that reached each leaf of the last tree, if the cells have no columns.
-    pub leaves: Mutex<Vec<(Leaf, Rows)>>,
+    /// The rows that reached each leaf of the last tree, if they are needed.
+    pub leaves: Mutex<Vec<LeafRows>>,
 }
 
 /// Memory that serves one tree after another.
@@ -50,6 +52,9 @@ pub fn locked<T>(mutex: &Mutex<T>) -> std::sync::MutexGuard<'_, T> {
 pub struct GradientSplitter<'a> {
     cells: &'a Cells,
     pairs: &'a [Pair],
+    scale: Scale,
+    /// If the root's totals are carried to the next tree.
+    carried: Option<&'a Residuals>,
     penalties: Penalties,
     max_depth: usize,
     /// The most histograms that one thread has in use at once.
@@ -76,13 +81,15 @@ impl<'a> GradientSplitter<'a> {
     pub fn new(
         settings: &Boosting,
         cells: &'a Cells,
-        pairs: &'a [Pair],
-        scale: Scale,
+        (pairs, scale): (&'a [Pair], Scale),
+        carried: Option<&'a Residuals>,
         shared: &'a Shared,
     ) -> Self {
         Self {
             cells,
             pairs,
+            scale,
+            carried,
             penalties: Penalties {
                 lambda: settings.lambda * scale.h,
                 alpha: settings.alpha * scale.g,
@@ -98,18 +105,29 @@ impl<'a> GradientSplitter<'a> {
     }
 
     pub fn root(&mut self, rows: &Rows) -> State {
-        let histogram = self.histogram(rows, None);
+        let histogram = match self.carried {
+            Some(residuals) => {
+                let (mut histogram, adder) = (self.spare_histogram(), &mut self.buffers.adder);
+                residuals.root(&mut histogram, || adder.sum(self.cells, self.pairs, rows));
+                histogram
+            }
+            None => self.histogram(rows, None),
+        };
         State {
             depth: 0,
             histogram,
         }
     }
 
+    fn spare_histogram(&mut self) -> Histogram {
+        let spare = self.buffers.histograms.pop().unwrap_or_default();
+        spare.resized(self.cells.selection.summed, self.cells.bins.len())
+    }
+
     fn histogram(&mut self, rows: &Rows, parent: Option<&mut Histogram>) -> Histogram {
-        let fresh = || Histogram::new(self.cells.features.len(), self.cells.bins.len());
-        let mut histogram = self.buffers.histograms.pop().unwrap_or_else(fresh);
+        let mut histogram = self.spare_histogram();
         let sums = self.buffers.adder.sum(self.cells, self.pairs, rows);
-        histogram.fill(sums, parent);
+        histogram.fill(sums, parent, self.scale);
         histogram
     }
 
@@ -134,8 +152,9 @@ impl<'a> GradientSplitter<'a> {
     fn leaf(&self, total: Pair) -> Leaf {
         let (g, h) = self.penalized(total);
         let too_light = unpack(total).1 < self.penalties.min_h;
+        let value = if too_light { 0.0 } else { -self.step * g / h };
         Leaf {
-            value: (if too_light { 0.0 } else { -self.step * g / h } as f32).to_bits(),
+            value: (self.carried.map_or(value, |own| own.rounded(value)) as f32).to_bits(),
             cover: unpack(total).1 as f32,
         }
     }
@@ -145,36 +164,43 @@ impl<'a> GradientSplitter<'a> {
     fn search(&self, histogram: &Histogram, total: Pair) -> Option<(Rule, Pair)> {
         let (scan, bins) = (Scan::new(total, &self.penalties), &self.cells.bins);
         let mut best = (Candidate::NONE, 0, false);
-        for feature in 0..self.cells.features.len() {
-            let totals = histogram.feature(feature);
+        let searched = &self.cells.selection.searched;
+        for (feature, &(_, position)) in searched.iter().enumerate() {
+            let totals = histogram.feature(position);
             let candidate = scan.best(totals, bins, 0);
             best = select_unpredictable(candidate > best.0, (candidate, feature, false), best);
-            if totals.up_to(0) != 0 {
+            if totals.has_missing() {
                 let candidate = scan.best(totals, bins, totals.up_to(0));
                 best = select_unpredictable(candidate > best.0, (candidate, feature, true), best);
             }
         }
-        let (last_left, feature, missing_right) = (best.0.bin()?, best.1, best.2);
-        let totals = histogram.feature(feature);
+        let (last_left, (feature, position), missing_right) =
+            (best.0.bin()?, searched[best.1], best.2);
+        let totals = histogram.feature(position);
         let missing = totals.up_to(0);
         let left = totals.up_to(last_left) - if missing_right { missing } else { 0 };
         // Where training shows no missing values, later ones follow the majority.
         let right_is_heavier = unpack(total - left).1 > unpack(left).1;
         let test = Test::Threshold(Threshold {
             last_left,
-            missing_right: missing_right | (missing == 0) & right_is_heavier,
+            missing_right: missing_right | !totals.has_missing() & right_is_heavier,
         });
-        let feature = self.cells.features[feature] as u16;
+        let feature = feature as u16;
         Some((Rule { feature, test }, left))
     }
 
     /// The best rule on a feature's categories, and its left child's total. The best of all their
     /// subsets is among the divisions in the order of their values.
     fn search_categories(&self, histogram: &Histogram, feature: usize) -> Option<(Rule, Pair)> {
-        let totals = histogram.feature(self.cells.features.binary_search(&feature).ok()?);
+        let searched = &self.cells.selection.searched;
+        let at = searched.binary_search_by_key(&feature, |own| own.0).ok()?;
+        let totals = histogram.feature(searched[at].1);
         let own = |bin: u8| totals.up_to(bin) - bin.checked_sub(1).map_or(0, |b| totals.up_to(b));
         let bins = (0..=u8::MAX).take(self.cells.bins.len());
-        let mut bins = Vec::from_iter(bins.map(|bin| (bin, own(bin))).filter(|bin| bin.1 != 0));
+        let mut bins = Vec::from_iter(
+            bins.map(|bin| (bin, own(bin)))
+                .filter(|bin| unpack(bin.1).1 != 0),
+        );
         let value = |sum: Pair| f64::from(unpack(sum).0) / self.penalized(sum).1;
         bins.sort_by(|a, b| value(a.1).total_cmp(&value(b.1)));
         let (total, mut left, mut best) = (histogram.total(), 0, (self.min_gain, None));
@@ -234,19 +260,20 @@ impl<'a> GradientSplitter<'a> {
         let choice = match split {
             None => Choice::Leaf(self.leaf(state.histogram.total())),
             Some(Split { rule, children, .. }) => {
-                if !is_last
-                    && children
-                        .iter()
-                        .any(|&own| self.may_split(own, state.depth + 1))
-                {
+                let may_split = |&own: &Pair| !is_last && self.may_split(own, state.depth + 1);
+                // Carrying needs every leaf's histogram.
+                if self.carried.is_some() || children.iter().any(may_split) {
                     return Choice::Split(rule);
                 }
                 Choice::LastSplit(rule, children.map(|child| self.leaf(child)))
             }
         };
+        if let (Some(residuals), Choice::Leaf(leaf)) = (self.carried, &choice) {
+            residuals.carry(f32::from_bits(leaf.value), &state.histogram);
+        }
         self.buffers.histograms.push(take(&mut state.histogram));
         match &choice {
-            _ if self.cells.columns().is_some() => {}
+            _ if self.cells.cached_columns().is_some() && self.carried.is_none() => {}
             Choice::Leaf(leaf) => locked(&self.shared.leaves).push((*leaf, rows.clone())),
             Choice::LastSplit(rule, leaves) => {
                 let rows = self.cells.divide(rows.clone(), rule);

@@ -9,14 +9,16 @@ use std::ops::Range;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 
+use super::bundles::{CODES, CodeSums};
 use super::cells::Cells;
 use super::gradients::Pair;
 use super::histogram::Sums;
+use super::layout::Selection;
 use crate::learn::trees::bins::MAX_BINS;
 use crate::learn::trees::masks::{self, Rows, Stretch};
 use crate::numeric::simd::{prefetch, vectorized};
 
-const GROUP: usize = 8;
+const WORD: usize = 8;
 
 /// Consecutive rows of up to this many features need no copy.
 const NARROW: usize = 64;
@@ -41,6 +43,7 @@ const TASK_ADDITIONS: usize = 1 << 17;
 pub struct Adder {
     /// All zero between uses.
     sums: Vec<Sums>,
+    by_code: Vec<CodeSums>,
     rows: [Vec<u32>; 2],
     planes: Vec<u8>,
     pairs: Vec<Pair>,
@@ -55,7 +58,7 @@ impl Adder {
         let next = AtomicUsize::new(0);
         let next_tile = || rows.stretches.chunks(tile).nth(next.fetch_add(1, Relaxed));
         let threads = match cells.is_large() {
-            true => (rows.count * cells.features.len() / TASK_ADDITIONS)
+            true => (rows.count * cells.selection.summed / TASK_ADDITIONS)
                 .min(rayon::current_num_threads()),
             false => 1,
         };
@@ -96,7 +99,14 @@ impl Adder {
         pairs: &[Pair],
         next_tile: &impl Fn() -> Option<&'a [Stretch]>,
     ) -> bool {
-        self.sums.resize(cells.features.len(), [0; MAX_BINS]);
+        let Selection {
+            singles,
+            codes,
+            summed,
+            ..
+        } = &cells.selection;
+        self.sums.resize(*summed, [0; MAX_BINS]);
+        self.by_code.resize(codes.len(), [0; CODES]);
         let list = |rows: &mut Vec<u32>| {
             let tile = next_tile().unwrap_or_default();
             vectorized(
@@ -131,29 +141,31 @@ impl Adder {
                 (&self.planes[..], width, &self.pairs[..])
             };
             count = list(later);
-            let steps = own_pairs.len().div_ceil(STEP) * cells.features.len().div_ceil(GROUP);
-            // The cells of a fit that keeps whole columns are few enough to be in the cache already.
+            let groups = singles.len().div_ceil(WORD) + codes.len().div_ceil(WORD / 2);
+            let steps = own_pairs.len().div_ceil(STEP) * groups;
+            // A small fit's cells are in the cache already.
             let mut tile = Tile {
                 cells,
                 all_pairs: pairs,
                 planes,
                 width,
                 pairs: own_pairs,
-                upcoming: if cells.columns().is_none() {
+                upcoming: if cells.cached_columns().is_none() {
                     &later[..count]
                 } else {
                     &[]
                 },
                 pace: count.div_ceil(steps),
             };
-            for (sums, features) in self
-                .sums
-                .chunks_mut(GROUP)
-                .zip(cells.features.chunks(GROUP))
-            {
-                tile.add(sums, features);
-            }
+            tile.add(&mut self.sums, singles);
+            tile.add(&mut self.by_code, codes);
             swap(rows, later);
+        }
+        let mut members = &mut self.sums[singles.len()..];
+        for (by_code, &offset) in self.by_code.iter_mut().zip(codes).filter(|_| any) {
+            let bundle = cells.layout.bundle_at(offset);
+            let own = members.split_off_mut(..bundle.features.len());
+            bundle.deal(by_code, own.expect("the selection counts every member"));
         }
         any
     }
@@ -162,7 +174,7 @@ impl Adder {
 /// Returns the width.
 #[inline(always)]
 fn copy_to_planes<const WIDTH: usize>(cells: &Cells, rows: &[u32], planes: &mut Vec<u8>) -> usize {
-    let count = cells.stride.div_ceil(WIDTH);
+    let count = cells.layout.width().div_ceil(WIDTH);
     planes.resize(planes.len().max(count * rows.len() * WIDTH), 0);
     let planes = planes.as_chunks_mut::<WIDTH>().0;
     for (step, some) in rows.chunks(COPIED).enumerate() {
@@ -179,7 +191,6 @@ fn copy_to_planes<const WIDTH: usize>(cells: &Cells, rows: &[u32], planes: &mut 
     WIDTH
 }
 
-#[derive(Clone, Copy)]
 struct Tile<'a> {
     cells: &'a Cells,
     all_pairs: &'a [Pair],
@@ -194,43 +205,74 @@ struct Tile<'a> {
 }
 
 impl Tile<'_> {
-    fn add(&mut self, sums: &mut [Sums], features: &[usize]) {
-        match features.len() {
-            1 => self.add_group::<1>(sums, features),
-            2 => self.add_group::<2>(sums, features),
-            3 => self.add_group::<3>(sums, features),
-            4 => self.add_group::<4>(sums, features),
-            5 => self.add_group::<5>(sums, features),
-            6 => self.add_group::<6>(sums, features),
-            7 => self.add_group::<7>(sums, features),
-            _ => self.add_group::<8>(sums, features),
+    /// Takes cells or codes, as many at once as fill a word.
+    fn add<const SUMS: usize>(&mut self, sums: &mut [[Pair; SUMS]], offsets: &[usize]) {
+        let group = WORD / bytes(SUMS);
+        for (sums, offsets) in sums.chunks_mut(group).zip(offsets.chunks(group)) {
+            match offsets.len() {
+                1 => self.add_group::<1, SUMS>(sums, offsets),
+                2 => self.add_group::<2, SUMS>(sums, offsets),
+                3 => self.add_group::<3, SUMS>(sums, offsets),
+                4 => self.add_group::<4, SUMS>(sums, offsets),
+                5 => self.add_group::<5, SUMS>(sums, offsets),
+                6 => self.add_group::<6, SUMS>(sums, offsets),
+                7 => self.add_group::<7, SUMS>(sums, offsets),
+                _ => self.add_group::<8, SUMS>(sums, offsets),
+            }
         }
     }
 
     #[inline(never)]
-    fn add_group<const FEATURES: usize>(&mut self, sums: &mut [Sums], features: &[usize]) {
-        let (
-            sums,
-            Self {
-                planes,
-                pairs,
-                width,
-                ..
-            },
-        ) = (&mut sums[..FEATURES], *self);
-        let columns: [&[u8]; FEATURES] = std::array::from_fn(|at| {
-            let first = features[at] / width * width * pairs.len() + features[at] % width;
-            &planes[first..=first + (pairs.len() - 1) * width]
+    fn add_group<const COUNT: usize, const SUMS: usize>(
+        &mut self,
+        sums: &mut [[Pair; SUMS]],
+        offsets: &[usize],
+    ) {
+        let (planes, width, rows) = (self.planes, self.width, self.pairs.len());
+        let column = |offset: usize, length: usize| {
+            let first = offset / width * width * rows + offset % width;
+            planes[first..first + (rows - 1) * width + length].as_ptr()
+        };
+        let (sums, size) = (&mut sums[..COUNT], bytes(SUMS));
+        // One load for a whole group leaves the processor's ports to the additions.
+        if offsets[0].is_multiple_of(WORD) && offsets[COUNT - 1] - offsets[0] == (COUNT - 1) * size
+        {
+            let words = column(offsets[0], WORD);
+            return self.add_in_steps::<COUNT, SUMS>(sums, |row, at| {
+                // SAFETY: the column has a word for each row.
+                let word = u64::from_le_bytes(unsafe {
+                    words.add(row * width).cast::<[u8; WORD]>().read()
+                });
+                (word >> (8 * size * at)) as usize
+            });
+        }
+        let columns: [_; COUNT] = std::array::from_fn(|at| column(offsets[at], size));
+        self.add_in_steps::<COUNT, SUMS>(sums, |row, at| {
+            // SAFETY: each column has a cell or a code for each row.
+            unsafe {
+                let first = columns[at].add(row * width);
+                match size {
+                    1 => usize::from(first.read()),
+                    _ => usize::from(u16::from_le_bytes(first.cast::<[u8; 2]>().read())),
+                }
+            }
         });
-        let mut done = 0;
+    }
+
+    /// `read` is given one of the tile's rows and a place in the group.
+    #[inline(always)]
+    fn add_in_steps<const COUNT: usize, const SUMS: usize>(
+        &mut self,
+        sums: &mut [[Pair; SUMS]],
+        read: impl Fn(usize, usize) -> usize,
+    ) {
+        let (pairs, mut done) = (self.pairs, 0);
         while done + STEP <= pairs.len() && !self.upcoming.is_empty() {
             self.fetch();
-            // SAFETY: each column reaches to the row of the last pair.
-            unsafe { add_rows(sums, columns, width, pairs, done..done + STEP) };
+            add_rows::<COUNT, SUMS>(sums, &read, pairs, done..done + STEP);
             done += STEP;
         }
-        // SAFETY: as above.
-        unsafe { add_rows(sums, columns, width, pairs, done..pairs.len()) };
+        add_rows::<COUNT, SUMS>(sums, &read, pairs, done..pairs.len());
     }
 
     #[inline(always)]
@@ -239,33 +281,30 @@ impl Tile<'_> {
         let (rows, rest) = rows.split_at(self.pace.min(rows.len()));
         self.upcoming = rest;
         for &row in rows {
-            let first = self.cells.rows.as_ptr().wrapping_add(row as usize * stride);
-            for offset in (0..stride).step_by(CACHE_LINE).chain([stride - 1]) {
-                prefetch(first.wrapping_add(offset));
+            let start = self.cells.rows.as_ptr().addr() + row as usize * stride;
+            for line in start / CACHE_LINE..(start + stride).div_ceil(CACHE_LINE) {
+                prefetch(self.cells.rows.as_ptr().with_addr(line * CACHE_LINE));
             }
             prefetch(self.all_pairs.as_ptr().wrapping_add(row as usize));
         }
     }
 }
 
-/// Out of line, each addition would load the columns' addresses again.
-///
-/// # Safety
-///
-/// Each of `columns` must have a cell for every pair, `width` apart.
 #[inline(always)]
-unsafe fn add_rows<const FEATURES: usize>(
-    sums: &mut [Sums],
-    columns: [&[u8]; FEATURES],
-    width: usize,
+fn add_rows<const COUNT: usize, const SUMS: usize>(
+    sums: &mut [[Pair; SUMS]],
+    read: &impl Fn(usize, usize) -> usize,
     pairs: &[Pair],
     rows: Range<usize>,
 ) {
     for (&pair, row) in pairs[rows.clone()].iter().zip(rows) {
-        for at in 0..FEATURES {
-            // SAFETY: the caller has checked it.
-            let cell = unsafe { *columns[at].get_unchecked(row * width) };
-            sums[at][usize::from(cell)] += pair;
+        for (at, sums) in sums[..COUNT].iter_mut().enumerate() {
+            sums[read(row, at) % SUMS] += pair;
         }
     }
+}
+
+/// The size of an index into this many sums.
+const fn bytes(sums: usize) -> usize {
+    sums.ilog2().div_ceil(8) as usize
 }
