@@ -80,6 +80,16 @@ pub enum Task {
     Regression,
 }
 
+impl Task {
+    /// The columns of a prediction.
+    pub fn columns(self) -> usize {
+        match self {
+            Self::Classes(classes) => classes,
+            Self::Regression => 1,
+        }
+    }
+}
+
 pub struct Dataset {
     pub samples: Samples,
     /// For each sample, its class counted from 0, or its value.

@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use crate::numeric::simd::prefetch_all;
+
 use rayon::prelude::*;
 
 /// One part of a data set, such as a symbol's training rows.
@@ -64,6 +66,7 @@ impl Selection<'_> {
                 let out = &mut out[done..done + rows.len()];
                 if span.len() == rows.len() {
                     out.copy_from_slice(&column[span.clone()]);
+                    prefetch_all(column.get(span.end..span.end + height).unwrap_or_default());
                 } else {
                     (out.iter_mut().zip(rows)).for_each(|(out, &row)| *out = column[row]);
                 }

@@ -1,6 +1,7 @@
 //! What all numerics stand on: vector instructions, statistics and seeded random streams.
 
 pub mod inference;
+pub mod load;
 mod order;
 mod random;
 mod recent;

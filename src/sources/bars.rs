@@ -2,7 +2,7 @@
 
 use rayon::prelude::*;
 
-use crate::numeric::simd::{any, vectorized};
+use crate::numeric::simd::{self, any};
 use crate::signal::series::all_finite;
 use crate::table::{Cell, Column, Findings, Frame, Quality, ResultTable, is_price};
 
@@ -105,16 +105,7 @@ impl<'a> Faults<'a> {
 
     fn count(&mut self, what: &str, is_hit: impl Fn(usize) -> bool) {
         let mut rows = 0..self.frame.len();
-        let count = vectorized(
-            #[inline(always)]
-            || {
-                let mut count = 0;
-                for row in rows.clone() {
-                    count += usize::from(is_hit(row));
-                }
-                count
-            },
-        );
+        let count = simd::count(rows.clone(), &is_hit);
         if count > 0
             && let Some(first) = rows.find(|&row| is_hit(row))
         {

@@ -2,7 +2,7 @@
 //! split. Each bar is judged from itself and earlier bars alone.
 
 use super::Frame;
-use crate::numeric::simd::vectorized;
+use crate::numeric::simd;
 
 /// A price this many times above or below its neighbours is not believed.
 const MANY_TIMES: f64 = 3.0;
@@ -52,20 +52,17 @@ impl Quality {
             return false;
         }
         let [open, high, low, close, volume] = columns.map(|values| &values[..rows]);
-        vectorized(
+        let calm = simd::count(
+            1..rows,
             #[inline(always)]
-            || {
-                let mut calm = usize::from(is_calm([open[0], high[0], low[0], close[0]], close[0]));
-                for row in 1..rows {
-                    let before = close[row - 1];
-                    // An untraded bar that moves would part the last close from the last traded one.
-                    let holds = (volume[row] != 0.0) | (close[row] == before);
-                    let prices = [open[row], high[row], low[row], close[row]];
-                    calm += usize::from(holds & is_calm(prices, before));
-                }
-                calm == rows
+            |row| {
+                let before = close[row - 1];
+                // An untraded bar that moves would part the last close from the last traded one.
+                let holds = (volume[row] != 0.0) | (close[row] == before);
+                holds & is_calm([open[row], high[row], low[row], close[row]], before)
             },
-        )
+        );
+        calm + 1 == rows && is_calm([open[0], high[0], low[0], close[0]], close[0])
     }
 
     pub fn has_bad_tick(self) -> bool {

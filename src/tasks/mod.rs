@@ -112,6 +112,9 @@ pub struct Task {
     pub stored: bool,
     /// In this run its value is not worth storing, though it is elsewhere. Its key stays the same.
     pub needed_once: bool,
+    /// A panel with at most this many symbols is named after the task's key and not hashed. That
+    /// suits rows that are hashed soon after, when they are put together.
+    pub most_named_symbols: Option<usize>,
     pub run: Compute,
 }
 
@@ -132,6 +135,7 @@ impl Task {
             seed: 0,
             stored: false,
             needed_once: false,
+            most_named_symbols: None,
             run: Arc::new(run),
         }
     }

@@ -21,6 +21,7 @@ use super::{
 };
 use crate::cancel::Cancel;
 use crate::learn::TooFewRows;
+use crate::numeric::load::Unfinished;
 use crate::store::Hash;
 use crate::store::results::Results;
 use crate::table::{Activity, Details, Failure};
@@ -86,7 +87,7 @@ impl Tasks {
         work: impl FnOnce() -> Result<T> + Send + 'static,
     ) -> Result<T> {
         let (sender, receiver) = oneshot::channel();
-        let cancel = self.cancel.clone();
+        let (cancel, unfinished) = (self.cancel.clone(), Unfinished::begin());
         self.workers.spawn_fifo(move || {
             let work = || cancel.check().map_err(Into::into).and_then(|()| work());
             let result = catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|panic| {
@@ -99,6 +100,7 @@ impl Tasks {
                     text.unwrap_or("panic")
                 ))
             });
+            drop(unfinished);
             sender.send(result).ok();
         });
         let result = receiver.await?;
@@ -351,11 +353,10 @@ impl Tasks {
         let (seed, role, stored) = (task.seed, task.role, task.stores_value());
         let is_passing = self.expects_new_bars && task.origin.fold.is_none();
         let is_unused = store.is_unused();
-        // One symbol's rows are hashed when they are put together, which is the only use of them.
-        let is_first_read = role == Role::Read && inputs.is_empty();
-        let needs_no_hash = move |output: &Output| match output {
-            Output::Panel(panel) => is_unused || is_first_read && panel.frames.len() == 1,
-            Output::Bytes(_) => is_unused,
+        let most_named = task.most_named_symbols;
+        let needs_no_hash = move |output: &Output| match (output, most_named) {
+            (Output::Panel(panel), Some(most)) => is_unused || panel.frames.len() <= most,
+            _ => is_unused,
         };
         let store = Some(store).filter(|_| !self.is_scratch);
         let work = move || {

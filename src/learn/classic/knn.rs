@@ -69,10 +69,7 @@ impl Learner for Knn {
     }
 
     fn predict(&self, model: &Examples, samples: &Samples) -> Array2<f64> {
-        let outputs = match model.task {
-            Task::Classes(classes) => classes,
-            Task::Regression => 1,
-        };
+        let outputs = model.task.columns();
         let tree = KdTree::new(&model.points, model.space.width());
         let batch = BATCH / self.neighbors.max(32);
         chunks::matrix((samples.len(), outputs), batch, |rows, out| {

@@ -5,6 +5,7 @@
 
 use rayon::prelude::*;
 
+use crate::numeric::load::least_share;
 use crate::numeric::simd::vectorized;
 
 const MEAN_DECAY: f64 = 0.9;
@@ -51,7 +52,7 @@ impl Adam {
             .zip(self.squares.par_chunks_mut(CHUNK));
         let chunks = weights.par_chunks_mut(CHUNK).zip(moments).enumerate();
         chunks
-            .with_min_len(CHUNKS_PER_THREAD)
+            .with_min_len(least_share(CHUNKS_PER_THREAD))
             .for_each(|(chunk, (weights, (means, squares)))| {
                 vectorized(
                     #[inline(always)]

@@ -15,6 +15,7 @@ use super::network::{Network, Stack, Workspace};
 use super::training::Training;
 use crate::cancel::Cancel;
 use crate::learn::Loss;
+use crate::numeric::load::least_share;
 use crate::numeric::rng;
 use crate::numeric::simd::Start;
 
@@ -107,6 +108,7 @@ impl Descent<'_> {
             .par_iter_mut()
             .zip(samples.par_chunks(size))
             .enumerate()
+            .with_min_len(least_share(1))
             .for_each(|(index, (shard, samples))| {
                 let noise = noise.wrapping_add((index * size) as u64);
                 self.differentiate(network, samples, share, noise, shard);

@@ -274,11 +274,10 @@ fn quantile_edges(values: impl Iterator<Item = f32>, widths: &[f64]) -> Vec<f32>
     let mut edges = vec![f32::NEG_INFINITY];
     let mut widths_left: f64 = widths.iter().sum();
     let mut distinct_left = keys.chunk_by(i32::eq).count();
-    let (mut bin_start, mut seen) = (0, 0);
+    let (mut bin_start, mut seen, mut share) = (0, 0, widths[0] / widths_left);
     for run in keys.chunk_by(i32::eq) {
         let bins_left = widths.len() + 1 - edges.len();
         // A bin ends when it is nearer its fair share without this value than with it.
-        let share = widths[edges.len() - 1] / widths_left;
         let full = (seen - bin_start) as f64 + run.len() as f64 / 2.0
             > share * (keys.len() - bin_start) as f64;
         if seen > 0 && bins_left > 1 && (full || distinct_left < bins_left) {
@@ -286,7 +285,7 @@ fn quantile_edges(values: impl Iterator<Item = f32>, widths: &[f64]) -> Vec<f32>
             let middle = low.midpoint(high);
             widths_left -= widths[edges.len() - 1];
             edges.push(if middle < high { middle } else { low });
-            bin_start = seen;
+            (bin_start, share) = (seen, widths[edges.len() - 1] / widths_left);
         }
         seen += run.len();
         distinct_left -= 1;

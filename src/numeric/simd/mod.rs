@@ -41,18 +41,23 @@ pub fn vectorized<R>(kernel: impl FnOnce() -> R) -> R {
 /// Whether any value passes. A loop that could stop at every value would not be vectorised.
 #[inline(always)]
 pub fn any<T: Copy>(values: &[T], passes: impl Fn(T) -> bool) -> bool {
-    values.chunks(4096).any(|some| {
-        vectorized(
-            #[inline(always)]
-            || {
-                let mut count = 0_u64;
-                for &value in some {
-                    count += u64::from(passes(value));
-                }
-                count > 0
-            },
-        )
-    })
+    let has_some = |some: &[T]| count(some.iter(), |&value| passes(value)) > 0;
+    values.chunks(4096).any(has_some)
+}
+
+/// How many of the items pass. `passes` should have no branch.
+#[inline(always)]
+pub fn count<T>(items: impl Iterator<Item = T>, passes: impl Fn(T) -> bool) -> usize {
+    vectorized(
+        #[inline(always)]
+        || {
+            let mut count = 0;
+            for item in items {
+                count += usize::from(passes(item));
+            }
+            count
+        },
+    )
 }
 
 /// Asks for memory that will soon be read. Any address will do, since nothing is read from it.
@@ -66,4 +71,11 @@ pub fn prefetch<T>(address: *const T) {
     }
     #[cfg(not(target_arch = "x86_64"))]
     let _ = address;
+}
+
+/// Asks for all of some values. The processor does not foresee reads from dozens of columns in turn.
+#[inline(always)]
+pub fn prefetch_all<T>(values: &[T]) {
+    let lines = values.chunks((64 / size_of::<T>()).max(1));
+    lines.for_each(|line| prefetch(line.as_ptr()));
 }

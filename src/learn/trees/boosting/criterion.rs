@@ -50,14 +50,18 @@ impl Criterion {
     /// loss starts from the median.
     pub fn starting_margins(&self, task: Task, data: &Dataset) -> Vec<f64> {
         let weight = |row: usize| data.weights.as_ref().map_or(1.0, |weights| weights[row]);
-        let mean = |term: &dyn Fn(f64) -> f64| {
-            let terms = (data.y.iter().enumerate()).map(|(row, &y)| weight(row) * term(y));
-            terms.sum::<f64>() / (0..data.y.len()).map(weight).sum::<f64>()
-        };
-        let log_share = |class: usize| ln(mean(&|y| f64::from(y as usize == class)).max(1e-12));
+        let (mut sums, mut total) = (vec![0.0; task.columns()], 0.0);
+        for (row, &y) in data.y.iter().enumerate() {
+            match task {
+                Task::Regression => sums[0] += weight(row) * y,
+                Task::Classes(_) => sums[y as usize] += weight(row),
+            }
+            total += weight(row);
+        }
+        let log_share = |class: usize| ln((sums[class] / total).max(1e-12));
         match (task, self) {
             (Task::Regression, Self::Huber { .. }) => vec![quantile(&mut data.y.clone(), 0.5)],
-            (Task::Regression, _) => vec![mean(&|y| y)],
+            (Task::Regression, _) => vec![sums[0] / total],
             (Task::Classes(2), _) => vec![log_share(1) - log_share(0)],
             (Task::Classes(classes), _) => (0..classes).map(log_share).collect(),
         }

@@ -75,7 +75,7 @@ impl<'a> Margins<'a> {
     }
 
     pub fn predictions(&self) -> Array2<f64> {
-        let columns = self.columns();
+        let columns = self.task.columns();
         let mut predictions = Array2::zeros((self.rows, columns));
         let flat = predictions.as_slice_mut().expect("a new array is in order");
         let blocks = flat.par_chunks_mut(BLOCK * columns).enumerate();
@@ -133,19 +133,12 @@ impl<'a> Margins<'a> {
         losses.iter().sum::<f64>() / weight
     }
 
-    fn columns(&self) -> usize {
-        match self.task {
-            Task::Regression => 1,
-            Task::Classes(classes) => classes,
-        }
-    }
-
     /// One block of each column of the predictions.
     fn predict_block(&self, block: usize) -> Vec<[f64; BLOCK]> {
         let outputs = self.start.len();
         // With two classes, the first has a margin of 0.
-        let mut columns = vec![[0.0; BLOCK]; self.columns()];
-        let margins = &mut columns[self.columns() - outputs..];
+        let mut columns = vec![[0.0; BLOCK]; self.task.columns()];
+        let margins = &mut columns[self.task.columns() - outputs..];
         let sums = &self.sums[block * outputs..];
         for ((margins, sums), start) in margins.iter_mut().zip(sums).zip(self.start) {
             for (margin, &sum) in margins.iter_mut().zip(sums) {

@@ -128,7 +128,7 @@ impl Learner for Forest {
     fn predict(&self, model: &ForestModel, samples: &Samples) -> Array2<f64> {
         let x = model.edges.apply(samples.columns());
         let routers: Vec<Router> = model.trees.iter().map(Router::new).collect();
-        let columns = model.columns();
+        let columns = model.task.columns();
         let mut sums = Array2::zeros((x.rows, columns));
         let flat = sums.as_slice_mut().expect("a new array is in order");
         flat.par_chunks_mut(TILE * columns)
@@ -221,15 +221,11 @@ impl Forest {
 }
 
 impl ForestModel {
-    fn columns(&self) -> usize {
-        match self.task {
-            Task::Classes(classes) => classes,
-            Task::Regression => 1,
-        }
-    }
-
     fn add_votes(&self, leaves: &[u32], shares: &[f32], sums: &mut [f64]) {
-        for (&leaf, sums) in leaves.iter().zip(sums.chunks_exact_mut(self.columns())) {
+        for (&leaf, sums) in leaves
+            .iter()
+            .zip(sums.chunks_exact_mut(self.task.columns()))
+        {
             match (self.task, (leaf as usize).checked_sub(sums.len())) {
                 (Task::Regression, _) => sums[0] += f64::from(f32::from_bits(leaf)),
                 (_, None) => sums[leaf as usize] += 1.0,

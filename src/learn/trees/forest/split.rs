@@ -82,10 +82,7 @@ impl<'a> VarianceSplitter<'a> {
         rng: Rng,
     ) -> Self {
         let (task, columns) = (problem.task, problem.train.samples.columns());
-        let quads = match task {
-            Task::Classes(classes) => classes.div_ceil(4),
-            Task::Regression => 1,
-        };
+        let quads = task.columns().div_ceil(4);
         Self {
             task,
             x,
