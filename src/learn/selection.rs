@@ -2,9 +2,9 @@
 
 use std::ops::Range;
 
-use crate::numeric::simd::prefetch_all;
-
 use rayon::prelude::*;
+
+use crate::numeric::simd::prefetch_all;
 
 /// One part of a data set, such as a symbol's training rows.
 pub struct Selection<'a> {

@@ -112,9 +112,8 @@ pub struct Task {
     pub stored: bool,
     /// In this run its value is not worth storing, though it is elsewhere. Its key stays the same.
     pub needed_once: bool,
-    /// A panel with at most this many symbols is named after the task's key and not hashed. That
-    /// suits rows that are hashed soon after, when they are put together.
-    pub most_named_symbols: Option<usize>,
+    /// A lone symbol's rows are hashed when they are put together, so its output needs no hash.
+    pub is_piece: bool,
     pub run: Compute,
 }
 
@@ -135,7 +134,7 @@ impl Task {
             seed: 0,
             stored: false,
             needed_once: false,
-            most_named_symbols: None,
+            is_piece: false,
             run: Arc::new(run),
         }
     }

@@ -353,10 +353,10 @@ impl Tasks {
         let (seed, role, stored) = (task.seed, task.role, task.stores_value());
         let is_passing = self.expects_new_bars && task.origin.fold.is_none();
         let is_unused = store.is_unused();
-        let most_named = task.most_named_symbols;
-        let needs_no_hash = move |output: &Output| match (output, most_named) {
-            (Output::Panel(panel), Some(most)) => is_unused || panel.frames.len() <= most,
-            _ => is_unused,
+        let is_piece = task.is_piece;
+        let needs_no_hash = move |output: &Output| match output {
+            Output::Panel(panel) => is_unused || is_piece && panel.frames.len() == 1,
+            Output::Bytes(_) => is_unused,
         };
         let store = Some(store).filter(|_| !self.is_scratch);
         let work = move || {

@@ -321,12 +321,11 @@ async fn split_stacks(
             let stacks = Vec::from_iter(stacks.iter().map(|one| &one.panel().frames[0]));
             Ok(Output::Panel(stack::split(&stacks).into_iter().collect()))
         });
-        let task = Task {
-            role: Role::Read,
-            most_named_symbols: Some(usize::MAX),
-            ..task
-        };
-        panels.push((names.into(), runtime.tasks.request(task).await?));
+        let role = Role::Read;
+        panels.push((
+            names.into(),
+            runtime.tasks.request(Task { role, ..task }).await?,
+        ));
     }
     Ok(panels)
 }
@@ -361,8 +360,7 @@ async fn request(
         seed: if step.traits.seeded { seed() } else { 0 },
         // Generating rows, or taking them from memory, is as quick as reading them back.
         stored: part.file.is_some(),
-        // In a file of several, a change to one symbol should leave the others' results valid.
-        most_named_symbols: Some(1),
+        is_piece: true,
         ..task
     };
     // A file that is being written is not junk, so that failure belongs to no part.

@@ -246,6 +246,8 @@ impl Network {
     /// Carries the gradient written after [`Self::forward`] back: `gradient = start + its own`.
     pub fn backward(&self, space: &mut Workspace, start: Start<f32>, mut gradient: &mut [f32]) {
         let (rows, layers) = (space.rows, &self.stack.layers);
+        let by_row = space.d_output[..rows].to_vec();
+        let mut factors = None;
         for (index, layer) in layers.iter().enumerate().rev() {
             let input = index
                 .checked_sub(1)
@@ -262,11 +264,14 @@ impl Network {
                 output: &space.activations[index + 1][..outputs],
                 memory: &mut space.memories[index][..rows * layer.memory()],
                 d_output: &mut space.d_output[..outputs],
+                factors,
                 d_weights: gradient.split_off_mut(first..).expect("counted"),
                 start,
                 d_input: (index > 0).then(|| room(&mut space.d_input, inputs)),
             };
             layer.backward(&pass, back);
+            let is_readout = matches!(layer, AnyLayer::Readout(_)) && index + 1 == layers.len();
+            factors = is_readout.then(|| [&by_row[..], &pass.weights[..input.size()]]);
             std::mem::swap(&mut space.d_output, &mut space.d_input);
         }
     }

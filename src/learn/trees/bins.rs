@@ -31,7 +31,7 @@ pub const TASK_VALUES: usize = 1 << 16;
 
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Edges {
-    /// A power of two, and at least 8.
+    /// A power of two. A fit makes at least 16.
     bins: usize,
     /// `bins` for each feature but at least a [`RUN`], ascending, padded with at least one +∞.
     edges: Buffer<f32>,
@@ -70,7 +70,7 @@ impl Edges {
             })
             .collect();
         let most = columns.iter().map(Vec::len).max().unwrap_or(0);
-        let bins = (most + 1).next_power_of_two().max(8);
+        let bins = (most + 1).next_power_of_two().max(16);
         let padded = |mut edges: Vec<f32>| {
             edges.resize(bins.max(RUN), f32::INFINITY);
             edges

@@ -16,6 +16,15 @@ pub fn mask_of<T: Copy>(values: &[T; 64], passes: impl Fn(T) -> bool) -> u64 {
     })
 }
 
+/// The same for at most 64 values.
+#[inline(always)]
+pub fn mask_of_some<T: Copy>(values: &[T], passes: impl Fn(T) -> bool) -> u64 {
+    match values.first_chunk() {
+        Some(whole) => mask_of(whole, passes),
+        None => (values.iter().rev()).fold(0, |mask, &value| mask << 1 | u64::from(passes(value))),
+    }
+}
+
 /// Writes the place of each set bit of each mask, counted from the number that comes with the mask.
 /// Returns how many there are.
 #[inline(always)]

@@ -1,5 +1,6 @@
 //! Vector arithmetic that the kernels share, on instructions chosen at run time.
 
+mod binary;
 mod bits;
 mod element;
 mod instructions;
@@ -8,6 +9,7 @@ mod product;
 mod real;
 mod tiles;
 
+pub use binary::Binary;
 pub use bits::{SPILL, mask_of, set_bits};
 pub use element::Element;
 pub use instructions::{arch, instruction_set, is_pinned, pin};

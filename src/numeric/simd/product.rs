@@ -12,7 +12,7 @@ use std::cell::RefCell;
 use ndarray::{ArrayView2, ArrayViewMut2, Axis, Slice};
 use pulp::{Simd, WithSimd};
 
-use super::bits::mask_of;
+use super::bits::mask_of_some;
 use super::element::{Element, lanes};
 use super::pack::{address, pack};
 use super::tiles::{Block, DEPTH, Rows, VECTORS};
@@ -151,9 +151,9 @@ impl<T: Element> WithSimd for Product<'_, T> {
                     }
                     for (row, mask) in scratch.masks[..rows].iter_mut().enumerate() {
                         // SAFETY: the row exists, and its elements are adjacent.
-                        *mask = nonzero(unsafe {
-                            std::slice::from_raw_parts(a_rows.at(row, 0), depth)
-                        });
+                        let values =
+                            unsafe { std::slice::from_raw_parts(a_rows.at(row, 0), depth) };
+                        *mask = mask_of_some(values, |value| value != T::zeroed());
                     }
                 }
                 for column in (0..b.ncols()).step_by(width) {
@@ -226,16 +226,6 @@ fn rows_of<T>(matrix: ArrayView2<T>) -> Rows<T> {
     Rows {
         first: address(&matrix, 0, 0),
         stride: matrix.strides()[0],
-    }
-}
-
-/// A bit for each of at most 64 values, set unless it is zero.
-#[inline(always)]
-fn nonzero<T: Element>(values: &[T]) -> u64 {
-    let is_set = |value: T| value != T::zeroed();
-    match values.first_chunk() {
-        Some(whole) => mask_of(whole, is_set),
-        None => (values.iter().rev()).fold(0, |mask, &value| mask << 1 | u64::from(is_set(value))),
     }
 }
 

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Backward, Layer, Pass, Shape, matrix, matrix_mut, sum_rows, uniform};
 use crate::numeric::Rng;
-use crate::numeric::simd::{Start, product, sparse_product, vectorized};
+use crate::numeric::simd::{Binary, Start, product, sparse_product, vectorized};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Affine {
@@ -22,6 +22,14 @@ pub struct Affine {
 impl Affine {
     fn tap_size(&self) -> usize {
         self.input.width * self.width
+    }
+
+    /// Whether it is a dense rectified layer, and large enough to repay a [`Binary`] product's tables.
+    fn gains_by_bits(&self, rows: usize) -> bool {
+        self.rectify
+            && self.input.steps == 1
+            && rows.min(self.width) >= 64
+            && self.input.width >= 32
     }
 
     /// The part of the input that a tap reads.
@@ -100,6 +108,18 @@ impl Layer for Affine {
         let (d_kernel, d_bias) = back.d_weights.split_at_mut(self.taps * self.tap_size());
         sum_rows(d_bias, back.start, back.d_output);
 
+        if let Some([by_row, by_column]) = back.factors.filter(|_| self.gains_by_bits(pass.rows)) {
+            // Apart from its factors, the gradient says only which units were on.
+            let d_output = Binary::new(back.output, by_row, by_column);
+            let (input, kernel) = (self.input.width, &pass.weights[..self.tap_size()]);
+            let d_kernel = matrix_mut(d_kernel, self.width).reversed_axes();
+            (d_output.transposed()).product(d_kernel, back.start, matrix(pass.input, input));
+            if let Some(d_input) = back.d_input {
+                let kernel = matrix(kernel, self.width);
+                d_output.product(matrix_mut(d_input, input), Start::Zero, kernel.t());
+            }
+            return;
+        }
         let d_output = matrix(back.d_output, self.width);
         let multiply = if self.sparse_input {
             sparse_product

@@ -75,6 +75,8 @@ pub struct Backward<'a> {
     pub output: &'a [f32],
     pub memory: &'a mut [f32],
     pub d_output: &'a mut [f32],
+    /// If a [`Readout`] follows, `d_output` is a factor for each row times one for each column.
+    pub factors: Option<[&'a [f32]; 2]>,
     pub d_weights: &'a mut [f32],
     /// [`Start::Out`] to add to `d_weights`, or [`Start::Zero`] to overwrite them.
     pub start: Start<'a, f32>,

@@ -29,7 +29,7 @@ type Line = [Pair; LANES];
 /// One feature's sum of pairs for each cell.
 pub type Sums = [Pair; MAX_BINS];
 
-/// `bins` is a power of two, and at least [`LANES`].
+/// `bins` is a power of two, and at least two lines.
 #[inline(always)]
 pub fn cell(bin: u8, bins: usize) -> u8 {
     let lines = (bins / LANES) as u8;
@@ -160,49 +160,88 @@ impl WithSimd for Fill<'_> {
     #[inline(always)]
     fn with_simd<S: Simd>(mut self, simd: S) {
         let bins = self.histogram.bins;
-        for (feature, sums) in self.sums.iter_mut().enumerate() {
-            let span = feature * 2 * bins..(feature + 1) * 2 * bins;
-            let totals = &mut self.histogram.totals[span.clone()];
-            let (g, h) = totals.split_at_mut(bins);
+        let mut parents = (self.parent.take()).map(|own| own.totals.chunks_exact_mut(2 * bins));
+        let mut next = starts(simd, &self.sums[0][..bins]);
+        for (feature, totals) in self.histogram.totals.chunks_exact_mut(2 * bins).enumerate() {
+            // The next feature's chain of additions overlaps this one's.
+            let running = next;
+            if let Some(sums) = self.sums.get(feature + 1) {
+                next = starts(simd, &sums[..bins]);
+            }
+            let parent = parents.as_mut().and_then(Iterator::next);
             accumulate(
                 simd,
-                sums[..bins].as_chunks_mut().0,
-                g.as_chunks_mut().0,
-                h.as_chunks_mut().0,
+                &mut self.sums[feature][..bins],
+                running,
                 self.h_mask,
+                totals,
+                parent,
             );
-            if let Some(parent) = &mut self.parent {
-                for (whole, part) in parent.totals[span].iter_mut().zip(totals) {
-                    *whole -= *part;
-                }
-            }
         }
     }
 }
 
-/// Sums each lane, starts each from the sum of those before it, and runs down all eight at once.
+/// Two lines make a whole vector of `g`, and one of `h`.
+type Step = [i32; 2 * LANES];
+
 #[inline(always)]
-fn accumulate(
-    simd: impl Simd,
-    lines: &mut [Line],
-    g: &mut [[i32; LANES]],
-    h: &mut [[i32; LANES]],
-    h_mask: i32,
-) {
-    let lanes = lines.iter().fold(
-        [0; LANES],
-        #[inline(always)]
-        |lanes, line| add(simd, lanes, line),
-    );
+fn steps(totals: &mut [i32]) -> impl Iterator<Item = (&mut Step, &mut Step)> {
+    let (g, h) = totals.split_at_mut(totals.len() / 2);
+    g.as_chunks_mut().0.iter_mut().zip(h.as_chunks_mut().0)
+}
+
+/// For each lane, the sum of those before it.
+#[inline(always)]
+fn starts(simd: impl Simd, sums: &[Pair]) -> Line {
+    let mut lanes = [0; LANES];
+    for [first, second] in sums.as_chunks::<LANES>().0.as_chunks().0 {
+        lanes = add(simd, lanes, &add(simd, *first, second));
+    }
     let mut running = [HALF; LANES];
     for lane in 1..LANES {
         running[lane] = running[lane - 1] + lanes[lane - 1];
     }
-    for ((line, g), h) in lines.iter_mut().zip(g).zip(h) {
-        running = add(simd, running, &take(line));
-        let halves: [i32; 2 * LANES] = bytemuck::cast(running);
-        *g = [1, 3, 9, 11, 5, 7, 13, 15].map(|half| halves[half]);
-        *h = [0, 2, 8, 10, 4, 6, 12, 14].map(|half| halves[half] & h_mask);
+    running
+}
+
+/// Runs down all eight lanes at once.
+#[inline(always)]
+fn accumulate<S: Simd>(
+    simd: S,
+    sums: &mut [Pair],
+    mut running: Line,
+    h_mask: i32,
+    totals: &mut [i32],
+    parent: Option<&mut [i32]>,
+) {
+    const LOW: [usize; 2 * LANES] = [0, 2, 8, 10, 4, 6, 12, 14, 16, 18, 24, 26, 20, 22, 28, 30];
+    let mut parent = steps(parent.unwrap_or_default());
+    let lines = sums.as_chunks_mut::<LANES>().0.as_chunks_mut::<2>().0;
+    for (lines, totals) in lines.iter_mut().zip(steps(totals)) {
+        let [first, second] = take(lines);
+        let between = add(simd, running, &first);
+        running = add(simd, between, &second);
+        let halves: [i32; 4 * LANES] = bytemuck::cast([between, running]);
+        let (mut g, mut h) = (Step::default(), Step::default());
+        for (lane, low) in LOW.into_iter().enumerate() {
+            (g[lane], h[lane]) = (halves[low + 1], halves[low]);
+        }
+        combine::<S>(&mut h, &[h_mask; _], |h, mask| simd.and_i32s(h, mask));
+        combine::<S>(totals.0, &g, |_, g| g);
+        combine::<S>(totals.1, &h, |_, h| h);
+        if let Some(whole) = parent.next() {
+            combine::<S>(whole.0, &g, |whole, part| simd.sub_i32s(whole, part));
+            combine::<S>(whole.1, &h, |whole, part| simd.sub_i32s(whole, part));
+        }
+    }
+}
+
+/// Changes `step` by whole vectors. After a shuffle, the compiler would go lane by lane.
+#[inline(always)]
+fn combine<S: Simd>(step: &mut Step, other: &Step, each: impl Fn(S::i32s, S::i32s) -> S::i32s) {
+    let others = S::as_simd_i32s(other).0;
+    for (own, &other) in S::as_mut_simd_i32s(step).0.iter_mut().zip(others) {
+        *own = each(*own, other);
     }
 }
 
