@@ -27,6 +27,9 @@ const TRIAL: usize = 256;
 /// A bundle looks for members among this many features, so that wide input stays quick.
 const CANDIDATES: usize = 256;
 
+/// And takes the best of this many that fit.
+const FINALISTS: usize = 8;
+
 /// Their cells make one word.
 const MEMBERS: usize = 8;
 
@@ -125,31 +128,19 @@ pub fn find(rows: &[u8], stride: usize, features: usize) -> Vec<Bundle> {
     bundles
 }
 
-/// Starts from the feature with the most values, and adds the one that brings the fewest new codes
-/// for its own values, until none fits.
+/// Starts from the feature with the most values, and adds partners until none fits.
 fn group(columns: &[Vec<u8>]) -> Vec<Vec<usize>> {
     let none = vec![0; columns[0].len()];
-    let count = |own: &Vec<u8>| combinations(&none, own, MAX_BINS).unwrap_or(MAX_BINS);
+    let count = |own: &Vec<u8>| combinations::<1>(&none, own, MAX_BINS).unwrap_or(MAX_BINS);
     let values = Vec::from_iter(columns.iter().map(count));
     let mut left = Vec::from_iter(0..columns.len());
     left.sort_by_key(|&feature| values[feature]);
     let mut groups = Vec::new();
     while let Some(first) = left.pop() {
         let (mut group, mut codes) = (vec![first], joined(&none, &columns[first]));
-        while group.len() < MEMBERS {
-            let candidates = left
-                .par_iter()
-                .enumerate()
-                .rev()
-                .take(CANDIDATES)
-                .with_min_len(16);
-            let costs = candidates.filter_map(|(at, &feature)| {
-                let column = &columns[feature];
-                combinations(&codes[..TRIAL], column, TRIAL * 15 / 16)?;
-                let count = combinations(&codes, column, SAMPLED_CODES)?;
-                Some((count * MAX_BINS / values[feature], at))
-            });
-            let Some((_, at)) = costs.min() else { break };
+        while group.len() < MEMBERS
+            && let Some(at) = partner(&codes, &left, columns, &values)
+        {
             let feature = left.remove(at);
             codes = joined(&codes, &columns[feature]);
             group.push(feature);
@@ -159,9 +150,30 @@ fn group(columns: &[Vec<u8>]) -> Vec<Vec<usize>> {
     groups
 }
 
-/// How many different pairs of a code and a cell there are, if at most `most`.
-fn combinations(codes: &[u16], cells: &[u8], most: usize) -> Option<usize> {
-    let (mut seen, mut count) = ([[0u64; MAX_BINS / 64]; SAMPLED_CODES], 0);
+/// The place in `left` of a feature that fits, and brings few new codes for its own number of values.
+fn partner(codes: &[u16], left: &[usize], columns: &[Vec<u8>], values: &[usize]) -> Option<usize> {
+    let cost = |at: usize, count: Option<usize>| Some((count? * MAX_BINS / values[left[at]], at));
+    let in_trial = |at: usize| {
+        cost(
+            at,
+            combinations::<TRIAL>(&codes[..TRIAL], &columns[left[at]], TRIAL * 15 / 16),
+        )
+    };
+    let in_full = |(_, at): (_, usize)| {
+        cost(
+            at,
+            combinations::<SAMPLED_CODES>(codes, &columns[left[at]], SAMPLED_CODES),
+        )
+    };
+    let mut tried = Vec::from_iter((0..left.len()).rev().take(CANDIDATES).filter_map(in_trial));
+    tried.sort_unstable();
+    let best = tried.into_iter().filter_map(in_full).take(FINALISTS).min();
+    best.map(|(_, at)| at)
+}
+
+/// How many different pairs of a code and a cell there are, if at most `most`. Codes are below `N`.
+fn combinations<const N: usize>(codes: &[u16], cells: &[u8], most: usize) -> Option<usize> {
+    let (mut seen, mut count) = ([[0u64; MAX_BINS / 64]; N], 0);
     for (&code, &cell) in codes.iter().zip(cells) {
         let word = &mut seen[usize::from(code)][usize::from(cell / 64)];
         count += usize::from(*word >> (cell % 64) & 1 == 0);
@@ -173,7 +185,7 @@ fn combinations(codes: &[u16], cells: &[u8], most: usize) -> Option<usize> {
     Some(count)
 }
 
-/// Numbers those pairs.
+/// Numbers those pairs in the order in which they first appear.
 fn joined(codes: &[u16], cells: &[u8]) -> Vec<u16> {
     let mut numbers = FxHashMap::default();
     let number = |pair| {
