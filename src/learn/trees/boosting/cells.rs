@@ -49,6 +49,7 @@ enum ByColumn {
 }
 
 impl Cells {
+    /// `bundled` asks it to look for [bundles].
     pub fn new(x: &dyn Columns, edges: &Edges, bundled: bool) -> Self {
         let whole = x.rows() * x.features() <= MOST_IN_COLUMNS;
         Self::keeping_columns(x, edges, bundled, whole)
@@ -58,28 +59,9 @@ impl Cells {
         let (features, count) = (x.features(), edges.bins());
         let (mut rows, stride) = (by_row(x, edges), features.next_multiple_of(GROUP));
         let own = &rows[..rows.len() - SPARE];
-        let by_column = if whole {
-            let length = padded_rows(x.rows());
-            let mut columns = vec![0; features * length];
-            // A tile's rows stay in the cache from one feature to the next.
-            let tiles = transposed(
-                columns
-                    .chunks_mut(length)
-                    .map(|own| own.chunks_mut(TILE).collect()),
-            );
-            let tiles = tiles.into_par_iter().zip(own.par_chunks(TILE * stride));
-            tiles
-                .with_min_len(TASK_VALUES.div_ceil(TILE * features))
-                .for_each(|(columns, rows)| {
-                    for (feature, column) in columns.into_iter().enumerate() {
-                        for (own, row) in column.iter_mut().zip(rows.chunks_exact(stride)) {
-                            *own = bin(row[feature], count);
-                        }
-                    }
-                });
-            ByColumn::Whole(Binned::new(x.rows(), columns))
-        } else {
-            ByColumn::Coarse(Coarse::new(own, stride, features, edges))
+        let by_column = match whole {
+            true => ByColumn::Whole(by_column(own, x.rows(), features, count)),
+            false => ByColumn::Coarse(Coarse::new(own, stride, features, edges)),
         };
         let own = &mut rows[..x.rows() * stride];
         let bundles = match bundled {
@@ -142,6 +124,25 @@ impl Cells {
             }
         }
     }
+}
+
+/// `cells` holds whole blocks of rows, before any are bundled.
+fn by_column(cells: &[u8], rows: usize, features: usize, bins: usize) -> Binned {
+    let (length, stride) = (padded_rows(rows), features.next_multiple_of(GROUP));
+    let mut columns = vec![0; features * length];
+    // A tile's rows stay in the cache from one feature to the next.
+    let tiles = |column| <[u8]>::chunks_mut(column, TILE).collect();
+    let tiles = transposed(columns.chunks_mut(length).map(tiles));
+    let tiles = tiles.into_par_iter().zip(cells.par_chunks(TILE * stride));
+    let tiles = tiles.with_min_len(TASK_VALUES.div_ceil(TILE * features));
+    tiles.for_each(|(columns, cells)| {
+        for (feature, column) in columns.into_iter().enumerate() {
+            for (own, row) in column.iter_mut().zip(cells.chunks_exact(stride)) {
+                *own = bin(row[feature], bins);
+            }
+        }
+    });
+    Binned::new(rows, columns)
 }
 
 fn by_row(x: &dyn Columns, edges: &Edges) -> Vec<u8> {

@@ -1,4 +1,4 @@
-//! Sums a node's gradient pairs by feature and cell: the inner loop of boosting.
+//! Sums a node's gradient pairs by feature and cell, or by bundle and code: the inner loop of boosting.
 //!
 //! Rows go in tiles. A tile's cells are copied into planes of up to 32 features, so that a pass over one
 //! group of features reads little else and leaves their sums in the first-level cache. The next
