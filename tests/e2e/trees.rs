@@ -25,6 +25,11 @@ fn stored(learner: &impl Learner, problem: &Problem) -> Vec<u8> {
     postcard::to_stdvec(&learner.fit(problem, &mut Vec::new()).unwrap()).unwrap()
 }
 
+fn on_pool<T: Send>(threads: usize, work: impl FnOnce() -> T + Send) -> T {
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build();
+    pool.unwrap().install(work)
+}
+
 /// By way of the stored form, as the engine does it.
 fn fit_predict(learner: &impl Learner, problem: &Problem, test: &Dataset) -> Array2<f64> {
     let model = postcard::from_bytes(&stored(learner, problem)).unwrap();
@@ -107,8 +112,7 @@ fn the_number_of_threads_changes_no_bit() {
     };
     let large = data.problem(0, 80_000);
     let on_threads = |threads| {
-        let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build();
-        pool.unwrap().install(|| {
+        on_pool(threads, || {
             let boosting: Boosting = settings("{trees: 2, subsample: 0.9}");
             let forest: Forest = settings("{trees: 3, max_depth: 9}");
             let models = (stored(&boosting, &large), stored(&forest, &large));

@@ -10,7 +10,7 @@ mod real;
 mod tiles;
 
 pub use binary::Binary;
-pub use bits::{SPILL, mask_of, set_bits};
+pub use bits::{SPILL, mask_of, mask_of_some, set_bits};
 pub use element::Element;
 pub use instructions::{arch, instruction_set, is_pinned, pin};
 pub use pack::pack;
@@ -78,6 +78,9 @@ pub fn prefetch<T>(address: *const T) {
 /// Asks for all of some values. The processor does not foresee reads from dozens of columns in turn.
 #[inline(always)]
 pub fn prefetch_all<T>(values: &[T]) {
-    let lines = values.chunks((64 / size_of::<T>()).max(1));
-    lines.for_each(|line| prefetch(line.as_ptr()));
+    const CACHE_LINE: usize = 64;
+    let (first, size) = (values.as_ptr(), size_of_val(values));
+    for line in first.addr() / CACHE_LINE..(first.addr() + size).div_ceil(CACHE_LINE) {
+        prefetch(first.with_addr(line * CACHE_LINE));
+    }
 }

@@ -56,10 +56,7 @@ fn carried_residuals_stay_precise_as_they_shrink() {
 #[test]
 fn a_large_regression_has_the_same_bits_on_any_number_of_threads() {
     let (boosting, large): (Boosting, _) = (settings("{trees: 20, colsample: 0.8}"), large(None));
-    let on_threads = |threads| {
-        let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build();
-        pool.unwrap().install(|| stored(&boosting, &large))
-    };
+    let on_threads = |threads| on_pool(threads, || stored(&boosting, &large));
     let alone = on_threads(1);
     assert!(alone == on_threads(2) && alone == on_threads(5));
 }

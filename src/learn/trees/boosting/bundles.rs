@@ -4,8 +4,6 @@
 //! combinations of cells, and a row needs only its combination's number: its code. Gradients are
 //! summed by code, and then dealt to each member's cells. The sums are the same to the bit.
 
-use std::mem::take;
-
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
@@ -120,10 +118,7 @@ pub fn find(rows: &[u8], stride: usize, features: usize) -> Vec<Bundle> {
     }));
     for rows in rows.chunks(TASK_ROWS * stride) {
         let learn = |mut own: Bundle| own.learn(rows, stride).then_some(own);
-        bundles = take(&mut bundles)
-            .into_par_iter()
-            .filter_map(learn)
-            .collect();
+        bundles = bundles.into_par_iter().filter_map(learn).collect();
     }
     bundles
 }

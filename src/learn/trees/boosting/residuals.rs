@@ -48,8 +48,13 @@ impl Residuals {
         data: &Dataset,
     ) -> Option<Self> {
         let rows = data.y.len();
-        let h_bits = rows.ilog2() + 1;
-        let typical_units = ROOM / 2.0 / rows as f64 * (1u64 << (32 - h_bits)) as f64;
+        let scale = Scale {
+            g: 1.0,
+            h: 1.0,
+            h_bits: rows.ilog2() + 1,
+            unit: 1.0,
+        };
+        let typical_units = ROOM / 2.0 / rows as f64 * scale.fine();
         let is_plain = task == Task::Regression
             && matches!(criterion, Criterion::Usual)
             && data.weights.is_none()
@@ -60,12 +65,7 @@ impl Residuals {
         }
         let mut residuals = Self {
             pairs: vec![0; rows],
-            scale: Scale {
-                g: 1.0,
-                h: 1.0,
-                h_bits,
-                unit: 1.0,
-            },
+            scale,
             remainders: data.y.iter().map(|y| (start[0] - y) as f32).collect(),
             root: Mutex::default(),
         };

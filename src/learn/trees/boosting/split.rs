@@ -165,13 +165,13 @@ impl<'a> GradientSplitter<'a> {
         let (scan, bins) = (Scan::new(total, &self.penalties), &self.cells.bins);
         let mut best = (Candidate::NONE, 0, false);
         let searched = &self.cells.selection.searched;
-        for (feature, &(_, position)) in searched.iter().enumerate() {
+        for (at, &(_, position)) in searched.iter().enumerate() {
             let totals = histogram.feature(position);
             let candidate = scan.best(totals, bins, 0);
-            best = select_unpredictable(candidate > best.0, (candidate, feature, false), best);
+            best = select_unpredictable(candidate > best.0, (candidate, at, false), best);
             if totals.has_missing() {
                 let candidate = scan.best(totals, bins, totals.up_to(0));
-                best = select_unpredictable(candidate > best.0, (candidate, feature, true), best);
+                best = select_unpredictable(candidate > best.0, (candidate, at, true), best);
             }
         }
         let (last_left, (feature, position), missing_right) =

@@ -16,7 +16,7 @@ use super::histogram::Sums;
 use super::layout::Selection;
 use crate::learn::trees::bins::MAX_BINS;
 use crate::learn::trees::masks::{self, Rows, Stretch};
-use crate::numeric::simd::{prefetch, vectorized};
+use crate::numeric::simd::{prefetch, prefetch_all, vectorized};
 
 const WORD: usize = 8;
 
@@ -32,8 +32,6 @@ const STEP: usize = 32;
 
 /// The rows that are copied together. They stay in the first-level cache from one plane to the next.
 const COPIED: usize = 32;
-
-const CACHE_LINE: usize = 64;
 
 /// Fewer additions than this are not worth handing to another thread.
 const TASK_ADDITIONS: usize = 1 << 17;
@@ -281,10 +279,7 @@ impl Tile<'_> {
         let (rows, rest) = rows.split_at(self.pace.min(rows.len()));
         self.upcoming = rest;
         for &row in rows {
-            let start = self.cells.rows.as_ptr().addr() + row as usize * stride;
-            for line in start / CACHE_LINE..(start + stride).div_ceil(CACHE_LINE) {
-                prefetch(self.cells.rows.as_ptr().with_addr(line * CACHE_LINE));
-            }
+            prefetch_all(&self.cells.rows[row as usize * stride..][..stride]);
             prefetch(self.all_pairs.as_ptr().wrapping_add(row as usize));
         }
     }

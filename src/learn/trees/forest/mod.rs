@@ -17,7 +17,7 @@ use super::shap;
 use super::tree::{Router, Tree};
 use crate::learn::{Learner, Loss, Needs, Problem, Samples, Task};
 use crate::numeric::rng;
-use crate::numeric::simd::vectorized;
+use crate::numeric::simd::{mask_of_some, vectorized};
 use crate::table::Buffer;
 use split::{Limits, Sample, VarianceSplitter};
 
@@ -189,10 +189,7 @@ impl Forest {
             let weight = (problem.train.weights.as_ref()).map_or(1.0, |weights| weights[row]);
             samples[row].weight += weight as f32;
         }
-        let drawn = |samples: &[Sample]| {
-            (samples.iter().rev())
-                .fold(0, |mask, sample| mask << 1 | u64::from(sample.weight > 0.0))
-        };
+        let drawn = |samples| mask_of_some(samples, |own: Sample| own.weight > 0.0);
         let rows = Rows::new(x.rows, samples.chunks(STRETCH).map(drawn));
         let limits = Limits {
             depth: self.max_depth.map_or(DEEPEST, |depth| depth.min(DEEPEST)),
