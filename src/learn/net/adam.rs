@@ -81,13 +81,20 @@ fn update(
     first: usize,
 ) {
     let (last, others) = gradients.split_last().expect("a gradient");
-    let mut sums = [0.0; CHUNK];
-    for gradient in others {
-        for (sum, part) in sums.iter_mut().zip(&gradient[first..]) {
-            *sum += part;
+    let mut sums;
+    let others = match others {
+        [only] => &only[first..],
+        _ => {
+            sums = [0.0; CHUNK];
+            for gradient in others {
+                for (sum, part) in sums.iter_mut().zip(&gradient[first..]) {
+                    *sum += part;
+                }
+            }
+            &sums
         }
-    }
-    let gradient = sums.iter().zip(&last[first..]);
+    };
+    let gradient = others.iter().zip(&last[first..]);
     for ((weight, (mean, square)), (sum, part)) in weights
         .iter_mut()
         .zip(means.iter_mut().zip(squares))

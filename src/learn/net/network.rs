@@ -260,18 +260,19 @@ impl Network {
                 input: &space.activations[index][..inputs],
                 noise: space.noise[index],
             };
+            let hands_factors = matches!(&layers[..], [.., below, AnyLayer::Readout(_)]
+                if index + 1 == layers.len() && below.takes_factors(rows));
             let back = Backward {
                 output: &space.activations[index + 1][..outputs],
                 memory: &mut space.memories[index][..rows * layer.memory()],
-                d_output: &mut space.d_output[..outputs],
+                d_output: room(&mut space.d_output, outputs),
                 factors,
                 d_weights: gradient.split_off_mut(first..).expect("counted"),
                 start,
-                d_input: (index > 0).then(|| room(&mut space.d_input, inputs)),
+                d_input: (index > 0 && !hands_factors).then(|| room(&mut space.d_input, inputs)),
             };
             layer.backward(&pass, back);
-            let is_readout = matches!(layer, AnyLayer::Readout(_)) && index + 1 == layers.len();
-            factors = is_readout.then(|| [&by_row[..], &pass.weights[..input.size()]]);
+            factors = hands_factors.then(|| [&by_row[..], &pass.weights[..input.size()]]);
             std::mem::swap(&mut space.d_output, &mut space.d_input);
         }
     }

@@ -268,7 +268,7 @@ fn quantile_edges(values: impl Iterator<Item = f32>, widths: &[f64]) -> Vec<f32>
     let flip = |bits: i32| bits ^ ((bits >> 31) & i32::MAX);
     let present = values.filter(|value| !value.is_nan());
     let mut keys: Vec<i32> = present.map(|v| flip((v + 0.0).to_bits() as i32)).collect();
-    keys.sort_unstable();
+    radsort::sort(&mut keys);
     let value = |key: i32| f32::from_bits(flip(key) as u32);
 
     let mut edges = vec![f32::NEG_INFINITY];

@@ -1,13 +1,11 @@
-//! Boosted trees and random forests, on one histogram tree learner.
+//! Boosted trees and random forests, on binned features.
 //!
-//! `bins` turns features into bytes, `grow` divides `rows` into a `tree`, and each ensemble supplies
-//! the search for a node's best split. `shap` explains the trees of either.
+//! `bins` turns features into bytes, and each ensemble grows a `tree` of `rule`s on those.
+//! `shap` explains the trees of either.
 
 mod bins;
 mod boosting;
 mod forest;
-mod grow;
-mod masks;
 mod rule;
 mod search;
 mod shap;

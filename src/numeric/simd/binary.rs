@@ -2,31 +2,53 @@
 //!
 //! The sixteen sums that can be made of four rows are listed once. Four bits then cost one addition,
 //! where skipping zeros costs about two.
+//!
+//! The numbers are rounded to 16-bit integers, so that a vector holds twice as many. Each column
+//! takes the finest unit at which no sum can overflow. The error is about a thousandth of a typical
+//! result, which suits a gradient and nothing that must be exact.
+
+use std::cell::RefCell;
+use std::hint::black_box;
 
 use bytemuck::{Pod, Zeroable, cast_slice, cast_slice_mut};
 use ndarray::{ArrayView2, ArrayViewMut2, Axis, aview2, s};
+use pulp::Simd;
 
 use super::bits::mask_of_some;
-use super::{Start, pack, vectorized};
+use super::{Start, pack, vectorized, with_simd};
 
 /// The columns that are worked on at once. The sums for one word of bits fit the first-level cache.
-const WIDTH: usize = 32;
+const WIDTH: usize = 64;
 const WORD: usize = 64;
+/// The most terms that share the range of a 16-bit sum.
+const DEPTH: usize = 4 * WORD;
+/// Rounding can add half a unit for each term.
+const ROOM: f32 = (i16::MAX as usize - DEPTH) as f32;
 
 #[derive(Clone, Copy)]
 #[repr(C, align(64))]
-struct Line([f32; WIDTH]);
+struct Line<T>([T; WIDTH]);
 
-// SAFETY: it is floats and nothing else.
-unsafe impl Zeroable for Line {}
+// SAFETY: it is numbers that fill whole cache lines, and nothing else.
+unsafe impl<T: Pod> Zeroable for Line<T> {}
 // SAFETY: as above.
-unsafe impl Pod for Line {}
+unsafe impl<T: Pod> Pod for Line<T> {}
 
 /// For each four bits of a word, the sum that each of their values chooses.
-type Sums = [[Line; 16]; WORD / 4];
+type Sums = [[Line<i16>; 16]; WORD / 4];
 
-/// The terms that a word chooses from, and their sums.
-type Table = ([Line; WORD], Sums);
+#[derive(Default)]
+struct Scratch {
+    terms: Vec<Line<f32>>,
+    sums: Vec<Sums>,
+    /// For each row: the sum over one [`DEPTH`], and the result.
+    totals: Vec<Line<i16>>,
+    results: Vec<Line<f32>>,
+}
+
+thread_local! {
+    static SCRATCH: RefCell<Scratch> = RefCell::default();
+}
 
 /// A matrix whose element `(i, k)` is 0 or `row_factors[i] * column_factors[k]`.
 pub struct Binary<'a> {
@@ -86,93 +108,156 @@ impl<'a> Binary<'a> {
             (out.dim(), b.nrows()),
             ((rows, columns), self.column_factors.len())
         );
-        let (mut totals, mut table) = (vec![Line::zeroed(); rows], Table::zeroed());
-        for first in (0..columns).step_by(WIDTH) {
-            let own = s![.., first..columns.min(first + WIDTH)];
-            let (b, by_rows) = (b.slice(own), out.is_standard_layout());
-            vectorized(
-                #[inline(always)]
-                || {
-                    match start {
-                        Start::Out => pack(out.slice(own), cast_slice_mut(&mut totals), WIDTH),
-                        _ => totals.fill(Line::zeroed()),
+        SCRATCH.with_borrow_mut(|scratch| {
+            scratch.terms.resize_with(DEPTH, Line::zeroed);
+            scratch.sums.resize_with(1, Sums::zeroed);
+            scratch
+                .totals
+                .resize_with(rows.max(scratch.totals.len()), Line::zeroed);
+            scratch
+                .results
+                .resize_with(scratch.totals.len(), Line::zeroed);
+            for first in (0..columns).step_by(WIDTH) {
+                let own = s![.., first..columns.min(first + WIDTH)];
+                let (b, by_rows) = (b.slice(own), out.is_standard_layout());
+                with_simd!(|simd| {
+                    let adds = matches!(start, Start::Out);
+                    if adds {
+                        pack(out.slice(own), cast_slice_mut(&mut scratch.results), WIDTH);
                     }
-                    self.add_to(&mut totals, b, &mut table);
-                    let totals = aview2(cast_slice::<_, [f32; WIDTH]>(&totals));
-                    let totals = totals.slice_move(s![.., ..b.ncols()]);
+                    for (block, b) in b.axis_chunks_iter(Axis(0), DEPTH).enumerate() {
+                        self.multiply(simd, block * DEPTH, b, adds || block > 0, scratch);
+                    }
+                    let results = aview2(cast_slice::<_, [f32; WIDTH]>(&scratch.results));
+                    let results = results.slice_move(s![..rows, ..b.ncols()]);
                     let out = out.as_slice_memory_order_mut().expect("it lies whole");
                     match by_rows {
-                        true => pack(totals, &mut out[first..], columns),
-                        false => pack(totals.t(), &mut out[first * rows..], rows),
+                        true => pack(results, &mut out[first..], columns),
+                        false => pack(results.t(), &mut out[first * rows..], rows),
                     }
-                },
-            );
-        }
+                });
+            }
+        });
     }
 
-    /// `b` is at most a line wide.
+    /// Multiplies its columns from `first` on by `b`, which is at most a line wide, into the results.
     #[inline(always)]
-    fn add_to(&self, totals: &mut [Line], b: ArrayView2<f32>, (terms, sums): &mut Table) {
-        let words = self.words.chunks_exact(totals.len());
-        let blocks = b
-            .axis_chunks_iter(Axis(0), WORD)
-            .zip(self.column_factors.chunks(WORD));
-        for (words, (b, factors)) in words.zip(blocks) {
-            pack(b, cast_slice_mut(terms), WIDTH);
-            list_sums(terms, factors, sums);
-            for ((total, &word), &factor) in totals.iter_mut().zip(words).zip(self.row_factors) {
-                add_chosen(total, word, factor, sums);
+    fn multiply(
+        &self,
+        simd: impl Simd,
+        first: usize,
+        b: ArrayView2<f32>,
+        adds: bool,
+        scratch: &mut Scratch,
+    ) {
+        let (rows, factors) = (
+            self.row_factors.len(),
+            &self.column_factors[first..][..b.nrows()],
+        );
+        let Scratch {
+            terms,
+            sums,
+            totals,
+            results,
+        } = scratch;
+        pack(b, cast_slice_mut(terms), WIDTH);
+        let units = units(terms, factors);
+        let mut scales = units;
+        for scale in &mut scales.0 {
+            *scale = scale.recip();
+        }
+        totals[..rows].fill(Line::zeroed());
+        let words = self.words.chunks_exact(rows).skip(first / WORD);
+        for (words, (terms, factors)) in words.zip(terms.chunks(WORD).zip(factors.chunks(WORD))) {
+            list_sums(simd, terms, factors, &scales, &mut sums[0]);
+            for (total, &word) in totals.iter_mut().zip(words) {
+                add_chosen(simd, total, word, &sums[0]);
             }
         }
+        for ((result, total), &factor) in results.iter_mut().zip(totals).zip(self.row_factors) {
+            let mut own = if adds { *result } else { Line::zeroed() };
+            for ((own, &total), unit) in own.0.iter_mut().zip(&black_box(total).0).zip(&units.0) {
+                *own += f32::from(total) * unit * factor;
+            }
+            *result = own;
+        }
     }
+}
+
+/// For each column, the unit at which all its positive terms fill the room, or all its negative ones.
+#[inline(always)]
+fn units(terms: &[Line<f32>], factors: &[f32]) -> Line<f32> {
+    let (mut sums, mut sizes) = (Line([0.0_f32; WIDTH]), Line([0.0_f32; WIDTH]));
+    for (terms, factor) in terms.iter().zip(factors) {
+        for (at, term) in black_box(terms).0.iter().enumerate() {
+            sums.0[at] += term * factor;
+            sizes.0[at] += (term * factor).abs();
+        }
+    }
+    for (size, sum) in sizes.0.iter_mut().zip(sums.0) {
+        *size = (*size + sum.abs()) * (0.5 / ROOM) + 1e-30;
+    }
+    sizes
 }
 
 /// For each four terms, each times its factor, the sum of every choice among them.
 #[inline(always)]
-fn list_sums(terms: &[Line; WORD], factors: &[f32], sums: &mut Sums) {
+fn list_sums(
+    simd: impl Simd,
+    terms: &[Line<f32>],
+    factors: &[f32],
+    scales: &Line<f32>,
+    sums: &mut Sums,
+) {
     for ((terms, factors), sums) in terms.chunks_exact(4).zip(factors.chunks(4)).zip(sums) {
-        let term = |bit: usize| {
-            let factor = factors.get(bit).copied().unwrap_or(0.0);
-            times_plus(&terms[bit], factor, Line::zeroed())
-        };
-        let (a, b, c, d) = (term(0), term(1), term(2), term(3));
-        let low = [Line::zeroed(), a, b, plus(a, &b)];
-        let high = [Line::zeroed(), c, d, plus(c, &d)];
+        let factor = |bit: usize| factors.get(bit).copied().unwrap_or(0.0);
+        let (a, b) = (
+            rounded(&terms[0], factor(0), scales),
+            rounded(&terms[1], factor(1), scales),
+        );
+        let (c, d) = (
+            rounded(&terms[2], factor(2), scales),
+            rounded(&terms[3], factor(3), scales),
+        );
+        let low = [Line::zeroed(), a, b, plus(simd, a, &b)];
+        let high = [Line::zeroed(), c, d, plus(simd, c, &d)];
         for (sums, high) in sums.chunks_exact_mut(4).zip(&high) {
             for (sum, &low) in sums.iter_mut().zip(&low) {
-                *sum = plus(low, high);
+                *sum = plus(simd, low, high);
             }
         }
     }
 }
 
 #[inline(always)]
-fn add_chosen(total: &mut Line, word: u64, factor: f32, sums: &Sums) {
+fn rounded(terms: &Line<f32>, factor: f32, scales: &Line<f32>) -> Line<i16> {
+    /// Adding it leaves the nearest integer in the low bits.
+    const ROUNDER: f32 = (3 << 22) as f32;
+    let mut rounded = Line::zeroed();
+    for ((rounded, term), scale) in rounded.0.iter_mut().zip(&terms.0).zip(&scales.0) {
+        *rounded = (term * factor * scale + ROUNDER).to_bits() as i16;
+    }
+    rounded
+}
+
+#[inline(always)]
+fn add_chosen(simd: impl Simd, total: &mut Line<i16>, word: u64, sums: &Sums) {
     // Otherwise the compiler keeps sixteen addresses, and runs out of registers.
-    let sums = std::hint::black_box(sums);
+    let sums = black_box(sums);
     let chosen = |four: usize| &sums[four][(word >> (4 * four)) as usize % 16];
-    let (mut even, mut odd) = (*chosen(0), *chosen(1));
+    let (mut even, mut odd) = (plus(simd, *total, chosen(0)), *chosen(1));
     for pair in 1..WORD / 8 {
-        (even, odd) = (
-            plus(even, chosen(2 * pair)),
-            plus(odd, chosen(2 * pair + 1)),
-        );
+        even = plus(simd, even, chosen(2 * pair));
+        odd = plus(simd, odd, chosen(2 * pair + 1));
     }
-    *total = times_plus(&plus(even, &odd), factor, *total);
+    *total = plus(simd, even, &odd);
 }
 
 #[inline(always)]
-fn times_plus(term: &Line, factor: f32, mut sum: Line) -> Line {
-    for (sum, term) in sum.0.iter_mut().zip(&term.0) {
-        *sum += term * factor;
-    }
-    sum
-}
-
-#[inline(always)]
-fn plus(mut sum: Line, term: &Line) -> Line {
-    for (sum, term) in sum.0.iter_mut().zip(&term.0) {
-        *sum += term;
+fn plus<S: Simd>(simd: S, mut sum: Line<i16>, term: &Line<i16>) -> Line<i16> {
+    let terms = S::as_simd_i16s(&term.0).0;
+    for (sum, &term) in S::as_mut_simd_i16s(&mut sum.0).0.iter_mut().zip(terms) {
+        *sum = simd.add_i16s(*sum, term);
     }
     sum
 }
@@ -200,10 +285,10 @@ mod tests {
     use crate::numeric::rng;
 
     #[test]
-    fn every_shape_and_layout_matches_the_plain_product() {
+    fn every_shape_and_layout_is_within_rounding_of_the_plain_product() {
         let rng = &mut rng(1, 0);
-        for _ in 0..60 {
-            let [m, k, n] = [150, 150, 70].map(|most| rng.random_range(1..most));
+        for _ in 0..30 {
+            let [m, k, n] = [300, 600, 150].map(|most| rng.random_range(1..most));
             let flags: [bool; 4] = rng.random();
             let mut random = |rows, columns, by_columns| {
                 let shape = (rows, columns).set_f(by_columns);
@@ -228,7 +313,25 @@ mod tests {
             let expected = plain.dot(&b) + &out * f32::from(flags[3]);
             let start = if flags[3] { Start::Out } else { Start::Zero };
             binary.product(out.view_mut(), start, b.view());
-            assert!((out - expected).iter().all(|error| error.abs() < 1e-4));
+            // Each term is at most 1, so a unit is at most `DEPTH / ROOM`, and a typical one a
+            // sixth of that. Half of the terms are added, each off by 0.29 units.
+            let squares = (out - expected).mapv(|error| error * error);
+            let typical = 0.29 * DEPTH as f32 / ROOM / 6.0 * (b.nrows() as f32 / 2.0).sqrt();
+            assert!(squares.mean().unwrap().sqrt() < typical);
+            assert!(squares.iter().all(|square| square.sqrt() < 8.0 * typical));
         }
+    }
+
+    #[test]
+    fn columns_of_any_size_keep_their_precision_and_do_not_overflow() {
+        let (ones, sizes) = ([1.0; 700], [0.0, 1e-20, -3.0, 1e20, f32::NAN]);
+        let b = Array2::from_shape_fn((700, 5), |(_, column)| sizes[column]);
+        let mut out = Array2::zeros((1, 5));
+        Binary::new(&ones, &[1.0], &ones).product(out.view_mut(), Start::Zero, b.view());
+        for (found, size) in out.iter().zip(&sizes[..4]) {
+            // 256 equal terms have 127 units each.
+            assert!((found - 700.0 * size).abs() <= 700.0 * size.abs() / 254.0);
+        }
+        assert!(out[[0, 4]].is_nan());
     }
 }

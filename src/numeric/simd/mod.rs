@@ -40,6 +40,44 @@ pub fn vectorized<R>(kernel: impl FnOnce() -> R) -> R {
     arch().dispatch(kernel)
 }
 
+/// [`vectorized`] for code that names its vectors: `with_simd!(|simd| kernel(simd))`. A closure
+/// cannot be generic over the instruction set, so the body is written out for each.
+macro_rules! with_simd {
+    (|$simd:ident| $body:expr) => {
+        match $crate::numeric::simd::arch() {
+            #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
+            pulp::Arch::V4($simd) => $crate::numeric::simd::compiled_for(
+                $simd,
+                #[inline(always)]
+                || $body,
+            ),
+            #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
+            pulp::Arch::V3($simd) => $crate::numeric::simd::compiled_for(
+                $simd,
+                #[inline(always)]
+                || $body,
+            ),
+            #[cfg(target_arch = "aarch64")]
+            pulp::Arch::Neon($simd) => $crate::numeric::simd::compiled_for(
+                $simd,
+                #[inline(always)]
+                || $body,
+            ),
+            _ => {
+                let $simd = pulp::Scalar::new();
+                $body
+            }
+        }
+    };
+}
+pub(crate) use with_simd;
+
+/// The bound makes `kernel` a `FnOnce`. Any other closure is called through code that is not inlined.
+#[inline(always)]
+pub(crate) fn compiled_for<R>(simd: impl pulp::Simd, kernel: impl FnOnce() -> R) -> R {
+    simd.vectorize(kernel)
+}
+
 /// Whether any value passes. A loop that could stop at every value would not be vectorised.
 #[inline(always)]
 pub fn any<T: Copy>(values: &[T], passes: impl Fn(T) -> bool) -> bool {

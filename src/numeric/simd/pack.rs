@@ -60,6 +60,12 @@ fn transpose_squares<T: Element>(
     if size_of::<T>() != 4 || from.strides()[0] != 1 || !is_x86_feature_detected!("avx") {
         return (0, 0);
     }
+    let is_whole = (from.nrows() | from.ncols()).is_multiple_of(16);
+    if let (pulp::Arch::V4(_), true) = (super::arch(), is_whole) {
+        // SAFETY: AVX-512 is present.
+        unsafe { transpose_with_avx512(from, to, stride) };
+        return from.dim();
+    }
     // SAFETY: AVX is present.
     unsafe { transpose_with_avx(from, to, stride) }
 }
@@ -97,6 +103,43 @@ fn transpose_with_avx<T>(from: ArrayView2<T>, to: &mut [T], stride: usize) -> (u
         }
     }
     (rows, columns)
+}
+
+/// Squares of 16 × 16 read and write whole cache lines.
+#[cfg(target_arch = "x86_64")]
+#[target_feature(enable = "avx512f")]
+fn transpose_with_avx512<T>(from: ArrayView2<T>, to: &mut [T], stride: usize) {
+    use std::arch::x86_64::*;
+
+    let order: [i32; 16] = std::array::from_fn(|lane| (lane / 2 + lane % 2 * 16) as i32);
+    let low: __m512i = bytemuck::cast(order);
+    let high = _mm512_add_epi32(low, _mm512_set1_epi32(8));
+    for row in (0..from.nrows()).step_by(16) {
+        for column in (0..from.ncols()).step_by(16) {
+            let mut square = [_mm512_setzero_ps(); 16];
+            for (i, line) in square.iter_mut().enumerate() {
+                // SAFETY: the square exists, and its rows are adjacent in `from`.
+                *line = unsafe { _mm512_loadu_ps(address(&from, row, column + i).cast()) };
+            }
+            // Four perfect shuffles swap the four bits of a line with those of a lane.
+            for _ in 0..4 {
+                let old = square;
+                for i in 0..8 {
+                    square[2 * i] = _mm512_permutex2var_ps(old[i], low, old[i + 8]);
+                    square[2 * i + 1] = _mm512_permutex2var_ps(old[i], high, old[i + 8]);
+                }
+            }
+            for (i, line) in square.into_iter().enumerate() {
+                // SAFETY: `pack` has checked that `to` holds the square.
+                unsafe {
+                    _mm512_storeu_ps(
+                        to.as_mut_ptr().add((row + i) * stride + column).cast(),
+                        line,
+                    )
+                };
+            }
+        }
+    }
 }
 
 #[cfg(not(target_arch = "x86_64"))]

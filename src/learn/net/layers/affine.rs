@@ -24,12 +24,30 @@ impl Affine {
         self.input.width * self.width
     }
 
-    /// Whether it is a dense rectified layer, and large enough to repay a [`Binary`] product's tables.
-    fn gains_by_bits(&self, rows: usize) -> bool {
-        self.rectify
-            && self.input.steps == 1
-            && rows.min(self.width) >= 64
-            && self.input.width >= 32
+    /// Apart from its factors, the gradient says only which units were on.
+    fn backward_by_bits(&self, pass: &Pass, back: Backward, [by_row, by_column]: [&[f32]; 2]) {
+        let (d_kernel, d_bias) = back.d_weights.split_at_mut(self.tap_size());
+        if matches!(back.start, Start::Zero) {
+            d_bias.fill(0.0);
+        }
+        vectorized(
+            #[inline(always)]
+            || {
+                for (outputs, row) in back.output.chunks_exact(self.width).zip(by_row) {
+                    for ((d, &output), column) in d_bias.iter_mut().zip(outputs).zip(by_column) {
+                        *d += row * column * is_on(output);
+                    }
+                }
+            },
+        );
+        let d_output = Binary::new(back.output, by_row, by_column);
+        let (input, kernel) = (self.input.width, &pass.weights[..self.tap_size()]);
+        let d_kernel = matrix_mut(d_kernel, self.width).reversed_axes();
+        (d_output.transposed()).product(d_kernel, back.start, matrix(pass.input, input));
+        if let Some(d_input) = back.d_input {
+            let kernel = matrix(kernel, self.width);
+            d_output.product(matrix_mut(d_input, input), Start::Zero, kernel.t());
+        }
     }
 
     /// The part of the input that a tap reads.
@@ -37,6 +55,12 @@ impl Affine {
         let step = rows * self.input.width;
         tap * step..(tap + self.output().steps) * step
     }
+}
+
+/// A factor, since a choice would become a masked store, which is slow on AMD.
+#[inline(always)]
+fn is_on(output: f32) -> f32 {
+    if output > 0.0 { 1.0 } else { 0.0 }
 }
 
 impl Layer for Affine {
@@ -93,14 +117,24 @@ impl Layer for Affine {
         }
     }
 
+    /// If it is a dense rectified layer, and large enough to repay a [`Binary`] product's tables.
+    fn takes_factors(&self, rows: usize) -> bool {
+        self.rectify
+            && self.input.steps == 1
+            && rows.min(self.width) >= 64
+            && self.input.width >= 128
+    }
+
     fn backward(&self, pass: &Pass, back: Backward) {
+        if let Some(factors) = back.factors {
+            return self.backward_by_bits(pass, back, factors);
+        }
         if self.rectify {
             vectorized(
                 #[inline(always)]
                 || {
                     for (d, &output) in back.d_output.iter_mut().zip(back.output) {
-                        // A choice here would become a masked store, which is slow on AMD.
-                        *d *= if output > 0.0 { 1.0 } else { 0.0 };
+                        *d *= is_on(output);
                     }
                 },
             );
@@ -108,18 +142,6 @@ impl Layer for Affine {
         let (d_kernel, d_bias) = back.d_weights.split_at_mut(self.taps * self.tap_size());
         sum_rows(d_bias, back.start, back.d_output);
 
-        if let Some([by_row, by_column]) = back.factors.filter(|_| self.gains_by_bits(pass.rows)) {
-            // Apart from its factors, the gradient says only which units were on.
-            let d_output = Binary::new(back.output, by_row, by_column);
-            let (input, kernel) = (self.input.width, &pass.weights[..self.tap_size()]);
-            let d_kernel = matrix_mut(d_kernel, self.width).reversed_axes();
-            (d_output.transposed()).product(d_kernel, back.start, matrix(pass.input, input));
-            if let Some(d_input) = back.d_input {
-                let kernel = matrix(kernel, self.width);
-                d_output.product(matrix_mut(d_input, input), Start::Zero, kernel.t());
-            }
-            return;
-        }
         let d_output = matrix(back.d_output, self.width);
         let multiply = if self.sparse_input {
             sparse_product

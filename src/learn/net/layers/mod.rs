@@ -58,6 +58,11 @@ pub trait Layer: Sync {
 
     fn forward(&self, pass: &Pass, output: &mut [f32], memory: &mut [f32]);
 
+    /// Whether it would rather have [`Backward::factors`] than `d_output`.
+    fn takes_factors(&self, _rows: usize) -> bool {
+        false
+    }
+
     fn backward(&self, pass: &Pass, back: Backward);
 }
 
@@ -75,7 +80,8 @@ pub struct Backward<'a> {
     pub output: &'a [f32],
     pub memory: &'a mut [f32],
     pub d_output: &'a mut [f32],
-    /// If a [`Readout`] follows, `d_output` is a factor for each row times one for each column.
+    /// In place of `d_output`, which after a [`Readout`] is a factor for each row times one for each
+    /// column.
     pub factors: Option<[&'a [f32]; 2]>,
     pub d_weights: &'a mut [f32],
     /// [`Start::Out`] to add to `d_weights`, or [`Start::Zero`] to overwrite them.

@@ -131,20 +131,26 @@ fn a_batch_in_pieces_has_the_sum_of_their_gradients() {
     }
 }
 
-/// Fewer than 64 rows take the plain products, which the tests above check.
+/// Its products are on 16-bit integers, and 60 rows at a time take the plain ones.
 #[test]
-fn a_wide_last_layer_has_the_gradient_of_plain_products() {
-    let (settings, samples) = (Training::default(), samples(300, 1, 40, 2));
+fn a_last_layer_with_many_inputs_has_the_gradient_to_a_few_thousandths() {
+    let (settings, samples) = (Training::default(), samples(300, 1, 140, 2));
     let descent = descent(&settings, Task::Regression, &samples);
-    for widths in [&[70][..], &[33, 130]] {
-        let stack = Stack::new(1, 40).hidden(widths.iter().copied(), 0.0);
+    for widths in [&[70][..], &[130, 300]] {
+        let stack = Stack::new(1, 140).hidden(widths.iter().copied(), 0.0);
         let network = Network::new(stack.linear(1), 0).unwrap();
         let whole = differentiate(&descent, &network, 0..300).gradient;
         let parts = [0, 60, 120, 180, 240]
             .map(|first| differentiate(&descent, &network, first..first + 60));
-        for (at, whole) in whole.into_iter().enumerate() {
-            let sum: f32 = parts.iter().map(|part| part.gradient[at]).sum();
-            assert!((whole - sum).abs() < 1e-3, "{widths:?} {at}: {whole} {sum}");
+        let plain = |at: usize| parts.iter().map(|part| part.gradient[at]).sum::<f32>();
+        for first in (0..whole.len()).step_by(100) {
+            let own = first..whole.len().min(first + 100);
+            let size: f32 = own.clone().map(|at| plain(at).powi(2)).sum();
+            let error: f32 = own.map(|at| (whole[at] - plain(at)).powi(2)).sum();
+            assert!(
+                error.sqrt() <= 3e-3 * size.sqrt(),
+                "{first}: {error} {size}"
+            );
         }
     }
 }

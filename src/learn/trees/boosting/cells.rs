@@ -10,12 +10,12 @@ use super::bundles;
 use super::coarse::Coarse;
 use super::histogram::{bin, cell, place};
 use super::layout::{Layout, Selection};
+use super::masks::Rows;
 use crate::learn::Columns;
 use crate::learn::columns::pieces;
 use crate::learn::trees::bins::{
     Binned, Edges, MAX_BINS, TASK_VALUES, TILE, each_tile, padded_rows, transposed,
 };
-use crate::learn::trees::masks::Rows;
 use crate::learn::trees::rule::Rule;
 
 /// A row is padded to whole groups of this many features.
@@ -175,7 +175,7 @@ mod tests {
     use rand::RngExt;
 
     use super::*;
-    use crate::learn::trees::masks::list;
+    use crate::learn::trees::boosting::masks::list;
     use crate::learn::trees::rule::{BinSet, Test, Threshold};
     use crate::numeric::rng;
 

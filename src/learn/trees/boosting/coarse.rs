@@ -7,8 +7,8 @@
 use rayon::prelude::*;
 
 use super::histogram::bin;
+use super::masks::{self, Rows, STRETCH, Stretch};
 use crate::learn::trees::bins::{Edges, MAX_BINS};
-use crate::learn::trees::masks::{self, Rows, STRETCH, Stretch};
 use crate::learn::trees::rule::Rule;
 use crate::numeric::simd::{mask_of, prefetch, vectorized};
 

@@ -10,12 +10,11 @@ use super::criterion::Criterion;
 use super::gradients::{Gradients, Pair, Scale};
 use super::leaves::route;
 use super::margins::Margins;
+use super::masks::Rows;
 use super::residuals::Residuals;
 use super::split::{GradientSplitter, Shared, locked};
-use super::{Boosting, BoostingModel, best_first};
+use super::{Boosting, BoostingModel, best_first, depth_first};
 use crate::learn::trees::bins::{Edges, MAX_BINS};
-use crate::learn::trees::grow::grow;
-use crate::learn::trees::masks::Rows;
 use crate::learn::trees::tree::Tree;
 use crate::learn::{Dataset, Loss, Problem};
 use crate::numeric::rng;
@@ -147,6 +146,6 @@ fn grow_tree(
     let root = splitter.root(rows);
     match settings.max_leaves {
         Some(most) => best_first::grow(&mut splitter, root, rows.clone(), most).into(),
-        None => grow(&mut splitter, root, rows.clone()).into(),
+        None => depth_first::grow(&mut splitter, root, rows.clone()).into(),
     }
 }

@@ -13,7 +13,7 @@
 
 use std::mem::take;
 
-use pulp::{Simd, WithSimd};
+use pulp::Simd;
 
 use super::gradients::{Pair, Scale, pack};
 use crate::learn::trees::bins::MAX_BINS;
@@ -64,7 +64,13 @@ pub struct Totals<'a> {
     pub h: &'a [i32],
 }
 
-impl Totals<'_> {
+impl<'a> Totals<'a> {
+    #[inline(always)]
+    fn of(both: &'a [i32]) -> Self {
+        let (g, h) = both.split_at(both.len() / 2);
+        Self { g, h }
+    }
+
     #[inline(always)]
     pub fn up_to(self, bin: u8) -> Pair {
         let place = place(bin, self.g.len());
@@ -86,8 +92,7 @@ impl Histogram {
 
     #[inline(always)]
     pub fn feature(&self, feature: usize) -> Totals<'_> {
-        let (g, h) = self.totals[feature * 2 * self.bins..][..2 * self.bins].split_at(self.bins);
-        Totals { g, h }
+        Totals::of(&self.totals[feature * 2 * self.bins..][..2 * self.bins])
     }
 
     pub fn total(&self) -> Pair {
@@ -95,13 +100,38 @@ impl Histogram {
     }
 
     /// Becomes the running totals of `sums`, which it clears, and takes itself from `parent`.
-    pub fn fill(&mut self, sums: &mut [Sums], parent: Option<&mut Self>, scale: Scale) {
-        crate::numeric::simd::arch().dispatch(Fill {
-            histogram: self,
-            sums,
-            parent,
-            h_mask: h_mask(scale),
-        });
+    #[inline(always)]
+    pub fn fill<S: Simd>(
+        &mut self,
+        simd: S,
+        sums: &mut [Sums],
+        parent: Option<&mut Self>,
+        scale: Scale,
+        mut visit: impl FnMut(usize, [Totals; 2]),
+    ) {
+        let bins = self.bins;
+        let mut parents = parent.map(|own| own.totals.chunks_exact_mut(2 * bins));
+        let mut next = starts(simd, &sums[0][..bins]);
+        for (feature, totals) in self.totals.chunks_exact_mut(2 * bins).enumerate() {
+            // The next feature's chain of additions overlaps this one's.
+            let running = next;
+            if let Some(sums) = sums.get(feature + 1) {
+                next = starts(simd, &sums[..bins]);
+            }
+            let mut parent = parents.as_mut().and_then(Iterator::next);
+            let own = &mut sums[feature][..bins];
+            accumulate(
+                simd,
+                own,
+                running,
+                h_mask(scale),
+                totals,
+                parent.as_deref_mut(),
+            );
+            if let Some(parent) = parent {
+                visit(feature, [Totals::of(totals), Totals::of(parent)]);
+            }
+        }
     }
 
     /// Those of `sums`, which it clears, as whole pairs: feature by feature, and by [`place`].
@@ -145,40 +175,6 @@ impl Histogram {
 
 fn h_mask(scale: Scale) -> i32 {
     i32::MAX >> (31 - scale.h_bits)
-}
-
-struct Fill<'a> {
-    histogram: &'a mut Histogram,
-    sums: &'a mut [Sums],
-    parent: Option<&'a mut Histogram>,
-    h_mask: i32,
-}
-
-impl WithSimd for Fill<'_> {
-    type Output = ();
-
-    #[inline(always)]
-    fn with_simd<S: Simd>(mut self, simd: S) {
-        let bins = self.histogram.bins;
-        let mut parents = (self.parent.take()).map(|own| own.totals.chunks_exact_mut(2 * bins));
-        let mut next = starts(simd, &self.sums[0][..bins]);
-        for (feature, totals) in self.histogram.totals.chunks_exact_mut(2 * bins).enumerate() {
-            // The next feature's chain of additions overlaps this one's.
-            let running = next;
-            if let Some(sums) = self.sums.get(feature + 1) {
-                next = starts(simd, &sums[..bins]);
-            }
-            let parent = parents.as_mut().and_then(Iterator::next);
-            accumulate(
-                simd,
-                &mut self.sums[feature][..bins],
-                running,
-                self.h_mask,
-                totals,
-                parent,
-            );
-        }
-    }
 }
 
 /// Two lines make a whole vector of `g`, and one of `h`.

@@ -23,8 +23,8 @@ pub struct Selection {
     pub codes: Vec<usize>,
     /// The features in a histogram.
     pub summed: usize,
-    /// The features that the tree may use, rising, each with its position in a histogram.
-    pub searched: Vec<(usize, usize)>,
+    /// The feature at each position of a histogram, if the tree may use it.
+    pub searched: Vec<Option<u16>>,
 }
 
 impl Layout {
@@ -88,11 +88,8 @@ impl Layout {
             }
         }
         selection.summed = summed.len();
-        selection.searched = summed.into_iter().zip(0..).collect();
-        selection
-            .searched
-            .retain(|(feature, _)| is_searched(feature));
-        selection.searched.sort_unstable();
+        let if_searched = |feature| is_searched(&feature).then_some(feature as u16);
+        selection.searched = summed.into_iter().map(if_searched).collect();
         selection
     }
 

@@ -1,8 +1,8 @@
 //! The rows that reached each leaf of a tree, visited one chunk of rows at a time.
 
 use super::cells::Cells;
+use super::masks::{self, Rows};
 use crate::learn::trees::BLOCK;
-use crate::learn::trees::masks::{self, Rows};
 use crate::learn::trees::tree::{Content, Leaf, Node, content};
 use crate::numeric::simd::vectorized;
 

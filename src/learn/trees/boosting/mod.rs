@@ -9,15 +9,18 @@ mod bundles;
 mod cells;
 mod coarse;
 mod criterion;
+mod depth_first;
 mod fit;
 mod gradients;
 mod histogram;
 mod layout;
 mod leaves;
 mod margins;
+mod masks;
 mod ranking;
 mod residuals;
 mod scan;
+mod search;
 mod split;
 mod sums;
 

@@ -10,6 +10,8 @@
 //! The last term is the same for every split of a node, unless alpha shrinks `l` and `r`. Leaving
 //! it out saves a division and keeps single precision from cancelling.
 
+use pulp::Simd;
+
 use super::gradients::{Pair, unpack};
 use super::histogram::Totals;
 
@@ -22,18 +24,16 @@ pub struct Penalties {
     pub min_h: i32,
 }
 
+/// The splits that are scored at once.
+pub const LANES: usize = 16;
+
 /// A split's score, as the bits of a float whose last byte has made way for the bin. The greatest
 /// is the best, ties go to the lower bin, and one of 0 or less is no split.
-#[derive(Clone, Copy, PartialEq, PartialOrd)]
-pub struct Candidate(i32);
+pub type Candidate = i32;
 
-impl Candidate {
-    pub const NONE: Self = Self(0);
-
-    /// The last bin on the left.
-    pub fn bin(self) -> Option<u8> {
-        (self.0 > 0).then_some(!self.0 as u8)
-    }
+/// The last bin on the left.
+pub fn last_left(candidate: Candidate) -> Option<u8> {
+    (candidate > 0).then_some(!candidate as u8)
 }
 
 /// What all of a node's features share.
@@ -67,11 +67,13 @@ impl Scan {
         }
     }
 
-    /// `bins` holds the bin of each total. `moved` is taken from the left child and given to the right.
+    /// The best in each lane. `bins` holds the bin of each total. `moved` is taken from the left
+    /// child and given to the right.
     #[inline(always)]
-    pub fn best(&self, totals: Totals, bins: &[i32], moved: Pair) -> Candidate {
+    pub fn best<S: Simd>(&self, simd: S, totals: Totals, bins: &[i32], moved: Pair) -> S::i32s {
         match self.alpha > 0.0 {
             true => self.best_by(
+                simd,
                 totals,
                 bins,
                 moved,
@@ -79,6 +81,7 @@ impl Scan {
                 |l, a| self.shrunk_score(l, a),
             ),
             false => self.best_by(
+                simd,
                 totals,
                 bins,
                 moved,
@@ -89,22 +92,30 @@ impl Scan {
     }
 
     #[inline(always)]
-    fn best_by(
+    fn best_by<S: Simd>(
         &self,
+        simd: S,
         totals: Totals,
         bins: &[i32],
         moved: Pair,
         score: impl Fn(f32, f32) -> f32,
-    ) -> Candidate {
+    ) -> S::i32s {
         let (moved_g, moved_h) = unpack(moved);
-        let mut best = Candidate::NONE.0;
-        for ((g, h), bin) in totals.g.iter().zip(totals.h).zip(bins) {
-            let (g, h) = (g - moved_g, h - moved_h);
-            let score = score(g as f32, h as f32 + self.lambda);
-            let allowed = -i32::from((h - self.min_h) as u32 <= self.spare_h);
-            best = best.max(((score.to_bits() as i32 | 0xff) ^ bin) & allowed);
+        let [g, h, bins] = [totals.g, totals.h, bins].map(|own| own.as_chunks::<LANES>().0);
+        let mut best = simd.splat_i32s(0);
+        for ((g, h), bins) in g.iter().zip(h).zip(bins) {
+            let mut own = [0; LANES];
+            for lane in 0..LANES {
+                let (g, h) = (g[lane] - moved_g, h[lane] - moved_h);
+                let score = score(g as f32, h as f32 + self.lambda);
+                let allowed = -i32::from((h - self.min_h) as u32 <= self.spare_h);
+                own[lane] = ((score.to_bits() as i32 | 0xff) ^ bins[lane]) & allowed;
+            }
+            for &own in S::as_simd_i32s(&own).0 {
+                best = simd.max_i32s(best, own);
+            }
         }
-        Candidate(best)
+        best
     }
 
     #[inline(always)]

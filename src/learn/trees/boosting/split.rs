@@ -4,7 +4,6 @@
 //! `-T(G) / (H + lambda)`. A split must raise the score by more than gamma. Only the smaller
 //! child's rows are summed; the other's histogram is the parent's less that.
 
-use std::hint::select_unpredictable;
 use std::mem::take;
 use std::sync::Mutex;
 
@@ -13,14 +12,14 @@ use super::cells::Cells;
 use super::gradients::{Pair, Scale, unpack};
 use super::histogram::Histogram;
 use super::leaves::LeafRows;
+use super::masks::Rows;
 use super::residuals::Residuals;
-use super::scan::{Candidate, Penalties, Scan};
+use super::scan::{Penalties, Scan};
+use super::search::Search;
 use super::sums::Adder;
-use crate::learn::trees::grow::{Choice, Splitter};
-use crate::learn::trees::masks::Rows;
-use crate::learn::trees::rule::{BinSet, Rule, Test, Threshold};
+use crate::learn::trees::rule::{BinSet, Rule, Test};
 use crate::learn::trees::tree::Leaf;
-use crate::numeric::simd::vectorized;
+use crate::numeric::simd::with_simd;
 
 /// What the threads that grow a fit's trees share.
 #[derive(Default)]
@@ -69,10 +68,19 @@ pub struct GradientSplitter<'a> {
 pub struct State {
     depth: usize,
     histogram: Histogram,
+    /// Its best split, if any is worth making.
+    pub split: Option<Split>,
+}
+
+pub enum Choice {
+    Leaf(Leaf),
+    Split(Split),
+    /// A split into these two leaves, whose rows need not be found.
+    LastSplit(Rule, [Leaf; 2]),
 }
 
 pub struct Split {
-    rule: Rule,
+    pub rule: Rule,
     pub gain: f64,
     children: [Pair; 2],
 }
@@ -111,24 +119,71 @@ impl<'a> GradientSplitter<'a> {
                 residuals.root(&mut histogram, || adder.sum(self.cells, self.pairs, rows));
                 histogram
             }
-            None => self.histogram(rows, None),
+            None => {
+                let mut histogram = self.spare_histogram();
+                let sums = self.buffers.adder.sum(self.cells, self.pairs, rows);
+                with_simd!(|simd| histogram.fill(simd, sums, None, self.scale, |_, _| {}));
+                histogram
+            }
         };
-        State {
-            depth: 0,
-            histogram,
-        }
+        let mut search = self.search(histogram.total(), 0);
+        with_simd!(|simd| for position in 0..self.cells.selection.summed {
+            search.visit(simd, self.cells, position, histogram.feature(position));
+        });
+        self.state(0, histogram, &search)
+    }
+
+    /// The left child and its rows, then the right.
+    pub fn children(&mut self, parent: State, rows: Rows, split: &Split) -> [(State, Rows); 2] {
+        let (cells, depth) = (self.cells, parent.depth + 1);
+        let [left, right] = cells.divide(rows, &split.rule);
+        let smaller = usize::from(right.count < left.count);
+        let mut searches = [
+            self.search(split.children[smaller], depth),
+            self.search(split.children[1 - smaller], depth),
+        ];
+        let (mut summed, mut rest) = (self.spare_histogram(), parent.histogram);
+        let sums = (self.buffers.adder).sum(cells, self.pairs, [&left, &right][smaller]);
+        with_simd!(|simd| summed.fill(
+            simd,
+            sums,
+            Some(&mut rest),
+            self.scale,
+            #[inline(always)]
+            |position, [own, rest]| {
+                searches[0].visit(simd, cells, position, own);
+                searches[1].visit(simd, cells, position, rest);
+            },
+        ));
+        let ([left_histogram, right_histogram], searches) = match smaller {
+            0 => ([summed, rest], [&searches[0], &searches[1]]),
+            _ => ([rest, summed], [&searches[1], &searches[0]]),
+        };
+        [
+            (self.state(depth, left_histogram, searches[0]), left),
+            (self.state(depth, right_histogram, searches[1]), right),
+        ]
+    }
+
+    /// A second splitter, if the tree is worth growing on several threads.
+    pub fn fork(&self) -> Option<Self> {
+        self.cells.is_large().then(|| Self {
+            buffers: self.shared.buffers(),
+            ..*self
+        })
+    }
+
+    #[inline(always)]
+    fn search(&self, total: Pair, depth: usize) -> Search {
+        Search::new(
+            self.may_split(total, depth)
+                .then(|| Scan::new(total, &self.penalties)),
+        )
     }
 
     fn spare_histogram(&mut self) -> Histogram {
         let spare = self.buffers.histograms.pop().unwrap_or_default();
         spare.resized(self.cells.selection.summed, self.cells.bins.len())
-    }
-
-    fn histogram(&mut self, rows: &Rows, parent: Option<&mut Histogram>) -> Histogram {
-        let mut histogram = self.spare_histogram();
-        let sums = self.buffers.adder.sum(self.cells, self.pairs, rows);
-        histogram.fill(sums, parent, self.scale);
-        histogram
     }
 
     fn may_split(&self, total: Pair, depth: usize) -> bool {
@@ -159,42 +214,11 @@ impl<'a> GradientSplitter<'a> {
         }
     }
 
-    /// The best rule and its left child's total. Ties go to the lower bin, then the lower feature.
-    #[inline(always)]
-    fn search(&self, histogram: &Histogram, total: Pair) -> Option<(Rule, Pair)> {
-        let (scan, bins) = (Scan::new(total, &self.penalties), &self.cells.bins);
-        let mut best = (Candidate::NONE, 0, false);
-        let searched = &self.cells.selection.searched;
-        for (at, &(_, position)) in searched.iter().enumerate() {
-            let totals = histogram.feature(position);
-            let candidate = scan.best(totals, bins, 0);
-            best = select_unpredictable(candidate > best.0, (candidate, at, false), best);
-            if totals.has_missing() {
-                let candidate = scan.best(totals, bins, totals.up_to(0));
-                best = select_unpredictable(candidate > best.0, (candidate, at, true), best);
-            }
-        }
-        let (last_left, (feature, position), missing_right) =
-            (best.0.bin()?, searched[best.1], best.2);
-        let totals = histogram.feature(position);
-        let missing = totals.up_to(0);
-        let left = totals.up_to(last_left) - if missing_right { missing } else { 0 };
-        // Where training shows no missing values, later ones follow the majority.
-        let right_is_heavier = unpack(total - left).1 > unpack(left).1;
-        let test = Test::Threshold(Threshold {
-            last_left,
-            missing_right: missing_right | !totals.has_missing() & right_is_heavier,
-        });
-        let feature = feature as u16;
-        Some((Rule { feature, test }, left))
-    }
-
     /// The best rule on a feature's categories, and its left child's total. The best of all their
     /// subsets is among the divisions in the order of their values.
     fn search_categories(&self, histogram: &Histogram, feature: usize) -> Option<(Rule, Pair)> {
-        let searched = &self.cells.selection.searched;
-        let at = searched.binary_search_by_key(&feature, |own| own.0).ok()?;
-        let totals = histogram.feature(searched[at].1);
+        let mut searched = self.cells.selection.searched.iter();
+        let totals = histogram.feature(searched.position(|&own| own == Some(feature as u16))?);
         let own = |bin: u8| totals.up_to(bin) - bin.checked_sub(1).map_or(0, |b| totals.up_to(b));
         let bins = (0..=u8::MAX).take(self.cells.bins.len());
         let mut bins = Vec::from_iter(
@@ -227,43 +251,45 @@ impl<'a> GradientSplitter<'a> {
         self.score(left) + self.score(total - left) - self.score(total)
     }
 
-    /// The node's best split, if any is worth making.
-    pub fn best_split(&self, State { depth, histogram }: &State) -> Option<Split> {
+    #[inline(always)]
+    fn state(&self, depth: usize, histogram: Histogram, search: &Search) -> State {
         let total = histogram.total();
-        if !self.may_split(total, *depth) {
-            return None;
+        let split = self
+            .may_split(total, depth)
+            .then(|| self.best_split(&histogram, search));
+        State {
+            depth,
+            split: split.flatten(),
+            histogram,
         }
+    }
+
+    fn best_split(&self, histogram: &Histogram, search: &Search) -> Option<Split> {
+        let total = histogram.total();
         let split = |(rule, left): (Rule, Pair)| Split {
             rule,
             gain: self.gain(total, left),
             children: [left, total - left],
         };
-        let by_threshold = vectorized(
-            #[inline(always)]
-            || self.search(histogram, total),
-        );
-        let categories = self.cells.categories.iter();
-        let by_category = categories.filter_map(|&own| self.search_categories(histogram, own));
-        let splits = by_category.chain(by_threshold).map(split);
-        let best = splits.reduce(|best, other| if other.gain > best.gain { other } else { best });
+        let mut best = search.best(self.cells, histogram).map(split);
+        // Ties go to the categories, and to the first of those.
+        for &feature in self.cells.categories.iter().rev() {
+            let own = self.search_categories(histogram, feature).map(split);
+            let is_better = |own: &Split| best.as_ref().is_none_or(|best| own.gain >= best.gain);
+            best = own.filter(is_better).or(best);
+        }
         best.filter(|split| split.gain > self.min_gain)
     }
 
-    /// What becomes of a node, given its split. `is_last` says that no further split will follow.
-    pub fn settle(
-        &mut self,
-        state: &mut State,
-        rows: &Rows,
-        split: Option<Split>,
-        is_last: bool,
-    ) -> Choice {
-        let choice = match split {
+    /// What becomes of a node. `is_last` says that no further split will follow.
+    pub fn settle(&mut self, state: &mut State, rows: &Rows, is_last: bool) -> Choice {
+        let choice = match state.split.take() {
             None => Choice::Leaf(self.leaf(state.histogram.total())),
-            Some(Split { rule, children, .. }) => {
+            Some(split @ Split { rule, children, .. }) => {
                 let may_split = |&own: &Pair| !is_last && self.may_split(own, state.depth + 1);
                 // Carrying needs every leaf's histogram.
                 if self.carried.is_some() || children.iter().any(may_split) {
-                    return Choice::Split(rule);
+                    return Choice::Split(split);
                 }
                 Choice::LastSplit(rule, children.map(|child| self.leaf(child)))
             }
@@ -290,34 +316,5 @@ impl Drop for GradientSplitter<'_> {
         // A subtree's thread inherits a histogram, so without a limit the spare ones would pile up.
         self.buffers.histograms.truncate(self.most_histograms);
         locked(&self.shared.spare).push(take(&mut self.buffers));
-    }
-}
-
-impl Splitter for GradientSplitter<'_> {
-    type State = State;
-
-    fn choose(&mut self, state: &mut State, rows: &Rows) -> Choice {
-        let split = self.best_split(state);
-        self.settle(state, rows, split, false)
-    }
-
-    fn divide(&self, rows: Rows, rule: &Rule) -> [Rows; 2] {
-        self.cells.divide(rows, rule)
-    }
-
-    fn children(&mut self, mut parent: State, rows: &[Rows; 2]) -> [State; 2] {
-        let smaller = usize::from(rows[1].count < rows[0].count);
-        let summed = self.histogram(&rows[smaller], Some(&mut parent.histogram));
-        let mut histograms = [summed, parent.histogram];
-        histograms.swap(0, smaller);
-        let depth = parent.depth + 1;
-        histograms.map(|histogram| State { depth, histogram })
-    }
-
-    fn fork(&self) -> Option<Self> {
-        self.cells.is_large().then(|| Self {
-            buffers: self.shared.buffers(),
-            ..*self
-        })
     }
 }

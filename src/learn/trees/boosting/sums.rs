@@ -14,8 +14,8 @@ use super::cells::Cells;
 use super::gradients::Pair;
 use super::histogram::Sums;
 use super::layout::Selection;
+use super::masks::{self, Rows, Stretch};
 use crate::learn::trees::bins::MAX_BINS;
-use crate::learn::trees::masks::{self, Rows, Stretch};
 use crate::numeric::simd::{prefetch, prefetch_all, vectorized};
 
 const WORD: usize = 8;
@@ -117,13 +117,14 @@ impl Adder {
         let any = count > 0;
         while count > 0 {
             let (first, last) = (rows[0] as usize, rows[count - 1] as usize);
-            let (planes, width, own_pairs) = if last - first + 1 == count && cells.stride <= NARROW
-            {
-                (
-                    &cells.rows[first * cells.stride..],
-                    cells.stride,
-                    &pairs[first..=last],
-                )
+            let is_consecutive = last - first + 1 == count;
+            let mut listed = None;
+            let (planes, width, own_pairs) = if is_consecutive && cells.stride <= NARROW {
+                let planes = &cells.rows[first * cells.stride..];
+                (planes, cells.stride, &pairs[first..=last])
+            } else if cells.stride <= 2 * WORD && cells.cached_columns().is_some() {
+                listed = Some(&rows[..count]);
+                (&cells.rows[..], cells.stride, &pairs[..=last])
             } else {
                 self.pairs.clear();
                 self.pairs
@@ -148,6 +149,7 @@ impl Adder {
                 planes,
                 width,
                 pairs: own_pairs,
+                listed,
                 upcoming: if cells.cached_columns().is_none() {
                     &later[..count]
                 } else {
@@ -196,6 +198,8 @@ struct Tile<'a> {
     /// The features in a plane.
     width: usize,
     pairs: &'a [Pair],
+    /// If only some of those rows are added. Two passes over cached rows do not repay a copy.
+    listed: Option<&'a [u32]>,
     /// The next tile's rows that have not been fetched.
     upcoming: &'a [u32],
     /// How many of them are fetched in each step.
@@ -205,7 +209,11 @@ struct Tile<'a> {
 impl Tile<'_> {
     /// Takes cells or codes, as many at once as fill a word.
     fn add<const SUMS: usize>(&mut self, sums: &mut [[Pair; SUMS]], offsets: &[usize]) {
-        let group = WORD / bytes(SUMS);
+        let group = match (bytes(SUMS), offsets.len()) {
+            // A pass for one or two would cost far more than their share.
+            (1, count @ 9..=10) => count,
+            (size, _) => WORD / size,
+        };
         for (sums, offsets) in sums.chunks_mut(group).zip(offsets.chunks(group)) {
             match offsets.len() {
                 1 => self.add_group::<1, SUMS>(sums, offsets),
@@ -215,7 +223,9 @@ impl Tile<'_> {
                 5 => self.add_group::<5, SUMS>(sums, offsets),
                 6 => self.add_group::<6, SUMS>(sums, offsets),
                 7 => self.add_group::<7, SUMS>(sums, offsets),
-                _ => self.add_group::<8, SUMS>(sums, offsets),
+                8 => self.add_group::<8, SUMS>(sums, offsets),
+                9 => self.add_group::<9, SUMS>(sums, offsets),
+                _ => self.add_group::<10, SUMS>(sums, offsets),
             }
         }
     }
@@ -233,15 +243,21 @@ impl Tile<'_> {
         };
         let (sums, size) = (&mut sums[..COUNT], bytes(SUMS));
         // One load for a whole group leaves the processor's ports to the additions.
-        if offsets[0].is_multiple_of(WORD) && offsets[COUNT - 1] - offsets[0] == (COUNT - 1) * size
+        let (first, length) = (offsets[0], (COUNT * size).next_multiple_of(WORD));
+        if first.is_multiple_of(length)
+            && offsets[COUNT - 1] - first == (COUNT - 1) * size
+            && length <= width
         {
-            let words = column(offsets[0], WORD);
+            let words = column(first, length);
             return self.add_in_steps::<COUNT, SUMS>(sums, |row, at| {
-                // SAFETY: the column has a word for each row.
+                // SAFETY: the column has those words for each row.
                 let word = u64::from_le_bytes(unsafe {
-                    words.add(row * width).cast::<[u8; WORD]>().read()
+                    words
+                        .add(row * width + size * at / WORD * WORD)
+                        .cast::<[u8; WORD]>()
+                        .read()
                 });
-                (word >> (8 * size * at)) as usize
+                (word >> (8 * (size * at % WORD))) as usize
             });
         }
         let columns: [_; COUNT] = std::array::from_fn(|at| column(offsets[at], size));
@@ -265,12 +281,19 @@ impl Tile<'_> {
         read: impl Fn(usize, usize) -> usize,
     ) {
         let (pairs, mut done) = (self.pairs, 0);
+        if let Some(listed) = self.listed {
+            let rows = listed
+                .iter()
+                .map(|&row| (&pairs[row as usize], row as usize));
+            return add_rows::<COUNT, SUMS>(sums, &read, rows);
+        }
+        let rows = |rows: Range<usize>| pairs[rows.clone()].iter().zip(rows);
         while done + STEP <= pairs.len() && !self.upcoming.is_empty() {
             self.fetch();
-            add_rows::<COUNT, SUMS>(sums, &read, pairs, done..done + STEP);
+            add_rows::<COUNT, SUMS>(sums, &read, rows(done..done + STEP));
             done += STEP;
         }
-        add_rows::<COUNT, SUMS>(sums, &read, pairs, done..pairs.len());
+        add_rows::<COUNT, SUMS>(sums, &read, rows(done..pairs.len()));
     }
 
     #[inline(always)]
@@ -286,13 +309,12 @@ impl Tile<'_> {
 }
 
 #[inline(always)]
-fn add_rows<const COUNT: usize, const SUMS: usize>(
+fn add_rows<'a, const COUNT: usize, const SUMS: usize>(
     sums: &mut [[Pair; SUMS]],
     read: &impl Fn(usize, usize) -> usize,
-    pairs: &[Pair],
-    rows: Range<usize>,
+    rows: impl Iterator<Item = (&'a Pair, usize)>,
 ) {
-    for (&pair, row) in pairs[rows.clone()].iter().zip(rows) {
+    for (&pair, row) in rows {
         for (at, sums) in sums[..COUNT].iter_mut().enumerate() {
             sums[read(row, at) % SUMS] += pair;
         }

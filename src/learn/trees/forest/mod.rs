@@ -1,6 +1,7 @@
 //! Random forests, with scikit-learn's meanings.
 
-mod split;
+mod grow;
+mod scan;
 
 use anyhow::Result;
 use ndarray::Array2;
@@ -11,15 +12,14 @@ use serde::{Deserialize, Serialize};
 
 use super::BLOCK;
 use super::bins::{Binned, Edges};
-use super::grow::grow;
-use super::masks::{Rows, STRETCH};
 use super::shap;
 use super::tree::{Router, Tree};
 use crate::learn::{Learner, Loss, Needs, Problem, Samples, Task};
 use crate::numeric::rng;
-use crate::numeric::simd::{mask_of_some, vectorized};
+use crate::numeric::simd::vectorized;
 use crate::table::Buffer;
-use split::{Limits, Sample, VarianceSplitter};
+use grow::{Growth, Limits};
+use scan::Sample;
 
 /// Keeps the recursion within a thread's stack.
 const DEEPEST: usize = 500;
@@ -179,26 +179,29 @@ impl Forest {
         tree: usize,
     ) -> (Tree, Buffer<f32>) {
         let mut rng = rng(problem.seed, tree as u64);
-        let sample = |y: &f64| Sample {
+        let sample = |(y, row): (&f64, u32)| Sample {
+            row,
             weight: 0.0,
-            target: (y - origin) as f32,
+            target: match problem.task {
+                Task::Classes(_) => *y as u32,
+                // Adding zero gives -0 the bits of 0.
+                Task::Regression => ((y - origin) as f32 + 0.0).to_bits(),
+            },
         };
-        let mut samples: Vec<Sample> = problem.train.y.iter().map(sample).collect();
+        let mut samples: Vec<Sample> = problem.train.y.iter().zip(0..).map(sample).collect();
         for _ in 0..x.rows {
             let row = rng.random_range(0..x.rows as u32) as usize;
             let weight = (problem.train.weights.as_ref()).map_or(1.0, |weights| weights[row]);
             samples[row].weight += weight as f32;
         }
-        let drawn = |samples| mask_of_some(samples, |own: Sample| own.weight > 0.0);
-        let rows = Rows::new(x.rows, samples.chunks(STRETCH).map(drawn));
+        samples.retain(|own| own.weight > 0.0);
         let limits = Limits {
             depth: self.max_depth.map_or(DEEPEST, |depth| depth.min(DEEPEST)),
             leaf: self.min_leaf.max(1),
             features: self.features_for_split(problem.task, x.features()),
         };
-        let mut splitter = VarianceSplitter::new(problem, x, &samples, limits, rng);
-        let nodes = grow(&mut splitter, 0, rows);
-        (nodes.into(), splitter.shares.into())
+        let (nodes, shares) = Growth::new(problem, x, limits, rng).grow(samples);
+        (nodes.into(), shares.into())
     }
 
     fn features_for_split(&self, task: Task, features: usize) -> usize {

@@ -5,7 +5,7 @@
 
 use rand::Rng as _;
 
-use super::rule::Test;
+use crate::learn::trees::rule::Test;
 use crate::numeric::Rng;
 use crate::numeric::simd::{SPILL, mask_of, prefetch, set_bits, vectorized};
 
