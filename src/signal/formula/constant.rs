@@ -9,6 +9,7 @@ use std::ops::Range;
 use ta_lib::abstract_api::FuncInfo;
 
 use super::talib::input_names;
+use crate::numeric::simd::count;
 
 /// A result this near the exact one, as a share of the level, differs by rounding alone.
 const ROUNDING: f64 = 1e-12;
@@ -95,6 +96,11 @@ pub fn settle(
 /// Where values move, it reads about two rows in each `window`.
 pub fn runs(series: &[&[f64]], window: usize) -> Vec<(Range<usize>, f64)> {
     let (rows, mut found) = (series[0].len(), Vec::new());
+    let neighbours = series[0].iter().zip(&series[0][rows.min(1)..]);
+    // In a short window, skipping is slower than comparing all rows in vectors.
+    if (2..16).contains(&window) && count(neighbours, |(a, b)| a == b) < window - 1 {
+        return found;
+    }
     let mut last = window - 1;
     while last < rows {
         let level = series[0][last];

@@ -19,6 +19,7 @@ mod run;
 mod section;
 mod talib;
 mod tokens;
+mod wilder;
 
 pub use bind::{Bound, Type};
 pub use compile::{Definition, MOST_COMPARISONS, Precision};

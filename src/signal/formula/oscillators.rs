@@ -31,6 +31,37 @@ pub const STOCH_K: Body = window("stoch_k", |graph, x, n| {
 
 pub const STOCH_D: Body = window("stoch_d", |graph, x, n| stochastic(graph, x, n)[1]);
 
+pub const ROC: Body = window("roc", |graph, x, n| {
+    let change: Compute = |out, x, _| {
+        each(out, x, |[now, before]| {
+            let change = (now / before - 1.0) * 100.0;
+            if before == 0.0 { 0.0 } else { change }
+        });
+    };
+    row(
+        graph,
+        Named("roc", change),
+        &[x[0], x[0].lagged(n[0] as usize)],
+        &[],
+    )
+});
+
+/// For simple averages only.
+pub const PPO: Body = window("ppo", |graph, x, n| {
+    let excess: Compute = |out, x, n| {
+        let ratio = n[1] / n[0];
+        let least = NEGLIGIBLE * n[1];
+        each(out, x, |[fast, slow]| {
+            let share = (fast * ratio - slow) / slow;
+            let is_zero = (slow.abs() < least) | (share.abs() <= NEGLIGIBLE);
+            if is_zero { 0.0 } else { share * 100.0 }
+        });
+    };
+    let periods = [n[0].min(n[1]), n[0].max(n[1])];
+    let sums = periods.map(|n| fold(graph, ADD, x[0], n as usize));
+    row(graph, Named("ppo", excess), &sums, &periods)
+});
+
 pub const MFI: Body = window("mfi", |graph, x, n| {
     let flow: Compute = |out, x, sign| {
         let sign = sign[0];

@@ -110,33 +110,56 @@ fn the_vector_oscillators_agree_with_talib_on_halts_and_junk() {
     let (core, last, simple) = (ta_lib::Core::new(), frame.len() - 1, ta_lib::MAType::SMA);
     for n in [2, 5, 14, 33, 150, 1500] {
         let [mut cci, mut mfi, mut willr, mut k, mut d] = [(); 5].map(|()| vec![0.0; frame.len()]);
+        let [mut adx, mut rsi, mut roc, mut ppo] = [(); 4].map(|()| vec![0.0; frame.len()]);
         let slow = 1 + n % 4;
         let stoch = core.stoch(0, last, h, l, c, n, slow, simple, 3, simple, &mut k, &mut d);
-        let lines = format!("{n}, {slow}, 0, 3, 0");
+        let (lines, prices) = (
+            format!("high, low, close, {n}, {slow}, 0, 3, 0"),
+            format!("high, low, close, {n}"),
+        );
         let calls = [
             (
                 "cci",
-                n.to_string(),
+                prices.clone(),
                 core.cci(0, last, h, l, c, n, &mut cci),
                 &cci,
             ),
             (
                 "mfi",
-                format!("volume, {n}"),
+                format!("high, low, close, volume, {n}"),
                 core.mfi(0, last, h, l, c, v, n, &mut mfi),
                 &mfi,
             ),
             (
                 "willr",
-                n.to_string(),
+                prices.clone(),
                 core.willr(0, last, h, l, c, n, &mut willr),
                 &willr,
+            ),
+            ("adx", prices, core.adx(0, last, h, l, c, n, &mut adx), &adx),
+            (
+                "rsi",
+                format!("close, {n}"),
+                core.rsi(0, last, c, n, &mut rsi),
+                &rsi,
+            ),
+            (
+                "roc",
+                format!("close, {n}"),
+                core.roc(0, last, c, n, &mut roc),
+                &roc,
+            ),
+            (
+                "ppo",
+                format!("close, {n}, 12, 0"),
+                core.ppo(0, last, c, n, 12, simple, &mut ppo),
+                &ppo,
             ),
             ("stoch_k", lines.clone(), stoch, &k),
             ("stoch_d", lines, stoch, &d),
         ];
         for (name, arguments, range, expected) in calls {
-            let text = format!("{name}(high, low, close, {arguments})");
+            let text = format!("{name}({arguments})");
             let found = evaluate(&text, &frame);
             let (warmup, found) = found.split_at(frame.len() - range.unwrap().count);
             assert!(warmup.iter().all(|value| value.is_nan()), "{text}");

@@ -29,7 +29,8 @@ fn own_rows(term: &Term) -> Option<usize> {
     };
     let n = term.parameters();
     let length = match window {
-        Window::Merged(Named("mfi", _)) => n[0] + 1.0,
+        Window::Merged(Named("mfi" | "roc", _)) => n[0] + 1.0,
+        Window::Merged(Named("ppo", _)) => n[0].max(n[1]),
         Window::Merged(Named("stoch_k" | "stoch_d", _)) => n[0] + n[1] + n[3] - 2.0,
         Window::Merged(_) | Window::Quantile => n[0],
         Window::Alone(Named("rank" | "skew" | "cci", _)) => n[0],

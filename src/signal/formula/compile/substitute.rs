@@ -7,7 +7,7 @@ use crate::numeric::simd::ln;
 use crate::signal::formula::builtin::each;
 use crate::signal::formula::functions::{Body, Function};
 use crate::signal::formula::graph::Named;
-use crate::signal::formula::{merged, oscillators};
+use crate::signal::formula::{merged, oscillators, wilder};
 use crate::signal::series::finite;
 
 /// `is_quick` holds for a formula that is kept in single precision, or that compares symbols. Any
@@ -15,6 +15,10 @@ use crate::signal::series::finite;
 pub fn body(function: &Function, parameters: &[f64], is_quick: bool) -> Body {
     let averages_are_simple = matches!(parameters, [_, _, 0.0, _, 0.0]);
     match function.name.as_str() {
+        "adx" => wilder::ADX,
+        "rsi" => wilder::RSI,
+        "roc" => oscillators::ROC,
+        "ppo" if parameters[2] == 0.0 => oscillators::PPO,
         "cci" => oscillators::CCI,
         "mfi" => oscillators::MFI,
         "willr" => oscillators::WILLR,

@@ -74,7 +74,15 @@ fn written(
     rows: usize,
     write: impl FnOnce(&mut [&mut [f64]]) -> Result<()>,
 ) -> Result<Vec<Vec<f64>>> {
-    let mut columns: Vec<_> = (0..count).map(|_| vec![f64::NAN; leading + rows]).collect();
+    let missing = |_| {
+        let mut column = Vec::with_capacity(leading + rows);
+        vectorized(
+            #[inline(always)]
+            || column.extend(std::iter::repeat_n(f64::NAN, leading + rows)),
+        );
+        column
+    };
+    let mut columns: Vec<_> = (0..count).map(missing).collect();
     let mut outputs: Vec<_> = columns.iter_mut().map(|c| &mut c[leading..]).collect();
     write(&mut outputs)?;
     for output in outputs {
