@@ -84,6 +84,27 @@ pub fn ranks(values: &[f64]) -> Vec<f64> {
     ranks
 }
 
+/// The least and the greatest of the values that are not missing. NaN if there are none.
+pub fn extremes(values: &[f64]) -> [f64; 2] {
+    let (mut lows, mut highs) = ([f64::INFINITY; 8], [f64::NEG_INFINITY; 8]);
+    let mut widen = |some: &[f64]| {
+        for ((low, high), &value) in lows.iter_mut().zip(&mut highs).zip(some) {
+            *low = if value < *low { value } else { *low };
+            *high = if value > *high { value } else { *high };
+        }
+    };
+    let (whole, rest) = values.as_chunks::<8>();
+    whole.iter().for_each(|some| widen(some));
+    widen(rest);
+    let low = lows.into_iter().fold(lows[0], f64::min);
+    let high = highs.into_iter().fold(highs[0], f64::max);
+    if low <= high {
+        [low, high]
+    } else {
+        [f64::NAN; 2]
+    }
+}
+
 /// Pearson's correlation; NaN if either series is constant.
 pub fn correlation(x: &[f64], y: &[f64]) -> f64 {
     let (mean_x, mean_y) = (mean(x), mean(y));

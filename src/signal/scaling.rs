@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::series::finite;
 use crate::numeric::simd::vectorized;
-use crate::numeric::stats::{moments, quantile};
+use crate::numeric::stats::{extremes, moments, quantile};
 
 /// A spread this small beside the values themselves is rounding error: the column is constant.
 const ROUNDING: f64 = 1e-12;
@@ -29,7 +29,7 @@ pub struct Spread {
 
 impl Spread {
     pub fn of(values: &[f64]) -> Self {
-        let ((mean, variance), (low, high)) = (moments(values), extremes(values));
+        let ((mean, variance), [low, high]) = (moments(values), extremes(values));
         let count = values.len() as f64;
         Self {
             count,
@@ -128,33 +128,8 @@ fn bucket(edges: &[f64], value: f64) -> f64 {
     }
 }
 
-fn extremes(values: &[f64]) -> (f64, f64) {
-    let first = values.first().copied().unwrap_or(f64::NAN);
-    let (eights, rest) = values.as_chunks::<8>();
-    let (mut lows, mut highs) = ([first; 8], [first; 8]);
-    for eight in eights {
-        for (lane, &value) in eight.iter().enumerate() {
-            lows[lane] = if value < lows[lane] {
-                value
-            } else {
-                lows[lane]
-            };
-            highs[lane] = if value > highs[lane] {
-                value
-            } else {
-                highs[lane]
-            };
-        }
-    }
-    let widen = |(low, high): (f64, f64), &value: &f64| (low.min(value), high.max(value));
-    lows.iter()
-        .chain(&highs)
-        .chain(rest)
-        .fold((first, first), widen)
-}
-
 fn is_constant(values: &[f64]) -> bool {
-    let (low, high) = extremes(values);
+    let [low, high] = extremes(values);
     is_negligible(high - low, low)
 }
 

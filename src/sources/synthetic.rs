@@ -31,7 +31,12 @@ impl Market {
         self.stamp(self.bars as i64) < time::from_date(jiff::civil::date(9000, 1, 1))
     }
 
-    pub fn generate(&self, symbol: &str, rng: &mut impl Rng) -> Frame {
+    pub fn generate(&self, symbol: &str, rng: &mut (impl Rng + Send)) -> Frame {
+        let (columns, index) = rayon::join(|| self.columns(rng), || self.index());
+        Frame::new(symbol, index, columns)
+    }
+
+    fn columns(&self, rng: &mut impl Rng) -> Vec<Column> {
         let years = match self.interval {
             Span::Fixed(length) if length <= DAY => length as f64 / DAY as f64 / TRADING_DAYS,
             Span::Fixed(length) => length as f64 / DAY as f64 / 365.25,
@@ -54,8 +59,9 @@ impl Market {
             }
         }
         let named = super::bars::COLUMNS.into_iter().zip(columns);
-        let columns = named.map(|(name, values)| Column::new(name, values));
-        Frame::new(symbol, self.index(), columns.collect())
+        named
+            .map(|(name, values)| Column::new(name, values))
+            .collect()
     }
 
     fn index(&self) -> Index {

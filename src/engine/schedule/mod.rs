@@ -156,7 +156,9 @@ impl<'a> Schedule<'a> {
             let group = at.group.clone();
             drop(at);
             let at = EvalContext::new(self.runtime, group);
-            let finish = |goal| self.finish(&at, goal, &tested, &outputs);
+            // They are concluded next and side by side, which would only load them again.
+            let are_held = count == 1 && goals.len() <= 2 && portfolios.is_empty();
+            let finish = |goal| self.finish(&at, goal, &tested, &outputs, are_held);
             concurrently(self.runtime.at_once(None), goals.into_iter().map(finish)).await;
         };
         concurrently(self.runtime.at_once(None), mine.into_iter().map(visit)).await;
@@ -168,7 +170,7 @@ impl<'a> Schedule<'a> {
                 let members = outputs.borrow().kept(port.key());
                 tested.insert(port.key(), at.unite(goal.port.first(), members).await);
             }
-            self.finish(&at, goal, &tested, &outputs).await;
+            self.finish(&at, goal, &tested, &outputs, false).await;
         };
         // What waits for the folds of other pieces is left to the whole run.
         let mut ready = part_of(&portfolios, self.shard);
@@ -193,6 +195,7 @@ impl<'a> Schedule<'a> {
         goal: &Goal,
         tested: &Tested,
         outputs: &RefCell<Outputs>,
+        is_held: bool,
     ) {
         let step = goal.port.first();
         let output = match step.is_evaluator() {
@@ -200,7 +203,7 @@ impl<'a> Schedule<'a> {
             false => all_rows(at, &goal.port, tested).await,
         };
         let output = match output {
-            Ok(handle) if self.keep_outputs => Ok(Some(handle)),
+            Ok(handle) if self.keep_outputs || is_held && goal.keep => Ok(Some(handle)),
             Ok(handle) if goal.keep => self.runtime.tasks.detach(handle).await.map(Some),
             output => output.map(|_| None),
         };

@@ -16,7 +16,8 @@ impl Schedule<'_> {
         let at = EvalContext::new(self.runtime, Group::All);
         let evaluated = outputs.borrow().kept(backtest.key);
         let tested = Tested::from([(backtest.key, book(&at, step, backtest, evaluated).await)]);
-        self.finish(&at, &Goal::of(step), &tested, outputs).await;
+        self.finish(&at, &Goal::of(step), &tested, outputs, false)
+            .await;
     }
 }
 

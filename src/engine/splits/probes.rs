@@ -9,6 +9,8 @@ use serde::Serialize;
 
 use super::Cut;
 use crate::numeric::rng;
+use crate::numeric::simd::count;
+use crate::numeric::stats::extremes;
 use crate::store::Hash;
 use crate::store::records::Change;
 use crate::table::{Categories, Clock, Column, Frame, Panel, Role, Time};
@@ -135,19 +137,14 @@ pub fn outside_training_range(training: &Panel, test: &Panel) -> Vec<String> {
             .map(|column| &column.values[..])
     }
     let drifts = |name: &&str| {
-        let widen = |(low, high): (f64, f64), &value: &f64| {
-            (
-                if value < low { value } else { low },
-                if value > high { value } else { high },
-            )
+        let widen = |[low, high]: [f64; 2], values: &[f64]| {
+            let [own_low, own_high] = extremes(values);
+            [low.min(own_low), high.max(own_high)]
         };
-        let (low, high) = values(training, name)
-            .flatten()
-            .fold((f64::INFINITY, f64::NEG_INFINITY), widen);
-        let outside = values(test, name)
-            .flatten()
-            .filter(|&&value| value < low || value > high);
-        outside.count() * 2 > test.rows()
+        let [low, high] = values(training, name).fold(extremes(&[]), widen);
+        let is_outside = |&value: &f64| (value < low) | (value > high);
+        let outside = values(test, name).map(|values| count(values.iter(), is_outside));
+        outside.sum::<usize>() * 2 > test.rows()
     };
     training
         .names()

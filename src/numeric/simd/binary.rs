@@ -15,6 +15,7 @@ use ndarray::{ArrayView2, ArrayViewMut2, Axis, aview2, s};
 use pulp::Simd;
 
 use super::bits::mask_of_some;
+use super::rounded::ROUNDER;
 use super::{Start, pack, vectorized, with_simd};
 
 /// The columns that are worked on at once. The sums for one word of bits fit the first-level cache.
@@ -231,8 +232,6 @@ fn list_sums(
 
 #[inline(always)]
 fn rounded(terms: &Line<f32>, factor: f32, scales: &Line<f32>) -> Line<i16> {
-    /// Adding it leaves the nearest integer in the low bits.
-    const ROUNDER: f32 = (3 << 22) as f32;
     let mut rounded = Line::zeroed();
     for ((rounded, term), scale) in rounded.0.iter_mut().zip(&terms.0).zip(&scales.0) {
         *rounded = (term * factor * scale + ROUNDER).to_bits() as i16;

@@ -7,6 +7,7 @@ mod instructions;
 mod pack;
 mod product;
 mod real;
+mod rounded;
 mod tiles;
 
 pub use binary::Binary;
@@ -16,6 +17,7 @@ pub use instructions::{arch, instruction_set, is_pinned, pin};
 pub use pack::pack;
 pub use product::{Start, product, sparse_product};
 pub use real::{Real, exp, ln, sigmoid, tanh};
+pub use rounded::Rounded;
 
 /// Runs `kernel` compiled for the best instruction set of this machine.
 ///

@@ -113,6 +113,8 @@ fn channel_index<const ROWS: usize>(prices: &[f64], n: usize) -> [f64; ROWS] {
             means[at] += prices[at] - last[at];
         }
     }
+    // Without this, the compiler splits the sums above into vectors of odd sizes.
+    let mut means = *std::hint::black_box(&means);
     for at in 0..ROWS {
         means[at] = last[at] + means[at] * share;
     }

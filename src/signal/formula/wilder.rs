@@ -63,17 +63,18 @@ pub const ADX: Body = Body::Window(Window::Alone(Named("adx", |out, x, n| {
         },
     );
     let (first, rest) = dx.split_at_mut(n);
-    let mut mean = first
+    let start = first
         .iter()
         .filter(|dx| !dx.is_nan())
         .fold(0.0, |sum, dx| sum + dx)
         / n as f64;
     first.fill(f64::NAN);
-    first[n - 1] = mean;
+    first[n - 1] = start;
     let (share, kept) = shares(n);
     vectorized(
         #[inline(always)]
         move || {
+            let mut mean = start;
             for dx in rest {
                 if dx.is_nan() {
                     std::hint::cold_path();
@@ -99,13 +100,14 @@ fn computed<const N: usize>(
 /// Starts from the sum of the `first` values over `n`, in the place of the last of them.
 fn smooth<const N: usize>(mut series: [&mut [f64]; N], first: usize, n: usize) {
     let (share, kept) = shares(n);
-    let mut means = series.each_mut().map(|own| {
+    let starts = series.each_mut().map(|own| {
         own[first - 1] = own[..first].iter().sum::<f64>() * share;
         own[first - 1]
     });
     vectorized(
         #[inline(always)]
         move || {
+            let (mut means, mut series) = (starts, series);
             for row in first..series[0].len() {
                 for (mean, own) in means.iter_mut().zip(&mut series) {
                     *mean = mean.mul_add(kept, own[row] * share);

@@ -16,7 +16,7 @@ use serde::{Deserialize, Serialize};
 use super::gates::{advance, retrace};
 use super::{Backward, Layer, Pass, Shape, matrix, matrix_mut, sum_rows, uniform};
 use crate::numeric::Rng;
-use crate::numeric::simd::{Start, pack, product};
+use crate::numeric::simd::{Rounded, Start, pack, product};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Recurrent {
@@ -178,6 +178,9 @@ impl Layer for Recurrent {
         let (units, width, size) = (self.units, 4 * self.units, pass.rows * self.units);
         let (mut d_hidden, mut d_cells) = (vec![0.0; size], vec![0.0; size]);
         let mut transposed = vec![0.0; width * units];
+        // With fewer weights for each gate, rounding costs what it saves.
+        let rounds = self.input.width + units >= 32 && Rounded::is_quicker();
+        let rounded_input = rounds.then(|| Rounded::new(pass.input, self.input.width));
         for direction in 0..self.directions {
             let [kernel, recurrent, bias] = self.parts(direction);
             let Kept {
@@ -220,18 +223,20 @@ impl Layer for Recurrent {
 
             sum_rows(&mut back.d_weights[bias], back.start, gates);
             let d_gates = matrix(gates, width);
-            let before = matrix(
-                &hidden[direction * size..][..self.input.steps * size],
-                units,
-            );
-            let input = matrix(pass.input, self.input.width);
-            for (part, source) in [(kernel.clone(), input), (recurrent, before)] {
-                product(
-                    matrix_mut(&mut back.d_weights[part], width),
-                    back.start,
-                    source.t(),
-                    d_gates,
-                );
+            let before = &hidden[direction * size..][..self.input.steps * size];
+            let rounded = rounded_input
+                .as_ref()
+                .map(|input| (input, Rounded::new(gates, width)));
+            if let Some((input, d_gates)) = rounded {
+                input.transposed_times(&d_gates, back.start, &mut back.d_weights[kernel.clone()]);
+                let d_recurrent = &mut back.d_weights[recurrent];
+                Rounded::new(before, units).transposed_times(&d_gates, back.start, d_recurrent);
+            } else {
+                let (input, before) = (matrix(pass.input, self.input.width), matrix(before, units));
+                for (part, source) in [(kernel.clone(), input), (recurrent, before)] {
+                    let d_weights = matrix_mut(&mut back.d_weights[part], width);
+                    product(d_weights, back.start, source.t(), d_gates);
+                }
             }
             if let Some(d_input) = &mut back.d_input {
                 let start = if direction == 0 {

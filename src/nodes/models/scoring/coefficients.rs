@@ -3,12 +3,13 @@
 use std::cell::LazyCell;
 
 use super::evaluation::Measured;
-use super::intervals::{Dates, Timing};
+use super::intervals::Timing;
 use crate::numeric::stats::{
     correlation, deviation, mean, moments, present, rank_correlation, ranks,
 };
 use crate::table::Time;
 
+const NAMES: [&str; 3] = ["ic", "rank_ic", "tradable_ic"];
 const RANGE: [f64; 2] = [-1.0, 1.0];
 
 /// The rows that have a score and a return. Leaving out the rows without a label, such as the
@@ -25,24 +26,31 @@ pub struct Pairs {
 impl Pairs {
     /// One correlation over all rows.
     pub fn over_rows(&self, measured: &mut Measured) {
-        let mut add = |name, x: &[f64], y: &[f64], timing: &dyn Fn() -> Dates| {
+        let with_intervals = measured.with_intervals;
+        let measure = |x: &[f64], y: &[f64], timing: &Timing| {
             let value = correlation(x, y);
-            measured.bounded(name, value, RANGE, || {
-                timing().around_correlation(value, x, y)
-            });
+            let bounds = with_intervals.then(|| timing.dates().around_correlation(value, x, y));
+            (value, bounds)
         };
-        let dates = || Dates::new(&self.timing);
-        add("ic", &self.scores, &self.returns, &dates);
-        add(
-            "rank_ic",
-            &ranks(&self.scores),
-            &ranks(&self.returns),
-            &dates,
-        );
-        let (scores, returns) = self.traded(0..self.scores.len());
-        add("tradable_ic", &scores, &returns, &|| {
-            Dates::new(&self.timing.of_present(&self.tradable))
-        });
+        let of_ranks = || {
+            let (x, y) = rayon::join(|| ranks(&self.scores), || ranks(&self.returns));
+            measure(&x, &y, &self.timing)
+        };
+        let of_values = || {
+            let (scores, returns) = self.traded(0..self.scores.len());
+            let timing = match with_intervals {
+                true => self.timing.of_present(&self.tradable),
+                false => Timing::default(),
+            };
+            [
+                measure(&self.scores, &self.returns, &self.timing),
+                measure(&scores, &returns, &timing),
+            ]
+        };
+        let ([plain, tradable], ranked) = rayon::join(of_values, of_ranks);
+        for (name, (value, bounds)) in NAMES.into_iter().zip([plain, ranked, tradable]) {
+            measured.bounded(name, value, RANGE, || bounds.unwrap_or_default());
+        }
     }
 
     /// The mean of each date's correlation across symbols, without the dates that have none.
@@ -83,13 +91,15 @@ impl Pairs {
                 let spans = date.iter().map(|&(_, row)| self.timing.spans[row]);
                 (date[0].0, spans.sum::<f64>() / date.len() as f64)
             };
-            let (times, spans) = dates().map(timed).unzip();
-            Timing { times, spans }
+            Timing::from_iter(dates().map(timed))
         });
-        for (name, daily) in ["ic", "rank_ic", "tradable_ic"].into_iter().zip(&daily) {
+        for (name, daily) in NAMES.into_iter().zip(&daily) {
             let values = present(daily.iter().copied());
             measured.bounded(name, mean(&values), RANGE, || {
-                Dates::new(&timing.of_present(daily)).around(mean(&values), &values)
+                timing
+                    .of_present(daily)
+                    .dates()
+                    .around(mean(&values), &values)
             });
         }
         let [plain, ..] = daily.map(present);

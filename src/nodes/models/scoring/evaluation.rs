@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
 use super::coefficients::Pairs;
-use super::intervals::{Dates, Timing};
+use super::intervals::Timing;
 use crate::learn::metrics::{Confusion, Roc, log_loss, r2, rmse};
 use crate::numeric::stats::mean;
 use crate::table::{Class, Forecast, Frame, Metrics, Role, Target};
@@ -38,7 +38,7 @@ pub struct Manner {
 pub struct Measured<'a> {
     metrics: Metrics,
     suffix: &'a str,
-    with_intervals: bool,
+    pub with_intervals: bool,
 }
 
 impl Measured<'_> {
@@ -187,7 +187,7 @@ impl Evaluation {
     /// The bounds of a score whose error is that of the mean of `term` over the labelled rows.
     fn around(&self, score: f64, term: impl Fn(usize) -> f64) -> [f64; 2] {
         let terms = Vec::from_iter((0..self.truth.len()).map(term));
-        Dates::new(&self.timing).around(score, &terms)
+        self.timing.dates().around(score, &terms)
     }
 
     fn of_classes(&self, confusion: &Confusion, measured: &mut Measured) {

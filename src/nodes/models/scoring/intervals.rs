@@ -9,7 +9,11 @@
 //! where `u` is the share of the rows that lie before the middle of a date.
 
 use std::f64::consts::PI;
+use std::sync::OnceLock;
 
+use rayon::prelude::*;
+
+use crate::numeric::simd::vectorized;
 use crate::numeric::stats::{mean, moments};
 use crate::table::{Index, Time, clock};
 
@@ -25,16 +29,35 @@ const STUDENT: [f64; 40] = [
 /// With this many label lengths for each wave, overlap hides at most 3% of the variance.
 const LABELS_PER_WAVE: f64 = 3.0;
 /// Each of a date's cosines waits for the one before, so several dates go side by side.
-const ABREAST: usize = 8;
+const ABREAST: usize = 32;
+/// The dates that are worth a task of their own.
+const TASK: usize = 256 * ABREAST;
 
 /// When each row is stamped, and how long its label takes to settle.
 #[derive(Default)]
 pub struct Timing {
     pub times: Vec<Time>,
     pub spans: Vec<f64>,
+    dates: OnceLock<Dates>,
+}
+
+impl FromIterator<(Time, f64)> for Timing {
+    fn from_iter<I: IntoIterator<Item = (Time, f64)>>(rows: I) -> Self {
+        let (times, spans) = rows.into_iter().unzip();
+        Self {
+            times,
+            spans,
+            ..Self::default()
+        }
+    }
 }
 
 impl Timing {
+    /// Once all rows are added.
+    pub fn dates(&self) -> &Dates {
+        self.dates.get_or_init(|| Dates::new(self))
+    }
+
     pub fn add(&mut self, index: &Index, resolved: &[f64], rows: &[usize]) {
         self.times.extend(rows.iter().map(|&row| index.time[row]));
         let span = |&row: &usize| resolved[row] - index.known[row] as f64;
@@ -44,8 +67,7 @@ impl Timing {
     /// Of the rows on which `values` is not missing.
     pub fn of_present(&self, values: &[f64]) -> Self {
         let rows = (0..values.len()).filter(|&row| !values[row].is_nan());
-        let (times, spans) = rows.map(|row| (self.times[row], self.spans[row])).unzip();
-        Self { times, spans }
+        rows.map(|row| (self.times[row], self.spans[row])).collect()
     }
 }
 
@@ -59,7 +81,7 @@ pub struct Dates {
 }
 
 impl Dates {
-    pub fn new(timing: &Timing) -> Self {
+    fn new(timing: &Timing) -> Self {
         let runs = || timing.times.chunk_by(|a, b| a < b);
         let times = clock::union(runs());
         let mut dates = Self {
@@ -73,7 +95,13 @@ impl Dates {
         // The pairs of rows in which the second starts while the first's label is unsettled.
         let pairs = |date: usize| {
             let settled = times[date].saturating_add((spans[date] / counts[date]) as Time);
-            let last = times[date + 1..].partition_point(|&time| time < settled) + date;
+            // Most labels settle within a few dates, so the search starts near.
+            let (later, mut reach) = (&times[date + 1..], 2);
+            while later.get(reach).is_some_and(|&time| time < settled) {
+                reach *= 4;
+            }
+            let last =
+                later[..reach.min(later.len())].partition_point(|&time| time < settled) + date;
             counts[date] * (dates.ends[last] - dates.ends[date] + counts[date])
         };
         let labels = dates.rows().powi(2) / (0..times.len()).map(pairs).sum::<f64>();
@@ -101,24 +129,45 @@ impl Dates {
         };
         let centre = mean(terms);
         let sums = self.sums(terms.iter().map(|term| term - centre));
-        let (mut waves, mut start) = (vec![0.0; self.waves], 0.0);
-        for (some, ends) in sums.chunks(ABREAST).zip(self.ends.chunks(ABREAST)) {
+        let tasks = sums.par_chunks(TASK).enumerate();
+        let parts: Vec<_> = tasks
+            .map(|(task, sums)| self.waves(task * TASK, sums))
+            .collect();
+        let wave = |wave: usize| parts.iter().map(|part| part[wave]).sum::<f64>();
+        let squares: f64 = (0..self.waves).map(|own| wave(own).powi(2)).sum();
+        student * (2.0 * squares / self.waves as f64).sqrt() / self.rows()
+    }
+
+    /// What the `sums` of some dates, from `first_date` on, add to each wave.
+    fn waves(&self, first_date: usize, sums: &[f64]) -> Vec<f64> {
+        let mut waves = vec![[0.0; ABREAST]; self.waves];
+        let mut start = first_date
+            .checked_sub(1)
+            .map_or(0.0, |date| self.ends[date]);
+        for (some, ends) in sums
+            .chunks(ABREAST)
+            .zip(self.ends[first_date..].chunks(ABREAST))
+        {
             let (mut sums, mut first) = ([0.0; ABREAST], [0.0; ABREAST]);
             for (at, (&sum, &end)) in some.iter().zip(ends).enumerate() {
                 let middle = PI * (start + end) / (2.0 * self.rows());
                 (sums[at], first[at], start) = (sum, libm::cos(middle), end);
             }
-            let (mut previous, mut cosines) = ([1.0; ABREAST], first);
-            for wave in &mut waves {
-                for at in 0..ABREAST {
-                    *wave += sums[at] * cosines[at];
-                    let next = 2.0 * first[at] * cosines[at] - previous[at];
-                    (previous[at], cosines[at]) = (cosines[at], next);
-                }
-            }
+            vectorized(
+                #[inline(always)]
+                || {
+                    let (mut previous, mut cosines) = ([1.0; ABREAST], first);
+                    for wave in &mut waves {
+                        for at in 0..ABREAST {
+                            wave[at] += sums[at] * cosines[at];
+                            let next = 2.0 * first[at] * cosines[at] - previous[at];
+                            (previous[at], cosines[at]) = (cosines[at], next);
+                        }
+                    }
+                },
+            );
         }
-        let squares: f64 = waves.iter().map(|wave| wave * wave).sum();
-        student * (2.0 * squares / self.waves as f64).sqrt() / self.rows()
+        waves.iter().map(|lanes| lanes.iter().sum()).collect()
     }
 
     /// The bounds of a score whose error is that of the mean of `terms`.
@@ -160,11 +209,12 @@ impl Dates {
 }
 
 fn running(values: &[f64]) -> Vec<f64> {
-    let add = |sum: &mut f64, value: &f64| {
-        *sum += value;
-        Some(*sum)
+    let mut sum = 0.0;
+    let add = |value: &f64| {
+        sum += value;
+        sum
     };
-    values.iter().scan(0.0, add).collect()
+    values.iter().map(add).collect()
 }
 
 fn standardised(values: &[f64]) -> Vec<f64> {

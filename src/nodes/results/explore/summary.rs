@@ -1,7 +1,7 @@
 //! Summary statistics of each column.
 
 use super::finite_values;
-use crate::numeric::stats::{deviation, mean, quantile};
+use crate::numeric::stats::{deviation, extremes, mean, quantile};
 use crate::table::{Cell, Findings, Frame, Plot, ResultTable};
 
 const STATISTICS: [&str; 10] = [
@@ -36,9 +36,14 @@ impl Summary {
             missing: frames.iter().map(Frame::len).sum::<usize>() - values.len(),
             mean,
             deviation,
-            extremes: extremes(values.iter()),
+            extremes: extremes(&values),
             quartiles,
-            whiskers: extremes(values.iter().filter(|value| fences.contains(value))),
+            whiskers: extremes(&Vec::from_iter(
+                values
+                    .iter()
+                    .copied()
+                    .filter(|value| fences.contains(value)),
+            )),
         }
     }
 
@@ -52,12 +57,6 @@ impl Summary {
         row.extend([self.mean, self.deviation, min, q1, median, q3, max].map(Cell::from));
         row
     }
-}
-
-fn extremes<'a>(values: impl Iterator<Item = &'a f64>) -> [f64; 2] {
-    values.fold([f64::NAN; 2], |[low, high], &value| {
-        [low.min(value), high.max(value)]
-    })
 }
 
 pub fn by_symbol(symbols: Vec<(String, Vec<Summary>)>) -> ResultTable {
