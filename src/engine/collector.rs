@@ -29,6 +29,8 @@ pub struct StepFindings {
     pub scores: Scores,
     /// Other steps' metrics, by fold.
     metrics: BTreeMap<Group, IndexMap<String, BTreeMap<usize, f64>>>,
+    /// A tuner's: for each group and fold, the steps that its winner was made of.
+    pub winners: BTreeMap<(Group, usize), Vec<StepKey>>,
     /// A model's, by fold.
     pub training_rows: BTreeMap<(Group, usize), usize>,
     pub details: BTreeMap<(Group, Option<usize>), Vec<Details>>,
@@ -110,13 +112,24 @@ impl StepFindings {
         }
     }
 
-    /// Each metric's mean over the folds of a symbol, and the mean of those over symbols.
-    pub fn mean_scores(&self) -> Scores {
+    /// Whether a tuner's winner in a fold was made of `step`.
+    pub fn chose(&self, step: StepKey, group: &Group, fold: usize) -> bool {
+        let winner = |group: &Group| self.winners.get(&(group.clone(), fold));
+        (winner(group).or(winner(&Group::All))).is_some_and(|steps| steps.contains(&step))
+    }
+
+    /// Each metric's mean over those folds of a symbol that count, and the mean of those over symbols.
+    pub fn mean_scores(&self, counts: impl Fn(&Group, usize) -> bool) -> Scores {
         let mut scores = Scores::default();
         let mut means: IndexMap<&str, Vec<f64>> = IndexMap::new();
         for (group, metrics) in &self.metrics {
             for (name, by_fold) in metrics {
-                let mean = stats::mean(&stats::present(by_fold.values().copied()));
+                let counted = by_fold.iter().filter(|&(&fold, _)| counts(group, fold));
+                let values = Vec::from_iter(counted.map(|(_, &value)| value));
+                if values.is_empty() {
+                    continue;
+                }
+                let mean = stats::mean(&stats::present(values));
                 means.entry(name).or_default().push(mean);
                 if let Some(symbol) = group.symbol() {
                     scores

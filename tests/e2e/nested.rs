@@ -151,6 +151,9 @@ fn a_sweep_over_what_a_tuner_reads_indirectly_equals_its_separate_runs() {
     let spare = [
         "--set",
         "tuned.space={model.input: [smooth, spare]}",
+        // The explained variance then depends on the folds in which `smooth` wins.
+        "--set",
+        "reduced.variance=0.6",
         "--only",
         "trade",
     ];

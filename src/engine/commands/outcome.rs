@@ -20,6 +20,7 @@ use crate::store::Hash;
 use crate::table::{
     ConfigurationOutcome, FoldDates, FoldOutcome, Landmarks, NodeOutcome, NodeRole, Outcome, Search,
 };
+use crate::tasks::Group;
 
 /// Once a run has listed this many folds, later configurations list none.
 const MOST_FOLDS: usize = 50_000;
@@ -136,8 +137,19 @@ impl Gatherer<'_> {
     fn configuration(&mut self, configuration: &spec::Configuration) -> ConfigurationOutcome {
         let needed = configuration.needed();
         let mut nodes = IndexMap::new();
+        let always_run = Step::ancestry(&configuration.goals, |step| !step.declared.is_tuner());
+        let tuners = needed.iter().filter(|step| step.declared.is_tuner());
+        let tuners = Vec::from_iter(tuners.filter_map(|step| self.collector.of(step)));
         for step in &needed {
-            nodes.insert(step.name().to_owned(), self.node(step));
+            let is_optional = step.folded && !always_run.iter().any(|own| own.key == step.key);
+            // Other configurations may have fitted it in folds where this one's tuner chose otherwise.
+            let counts = |group: &Group, fold| {
+                !is_optional
+                    || tuners
+                        .iter()
+                        .any(|tuner| tuner.chose(step.key, group, fold))
+            };
+            nodes.insert(step.name().to_owned(), self.node(step, &counts));
         }
         let mut data = BTreeMap::new();
         for source in needed.iter().filter(|step| step.inputs.is_empty()) {
@@ -178,7 +190,7 @@ impl Gatherer<'_> {
         let trials = *self
             .collector
             .of(tuner)?
-            .mean_scores()
+            .mean_scores(|_, _| true)
             .overall
             .get("trials")?;
         let folds = self.runtime.folds.borrow();
@@ -215,7 +227,7 @@ impl Gatherer<'_> {
         known.or_insert_with_key(read).clone()
     }
 
-    fn node(&mut self, step: &Arc<Step>) -> NodeOutcome {
+    fn node(&mut self, step: &Arc<Step>, counts: &dyn Fn(&Group, usize) -> bool) -> NodeOutcome {
         let scoring = spec::scoring(step);
         let all_found: Vec<&StepFindings> = scoring
             .iter()
@@ -246,7 +258,7 @@ impl Gatherer<'_> {
         };
         for scores in all_found
             .iter()
-            .flat_map(|found| [found.scores.clone(), found.mean_scores()])
+            .flat_map(|found| [found.scores.clone(), found.mean_scores(counts)])
         {
             node.scores.overall.extend(scores.overall);
             node.scores.folds.extend(scores.folds);

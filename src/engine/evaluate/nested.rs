@@ -35,6 +35,18 @@ impl EvalContext<'_> {
                 _ => demand.clone(),
             };
             let output = self.output(&member, &demand).await?;
+            let Origin {
+                group, fold, inner, ..
+            } = self.origin(step);
+            if step.declared.is_tuner() && !inner {
+                let steps = Step::ancestry([&member], |_| true).into_iter();
+                let mut collector = self.runtime.collector.borrow_mut();
+                let winners = &mut collector.of_mut(step).winners;
+                winners.insert(
+                    (group, fold.unwrap_or(0)),
+                    steps.map(|own| own.key).collect(),
+                );
+            }
             // A tuner stands for its winner, so it tells what the winner's fit said.
             if decision.combine.is_none() && matches!(member.work(), Work::Fitted(_)) {
                 let state = self.state_of(&member).await?;

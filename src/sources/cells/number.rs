@@ -62,7 +62,8 @@ pub fn looks_like_number(cell: Cell) -> bool {
 /// in a double, so their quotient is correctly rounded.
 #[inline(always)]
 pub fn short_number(text: &[u8], decimal: Decimal) -> Option<f64> {
-    const TENS: [f64; 15] = [
+    // A constant would be copied to the stack for every number.
+    static TENS: [f64; 15] = [
         1e0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14,
     ];
     if text.len() > TENS.len() || !text.first()?.is_ascii_digit() {

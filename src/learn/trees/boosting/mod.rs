@@ -1,8 +1,8 @@
 //! Gradient-boosted trees, by XGBoost's histogram algorithm.
 //!
 //! `fit` runs the rounds. `sums` adds the rows' `gradients` by their `cells` into a `histogram`, in
-//! which `split` finds the best rule. Those additions are most of a large fit's time, so `bundles`
-//! and `residuals` each save some of them.
+//! which `search` finds the best rule, and `split` decides on it for `depth_first` or `best_first`.
+//! Those additions are most of a large fit's time, so `bundles` and `residuals` each save some.
 
 mod best_first;
 mod bundles;

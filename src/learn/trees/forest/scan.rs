@@ -58,6 +58,7 @@ impl Cut {
 struct Plane<const CUTS: usize>([f32; CUTS]);
 
 pub struct Scanner {
+    task: Task,
     /// The sums that are scored come first.
     scored: usize,
     /// The sums that add up to the weight.
@@ -86,6 +87,7 @@ impl Scanner {
         };
         let sums = weights.end + usize::from(leaf > 1);
         Self {
+            task,
             // The second of two classes mirrors the first.
             scored: if weights.end == 2 { 1 } else { weights.end },
             weights,
@@ -111,7 +113,7 @@ impl Scanner {
             weight,
         };
         self.terms.clear();
-        if self.weights.start > 0 {
+        if self.task == Task::Regression {
             // Single precision serves values that lie about 0 and within 1.
             let value = |own: &Sample| f64::from(f32::from_bits(own.target));
             let (mut sum, mut total, mut low, mut high) = (0.0, 0.0, f64::MAX, f64::MIN);
@@ -147,41 +149,58 @@ impl Scanner {
 
     #[inline(always)]
     pub fn best<S: Simd>(&mut self, simd: S, samples: &[Sample], bin: impl Fn(u32) -> u8) -> Cut {
-        if samples.len() <= FEW {
-            let mut bins = [0; FEW];
-            for (at, own) in bins.iter_mut().enumerate() {
-                *own = bin(samples[at.min(samples.len() - 1)].row).into();
-            }
-            let bins = black_box(&bins);
-            for (at, &limits) in S::as_simd_i32s(bins).0.iter().enumerate() {
-                for (partial, values) in self.partials.iter_mut().zip(&self.values) {
-                    partial.vectors_mut::<S>()[at] = sums_up_to(simd, limits, bins, values);
-                }
-            }
-            return self.choose(
-                simd,
-                bins,
-                #[inline(always)]
-                |sums| {
-                    let mut lefts = Plane([0.0; FEW]);
-                    for partial in &self.partials[sums] {
-                        lefts.add(simd, partial);
-                    }
-                    lefts
-                },
-            );
+        match samples.len() <= FEW {
+            true => self.best_after_a_row(simd, samples, bin),
+            false => self.best_after_a_bin(simd, samples, bin),
         }
+    }
+
+    #[inline(always)]
+    fn best_after_a_row<S: Simd>(
+        &mut self,
+        simd: S,
+        samples: &[Sample],
+        bin: impl Fn(u32) -> u8,
+    ) -> Cut {
+        let mut bins = [0; FEW];
+        for (at, own) in bins.iter_mut().enumerate() {
+            *own = bin(samples[at.min(samples.len() - 1)].row).into();
+        }
+        let bins = black_box(&bins);
+        for (at, &limits) in S::as_simd_i32s(bins).0.iter().enumerate() {
+            for (partial, values) in self.partials.iter_mut().zip(&self.values) {
+                partial.vectors_mut::<S>()[at] = sums_up_to(simd, limits, bins, values);
+            }
+        }
+        self.choose(
+            simd,
+            bins,
+            #[inline(always)]
+            |sums| {
+                let mut lefts = Plane([0.0; FEW]);
+                for partial in &self.partials[sums] {
+                    lefts.add(simd, partial);
+                }
+                lefts
+            },
+        )
+    }
+
+    #[inline(always)]
+    fn best_after_a_bin<S: Simd>(
+        &mut self,
+        simd: S,
+        samples: &[Sample],
+        bin: impl Fn(u32) -> u8,
+    ) -> Cut {
         let histogram = &mut self.histogram[..];
         for term in terms(&self.terms, samples) {
             let place = bin(term.row).rotate_left(S::F32_LANES.ilog2());
             histogram[term.target as usize].0[usize::from(place)] += term.weight;
         }
         let bins = &const { bins_by_place(S::F32_LANES) };
-        for ((plane, starts), total) in histogram
-            .iter()
-            .zip(&mut self.partials)
-            .zip(&mut self.totals)
-        {
+        let sums = self.partials.iter_mut().zip(&mut self.totals);
+        for (plane, (starts, total)) in histogram.iter().zip(sums) {
             let mut runs = [simd.splat_f32s(0.0); 4];
             for (step, &own) in plane.vectors::<S>().iter().enumerate() {
                 runs[step % 4] = simd.add_f32s(runs[step % 4], own);
@@ -313,4 +332,78 @@ fn sums_up_to<S: Simd>(
 #[inline(always)]
 fn sum_of_four<S: Simd>(simd: S, [a, b, c, d]: [S::f32s; 4]) -> S::f32s {
     simd.add_f32s(simd.add_f32s(a, b), simd.add_f32s(c, d))
+}
+
+#[cfg(test)]
+mod tests {
+    use rand::RngExt;
+
+    use super::*;
+    use crate::numeric::rng;
+    use crate::numeric::simd::with_simd;
+
+    /// The score of the formula above, in double precision and row by row.
+    fn score(task: Task, samples: &[Sample], is_left: impl Fn(&Sample) -> bool) -> f64 {
+        let sum = |only_left: bool, value: &dyn Fn(&Sample) -> f64| {
+            let own = samples.iter().filter(|own| !only_left || is_left(own));
+            own.map(|own| f64::from(own.weight) * value(own))
+                .sum::<f64>()
+        };
+        let [left, whole] = [true, false].map(|only_left| sum(only_left, &|_| 1.0));
+        let square = |class: usize| {
+            let value = |own: &Sample| match task {
+                Task::Classes(_) => f64::from(own.target as usize == class),
+                Task::Regression => f32::from_bits(own.target).into(),
+            };
+            (sum(true, &value) - sum(false, &value) / whole * left).powi(2)
+        };
+        (0..task.columns()).map(square).sum::<f64>() / (left * (whole - left))
+    }
+
+    #[test]
+    fn the_cut_is_the_best_of_all_that_are_allowed() {
+        let rng = &mut rng(0, 0);
+        let tasks = [Task::Regression, Task::Classes(2), Task::Classes(9)];
+        for (task, leaf) in tasks.into_iter().flat_map(|task| [(task, 1), (task, 3)]) {
+            let mut scanner = Scanner::new(task, leaf);
+            for rows in (2..40).chain([300, 1000]) {
+                let (step, size) = (
+                    rng.random_range(1..100),
+                    1e10_f32.powi(rng.random_range(-2..3)),
+                );
+                let bins =
+                    Vec::from_iter((0..rows).map(|_| 255 - rng.random::<u8>() / step * step));
+                let sample = |row| Sample {
+                    row,
+                    target: match task {
+                        Task::Classes(classes) => rng.random_range(0..classes as u32),
+                        Task::Regression => (size * rng.random_range(1000.0..1001.0)).to_bits(),
+                    },
+                    weight: rng.random_range(0.1..3.0),
+                };
+                let samples = Vec::from_iter((0..rows as u32).map(sample));
+                let score = |last: u8| {
+                    let lefts = bins.iter().filter(|&&bin| bin <= last).count();
+                    let is_left = |own: &Sample| bins[own.row as usize] <= last;
+                    (lefts.min(rows - lefts) >= leaf).then(|| score(task, &samples, is_left))
+                };
+                let best = (0..=u8::MAX).filter_map(score).reduce(f64::max);
+                scanner.start(&samples);
+                let bin = |row| bins[row as usize];
+                let widest = with_simd!(|simd| scanner.best(simd, &samples, bin));
+                for cut in [widest, scanner.best(pulp::Scalar::new(), &samples, bin)] {
+                    let found = cut
+                        .beats(Cut::NONE)
+                        .then(|| score(cut.last_left()).unwrap());
+                    assert!(
+                        found
+                            >= best
+                                .map(|best| 0.9999 * best
+                                    - 1e-9 * f64::from(task != Task::Regression)),
+                        "{task:?} {rows}"
+                    );
+                }
+            }
+        }
+    }
 }

@@ -99,7 +99,7 @@ impl Pairs {
                 timing
                     .of_present(daily)
                     .dates()
-                    .around(mean(&values), &values)
+                    .around(mean(&values), values.iter().copied())
             });
         }
         let [plain, ..] = daily.map(present);

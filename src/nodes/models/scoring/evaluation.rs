@@ -186,8 +186,8 @@ impl Evaluation {
 
     /// The bounds of a score whose error is that of the mean of `term` over the labelled rows.
     fn around(&self, score: f64, term: impl Fn(usize) -> f64) -> [f64; 2] {
-        let terms = Vec::from_iter((0..self.truth.len()).map(term));
-        self.timing.dates().around(score, &terms)
+        let terms = (0..self.truth.len()).map(term);
+        self.timing.dates().around(score, terms)
     }
 
     fn of_classes(&self, confusion: &Confusion, measured: &mut Measured) {

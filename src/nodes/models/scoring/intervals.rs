@@ -14,7 +14,7 @@ use std::sync::OnceLock;
 use rayon::prelude::*;
 
 use crate::numeric::simd::vectorized;
-use crate::numeric::stats::{mean, moments};
+use crate::numeric::stats::{moments, sum_by};
 use crate::table::{Index, Time, clock};
 
 /// The 97.5% points of Student's t for 1 to 40 degrees of freedom, from `scipy.stats.t.ppf`.
@@ -74,7 +74,7 @@ impl Timing {
 /// Rows grouped by their stamps.
 pub struct Dates {
     /// Each row's date.
-    of_rows: Vec<usize>,
+    of_rows: Vec<u32>,
     /// For each date, the rows up to and including its own.
     ends: Vec<f64>,
     waves: usize,
@@ -85,16 +85,20 @@ impl Dates {
         let runs = || timing.times.chunk_by(|a, b| a < b);
         let times = clock::union(runs());
         let mut dates = Self {
-            of_rows: runs().flat_map(|run| clock::steps(run, &times)).collect(),
+            of_rows: Vec::with_capacity(timing.times.len()),
             ends: vec![0.0; times.len()],
             waves: 0,
         };
-        let counts = dates.sums(std::iter::repeat(1.0));
-        dates.ends = running(&counts);
+        for date in runs().flat_map(|run| clock::steps(run, &times)) {
+            dates.of_rows.push(date as u32);
+            dates.ends[date] += 1.0;
+        }
+        dates.ends = running(dates.ends);
         let spans = dates.sums(timing.spans.iter().copied());
         // The pairs of rows in which the second starts while the first's label is unsettled.
         let pairs = |date: usize| {
-            let settled = times[date].saturating_add((spans[date] / counts[date]) as Time);
+            let count = dates.ends[date] - dates.rows_before(date);
+            let settled = times[date].saturating_add((spans[date] / count) as Time);
             // Most labels settle within a few dates, so the search starts near.
             let (later, mut reach) = (&times[date + 1..], 2);
             while later.get(reach).is_some_and(|&time| time < settled) {
@@ -102,7 +106,7 @@ impl Dates {
             }
             let last =
                 later[..reach.min(later.len())].partition_point(|&time| time < settled) + date;
-            counts[date] * (dates.ends[last] - dates.ends[date] + counts[date])
+            count * (dates.ends[last] - dates.rows_before(date))
         };
         let labels = dates.rows().powi(2) / (0..times.len()).map(pairs).sum::<f64>();
         let most = 0.4 * libm::cbrt(times.len() as f64).powi(2);
@@ -114,21 +118,28 @@ impl Dates {
         self.of_rows.len() as f64
     }
 
+    fn rows_before(&self, date: usize) -> f64 {
+        date.checked_sub(1).map_or(0.0, |date| self.ends[date])
+    }
+
     fn sums(&self, values: impl Iterator<Item = f64>) -> Vec<f64> {
         let mut sums = vec![0.0; self.ends.len()];
         for (&date, value) in self.of_rows.iter().zip(values) {
-            sums[date] += value;
+            sums[date as usize] += value;
         }
         sums
     }
 
     /// Half the width of the interval of the mean of `terms`, one for each row. NaN with too few.
-    fn margin(&self, terms: &[f64]) -> f64 {
+    fn margin(&self, terms: impl Iterator<Item = f64>) -> f64 {
         let Some(student) = STUDENT[..self.waves].last() else {
             return f64::NAN;
         };
-        let centre = mean(terms);
-        let sums = self.sums(terms.iter().map(|term| term - centre));
+        let mut sums = self.sums(terms);
+        let centre = sum_by(&sums, |sum| sum) / self.rows();
+        for (date, sum) in sums.iter_mut().enumerate() {
+            *sum -= centre * (self.ends[date] - self.rows_before(date));
+        }
         let tasks = sums.par_chunks(TASK).enumerate();
         let parts: Vec<_> = tasks
             .map(|(task, sums)| self.waves(task * TASK, sums))
@@ -141,9 +152,7 @@ impl Dates {
     /// What the `sums` of some dates, from `first_date` on, add to each wave.
     fn waves(&self, first_date: usize, sums: &[f64]) -> Vec<f64> {
         let mut waves = vec![[0.0; ABREAST]; self.waves];
-        let mut start = first_date
-            .checked_sub(1)
-            .map_or(0.0, |date| self.ends[date]);
+        let mut start = self.rows_before(first_date);
         for (some, ends) in sums
             .chunks(ABREAST)
             .zip(self.ends[first_date..].chunks(ABREAST))
@@ -171,7 +180,7 @@ impl Dates {
     }
 
     /// The bounds of a score whose error is that of the mean of `terms`.
-    pub fn around(&self, score: f64, terms: &[f64]) -> [f64; 2] {
+    pub fn around(&self, score: f64, terms: impl Iterator<Item = f64>) -> [f64; 2] {
         let margin = self.margin(terms);
         [score - margin, score + margin]
     }
@@ -189,16 +198,17 @@ impl Dates {
         returns: &[f64],
     ) -> [f64; 2] {
         let (x, y) = (standardised(scores), standardised(returns));
-        let pairs = || x.iter().zip(&y);
-        let term = |(x, y): (&f64, &f64)| x * y - correlation * (x * x + y * y) / 2.0;
-        let margin = self.margin(&Vec::from_iter(pairs().map(term)));
+        let pairs = || x.clone().zip(y.clone());
+        let term = |(x, y): (f64, f64)| x * y - correlation * (x * x + y * y) / 2.0;
+        let margin = self.margin(pairs().map(term));
 
-        let [past_x, past_y] = [&x, &y].map(|values| running(&self.sums(values.iter().copied())));
-        let product = |((x, y), &date): ((&f64, &f64), &usize)| {
-            let earlier = date.checked_sub(1);
-            let (rows, sum) = earlier.map_or((0.0, 0.0), |date| (self.ends[date], past_y[date]));
+        let [past_x, past_y] = [&x, &y].map(|values| running(self.sums(values.clone())));
+        let product = |((x, y), &date): ((f64, f64), &u32)| {
+            let date = date as usize;
+            let sum = date.checked_sub(1).map_or(0.0, |date| past_y[date]);
             // Standardised returns sum to 0, so the later ones sum to minus the earlier.
-            (x - past_x[date] / self.ends[date]) * (y + sum / (self.rows() - rows))
+            let later = -sum / (self.rows() - self.rows_before(date));
+            (x - past_x[date] / self.ends[date]) * (y - later)
         };
         let unbiased = pairs().zip(&self.of_rows).map(product).sum::<f64>() / self.rows();
         [
@@ -208,20 +218,17 @@ impl Dates {
     }
 }
 
-fn running(values: &[f64]) -> Vec<f64> {
+fn running(mut values: Vec<f64>) -> Vec<f64> {
     let mut sum = 0.0;
-    let add = |value: &f64| {
-        sum += value;
-        sum
-    };
-    values.iter().map(add).collect()
+    for value in &mut values {
+        sum += *value;
+        *value = sum;
+    }
+    values
 }
 
-fn standardised(values: &[f64]) -> Vec<f64> {
+fn standardised(values: &[f64]) -> impl Iterator<Item = f64> + Clone {
     let (mean, variance) = moments(values);
-    let deviation = variance.sqrt();
-    values
-        .iter()
-        .map(|value| (value - mean) / deviation)
-        .collect()
+    let unit = variance.sqrt().recip();
+    values.iter().map(move |value| (value - mean) * unit)
 }
