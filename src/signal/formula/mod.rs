@@ -2,6 +2,7 @@
 //! columns. The steps of all of a node's formulas are compiled into one [`Program`], which runs on frames.
 
 mod across;
+mod averages;
 mod bind;
 mod builtin;
 mod compile;

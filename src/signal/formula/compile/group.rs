@@ -16,6 +16,7 @@ enum Family<'a> {
     Merged,
     Alone(TermId),
     Quantiles { rows: usize },
+    Averages(FuncId),
     TaLib(FuncId, &'a [u64]),
 }
 
@@ -33,6 +34,7 @@ pub fn windows(graph: &Graph, terms: &[TermId]) -> HashMap<TermId, Vec<TermId>> 
             Window::Quantile => Family::Quantiles {
                 rows: term.parameters()[0] as usize,
             },
+            Window::TaLib(call @ (FuncId::SMA | FuncId::EMA), _) => Family::Averages(call),
             Window::TaLib(call, _) => Family::TaLib(call, bytemuck::cast_slice(term.parameters())),
         };
         let members = families.entry((family, &term.operands)).or_default();

@@ -1,6 +1,8 @@
 //! Turns a group of windows into one call.
 
 use super::{fuse, prune};
+use ta_lib::abstract_api::FuncId;
+
 use crate::signal::formula::builtin::COPY;
 use crate::signal::formula::graph::{Graph, Kind, Named, Operand, TermId, Window};
 use crate::signal::formula::run::{Call, Work};
@@ -20,6 +22,10 @@ pub fn call(graph: &Graph, group: &[TermId]) -> (Vec<TermId>, Work) {
             rows: parameters[0] as usize,
             shares: group.iter().map(|&t| graph[t].parameters()[1]).collect(),
         },
+        Window::TaLib(id @ (FuncId::SMA | FuncId::EMA), _) => {
+            let rows = |&term: &TermId| graph[term].parameters()[0] as usize;
+            Call::Averages(id, group.iter().map(rows).collect())
+        }
         Window::TaLib(id, _) => {
             let output = |&term: &TermId| match window(term) {
                 Window::TaLib(_, output) => output,

@@ -7,7 +7,7 @@ use super::gaps::CompleteRows;
 use super::kernel::{Kernel, Output, Scratch};
 use crate::numeric::simd::vectorized;
 use crate::signal::formula::graph::Compute;
-use crate::signal::formula::{order, talib};
+use crate::signal::formula::{averages, order, talib};
 use crate::signal::series::finite;
 
 pub enum Call {
@@ -18,6 +18,8 @@ pub enum Call {
         rows: usize,
         shares: Vec<f64>,
     },
+    /// The length of each.
+    Averages(FuncId, Vec<usize>),
     /// Its parameters, and which of its outputs are wanted.
     TaLib(FuncId, Vec<f64>, Vec<usize>),
 }
@@ -47,6 +49,10 @@ impl Call {
                     Ok(())
                 })
             }
+            Call::Averages(id, windows) => written(windows.len(), leading, rows, |outputs| {
+                averages::run(*id, outputs, inputs[0], windows);
+                Ok(())
+            }),
             Call::TaLib(id, parameters, wanted) => {
                 let mut outputs = written(id.info().outputs.len(), leading, rows, |outputs| {
                     talib::run(*id, outputs, &inputs, parameters)
