@@ -18,7 +18,7 @@ def by_jobs(programs: Programs, work: str, pipeline: Path, changes: Mapping[str,
     def cold(jobs: int) -> Timing:
         return programs.cold(pipeline, changes, jobs).timing(name="--jobs 1")
 
-    two, one = (programs.repeated(partial(cold, jobs)) for jobs in (2, 1))
+    two, one = programs.in_turn(partial(cold, 2), partial(cold, 1))
     return Row(f"{work}, --jobs 2", two, one, TARGET)
 
 

@@ -19,6 +19,8 @@ BENCHES = Path(__file__).resolve().parent.parent
 WORKLOADS = BENCHES / "workloads"
 JOBS = 2
 REPEATS = 3
+MOST_REPEATS = 15
+SHORT_SECONDS = 15
 LONG_SECONDS = 90
 
 
@@ -51,10 +53,20 @@ class Programs:
         return quick if self.quick else full
 
     def repeated(self, measure: Callable[[], Timing]) -> Timing:
-        """The median of several runs. A long run averages the noise out by itself."""
-        first = measure()
-        more = 0 if self.quick or first.seconds > LONG_SECONDS else REPEATS - 1
-        return median([first, *(measure() for _ in range(more))])
+        return self.in_turn(measure)[0]
+
+    def in_turn(self, *measures: Callable[[], Timing]) -> list[Timing]:
+        """The median of several runs of each, taken in turn so that a slow spell hits all alike.
+
+        A long run averages the noise out by itself, and a short one needs many repeats.
+        """
+        runs = [[measure()] for measure in measures]
+        longest = max(own[0].seconds for own in runs)
+        count = min(max(int(SHORT_SECONDS / longest) | 1, REPEATS), MOST_REPEATS)
+        for _ in range(0 if self.quick or longest > LONG_SECONDS else count - 1):
+            for own, measure in zip(runs, measures, strict=True):
+                own.append(measure())
+        return [median(own) for own in runs]
 
     def against(self, peers: Mapping[str, Callable[[], Timing]]) -> tuple[Timing | None, list[str]]:
         """The fastest peer by its median, and notes on the others."""
