@@ -31,11 +31,10 @@ def compare(programs: Programs, read: Callable[[Programs, Path], Timing], note: 
     with programs.folder() as folder:
         path = folder / "bars.csv"
         generate.write_bars(path, count, seed=0, every="min")
-        ours = programs.repeated(partial(read, programs, path))
-        other, notes = programs.against({"pandas": partial(on_pandas, programs, path)})
+        ours, other = programs.in_turn(*(partial(own, programs, path) for own in (read, on_pandas)))
         work = f"{count:,} rows ({megabytes(path.stat().st_size)})"
     table = count * ROW_BYTES
-    notes = [note, f"memory is {ours.memory / table:.1f}× the table's {megabytes(table)}", *notes]
+    notes = [note, f"memory is {ours.memory / table:.1f}× the table's {megabytes(table)}"]
     return Row(work, ours, other, 2, size=(ours.memory, 3 * table), notes=notes)
 
 

@@ -1,17 +1,17 @@
 //! Parses a table's blocks in parallel, and hands their rows to the symbols in order.
 
-use std::collections::HashSet;
+use std::collections::{HashSet, VecDeque};
+use std::sync::mpsc::{self, Receiver};
 
 use anyhow::Result;
 use indexmap::IndexMap;
-use rayon::prelude::*;
 
 use super::parse::{Parsed, Parser};
 use super::remarks::Remarks;
 use super::series::Series;
 use super::stacked;
 use crate::sources::cells;
-use crate::sources::formats::{Block, Cell, Table};
+use crate::sources::formats::{Cell, Table};
 use crate::table::Column;
 
 /// The blocks held at once, which bounds the memory beside the result.
@@ -42,24 +42,27 @@ impl<'a> BySymbol<'a> {
             names: HashSet::new(),
             remarks: Remarks::default(),
         };
-        let (mut blocks, mut parsed) = (Vec::new(), Vec::new());
         let (batches, mut done) = (table.expected_blocks().unwrap_or(0) / BATCH + 1, 0);
-        table.blocks(&mut |block| {
-            blocks.push(block);
-            if blocks.len() == BATCH {
-                parsed = sorted.step(std::mem::take(&mut blocks), &parsed)?;
-                done += 1;
-                // Room for the rest at the first batch's rate saves copying as the columns grow.
-                if done == 2 {
-                    sorted
-                        .series
-                        .values_mut()
-                        .for_each(|series| series.reserve(batches));
+        let mut waiting = VecDeque::new();
+        // This thread reads and distributes, and parses only while it has to wait.
+        let last = rayon::in_place_scope_fifo(|scope| {
+            table.blocks(&mut |block| {
+                let (sender, receiver) = mpsc::sync_channel(1);
+                scope.spawn_fifo(move |_| _ = sender.send(parser.parse(&*block)));
+                waiting.push_back(receiver);
+                if waiting.len() == BATCH {
+                    sorted.distribute(&finished(waiting.pop_front().expect("it is full"))?);
+                    done += 1;
+                    // Room for the rest at the first batch's rate saves copying as the columns grow.
+                    if done == BATCH {
+                        let all = sorted.series.values_mut();
+                        all.for_each(|series| series.reserve(batches));
+                    }
                 }
-            }
-            Ok(true)
+                Ok(true)
+            })?;
+            waiting.drain(..).map(finished).collect::<Result<Vec<_>>>()
         })?;
-        let last = sorted.step(blocks, &parsed)?;
         if may_stack && done == 0 {
             sorted.stack = stacked::rows(&last, parser);
         }
@@ -70,17 +73,6 @@ impl<'a> BySymbol<'a> {
             }
         }
         Ok(sorted)
-    }
-
-    /// Parses one batch while the batch before it is distributed.
-    fn step(&mut self, blocks: Vec<Box<dyn Block>>, earlier: &[Parsed]) -> Result<Vec<Parsed>> {
-        let parser = self.parser;
-        let parse = || blocks.into_par_iter().map(|block| parser.parse(&*block));
-        let ((), parsed) = rayon::join(
-            || earlier.iter().for_each(|parsed| self.distribute(parsed)),
-            || parse().collect::<Vec<_>>(),
-        );
-        parsed.into_iter().collect()
     }
 
     fn note(&mut self, parsed: &Parsed) {
@@ -135,5 +127,17 @@ impl<'a> BySymbol<'a> {
         });
         self.guess = found + 1;
         &mut self.series[self.places[found]]
+    }
+}
+
+/// Waits for a block, and meanwhile parses those that no other thread has taken.
+fn finished(block: Receiver<Result<Parsed>>) -> Result<Parsed> {
+    loop {
+        if let Ok(parsed) = block.try_recv() {
+            return parsed;
+        }
+        if rayon::yield_local() != Some(rayon::Yield::Executed) {
+            return block.recv()?;
+        }
     }
 }

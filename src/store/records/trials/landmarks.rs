@@ -7,6 +7,7 @@
 
 use std::ops::{Range, RangeInclusive};
 
+use rayon::prelude::*;
 use twox_hash::XxHash3_64;
 
 use crate::numeric::simd::vectorized;
@@ -18,6 +19,8 @@ const MOVES: usize = u64::BITS as usize;
 const TURNS: RangeInclusive<u32> = 16..=50;
 /// The series' own bars, days and weeks, with the number of stretches for each.
 const SCALES: [(i64, usize); 3] = [(1, 16), (DAY, 16), (7 * DAY, 6)];
+/// Fewer rows than this are not worth handing to another thread.
+const TASK_ROWS: usize = 1 << 16;
 /// Few enough for any JSON reader to keep.
 const BITS: u32 = 48;
 
@@ -29,14 +32,25 @@ pub fn landmarks(bars: &Frame) -> Vec<u64> {
     else {
         return Vec::new();
     };
-    let mut scales = SCALES.map(|_| Moves::default());
-    for (row, &price) in prices.values.iter().enumerate() {
-        if !price.is_nan() {
-            for (moves, (length, _)) in scales.iter_mut().zip(SCALES) {
-                moves.add(Span::Fixed(length), bars.index.local(row), price);
+    let moves = |&(length, _): &(i64, usize)| {
+        let mut moves = Moves::default();
+        for (row, &price) in prices.values.iter().enumerate() {
+            if !price.is_nan() {
+                moves.add(length, bars.index.local(row), price);
             }
         }
-    }
+        moves
+    };
+    let together = if bars.len() < TASK_ROWS {
+        SCALES.len()
+    } else {
+        1
+    };
+    let scales: Vec<Moves> = SCALES
+        .par_iter()
+        .with_min_len(together)
+        .map(moves)
+        .collect();
     let (mut landmarks, mut finer) = (Vec::new(), 0);
     for (mut moves, (_, stretches)) in scales.into_iter().zip(SCALES) {
         moves.end_period();
@@ -62,11 +76,17 @@ struct Moves {
 
 impl Moves {
     #[inline(always)]
-    fn add(&mut self, length: Span, time: Time, price: f64) {
+    fn add(&mut self, length: i64, time: Time, price: f64) {
         if !self.period.contains(&time) {
             self.end_period();
-            let period = length.period(time);
-            self.period = length.period_start(period)..length.period_start(period + 1);
+            let span = Span::Fixed(length);
+            // A division on every row would take most of the time.
+            let start = if length == 1 {
+                time
+            } else {
+                span.period_start(span.period(time))
+            };
+            self.period = start..start + length;
             self.periods += 1;
         }
         self.close = price;
