@@ -3,6 +3,7 @@
 pub mod inference;
 pub mod load;
 mod order;
+pub mod pages;
 mod random;
 mod recent;
 pub mod simd;

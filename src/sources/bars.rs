@@ -46,7 +46,7 @@ pub fn finish(frame: &Frame, adjust: bool, findings: &mut Findings) -> Frame {
         faults.count(
             "whose high and low do not enclose their open and close",
             #[inline(always)]
-            |row| {
+            move |row| {
                 (open[row].max(close[row]) > high[row] + high[row].abs() * RANGE_SLACK)
                     | (open[row].min(close[row]) < low[row] - low[row].abs() * RANGE_SLACK)
                     | (high[row] < low[row])
@@ -103,9 +103,9 @@ impl<'a> Faults<'a> {
         }
     }
 
-    fn count(&mut self, what: &str, is_hit: impl Fn(usize) -> bool) {
+    fn count(&mut self, what: &str, is_hit: impl Fn(usize) -> bool + Copy + Sync) {
         let mut rows = 0..self.frame.len();
-        let count = simd::count(rows.clone(), &is_hit);
+        let count = simd::count_rows(rows.clone(), is_hit);
         if count > 0
             && let Some(first) = rows.find(|&row| is_hit(row))
         {

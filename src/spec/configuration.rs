@@ -47,12 +47,16 @@ impl Configuration {
 
     /// The goals, and the scoring of every model that runs as it is declared.
     pub fn targets(&self) -> Vec<Arc<Step>> {
-        let run = Step::ancestry(&self.goals, |step| !step.declared.is_tuner());
-        let scored = run.into_iter().filter_map(wiring::scoring);
+        let scored = self.always_run().into_iter().filter_map(wiring::scoring);
         let explained = self.goals.iter().filter_map(|goal| goal.backtest());
         scored
             .chain(explained.chain(&self.goals).cloned())
             .collect()
+    }
+
+    /// The steps that run whatever a tuner chooses.
+    pub fn always_run(&self) -> Vec<&Arc<Step>> {
+        Step::ancestry(&self.goals, |step| !step.declared.is_tuner())
     }
 
     /// Equal for configurations that compute the same on the same data.

@@ -52,7 +52,7 @@ impl Quality {
             return false;
         }
         let [open, high, low, close, volume] = columns.map(|values| &values[..rows]);
-        let calm = simd::count(
+        let calm = simd::count_rows(
             1..rows,
             #[inline(always)]
             |row| {

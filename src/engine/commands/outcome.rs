@@ -137,7 +137,7 @@ impl Gatherer<'_> {
     fn configuration(&mut self, configuration: &spec::Configuration) -> ConfigurationOutcome {
         let needed = configuration.needed();
         let mut nodes = IndexMap::new();
-        let always_run = Step::ancestry(&configuration.goals, |step| !step.declared.is_tuner());
+        let always_run = configuration.always_run();
         let tuners = needed.iter().filter(|step| step.declared.is_tuner());
         let tuners = Vec::from_iter(tuners.filter_map(|step| self.collector.of(step)));
         for step in &needed {

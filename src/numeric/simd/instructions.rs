@@ -24,6 +24,11 @@ pub fn instruction_set() -> &'static str {
     }
 }
 
+/// Whether vectors hold 256 bits or more. Some kernels lose to plain code on narrower ones.
+pub fn has_wide_vectors() -> bool {
+    matches!(instruction_set(), "avx2" | "avx512")
+}
+
 /// faer chooses its own instructions whatever is pinned, so pinned results are keyed apart.
 pub fn is_pinned() -> bool {
     PINNED.get().is_some()

@@ -10,10 +10,14 @@ mod real;
 mod rounded;
 mod tiles;
 
+use std::ops::Range;
+
+use rayon::prelude::*;
+
 pub use binary::Binary;
 pub use bits::{SPILL, mask_of, mask_of_some, set_bits};
 pub use element::Element;
-pub use instructions::{arch, instruction_set, is_pinned, pin};
+pub use instructions::{arch, has_wide_vectors, instruction_set, is_pinned, pin};
 pub use pack::pack;
 pub use product::{Start, product, sparse_product};
 pub use real::{Real, exp, ln, sigmoid, tanh};
@@ -100,6 +104,16 @@ pub fn count<T>(items: impl Iterator<Item = T>, passes: impl Fn(T) -> bool) -> u
             count
         },
     )
+}
+
+/// The same for rows, of which a long series has enough for several threads.
+#[inline(always)]
+pub fn count_rows(rows: Range<usize>, passes: impl Fn(usize) -> bool + Copy + Sync) -> usize {
+    const TASK_ROWS: usize = 1 << 16;
+    let starts = rows.clone().into_par_iter().step_by(TASK_ROWS);
+    starts
+        .map(|start| count(start..rows.end.min(start + TASK_ROWS), passes))
+        .sum()
 }
 
 /// Asks for memory that will soon be read. Any address will do, since nothing is read from it.

@@ -32,11 +32,6 @@ pub struct Rounded {
 }
 
 impl Rounded {
-    /// Whether the instructions in use gain by it.
-    pub fn is_quicker() -> bool {
-        matches!(super::instruction_set(), "avx2" | "avx512")
-    }
-
     /// `values` lie row by row.
     pub fn new(values: &[f32], columns: usize) -> Self {
         let mut units = vec![0.0_f32; columns];
@@ -133,17 +128,18 @@ impl Element for Pair {
                 _ => {}
             }
         }
-        let mut sums = [c];
-        let (a, b) = ([a], [b]);
+        // Slower than floats, so only tests come here.
+        let (mut products, a, b) = ([c], [a], [b]);
         let factors = cast_slice::<_, [i16; 2]>(&a)
             .iter()
             .zip(cast_slice::<_, [i16; 2]>(&b));
-        for (sum, (a, b)) in cast_slice_mut::<_, i32>(&mut sums).iter_mut().zip(factors) {
-            *sum = sum.wrapping_add(
-                i32::from(a[0]) * i32::from(b[0]) + i32::from(a[1]) * i32::from(b[1]),
-            );
+        for (sum, (a, b)) in cast_slice_mut::<_, i32>(&mut products)
+            .iter_mut()
+            .zip(factors)
+        {
+            *sum = i32::from(a[0]) * i32::from(b[0]) + i32::from(a[1]) * i32::from(b[1]);
         }
-        sums[0]
+        simd.add_i32s(c, products[0])
     }
 
     #[inline(always)]

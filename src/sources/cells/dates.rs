@@ -78,6 +78,37 @@ impl Dates {
         }
     }
 
+    /// What [`Self::read`] gives for each text, if each is a time that `is_wanted`.
+    pub fn read_all<'a>(
+        &self,
+        texts: impl ExactSizeIterator<Item = &'a [u8]>,
+        is_wanted: impl Fn(Stamp) -> bool,
+    ) -> Option<Vec<Stamp>> {
+        let mut stamps = Vec::with_capacity(texts.len());
+        // Intraday bars, and the symbols of one day, repeat the date of the row before.
+        let (mut date, mut midnight) = (None::<&[u8; 10]>, 0);
+        for text in texts {
+            let stamp = if let Some((own, rest)) = text.split_first_chunk()
+                && Some(own) == date
+                && let Some((within, offset)) = spelling::iso_time(rest)
+            {
+                // The calendar holds whole days.
+                let wall = midnight + within;
+                Stamp { wall, offset }
+            } else if let Some(stamp) = self.read_iso(text) {
+                (date, midnight) = (text.first_chunk(), time::start_of_day(stamp.wall));
+                stamp
+            } else {
+                self.read(Cell::from_text(text))?
+            };
+            if !is_wanted(stamp) {
+                return None;
+            }
+            stamps.push(stamp);
+        }
+        Some(stamps)
+    }
+
     #[inline]
     pub fn read(&self, cell: Cell) -> Option<Stamp> {
         match (self, cell) {

@@ -4,13 +4,15 @@ mod cell;
 mod dates;
 mod inference;
 mod number;
+mod short;
 mod spelling;
 mod stamp;
 
 pub use cell::{Cell, Value, excerpt};
 pub use dates::{Dates, TimesOfDay, looks_like_period, looks_like_stamp, looks_like_time_of_day};
 pub use inference::{DateInference, NumberInference, TimeOfDayInference};
-pub use number::{Decimal, is_missing, looks_like_number, number, short_number};
+pub use number::{Decimal, is_missing, looks_like_number, number};
+pub use short::{numbers, short_number};
 pub use stamp::{Stamp, zone};
 
 /// A symbol without the marks that keep a spreadsheet from retyping it: `'0700`, `="0700"`.

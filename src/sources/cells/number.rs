@@ -4,6 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::cell::Cell;
+use super::short::short_number;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
@@ -56,72 +57,6 @@ pub fn is_missing(cell: Cell) -> bool {
 pub fn looks_like_number(cell: Cell) -> bool {
     let read = number(cell, Decimal::Point).or_else(|| number(cell, Decimal::Comma));
     read.is_some_and(|number| !number.is_nan())
-}
-
-/// Up to 15 digits and a mark, as most prices are. The digits and the power of ten are both exact
-/// in a double, so their quotient is correctly rounded.
-#[inline(always)]
-pub fn short_number(text: &[u8], decimal: Decimal) -> Option<f64> {
-    // A constant would be copied to the stack for every number.
-    static TENS: [f64; 15] = [
-        1e0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14,
-    ];
-    if text.len() > TENS.len() || !text.first()?.is_ascii_digit() {
-        return None;
-    }
-    let mark = if decimal == Decimal::Point {
-        b'.'
-    } else {
-        b','
-    };
-    let (digits, places) = match (text.first_chunk(), text.last_chunk()) {
-        (Some(&first), Some(&last)) if text.len() > 8 => {
-            let head = eight(u64::from_le_bytes(first), text.len() - 8, mark)?;
-            let tail = eight(u64::from_le_bytes(last), 8, mark)?;
-            match (head.1, tail.1) {
-                (Some(_), Some(_)) => return None,
-                (places, None) => (head.0 * 100_000_000 + tail.0, places.map(|own| own + 8)),
-                (None, places) => (head.0 * 10_000_000 + tail.0, places),
-            }
-        }
-        _ => eight(word(text), text.len(), mark)?,
-    };
-    Some(digits as f64 / TENS[places.unwrap_or(0)])
-}
-
-/// At most eight bytes, with the first lowest.
-#[inline(always)]
-fn word(text: &[u8]) -> u64 {
-    match (text.first_chunk(), text.last_chunk()) {
-        (Some(&first), Some(&last)) => {
-            let [first, last] = [first, last].map(|half| u64::from(u32::from_le_bytes(half)));
-            first | last << (8 * (text.len() - 4))
-        }
-        _ => (text.iter().rev()).fold(0, |word, &byte| word << 8 | u64::from(byte)),
-    }
-}
-
-/// The digits in the first `length` bytes of a word, and how many follow the mark if there is one.
-/// All are read at once, since the end of a loop over them would often be mispredicted.
-#[inline(always)]
-fn eight(word: u64, length: usize, mark: u8) -> Option<(i64, Option<usize>)> {
-    let each = |byte: u8| u64::from_le_bytes([byte; 8]);
-    let mut digits = (word ^ each(b'0')) << (8 * (8 - length));
-    let others = (digits.wrapping_add(each(0x80 - 10)) | digits) & each(0x80);
-    let mut places = None;
-    if others != 0 {
-        let at = others.trailing_zeros() as usize / 8;
-        if others & (others - 1) != 0 || (digits >> (8 * at)) as u8 != mark ^ b'0' {
-            return None;
-        }
-        let before = (others >> 7) - 1;
-        digits = (digits & before) << 8 | digits & !before << 8;
-        places = Some(7 - at);
-    }
-    // Neighbours are joined into numbers of two digits, then of four, then of eight.
-    let twos = (digits * 10 + (digits >> 8)) & 0x00ff_00ff_00ff_00ff;
-    let fours = (twos * 100 + (twos >> 16)) & 0x0000_ffff_0000_ffff;
-    Some((i64::from((fours * 10_000 + (fours >> 32)) as u32), places))
 }
 
 #[inline(never)]
@@ -245,35 +180,6 @@ mod tests {
             ("1,5E+03", 1500.0),
         ] {
             assert_eq!(read(text, Decimal::Comma), Some(value), "{text}");
-        }
-    }
-
-    #[test]
-    fn a_short_number_has_only_digits_and_one_mark() {
-        for length in 1..=15 {
-            let digits = &b"907185264390718"[..length];
-            for (at, byte) in (0..length).flat_map(|at| (0..=u8::MAX).map(move |own| (at, own))) {
-                let mut text = digits.to_vec();
-                text[at] = byte;
-                let is_plain = byte.is_ascii_digit() || byte == b'.' && at > 0;
-                let expected = is_plain.then(|| str::from_utf8(&text).unwrap().parse().unwrap());
-                assert_eq!(short_number(&text, Decimal::Point), expected, "{text:?}");
-                if at > 1 {
-                    (text[1], text[at]) = (b'.', b'.');
-                    assert_eq!(short_number(&text, Decimal::Point), None, "{text:?}");
-                }
-            }
-        }
-    }
-
-    #[test]
-    fn short_numbers_are_correctly_rounded() {
-        for step in 1..20_000_u64 {
-            let digits = step.wrapping_mul(0x9e37_79b9_7f4a_7c15).to_string();
-            let digits = &digits[..1 + step as usize % 14];
-            let (whole, fraction) = digits.split_at(1 + step as usize / 14 % digits.len());
-            let text = format!("{whole}.{fraction}");
-            assert_eq!(read(&text, Decimal::Point), text.parse().ok());
         }
     }
 

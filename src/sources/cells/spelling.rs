@@ -70,40 +70,10 @@ pub fn named_months(text: &[u8]) -> Option<i64> {
 /// `2024-03-08` or `2024-03-08 09:30:00`, perhaps with an offset: every digit has its place.
 #[inline(always)]
 pub fn iso(text: &[u8]) -> Option<Spelled> {
-    let two = |tens: u8, ones: u8| {
-        let (tens, ones) = (tens.wrapping_sub(b'0'), ones.wrapping_sub(b'0'));
-        (tens < 10 && ones < 10).then(|| i64::from(tens * 10 + ones))
-    };
     let [c, cc, y, yy, b'-', m, mm, b'-', d, dd, ref rest @ ..] = *text else {
         return None;
     };
-    let (time_of_day, offset) = match *rest {
-        [] => (0, None),
-        [
-            b' ' | b'T',
-            h,
-            hh,
-            b':',
-            m @ ..b'6',
-            mm,
-            b':',
-            s @ ..b'6',
-            ss,
-            ref zone @ ..,
-        ] => {
-            let hour = two(h, hh).filter(|&hour| hour < 24)?;
-            let time = hour * HOUR + two(m, mm)? * MINUTE + two(s, ss)? * SECOND;
-            (
-                time,
-                if zone.is_empty() {
-                    None
-                } else {
-                    Some(offset(zone)?)
-                },
-            )
-        }
-        _ => return None,
-    };
+    let (time_of_day, offset) = iso_time(rest)?;
     Some(Spelled {
         year: two(c, cc)? * 100 + two(y, yy)?,
         pair: [two(m, mm)?, two(d, dd)?],
@@ -112,6 +82,38 @@ pub fn iso(text: &[u8]) -> Option<Spelled> {
         time_of_day,
         offset,
     })
+}
+
+/// The time of day and the offset in what follows the date of [`iso`].
+#[inline(always)]
+pub fn iso_time(text: &[u8]) -> Option<(Time, Option<i32>)> {
+    let [
+        b' ' | b'T',
+        h,
+        hh,
+        b':',
+        m @ ..b'6',
+        mm,
+        b':',
+        s @ ..b'6',
+        ss,
+        ref zone @ ..,
+    ] = *text
+    else {
+        return text.is_empty().then_some((0, None));
+    };
+    let hour = two(h, hh).filter(|&hour| hour < 24)?;
+    let time = hour * HOUR + two(m, mm)? * MINUTE + two(s, ss)? * SECOND;
+    match zone {
+        [] => Some((time, None)),
+        _ => Some((time, Some(offset(zone)?))),
+    }
+}
+
+#[inline(always)]
+fn two(tens: u8, ones: u8) -> Option<i64> {
+    let (tens, ones) = (tens.wrapping_sub(b'0'), ones.wrapping_sub(b'0'));
+    (tens < 10 && ones < 10).then(|| i64::from(tens * 10 + ones))
 }
 
 fn free_form(text: &[u8]) -> Option<Spelled> {

@@ -7,6 +7,7 @@ use anyhow::Result;
 use arrow_buffer::ScalarBuffer;
 
 use super::arrow_column::ArrowColumn;
+use super::grid::Grid;
 use crate::sources::cells::{Cell, Value};
 
 /// A row that is only lent to its reader.
@@ -136,6 +137,11 @@ pub trait Block: Send {
 
     /// The same rows by column, if they are held that way.
     fn by_column(&self) -> Option<ByColumn> {
+        None
+    }
+
+    /// The lines from `first_line` on, if they are plain text of `width` cells each.
+    fn grid(&self, _first_line: usize, _width: usize) -> Option<Grid<'_>> {
         None
     }
 }

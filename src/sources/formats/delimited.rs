@@ -5,6 +5,7 @@ use csv_core::ReadRecordResult;
 use encoding_rs::Encoding;
 
 use super::blocks::{Block, Cells, Row, Table, Visit};
+use super::grid::Grid;
 use super::stream::Bytes;
 
 const BLOCK: usize = 128 << 10;
@@ -144,6 +145,16 @@ struct Text {
 impl Block for Text {
     fn rows_at_most(&self) -> usize {
         self.lines
+    }
+
+    fn grid(&self, first_line: usize, width: usize) -> Option<Grid<'_>> {
+        let ends = memchr::memchr_iter(b'\n', &self.bytes).map(|end| end + 1);
+        let start =
+            (std::iter::once(0).chain(ends)).nth(first_line.saturating_sub(self.first_line))?;
+        let lines = first_line.max(self.first_line)..self.first_line + self.lines;
+        // Any number of spaces may part two cells.
+        (self.separator != b' ')
+            .then(|| Grid::of(&self.bytes[start..], lines, self.separator, width))?
     }
 
     fn rows(&self, each: &mut dyn FnMut(Row) -> Result<bool>) -> Result<bool> {

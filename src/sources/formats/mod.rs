@@ -5,6 +5,7 @@ mod batches;
 mod blocks;
 mod delimited;
 mod feather;
+mod grid;
 mod json;
 mod parquet;
 mod periods;
@@ -15,7 +16,8 @@ mod workbook;
 pub mod yahoo_chart;
 
 pub use super::cells::{Cell, excerpt};
-pub use blocks::{Block, Record, Row, Table};
+pub use blocks::{Block, ByColumn, Record, Row, Table};
+pub use grid::Grid;
 
 use std::fs::File;
 use std::io::Read;

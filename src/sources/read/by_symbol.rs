@@ -122,7 +122,7 @@ impl<'a> BySymbol<'a> {
                 None => String::from_utf8_lossy(written).into_owned(),
             });
             let place = entry.index();
-            entry.or_insert_with(|| Series::new(self.parser.fields()));
+            entry.or_insert_with(|| Series::new(self.parser));
             self.places.insert_full(written.to_vec(), place).0
         });
         self.guess = found + 1;

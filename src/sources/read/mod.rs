@@ -4,8 +4,10 @@
 //! sorts them by symbol, and `series` puts each symbol's in order. When rows became known is left
 //! to [`timing`](super::timing), which sees all of a symbol's files.
 
+mod by_column;
 mod by_symbol;
 mod conventions;
+mod lines;
 mod parse;
 mod remarks;
 mod selection;

@@ -1,4 +1,4 @@
-//! Reads a block's cells as times and numbers. It is the one path that every format takes.
+//! Reads a block's cells as times and numbers. Every format takes this path, row by row.
 
 use std::collections::HashSet;
 use std::ops::Range;
@@ -37,15 +37,17 @@ pub struct Parser<'a> {
     /// For each field, its values if they need no parsing.
     pub shared: Vec<Option<SharedColumn>>,
     /// For each chosen group in turn, where each field that is parsed is found.
-    columns: Vec<Found>,
-    filter: &'a Filter<'a>,
+    pub columns: Vec<Found>,
+    /// Where the adjusted close and the close are among a group's parsed fields, if both are.
+    pub closes: Option<[usize; 2]>,
+    pub filter: &'a Filter<'a>,
     pub conventions: Conventions,
     /// The cells that a row must have: up to the last column with a name.
     least_width: usize,
 }
 
 #[derive(Clone, Copy)]
-enum Found {
+pub enum Found {
     Number(usize),
     Text(usize),
     Nowhere,
@@ -93,8 +95,18 @@ impl<'a> Parser<'a> {
             None => Found::Nowhere,
         };
         let named = layout.names.iter().rposition(|name| !name.is_empty());
+        let parsed = || {
+            layout
+                .fields
+                .iter()
+                .zip(&shared)
+                .filter(|own| own.1.is_none())
+        };
+        let adjusted = parsed().position(|own| matches!(own.0, Field::AdjustedClose));
+        let close = parsed().position(|own| matches!(own.0, Field::Shown(name) if name == "close"));
         Ok(Self {
             layout,
+            closes: adjusted.zip(close).map(Into::into),
             unit: table.unit(),
             symbols: groups.map(|group| layout.symbol_of(group)).collect(),
             columns: columns
@@ -132,41 +144,6 @@ impl<'a> Parser<'a> {
             Ok(true)
         })?;
         Ok(parsed)
-    }
-
-    /// Where all values are shared, only times and symbols are left to read, and a pass over each
-    /// is several times as fast as a pass over the rows. Any doubt leaves the block to the latter.
-    fn by_column(&self, block: &dyn Block) -> Option<Parsed> {
-        let layout = self.layout;
-        let is_plain = self.columns.is_empty()
-            && layout.time_of_day.or(layout.known_at).is_none()
-            && self.filter.takes_all();
-        let block = is_plain.then(|| block.by_column())??;
-        let (lines, rows) = (block.lines.clone(), block.lines.len());
-        if lines.start < layout.lines.start || lines.end > layout.lines.end {
-            return None;
-        }
-        let mut parsed = Parsed {
-            stamps: block.columns.get(layout.time?)?.stamps(rows)?,
-            lines: lines.map(|line| line as u32).collect(),
-            ..Parsed::default()
-        };
-        let Some(symbols) = &layout.symbol else {
-            parsed.runs.push((0, rows));
-            return Some(parsed);
-        };
-        let column = block
-            .columns
-            .get(symbols.column)
-            .filter(|_| !symbols.has_kinds())?;
-        let (mut row, mut scratch) = (0, Vec::new());
-        while row < rows {
-            let symbol = Some(symbols.read(block.row(row), &mut scratch));
-            parsed.symbols.extend(symbol.filter(|own| !own.is_empty())?);
-            row += column.run_length(row..rows);
-            parsed.runs.push((parsed.symbols.len(), row));
-        }
-        Some(parsed)
     }
 
     #[inline]
@@ -218,7 +195,7 @@ impl<'a> Parser<'a> {
             self.values(row, stamp, parsed)?;
         }
         if symbol.is_none_or(|symbol| !symbol.is_empty()) {
-            parsed.end_row(symbol.unwrap_or_default());
+            parsed.end_rows(symbol.unwrap_or_default(), parsed.stamps.len());
         }
         Ok(())
     }
@@ -272,7 +249,7 @@ impl<'a> Parser<'a> {
     }
 
     #[inline(never)]
-    fn category(&self, cell: Cell, names: &mut HashSet<String>) -> f64 {
+    pub fn category(&self, cell: Cell, names: &mut HashSet<String>) -> f64 {
         let mut name = cells::symbol(cell);
         // Text from a web page has spaces that nobody could type in a formula.
         if !name.is_ascii() {
@@ -366,9 +343,9 @@ impl Parsed {
         })
     }
 
+    /// Gives `symbol` those of the first `rows` that have none yet.
     #[inline]
-    fn end_row(&mut self, symbol: &[u8]) {
-        let rows = self.stamps.len();
+    pub fn end_rows(&mut self, symbol: &[u8], rows: usize) {
         let start = self.runs.iter().nth_back(1).map_or(0, |run| run.0);
         match self.runs.last_mut() {
             // A file with no column of symbols is one run, and comparing empty slices is slow.

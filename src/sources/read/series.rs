@@ -5,8 +5,11 @@ use std::sync::Arc;
 
 use anyhow::{Result, bail};
 use jiff::tz::TimeZone;
+use rayon::prelude::*;
 
+use super::lines::Lines;
 use super::parse::{Parsed, Parser};
+use crate::numeric::pages;
 use crate::signal::series::finite;
 use crate::sources::bars::ADJUSTED_CLOSE;
 use crate::sources::cells::Stamp;
@@ -16,15 +19,19 @@ use crate::table::time::{self, DAY, SECOND};
 use crate::table::{Buffer, Categories, Clock, Column, Frame, Index, Role, Time};
 
 const NO_OFFSET: i32 = i32::MIN;
+/// A long series gets its memory ready for this many rows at a time.
+const PREPARED_ROWS: usize = 1 << 19;
 
 pub struct Series {
     /// On the wall clock.
     times: Vec<Time>,
     /// Empty while no row has one.
     offsets: Vec<i32>,
-    lines: Vec<u32>,
+    lines: Lines,
     known: Vec<Stamp>,
     columns: Vec<Vec<f64>>,
+    /// The columns of the adjusted close and the close while they are equal, and the first is empty.
+    twins: Option<[usize; 2]>,
 }
 
 pub struct Finished {
@@ -45,13 +52,14 @@ pub struct Clash {
 }
 
 impl Series {
-    pub fn new(fields: usize) -> Self {
+    pub fn new(parser: &Parser) -> Self {
         Self {
             times: Vec::new(),
             offsets: Vec::new(),
-            lines: Vec::new(),
+            lines: Lines::default(),
             known: Vec::new(),
-            columns: vec![Vec::new(); fields],
+            columns: vec![Vec::new(); parser.fields()],
+            twins: parser.closes,
         }
     }
 
@@ -59,7 +67,6 @@ impl Series {
     pub fn reserve(&mut self, times: usize) {
         let rows = self.times.len() * times;
         self.times.reserve_exact(rows);
-        self.lines.reserve_exact(rows);
         self.columns
             .iter_mut()
             .for_each(|column| column.reserve_exact(rows));
@@ -68,13 +75,36 @@ impl Series {
     /// The values of row `r` start at `r * stride + first`.
     #[inline]
     pub fn extend(&mut self, parsed: &Parsed, rows: Range<usize>, first: usize, stride: usize) {
+        let value = |row: usize, field: usize| parsed.values[row * stride + first + field];
+        if let Some([adjusted, close]) = self.twins
+            && (rows.clone())
+                .any(|row| value(row, adjusted).to_bits() != value(row, close).to_bits())
+        {
+            let [adjusted, close] = self
+                .columns
+                .get_disjoint_mut([adjusted, close])
+                .expect("apart");
+            adjusted.extend_from_slice(close);
+            self.twins = None;
+        }
+        let is_kept = |field: usize| self.twins.is_none_or(|[adjusted, _]| field != adjusted);
+        self.lines.extend(&parsed.lines[rows.clone()]);
         let stamps = &parsed.stamps[rows.clone()];
         if rows.len() > 1 && parsed.known.is_empty() && stamps.iter().all(|s| s.offset.is_none()) {
-            self.times.extend(stamps.iter().map(|stamp| stamp.wall));
-            for (column, field) in self.columns.iter_mut().zip(first..) {
-                column.extend(rows.clone().map(|row| parsed.values[row * stride + field]));
+            if self.times.len() % PREPARED_ROWS + rows.len() >= PREPARED_ROWS {
+                let kept = self.columns.par_iter_mut().filter(|own| !own.is_empty());
+                rayon::join(
+                    || kept.for_each(|column| pages::prepare(column, PREPARED_ROWS)),
+                    || pages::prepare(&mut self.times, PREPARED_ROWS),
+                );
             }
-            return self.lines.extend_from_slice(&parsed.lines[rows]);
+            self.times.extend(stamps.iter().map(|stamp| stamp.wall));
+            for (field, column) in self.columns.iter_mut().enumerate() {
+                if is_kept(field) {
+                    column.extend(rows.clone().map(|row| value(row, field)));
+                }
+            }
+            return;
         }
         for row in rows {
             let stamp = parsed.stamps[row];
@@ -83,11 +113,11 @@ impl Series {
                 self.offsets.push(offset);
             }
             self.times.push(stamp.wall);
-            self.lines.push(parsed.lines[row]);
             self.known.extend(parsed.known.get(row));
-            let values = &parsed.values[row * stride + first..];
-            for (column, &value) in self.columns.iter_mut().zip(values) {
-                column.push(value);
+            for (field, column) in self.columns.iter_mut().enumerate() {
+                if is_kept(field) {
+                    column.push(value(row, field));
+                }
             }
         }
     }
@@ -158,7 +188,7 @@ impl Series {
     }
 
     fn clash(&self, frame: &Frame, rows: [usize; 2], parser: &Parser) -> Clash {
-        let mut lines = rows.map(|row| self.lines[row]);
+        let mut lines = rows.map(|row| self.lines.get(row));
         lines.sort();
         let stamp = merge::stamp(&frame.index, rows[0]);
         let hint = match (stamp.offset, time::to_civil(stamp.wall).hour()) {
@@ -178,13 +208,17 @@ impl Series {
     /// Also counts the values that were assumed to be codes for a missing one.
     fn columns(&mut self, parser: &Parser, names: &Arc<Categories>) -> (Vec<Column>, usize) {
         let layout = parser.layout;
-        let mut parsed = std::mem::take(&mut self.columns).into_iter();
+        let mut parsed = Vec::from_iter(self.columns.drain(..).map(Buffer::from));
+        if let Some([adjusted, close]) = self.twins {
+            parsed[adjusted] = parsed[close].clone();
+        }
+        let mut parsed = parsed.into_iter();
         let (mut columns, mut assumed_missing) = (Vec::<Column>::new(), 0);
         let sources = parser.shared.iter().zip(&layout.groups[0].columns);
         for (field, (shared, source)) in layout.fields.iter().zip(sources) {
             let values = match shared {
                 Some(shared) => shared.take(&self.lines),
-                None => parsed.next().unwrap_or_default().into(),
+                None => parsed.next().unwrap_or_default(),
             };
             let source = source.and_then(|column| layout.names.get(column));
             let (values, assumed) = layout.codes.decode(source.map_or("", |name| name), values);
@@ -251,7 +285,7 @@ impl Series {
         let naive = self.offsets.iter().position(|offset| !has_offset(offset));
         if let (Some(with), Some(without)) = (zoned, naive) {
             if self.times.iter().any(|wall| wall % DAY != 0) {
-                let (with, without) = (self.lines[with], self.lines[without]);
+                let (with, without) = (self.lines.get(with), self.lines.get(without));
                 bail!(
                     "{unit} {with} has an offset from UTC and {unit} {without} has none; set `timezone`"
                 );

@@ -2,6 +2,7 @@
 
 use arrow_buffer::ScalarBuffer;
 
+use super::lines::Lines;
 use crate::table::Buffer;
 
 pub struct SharedColumn {
@@ -20,27 +21,23 @@ impl SharedColumn {
     }
 
     /// The values on `lines`. They are copied unless they lie side by side in one chunk.
-    pub fn take(&self, lines: &[u32]) -> Buffer<f64> {
-        let place = |&line: &u32| {
+    pub fn take(&self, lines: &Lines) -> Buffer<f64> {
+        let place = |line: u32| {
             let chunk = self.starts.partition_point(|&start| start <= line as usize) - 1;
             (&self.chunks[chunk], line as usize - self.starts[chunk])
         };
-        if let Some((chunk, row)) = lines.first().map(place)
-            && row + lines.len() <= chunk.len()
-            && are_consecutive(lines)
-        {
-            return chunk.slice(row, lines.len()).into();
+        let value = |line: u32| {
+            let (chunk, row) = place(line);
+            chunk[row]
+        };
+        match lines {
+            Lines::Consecutive(lines) => match lines.clone().next().map(place) {
+                Some((chunk, row)) if row + lines.len() <= chunk.len() => {
+                    chunk.slice(row, lines.len()).into()
+                }
+                _ => lines.clone().map(value).collect(),
+            },
+            Lines::Listed(lines) => lines.iter().copied().map(value).collect(),
         }
-        lines
-            .iter()
-            .map(place)
-            .map(|(chunk, row)| chunk[row])
-            .collect()
     }
-}
-
-/// With no early exit, the loop is vectorised.
-fn are_consecutive(lines: &[u32]) -> bool {
-    let pairs = lines.iter().zip(&lines[1..]);
-    pairs.fold(true, |all, (line, next)| all & (line + 1 == *next))
 }

@@ -48,7 +48,7 @@ pub fn rows(blocks: &[Parsed], parser: &Parser) -> Option<(Series, Column)> {
     if !is_short || (1..rows).contains(&zoned) {
         return None;
     }
-    let mut series = Series::new(parser.fields());
+    let mut series = Series::new(parser);
     for parsed in blocks {
         series.extend(parsed, 0..parsed.stamps.len(), 0, parser.fields());
     }

@@ -15,6 +15,7 @@ use jiff::civil::Weekday;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::numeric::pages;
 use crate::table::spacing::{LONG_WEEKEND, shortest_gaps};
 use crate::table::time::{self, DAY, HOUR, SECOND, start_of_day};
 use crate::table::{Clock, Column, Findings, Frame, Index, SHORTEST_LIFE, Span, Time};
@@ -139,6 +140,7 @@ impl Timing {
         timed.delay_stated |= self.delay.is_some();
         let is_stated = timed.delay_stated;
         let (mut known, mut decides, mut expires) = (Vec::with_capacity(index.len()), None, None);
+        pages::prepare(&mut known, index.len());
         if !index.time.is_sorted_by(|earlier, later| earlier < later) {
             // A restatement is stamped a microsecond after the row that it restates.
             let rising = index.time.iter().scan(Time::MIN, |last, &stamp| {
@@ -246,14 +248,22 @@ impl Timing {
             if start >= index.len() {
                 return None;
             }
-            let (end, seen) = match start {
+            let (mut end, seen) = match start {
                 0 => (first, 0..first.min(index.len())),
                 _ => (
                     start + (start - since).min(STRETCH),
                     start.saturating_sub(STRETCH).max(since)..start + 1,
                 ),
             };
-            let rhythm = self.rhythm(index, seen);
+            let rhythm = self.rhythm(index, seen.clone());
+            if let Span::Fixed(length @ ..DAY) = rhythm.interval
+                && !self.is_table
+            {
+                // Intraday stretches that see only the same gap have the same rhythm.
+                let pairs = index.time[seen.start..].windows(2);
+                let even = pairs.take_while(|pair| pair[1] - pair[0] == length).count();
+                end = end.max((seen.start + even) / STRETCH * STRETCH + STRETCH);
+            }
             // A table that slows down, as from days to months, starts afresh after two long gaps.
             let long = rhythm.interval.longest() * 3 / 2 + LONG_WEEKEND;
             let is_long = |row: usize| index.time[row] - index.time[row - 1] > long;

@@ -4,6 +4,7 @@
 //! Every read is verified, and whatever is missing or damaged is a miss.
 
 mod catalog;
+mod compression;
 mod index;
 mod pack;
 mod segment;
@@ -21,7 +22,7 @@ use tempfile::TempDir;
 use super::Hash;
 use crate::disk;
 use catalog::{Catalog, KnownPack};
-use pack::{Header, Pack, Record, Writer};
+use pack::{Draft, Pack, Record, Writer};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Access {
@@ -45,6 +46,13 @@ pub struct Results {
 
 fn folder_in(cache: &Path) -> PathBuf {
     cache.join("results")
+}
+
+/// Builds that lay payloads out differently must not find each other's records of equal content.
+fn record_id(Hash(mut id): Hash) -> Hash {
+    const LAYOUT: u8 = 1;
+    id[15] ^= LAYOUT;
+    Hash(id)
 }
 
 /// A panic while a lock was held leaves nothing that a verified read would trust.
@@ -164,17 +172,18 @@ impl Results {
         let (pack, record) = self.find(id)?;
         let value = pack
             .read(&record)
+            .and_then(compression::expand)
             .and_then(|bytes| postcard::from_bytes(&bytes).ok());
         if value.is_none() {
             tracing::debug!(%id, "a cached record is missing or damaged");
-            locked(&self.catalog).mark_damaged(id);
+            locked(&self.catalog).mark_damaged(record.id);
         }
         value
     }
 
     fn find(&self, id: Hash) -> Option<(Pack, Record)> {
         let mut catalog = locked(&self.catalog);
-        let (known, record) = catalog.find(id)?;
+        let (known, record) = catalog.find(record_id(id))?;
         if self.keeps_writes() && !known.is_new && known.used.insert(record.start) {
             known.used_bytes += record.size();
             if known.used.len() == 1 {
@@ -190,15 +199,23 @@ impl Results {
             return Ok(());
         }
         let cannot = || format!("cannot write to the cache in {}", self.folder.display());
-        let header = Header::of(id, value);
+        let mut draft = Draft::new(|| self.new_pack().map_err(std::io::Error::other));
+        compression::compress(value, &mut draft).with_context(cannot)?;
+        let append = |writer: &mut Writer, draft| {
+            let record = writer.append(record_id(id), draft).with_context(cannot)?;
+            locked(&self.catalog).add(writer.pack(), record);
+            Ok(())
+        };
+        if let Some(mut own) = draft.own.take() {
+            return append(&mut own, draft);
+        }
         let mut slot = locked(&self.writer);
         // Taken out, so that nothing is appended after a write that failed halfway.
         let mut writer = match slot.take().filter(|writer| !writer.is_full()) {
             Some(writer) => writer,
             None => self.new_pack().with_context(cannot)?,
         };
-        let record = writer.append(header, value).with_context(cannot)?;
-        locked(&self.catalog).add(writer.pack(), record);
+        append(&mut writer, draft)?;
         *slot = Some(writer);
         Ok(())
     }
@@ -257,6 +274,27 @@ mod tests {
                 assert_eq!(results.get::<u64>(Hash::of(&number)), expected);
             }
         }
+    }
+
+    #[test]
+    fn a_large_value_has_a_pack_of_its_own_and_is_a_miss_if_that_is_cut_short() {
+        let cache = tempfile::tempdir().unwrap();
+        let open = || Results::open(cache.path(), Access::ReadWrite).unwrap();
+        let sizes = [10, (2 << 20) - 44, (2 << 20) - 43, 20, 7_000_001];
+        let text = |size: usize| String::from_iter(('a'..='z').cycle().take(size));
+        let found = |results: &Results| {
+            sizes.map(|size| results.get::<String>(Hash::of(&size)) == Some(text(size)))
+        };
+        let results = open();
+        for size in sizes {
+            results.put(Hash::of(&size), &text(size)).unwrap();
+        }
+        assert_eq!([found(&results), found(&open())], [[true; 5]; 2]);
+        assert_eq!(upkeep::verify(cache.path()).unwrap(), (3, Vec::new()));
+        let last = Pack::list(&folder_in(cache.path())).unwrap().remove(2);
+        let file = std::fs::File::options().write(true).open(&last.path);
+        file.unwrap().set_len(last.size - 1).unwrap();
+        assert_eq!(found(&open()), [true, true, true, true, false]);
     }
 
     #[test]

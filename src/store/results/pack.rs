@@ -5,7 +5,7 @@
 
 use std::fs::{self, File};
 use std::hash::Hasher;
-use std::io::{self, BufReader, BufWriter, Read, Seek, SeekFrom, Write};
+use std::io::{self, BufReader, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{SystemTime, UNIX_EPOCH};
@@ -20,6 +20,8 @@ const SUFFIX: &str = ".qdpack";
 const HEADER: usize = 32;
 /// Clean-up removes whole packs, so they stay small.
 const FULL: u64 = 16 << 20;
+/// A larger payload is not held in memory, but goes to a pack of its own as it is made.
+const LARGE: usize = 2 << 20;
 
 #[derive(Clone, Debug)]
 pub struct Pack {
@@ -126,9 +128,7 @@ impl Pack {
         file.read_exact(&mut stored).ok()?;
         let mut payload = Vec::with_capacity(record.length as usize);
         file.take(record.length).read_to_end(&mut payload).ok()?;
-        let mut checksum = Checksum::default();
-        checksum.write_all(&payload).ok()?;
-        (stored == checksum.header(record.id).bytes).then_some(payload)
+        (stored == Checksum::of(&payload).header(record.id)).then_some(payload)
     }
 
     pub fn is_intact(&self) -> bool {
@@ -156,19 +156,6 @@ impl Record {
     }
 }
 
-pub struct Header {
-    id: Hash,
-    length: u64,
-    bytes: [u8; HEADER],
-}
-
-impl Header {
-    pub fn of(id: Hash, value: &impl Serialize) -> Self {
-        let checksum = postcard::to_io(value, Checksum::default());
-        checksum.expect("the value has a known length").header(id)
-    }
-}
-
 /// It only has to reveal damage, so it need not be a hash that keys could rest on.
 #[derive(Default)]
 struct Checksum {
@@ -177,43 +164,37 @@ struct Checksum {
 }
 
 impl Checksum {
-    fn header(mut self, id: Hash) -> Header {
+    fn of(bytes: &[u8]) -> Self {
+        let mut checksum = Self::default();
+        checksum.add(bytes);
+        checksum
+    }
+
+    fn add(&mut self, bytes: &[u8]) {
+        self.hasher.write(bytes);
+        self.length += bytes.len() as u64;
+    }
+
+    fn header(mut self, id: Hash) -> [u8; HEADER] {
         self.hasher.write(&id.0);
         let mut bytes = [0; HEADER];
         bytes[..16].copy_from_slice(&id.0);
         bytes[16..24].copy_from_slice(&self.length.to_le_bytes());
         bytes[24..].copy_from_slice(&self.hasher.finish().to_le_bytes());
-        Header {
-            id,
-            length: self.length,
-            bytes,
-        }
-    }
-}
-
-impl Write for Checksum {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.hasher.write(bytes);
-        self.length += bytes.len() as u64;
-        Ok(bytes.len())
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        Ok(())
+        bytes
     }
 }
 
 pub struct Writer {
-    file: BufWriter<File>,
+    file: File,
     pack: Pack,
 }
 
 impl Writer {
     pub fn create(folder: &Path) -> io::Result<Self> {
         let path = new_path(folder, SUFFIX);
-        let file = BufWriter::with_capacity(1 << 18, File::create_new(&path)?);
         Ok(Self {
-            file,
+            file: File::create_new(&path)?,
             pack: Pack {
                 path: path.into(),
                 size: 0,
@@ -232,55 +213,81 @@ impl Writer {
 
     /// Appends a record of another pack, unless it is damaged.
     pub fn copy(&mut self, from: &Pack, record: &Record) -> io::Result<()> {
-        let Some(payload) = from.read(record) else {
-            return Ok(());
-        };
-        let mut checksum = Checksum::default();
-        checksum.write_all(&payload)?;
-        self.file.write_all(&checksum.header(record.id).bytes)?;
-        self.file.write_all(&payload)?;
-        self.pack.size += record.size();
-        self.file.flush()
+        if let Some(payload) = from.read(record) {
+            self.file
+                .write_all(&Checksum::of(&payload).header(record.id))?;
+            self.file.write_all(&payload)?;
+            self.pack.size += record.size();
+        }
+        Ok(())
     }
 
-    pub fn append(&mut self, header: Header, value: &impl Serialize) -> io::Result<Record> {
-        let Header { id, length, bytes } = header;
-        self.file.write_all(&bytes)?;
-        let mut sink = Sink {
-            file: &mut self.file,
-            error: None,
-        };
-        postcard::to_io(value, &mut sink)
-            .map(drop)
-            .map_err(|error| sink.error.unwrap_or(io::Error::other(error)))?;
-        let record = Record {
-            id,
-            start: self.pack.size,
-            length,
-        };
+    /// Writes what is left of a draft. One that has [a pack](Draft::own) must go to that.
+    pub fn append<F>(&mut self, id: Hash, mut draft: Draft<F>) -> io::Result<Record> {
+        let is_begun = draft.checksum.length > 0;
+        draft.checksum.add(&draft.held[HEADER..]);
+        let (start, length) = (self.pack.size, draft.checksum.length);
+        draft.held[..HEADER].copy_from_slice(&draft.checksum.header(id));
+        let mut rest = &draft.held[..];
+        if is_begun {
+            // The header goes first, since other runs remember a pack's records by its size.
+            self.file.rewind()?;
+            self.file.write_all(&rest[..HEADER])?;
+            self.file.seek(SeekFrom::End(0))?;
+            rest = &rest[HEADER..];
+        }
+        self.file.write_all(rest)?;
         self.pack.size += HEADER as u64 + length;
-        Ok(record)
+        Ok(Record { id, start, length })
     }
 }
 
-/// Keeps the cause of a failed write, which postcard discards.
-struct Sink<'a> {
-    file: &'a mut BufWriter<File>,
-    error: Option<io::Error>,
+/// A record whose payload is being written.
+pub struct Draft<F> {
+    /// Room for the header, and then the end of the payload.
+    held: Vec<u8>,
+    /// Of the start of the payload, which is in `own` already.
+    checksum: Checksum,
+    pub own: Option<Writer>,
+    new_pack: F,
 }
 
-impl Sink<'_> {
-    fn keep(&mut self, error: io::Error) -> io::Error {
-        self.error.insert(error).kind().into()
+impl<F: Fn() -> io::Result<Writer>> Draft<F> {
+    pub fn new(new_pack: F) -> Self {
+        Self {
+            // No record can be as long as this header says.
+            held: vec![u8::MAX; HEADER],
+            checksum: Checksum::default(),
+            own: None,
+            new_pack,
+        }
+    }
+
+    #[cold]
+    fn write_out(&mut self) -> io::Result<()> {
+        let (own, written) = match &mut self.own {
+            Some(own) => (own, HEADER),
+            none => (none.insert((self.new_pack)()?), 0),
+        };
+        own.file.write_all(&self.held[written..])?;
+        self.checksum.add(&self.held[HEADER..]);
+        self.held.truncate(HEADER);
+        Ok(())
     }
 }
 
-impl Write for Sink<'_> {
+impl<F: Fn() -> io::Result<Writer>> Write for Draft<F> {
+    #[inline]
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.file.write(bytes).map_err(|error| self.keep(error))
+        if self.held.len() == LARGE {
+            self.write_out()?;
+        }
+        let taken = bytes.len().min(LARGE - self.held.len());
+        self.held.extend_from_slice(&bytes[..taken]);
+        Ok(taken)
     }
 
     fn flush(&mut self) -> io::Result<()> {
-        self.file.flush().map_err(|error| self.keep(error))
+        Ok(())
     }
 }

@@ -16,7 +16,7 @@ use serde::{Deserialize, Serialize};
 use super::gates::{advance, retrace};
 use super::{Backward, Layer, Pass, Shape, matrix, matrix_mut, sum_rows, uniform};
 use crate::numeric::Rng;
-use crate::numeric::simd::{Rounded, Start, pack, product};
+use crate::numeric::simd::{Rounded, Start, has_wide_vectors, pack, product};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Recurrent {
@@ -179,7 +179,7 @@ impl Layer for Recurrent {
         let (mut d_hidden, mut d_cells) = (vec![0.0; size], vec![0.0; size]);
         let mut transposed = vec![0.0; width * units];
         // With fewer weights for each gate, rounding costs what it saves.
-        let rounds = self.input.width + units >= 32 && Rounded::is_quicker();
+        let rounds = self.input.width + units >= 32 && has_wide_vectors();
         let rounded_input = rounds.then(|| Rounded::new(pass.input, self.input.width));
         for direction in 0..self.directions {
             let [kernel, recurrent, bias] = self.parts(direction);

@@ -27,12 +27,16 @@ fn networks(dropout: f64) -> [(&'static str, usize, Task, Network); 3] {
     ]
     .map(|(name, window, task, hidden)| {
         let stack = hidden.linear(Criterion::of(task).1);
-        let weights = noise(stack.weights(), 1)
-            .iter()
-            .map(|value| 0.35 * *value as f32)
-            .collect();
-        (name, window, task, Network { stack, weights })
+        (name, window, task, with_weights(stack))
     })
+}
+
+fn with_weights(stack: Stack) -> Network {
+    let weights = noise(stack.weights(), 1)
+        .iter()
+        .map(|value| 0.35 * *value as f32)
+        .collect();
+    Network { stack, weights }
 }
 
 fn descent<'a>(settings: &'a Training, task: Task, samples: &'a Samples) -> Descent<'a> {
@@ -91,7 +95,13 @@ fn each_step_of_training_matches_pytorch() {
 #[test]
 fn gradients_match_finite_differences_under_dropout() {
     let settings = Training::default();
-    for (name, window, task, network) in networks(0.2) {
+    // From 32 weights for each gate, the sums over rows are on 16-bit integers.
+    let stack = Stack::new(5, 3)
+        .recurrent(29, 2, true)
+        .recurrent(4, 1, false);
+    let wide = with_weights(stack.linear(1));
+    let wide = ("wide lstm", 5, Task::Regression, wide);
+    for (name, window, task, network) in networks(0.2).into_iter().chain([wide]) {
         let samples = samples(5, window, 3, 2);
         let descent = descent(&settings, task, &samples);
         let Shard { gradient, loss, .. } = differentiate(&descent, &network, 0..5);

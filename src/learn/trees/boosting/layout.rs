@@ -21,10 +21,20 @@ pub struct Selection {
     pub singles: Vec<usize>,
     /// And those of the bundles' codes.
     pub codes: Vec<usize>,
-    /// The features in a histogram.
-    pub summed: usize,
     /// The feature at each position of a histogram, if the tree may use it.
     pub searched: Vec<Option<u16>>,
+}
+
+impl Selection {
+    /// The features in a histogram.
+    pub fn summed(&self) -> usize {
+        self.searched.len()
+    }
+
+    /// Where a feature lies in a histogram, if the tree may use it.
+    pub fn position(&self, feature: u16) -> Option<usize> {
+        self.searched.iter().position(|&own| own == Some(feature))
+    }
 }
 
 impl Layout {
@@ -87,7 +97,6 @@ impl Layout {
                 summed.extend(&bundle.features);
             }
         }
-        selection.summed = summed.len();
         let if_searched = |feature| is_searched(&feature).then_some(feature as u16);
         selection.searched = summed.into_iter().map(if_searched).collect();
         selection

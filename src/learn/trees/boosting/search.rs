@@ -13,7 +13,7 @@ pub struct Search {
     scan: Option<Scan>,
     /// For each lane, its best candidate and where that came from.
     best: [Candidate; LANES],
-    sources: [u32; LANES],
+    sources: [i32; LANES],
 }
 
 impl Search {
@@ -25,18 +25,24 @@ impl Search {
         }
     }
 
+    pub fn may_split(&self) -> bool {
+        self.scan.is_some()
+    }
+
     /// Tries the feature at a position of the histogram. Ties go to the lower bin, then to the
-    /// earlier position.
+    /// lower feature, so bundles change no tree.
     #[inline(always)]
     pub fn visit<S: Simd>(&mut self, simd: S, cells: &Cells, position: usize, totals: Totals) {
-        let (Some(scan), Some(_)) = (&self.scan, cells.selection.searched[position]) else {
+        let (Some(scan), Some(feature)) = (&self.scan, cells.selection.searched[position]) else {
             return;
         };
         let best = &mut S::as_mut_simd_i32s(&mut self.best).0[0];
-        let sources = &mut S::as_mut_simd_u32s(&mut self.sources).0[0];
+        let sources = &mut S::as_mut_simd_i32s(&mut self.sources).0[0];
         let mut offer = |own, missing_right: bool| {
-            let source = simd.splat_u32s(2 * position as u32 + u32::from(missing_right));
-            *sources = simd.select_u32s(simd.greater_than_i32s(own, *best), source, *sources);
+            let source = simd.splat_i32s(2 * i32::from(feature) + i32::from(missing_right));
+            let is_tied = simd.equal_i32s(own, *best);
+            let kept = simd.select_i32s(is_tied, simd.min_i32s(source, *sources), *sources);
+            *sources = simd.select_i32s(simd.greater_than_i32s(own, *best), source, kept);
             *best = simd.max_i32s(*best, own);
         };
         offer(scan.best(simd, totals, &cells.bins, 0), false);
@@ -51,12 +57,9 @@ impl Search {
         let best = lanes
             .map(|(&own, source)| i64::from(own) << 32 | i64::from(source))
             .max()?;
-        let (position, missing_right) = (best as u32 as usize / 2, best % 2 == 1);
-        let (last_left, feature) = (
-            last_left((best >> 32) as i32)?,
-            cells.selection.searched[position]?,
-        );
-        let totals = histogram.feature(position);
+        let (feature, missing_right) = ((best as u32 / 2) as u16, best % 2 == 1);
+        let last_left = last_left((best >> 32) as i32)?;
+        let totals = histogram.feature(cells.selection.position(feature)?);
         let missing = totals.up_to(0);
         let left = totals.up_to(last_left) - if missing_right { missing } else { 0 };
         // Where training shows no missing values, later ones follow the majority.

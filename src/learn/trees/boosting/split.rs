@@ -127,7 +127,7 @@ impl<'a> GradientSplitter<'a> {
             }
         };
         let mut search = self.search(histogram.total(), 0);
-        with_simd!(|simd| for position in 0..self.cells.selection.summed {
+        with_simd!(|simd| for position in 0..self.cells.selection.summed() {
             search.visit(simd, self.cells, position, histogram.feature(position));
         });
         self.state(0, histogram, &search)
@@ -183,7 +183,7 @@ impl<'a> GradientSplitter<'a> {
 
     fn spare_histogram(&mut self) -> Histogram {
         let spare = self.buffers.histograms.pop().unwrap_or_default();
-        spare.resized(self.cells.selection.summed, self.cells.bins.len())
+        spare.resized(self.cells.selection.summed(), self.cells.bins.len())
     }
 
     fn may_split(&self, total: Pair, depth: usize) -> bool {
@@ -217,8 +217,7 @@ impl<'a> GradientSplitter<'a> {
     /// The best rule on a feature's categories, and its left child's total. The best of all their
     /// subsets is among the divisions in the order of their values.
     fn search_categories(&self, histogram: &Histogram, feature: usize) -> Option<(Rule, Pair)> {
-        let mut searched = self.cells.selection.searched.iter();
-        let totals = histogram.feature(searched.position(|&own| own == Some(feature as u16))?);
+        let totals = histogram.feature(self.cells.selection.position(feature as u16)?);
         let own = |bin: u8| totals.up_to(bin) - bin.checked_sub(1).map_or(0, |b| totals.up_to(b));
         let bins = (0..=u8::MAX).take(self.cells.bins.len());
         let mut bins = Vec::from_iter(
@@ -253,9 +252,8 @@ impl<'a> GradientSplitter<'a> {
 
     #[inline(always)]
     fn state(&self, depth: usize, histogram: Histogram, search: &Search) -> State {
-        let total = histogram.total();
-        let split = self
-            .may_split(total, depth)
+        let split = search
+            .may_split()
             .then(|| self.best_split(&histogram, search));
         State {
             depth,

@@ -56,7 +56,7 @@ impl Adder {
         let next = AtomicUsize::new(0);
         let next_tile = || rows.stretches.chunks(tile).nth(next.fetch_add(1, Relaxed));
         let threads = match cells.is_large() {
-            true => (rows.count * cells.selection.summed / TASK_ADDITIONS)
+            true => (rows.count * cells.selection.summed() / TASK_ADDITIONS)
                 .min(rayon::current_num_threads()),
             false => 1,
         };
@@ -100,10 +100,10 @@ impl Adder {
         let Selection {
             singles,
             codes,
-            summed,
+            searched,
             ..
         } = &cells.selection;
-        self.sums.resize(*summed, [0; MAX_BINS]);
+        self.sums.resize(searched.len(), [0; MAX_BINS]);
         self.by_code.resize(codes.len(), [0; CODES]);
         let list = |rows: &mut Vec<u32>| {
             let tile = next_tile().unwrap_or_default();

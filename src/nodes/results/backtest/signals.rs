@@ -209,6 +209,12 @@ impl Backtest {
             let effect = format!("has no effect on `{input}`, whose scores are only 1, 0 and -1");
             ensure!(self.weights != Weights::Score, "`weights: score` {effect}");
             ensure!(self.threshold == 0.0, "`threshold` {effect}");
+            if self.positions == Positions::LongFlat {
+                findings.count(
+                    forecast.score.iter().filter(|&&score| score < 0.0).count(),
+                    "the rule is short on {n} bars, which `positions: long_flat` leaves flat; set `long_short` to trade them",
+                );
+            }
         }
         let scores = forecast.score.iter().filter(|score| !score.is_nan());
         let is_unjudged = self.shares_account() || self.threshold != 0.0 || is_rule;

@@ -96,3 +96,36 @@ fn damaged_files_never_panic() {
         "{read} of {rounds} were read"
     );
 }
+
+/// A row of one quoted, empty cell holds nothing, but has its whole block read row by row.
+#[test]
+fn text_reads_the_same_by_column_as_by_row() {
+    let minutes = (0..150).map(|row| {
+        let (day, minute, symbol) = (8 + row / 100, row / 2 % 50, ["A", "B"][row % 2]);
+        format!(
+            "2024-03-{day:02} 09:{minute:02}:00,{symbol},{}.5,{}\n",
+            9 + row,
+            row.pow(6)
+        )
+    });
+    let minutes = format!("time,symbol,close,volume\n{}", String::from_iter(minutes));
+    let mut seeds = [BARS, &minutes]
+        .map(|text| [text.into(), text.replace('\n', "\r\n")])
+        .concat();
+    seeds.extend(forms::TEXTS.map(String::from));
+    let mut read = 0;
+    for round in 0..3000 {
+        let mut rng = Rng::seed_from_u64(round);
+        let most = if round % 2 == 0 { 4 } else { seeds.len() };
+        let mut bytes = seeds[..most].choose(&mut rng).unwrap().clone().into_bytes();
+        damage(&mut bytes, &mut rng);
+        let is_json = matches!(bytes.trim_ascii_start().first(), Some(b'{' | b'['));
+        if is_json || bytes.contains(&b'"') || !bytes.ends_with(b"\n") {
+            continue;
+        }
+        let by_row = shown([&bytes[..], b"\"\"\n"].concat());
+        assert_eq!(shown(&bytes), by_row, "round {round}");
+        read += usize::from(by_row.starts_with("time,"));
+    }
+    assert!(read > 300, "{read}");
+}

@@ -7,7 +7,6 @@
 
 use std::ops::{Range, RangeInclusive};
 
-use rayon::prelude::*;
 use twox_hash::XxHash3_64;
 
 use crate::numeric::simd::vectorized;
@@ -17,8 +16,9 @@ use crate::table::{Frame, Span, Time};
 const MOVES: usize = u64::BITS as usize;
 /// A trend or a zigzag turns more or less often than this, and could be any series.
 const TURNS: RangeInclusive<u32> = 16..=50;
-/// The series' own bars, days and weeks, with the number of stretches for each.
-const SCALES: [(i64, usize); 3] = [(1, 16), (DAY, 16), (7 * DAY, 6)];
+const STRETCHES: usize = 16;
+/// Days and weeks, with the number of stretches for each.
+const COARSER: [(i64, usize); 2] = [(DAY, STRETCHES), (7 * DAY, 6)];
 /// Fewer rows than this are not worth handing to another thread.
 const TASK_ROWS: usize = 1 << 16;
 /// Few enough for any JSON reader to keep.
@@ -32,33 +32,31 @@ pub fn landmarks(bars: &Frame) -> Vec<u64> {
     else {
         return Vec::new();
     };
-    let moves = |&(length, _): &(i64, usize)| {
+    let moves = |length: i64| {
         let mut moves = Moves::default();
         for (row, &price) in prices.values.iter().enumerate() {
             if !price.is_nan() {
                 moves.add(length, bars.index.local(row), price);
             }
         }
+        moves.end_period();
         moves
     };
-    let together = if bars.len() < TASK_ROWS {
-        SCALES.len()
-    } else {
-        1
+    let own = || {
+        let moves = moves(1);
+        (lowest_hashes(&moves.are_up, STRETCHES), moves.periods)
     };
-    let scales: Vec<Moves> = SCALES
-        .par_iter()
-        .with_min_len(together)
-        .map(moves)
-        .collect();
-    let (mut landmarks, mut finer) = (Vec::new(), 0);
-    for (mut moves, (_, stretches)) in scales.into_iter().zip(SCALES) {
-        moves.end_period();
+    let coarser = || COARSER.map(|(length, stretches)| (moves(length), stretches));
+    let ((mut landmarks, mut finer), coarser) = match bars.len() < TASK_ROWS {
+        true => (own(), coarser()),
+        false => rayon::join(own, coarser),
+    };
+    for (moves, stretches) in coarser {
         if std::mem::replace(&mut finer, moves.periods) != moves.periods {
-            let lowest = lowest_hashes(&moves.are_up, stretches);
-            landmarks.extend(lowest.iter().map(|hash| hash % (1 << BITS)));
+            landmarks.extend(lowest_hashes(&moves.are_up, stretches));
         }
     }
+    landmarks.iter_mut().for_each(|hash| *hash %= 1 << BITS);
     landmarks.sort_unstable();
     landmarks.dedup();
     landmarks
