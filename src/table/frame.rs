@@ -6,7 +6,7 @@ use anyhow::{Result, anyhow};
 use serde::{Deserialize, Serialize};
 
 use super::deferred::Slicer;
-use super::{Buffer, Column, ColumnList, Index, Role};
+use super::{Buffer, Column, ColumnList, Index, Role, clock};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Frame {
@@ -143,10 +143,14 @@ impl Frame {
 
     /// The columns on the rows of `index`, matched by stamp, and missing where there is no match.
     pub fn on_rows(&self, index: &Index) -> Self {
-        match self.index.time == index.time {
-            true => Self::new(self.symbol.clone(), index.clone(), self.columns.to_vec()),
-            false => self.gather(index, &index.matches(&self.index)),
-        }
+        let columns = match self.index.time == index.time {
+            true => self.columns.to_vec(),
+            false => match clock::place_of(&index.time, &self.index.time) {
+                Some(rows) => self.slice(rows).columns.to_vec(),
+                None => return self.gather(index, &index.matches(&self.index)),
+            },
+        };
+        Self::new(self.symbol.clone(), index.clone(), columns)
     }
 
     /// For each row of `index`, the values at the given row of this frame, if there is one.

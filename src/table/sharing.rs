@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::sync::{Mutex, PoisonError};
 
-use super::{Buffer, Frame, Index, Panel, Role, Time};
+use super::{Buffer, Frame, Index, Panel, Role, Time, clock};
 
 /// A market has few calendars, and each is searched for every symbol.
 const MOST_CALENDARS: usize = 8;
@@ -17,7 +17,8 @@ impl Calendars {
     pub fn share(&self, index: &mut Index) {
         let mut calendars = self.0.lock().unwrap_or_else(PoisonError::into_inner);
         for times in [&mut index.time, &mut index.known] {
-            match calendars.iter().find_map(|own| part_of(own, times)) {
+            let part = |own: &Buffer<Time>| Some(own.slice(clock::place_of(times, own)?));
+            match calendars.iter().find_map(part) {
                 Some(shared) => *times = shared,
                 None => {
                     let place = calendars.partition_point(|own| own.len() > times.len());
@@ -27,13 +28,6 @@ impl Calendars {
             }
         }
     }
-}
-
-fn part_of(calendar: &Buffer<Time>, times: &[Time]) -> Option<Buffer<Time>> {
-    let first = *times.first()?;
-    let start = calendar.partition_point(|&time| time < first);
-    let rows = start..start + times.len();
-    (calendar.get(rows.clone())? == times).then(|| calendar.slice(rows))
 }
 
 impl Panel {

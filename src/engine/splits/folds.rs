@@ -155,7 +155,7 @@ fn moment(date: &str) -> Time {
 }
 
 /// One time at which rows became known, with one of those rows.
-#[derive(Clone)]
+#[derive(Clone, Default)]
 struct Bar {
     known: Time,
     stamp: Time,
@@ -174,20 +174,23 @@ impl Timeline {
                 .iter()
                 .map(|frame| &frame.index.known[period(frame)]),
         );
-        let mut bars: Vec<Option<Bar>> = vec![None; times.len()];
+        let mut bars = vec![Bar::default(); times.len()];
+        let mut is_found = vec![false; times.len()];
         for (position, frame) in spine.frames.iter().enumerate() {
             let index = &frame.index;
             for (row, step) in period(frame).zip(clock::steps(&index.known[period(frame)], &times))
             {
-                bars[step].get_or_insert_with(|| Bar {
-                    known: index.known[row],
-                    stamp: index.local(row),
-                    frame: position as u32,
-                    row: row as u32,
-                });
+                if !std::mem::replace(&mut is_found[step], true) {
+                    bars[step] = Bar {
+                        known: index.known[row],
+                        stamp: index.local(row),
+                        frame: position as u32,
+                        row: row as u32,
+                    };
+                }
             }
         }
-        Self(bars.into_iter().flatten().collect())
+        Self(bars)
     }
 
     fn first_from(&self, stamp: Time) -> usize {

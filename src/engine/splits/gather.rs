@@ -3,7 +3,12 @@
 
 use std::collections::BTreeMap;
 
+use rayon::prelude::*;
+
 use crate::table::{Column, FOLD, Frame, Index, Panel, Role};
+
+/// From this many rows of a symbol on, its columns are worth a thread each.
+const MANY_ROWS: usize = 1 << 16;
 
 /// The rows of each fold in turn, with the internal column [`FOLD`].
 pub fn concatenate(folds: &[(usize, &Panel)]) -> Panel {
@@ -26,14 +31,21 @@ pub fn concatenate(folds: &[(usize, &Panel)]) -> Panel {
             (pieces.iter()).for_each(|piece| values.extend_from_slice(&piece.values));
             like.with_values_from(&pieces, values)
         };
-        let mut columns: Vec<_> = template.iter().map(column).collect();
-        let numbers = pieces
-            .iter()
-            .flat_map(|(number, frame)| std::iter::repeat_n(*number as f64, frame.len()));
-        columns.push(Column::internal(FOLD, numbers.collect::<Vec<_>>()));
+        let mut columns: Vec<_> = match index.len() < MANY_ROWS {
+            true => template.iter().map(column).collect(),
+            false => template.par_iter().map(column).collect(),
+        };
+        let mut numbers = Vec::with_capacity(index.len());
+        for (number, frame) in &pieces {
+            numbers.resize(numbers.len() + frame.len(), *number as f64);
+        }
+        columns.push(Column::internal(FOLD, numbers));
         Frame::new(symbol, index, columns)
     };
-    symbols.into_iter().map(stack).collect()
+    let symbols = Vec::from_iter(symbols).into_par_iter().with_min_len(8);
+    Panel {
+        frames: symbols.map(stack).collect(),
+    }
 }
 
 /// The rows of both panels. Where both have one, it is that of `over`.

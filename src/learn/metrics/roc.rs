@@ -11,7 +11,8 @@ impl Roc {
     /// Nothing, unless both `class` and another occur in `truth`.
     pub fn new(class: usize, truth: &[f64], probabilities: &[f64]) -> Option<Self> {
         // The rows of each side up to each threshold, from the lowest.
-        let mut below = vec![[0.0; 2]];
+        let mut below = Vec::with_capacity(truth.len() + 1);
+        below.push([0.0; 2]);
         Order::default().ties(probabilities, |tied| {
             let is_own = |&&row: &&u64| truth[row as usize] as usize == class;
             let (own, [others, owns]) =

@@ -104,7 +104,7 @@ fn traded_prices(bars: &Frame) -> (Vec<(usize, f64)>, Vec<f64>) {
         let column = bars.get(name).map(|column| &column.values[..]);
         move |row: usize| column.map(|values| values[row]).filter(|&v| is_price(v))
     });
-    let (mut traded, mut scale, mut latest) = (Vec::new(), 1.0, None);
+    let (mut traded, mut scale, mut latest) = (Vec::with_capacity(bars.len()), 1.0, None);
     let mut closes = vec![f64::NAN; bars.len()];
     for (row, quality) in Quality::of(bars).into_iter().enumerate() {
         let first = open(row).filter(|_| !quality.bad_open).or(close(row));

@@ -1,8 +1,8 @@
 //! A file to one frame for each symbol in it.
 //!
-//! `formats` yields cells, `layout` finds the columns, `parse` reads times and numbers, `by_symbol`
-//! sorts them by symbol, and `series` puts each symbol's in order. When rows became known is left
-//! to [`timing`](super::timing), which sees all of a symbol's files.
+//! `formats` yields cells, `layout` finds the columns, `parse` and `by_column` read times and numbers,
+//! `by_symbol` sorts them by symbol, and `series` puts each symbol's in order. When rows became known
+//! is left to [`timing`](super::timing), which sees all of a symbol's files.
 
 mod by_column;
 mod by_symbol;

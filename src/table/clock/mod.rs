@@ -8,4 +8,4 @@ mod union;
 pub use as_of::as_of;
 pub use purge::{is_settled, purge};
 pub use same_closes::same_closes;
-pub use union::{steps, timeline, union};
+pub use union::{place_of, steps, timeline, union};

@@ -1,5 +1,7 @@
 //! The union of several symbols' times.
 
+use std::ops::Range;
+
 use crate::table::{Index, Time};
 
 /// Every time of any series, rising and once each. No series may fall.
@@ -7,8 +9,7 @@ pub fn union<'a>(series: impl IntoIterator<Item = &'a [Time]>) -> Vec<Time> {
     let mut all: Vec<Time> = Vec::new();
     for times in series {
         // Most symbols bring no new time, which is far quicker to see than to sort out.
-        let start = all.partition_point(|time| Some(time) < times.first());
-        if !all[start..].starts_with(times) {
+        if !times.is_empty() && place_of(times, &all).is_none() {
             all.extend_from_slice(times);
             all.sort();
             all.dedup();
@@ -26,6 +27,13 @@ pub fn steps(times: &[Time], union: &[Time]) -> impl Iterator<Item = usize> {
         }
         step
     })
+}
+
+/// Where `times` lie side by side in `all`, if they do.
+pub fn place_of(times: &[Time], all: &[Time]) -> Option<Range<usize>> {
+    let first = times.first()?;
+    let start = all.partition_point(|time| time < first);
+    (all[start..].starts_with(times)).then(|| start..start + times.len())
 }
 
 /// Every stamp of any index. Each is known when the last of its rows is, and has that row's offset.

@@ -145,3 +145,21 @@ fn explore_describes_plain_and_fitted_features() {
     let report = project.run(&[])["report"].as_str().unwrap().to_owned();
     assert!(project.read(&report).contains("Histogram of week"));
 }
+
+#[test]
+fn shorts_that_the_default_positions_leave_flat_are_counted_in_a_warning() {
+    let project = Project::new(
+        "
+nodes:
+  prices: {kind: fetch, path: A.csv}
+  call:   {kind: rule, input: prices, long: close > 11, short: close < 11}
+  trade:  {kind: backtest, input: call}
+",
+    );
+    let closes = [12, 10, 11, 9, 12, 10].into_iter().zip(10..);
+    let rows = closes.map(|(close, day)| format!("2024-01-{day},{close}\n"));
+    project.write("A.csv", format!("date,close\n{}", String::from_iter(rows)));
+    let warnings = |more: &[&str]| project.run(more)["warnings"].to_string();
+    assert!(warnings(&[]).contains("the rule is short on 3 bars"));
+    assert!(!warnings(&["--set", "trade.positions=long_short"]).contains("is short"));
+}

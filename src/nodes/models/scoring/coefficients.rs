@@ -2,6 +2,8 @@
 
 use std::cell::LazyCell;
 
+use rayon::prelude::*;
+
 use super::evaluation::Measured;
 use super::intervals::Timing;
 use crate::numeric::stats::{
@@ -10,11 +12,12 @@ use crate::numeric::stats::{
 use crate::table::Time;
 
 const NAMES: [&str; 3] = ["ic", "rank_ic", "tradable_ic"];
+/// The dates that are worth a task of their own.
+const TASK_DATES: usize = 64;
 const RANGE: [f64; 2] = [-1.0, 1.0];
 
 /// The rows that have a score and a return. Leaving out the rows without a label, such as the
 /// middle ranks, would choose rows by their outcome.
-#[derive(Default)]
 pub struct Pairs {
     pub scores: Vec<f64>,
     pub returns: Vec<f64>,
@@ -60,32 +63,37 @@ impl Pairs {
         // Each symbol's rows are a rising run, which the stable sort merges.
         order.sort_by_key(|&(time, _)| time);
         let dates = || order.chunk_by(|a, b| a.0 == b.0);
-        let mut daily = [const { Vec::new() }; 3];
         let is_stopped = self.end_by_outcome(dates());
-        // Each date's variance of the returns, for the three coefficients.
-        let mut variances = [const { Vec::new() }; 3];
-        for date in dates() {
+        // For the three coefficients, the date's correlation and its variance of the returns.
+        let measure = |date: &[(Time, usize)]| {
             let pair = |&(_, row): &(Time, usize)| (self.scores[row], self.returns[row]);
             let (x, y): (Vec<f64>, Vec<f64>) = date.iter().map(pair).unzip();
             let (traded_x, traded_y) = self.traded(date.iter().map(|&(_, row)| row));
-            daily[0].push(correlation(&x, &y));
-            daily[1].push(match is_stopped {
+            let ranked = match is_stopped {
                 true => correlation(&ranks(&x), &y),
                 false => rank_correlation(&x, &y),
-            });
-            daily[2].push(correlation(&traded_x, &traded_y));
-            if is_stopped {
-                for (variances, returns) in variances.iter_mut().zip([&y, &y, &traded_y]) {
-                    variances.push(moments(returns).1);
-                }
-            }
-        }
-        for (daily, variances) in daily.iter_mut().zip(&variances) {
-            let usual = mean(&present(variances.iter().copied()));
-            for (correlation, variance) in daily.iter_mut().zip(variances) {
+            };
+            let variances = is_stopped.then(|| [&y, &y, &traded_y].map(|own| moments(own).1));
+            let correlations = [
+                correlation(&x, &y),
+                ranked,
+                correlation(&traded_x, &traded_y),
+            ];
+            (correlations, variances)
+        };
+        let each = Vec::from_iter(dates())
+            .into_par_iter()
+            .with_min_len(TASK_DATES);
+        let each: Vec<_> = each.map(measure).collect();
+        let daily = [0, 1, 2].map(|kind| {
+            let mut daily = Vec::from_iter(each.iter().map(|own| own.0[kind]));
+            let variances = || each.iter().filter_map(|own| Some(own.1?[kind]));
+            let usual = mean(&present(variances()));
+            for (correlation, variance) in daily.iter_mut().zip(variances()) {
                 *correlation *= (variance / usual).sqrt();
             }
-        }
+            daily
+        });
         let timing = LazyCell::new(|| {
             let timed = |date: &[(Time, usize)]| {
                 let spans = date.iter().map(|&(_, row)| self.timing.spans[row]);
@@ -122,8 +130,13 @@ impl Pairs {
     }
 
     /// The scores and tradable returns of those of `rows` that have one.
-    fn traded(&self, rows: impl Iterator<Item = usize>) -> (Vec<f64>, Vec<f64>) {
+    fn traded(&self, rows: impl ExactSizeIterator<Item = usize>) -> (Vec<f64>, Vec<f64>) {
+        let mut both = (
+            Vec::with_capacity(rows.len()),
+            Vec::with_capacity(rows.len()),
+        );
         let pairs = rows.map(|row| (self.scores[row], self.tradable[row]));
-        pairs.filter(|(_, change)| !change.is_nan()).unzip()
+        both.extend(pairs.filter(|(_, change)| !change.is_nan()));
+        both
     }
 }

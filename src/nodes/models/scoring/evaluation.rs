@@ -12,7 +12,6 @@ use crate::table::{Class, Forecast, Frame, Metrics, Role, Target};
 /// Some rows of a frame that holds both predictions and labels.
 pub type RowRange<'a> = (&'a Frame, Range<usize>);
 
-#[derive(Default)]
 pub struct Evaluation {
     pub suffix: String,
     pub classes: Option<Arc<[Class]>>,
@@ -67,6 +66,7 @@ impl Evaluation {
     /// One for each target that is predicted.
     pub fn all(ranges: &[RowRange]) -> Vec<Evaluation> {
         let mut evaluations: Vec<Evaluation> = Vec::new();
+        let rows = ranges.iter().map(|(_, rows)| rows.len()).sum();
         for range in ranges {
             let targets = Target::all(range.0);
             for forecast in Forecast::all(range.0) {
@@ -77,7 +77,7 @@ impl Evaluation {
                     .iter()
                     .position(|evaluation| evaluation.suffix == forecast.suffix);
                 let position = known.unwrap_or_else(|| {
-                    evaluations.push(Evaluation::blank(&forecast));
+                    evaluations.push(Evaluation::blank(&forecast, rows));
                     evaluations.len() - 1
                 });
                 evaluations[position].add(range, &forecast, target);
@@ -86,15 +86,27 @@ impl Evaluation {
         evaluations
     }
 
-    fn blank(forecast: &Forecast) -> Self {
+    /// With room for `rows`, since a list that grows leaves its earlier copies behind.
+    fn blank(forecast: &Forecast, rows: usize) -> Self {
+        let list = || Vec::with_capacity(rows);
         Self {
             suffix: forecast.suffix.clone(),
             classes: match &forecast.role {
                 Role::Class(classes) => Some(classes.clone()),
                 _ => None,
             },
-            probabilities: vec![Vec::new(); forecast.probabilities.len()],
-            ..Self::default()
+            truth: list(),
+            predicted: list(),
+            baseline: list(),
+            probabilities: forecast.probabilities.iter().map(|_| list()).collect(),
+            timing: Timing::with_capacity(rows),
+            pairs: Pairs {
+                scores: list(),
+                returns: list(),
+                tradable: list(),
+                timing: Timing::with_capacity(rows),
+            },
+            curves: OnceLock::new(),
         }
     }
 
@@ -102,7 +114,9 @@ impl Evaluation {
         let rows_with = |columns: &[&[f64]]| -> Vec<usize> {
             let has_all = |row: usize| columns.iter().all(|column| column[row].is_finite());
             let counts = |&row: &usize| frame.index.is_member(row) && has_all(row);
-            rows.clone().filter(counts).collect()
+            let mut kept = Vec::with_capacity(rows.len());
+            kept.extend(rows.clone().filter(counts));
+            kept
         };
         let copy = |to: &mut Vec<f64>, from: &[f64], rows: &[usize]| {
             to.extend(rows.iter().map(|&row| from[row]));
@@ -116,6 +130,7 @@ impl Evaluation {
             None => pairs.tradable.resize(pairs.scores.len(), f64::NAN),
         }
         pairs.timing.add(&frame.index, &target.resolved, &rows);
+        drop(rows);
         if forecast.role != target.role {
             return;
         }

@@ -43,16 +43,25 @@ pub struct Timing {
 
 impl FromIterator<(Time, f64)> for Timing {
     fn from_iter<I: IntoIterator<Item = (Time, f64)>>(rows: I) -> Self {
-        let (times, spans) = rows.into_iter().unzip();
-        Self {
-            times,
-            spans,
-            ..Self::default()
+        let rows = rows.into_iter();
+        let mut timing = Self::with_capacity(rows.size_hint().1.unwrap_or_default());
+        for (time, span) in rows {
+            timing.times.push(time);
+            timing.spans.push(span);
         }
+        timing
     }
 }
 
 impl Timing {
+    pub fn with_capacity(rows: usize) -> Self {
+        Self {
+            times: Vec::with_capacity(rows),
+            spans: Vec::with_capacity(rows),
+            dates: OnceLock::new(),
+        }
+    }
+
     /// Once all rows are added.
     pub fn dates(&self) -> &Dates {
         self.dates.get_or_init(|| Dates::new(self))

@@ -141,12 +141,29 @@ impl Backtest {
         let mut series = shared(ledgers, timeline, |kind| kind == Series::RiskFree);
 
         let amounts = [Series::Costs, Series::Traded];
-        let (pooled, amounts) = sum.of(Series::Equity, trading, Schedule::OnChange, &amounts);
+        let terms = Vec::from_iter(own.kinds().filter(|kind| matches!(kind, Series::Loss(_))));
+        let strategy = || {
+            let equity = sum.of(Series::Equity, trading, Schedule::OnChange, &amounts);
+            (
+                equity,
+                sum.of(Series::BuyAndHold, &holding, Schedule::OnChange, &[]),
+            )
+        };
+        let evidence = || {
+            own.get(Series::Replay)?;
+            let due = self.rebalances(timeline);
+            let schedule = due.as_deref().map_or(Schedule::EveryBar, Schedule::Steps);
+            let equal = sum.of(Series::EqualWeights, &holding, schedule, &[]);
+            Some((
+                equal,
+                sum.of(Series::Replay, trading, Schedule::OnChange, &terms),
+            ))
+        };
+        let (((pooled, amounts), held), evidence) = rayon::join(strategy, evidence);
         let plus = |a: &[f64], b: &[f64]| Buffer::from_iter(a.iter().zip(b).map(|(a, b)| a + b));
         series.insert(Series::Costs, plus(&amounts[0], &pooled.costs));
         series.insert(Series::Traded, plus(&amounts[1], &pooled.traded));
         series.insert(Series::Equity, pooled.equity);
-        let held = sum.of(Series::BuyAndHold, &holding, Schedule::OnChange, &[]);
         series.insert(Series::BuyAndHold, held.0.equity);
 
         if own.get(Series::Benchmark).is_some() {
@@ -170,13 +187,8 @@ impl Backtest {
             series.insert(Series::Benchmark, pooled.equity);
             series.insert(Series::Shared, shared);
         }
-        if own.get(Series::Replay).is_some() {
-            let due = self.rebalances(timeline);
-            let schedule = due.as_deref().map_or(Schedule::EveryBar, Schedule::Steps);
-            let equal = sum.of(Series::EqualWeights, &holding, schedule, &[]);
+        if let Some((equal, (pooled, losses))) = evidence {
             series.insert(Series::EqualWeights, equal.0.equity);
-            let terms = Vec::from_iter(own.kinds().filter(|kind| matches!(kind, Series::Loss(_))));
-            let (pooled, losses) = sum.of(Series::Replay, trading, Schedule::OnChange, &terms);
             for (term, mut lost) in terms.into_iter().zip(losses) {
                 for (lost, before) in lost[1..].iter_mut().zip(&pooled.equity) {
                     *lost /= before.max(f64::MIN_POSITIVE);

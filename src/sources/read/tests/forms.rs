@@ -231,3 +231,37 @@ fn what_is_merged_or_left_out_is_counted() {
         ]
     );
 }
+
+/// The two are held as one column until they differ, which may be many blocks into the file.
+#[test]
+fn an_adjusted_close_that_equals_the_close_at_first_keeps_its_own_values() {
+    let rows = 30_000;
+    for first_other in [0, 1, 20_000, rows] {
+        let adjusted = |row: usize| (row + usize::from(row >= first_other)) as f64;
+        let line = |row| format!("{},{},{row}\n", 1_700_000_000 + 60 * row, adjusted(row));
+        for lines in [Vec::from_iter(0..rows), Vec::from_iter((0..rows).rev())] {
+            let text = format!(
+                "time,adj close,close\n{}",
+                String::from_iter(lines.into_iter().map(line))
+            );
+            let read = read_with(
+                text.as_bytes(),
+                &Options::default(),
+                &mut Findings::default(),
+            );
+            let frame = &read.unwrap().frames[0];
+            let found = frame
+                .internal(crate::sources::bars::ADJUSTED_CLOSE)
+                .unwrap();
+            assert!(found.values.iter().copied().eq((0..rows).map(adjusted)));
+            assert!(
+                frame
+                    .values("close")
+                    .unwrap()
+                    .iter()
+                    .copied()
+                    .eq((0..rows).map(|row| row as f64))
+            );
+        }
+    }
+}
