@@ -1,4 +1,4 @@
-//! The scatter matrix of many rows, and solving with a symmetric matrix, both on faer.
+//! The scatter matrix of many rows, and solving with a symmetric matrix.
 
 use std::ops::Range;
 
@@ -9,7 +9,7 @@ use faer::linalg::triangular_inverse::invert_lower_triangular;
 use faer::{Accum, Mat, MatMut, MatRef, Par, Side};
 
 use super::chunks;
-use crate::numeric::simd::vectorized;
+use crate::numeric::simd::{add_column_products, has_wide_vectors, vectorized};
 use crate::numeric::stats::sum_by;
 
 pub const TOO_LARGE: &str =
@@ -17,6 +17,8 @@ pub const TOO_LARGE: &str =
 /// A square matrix of this side takes 200 MB.
 pub const MOST_COLUMNS: usize = 5000;
 const BLOCK: usize = 256;
+/// With more, faer's products are the faster.
+const FEW_COLUMNS: usize = 200;
 const CHUNK: usize = 16_384;
 const MOST_TASKS: usize = 128;
 
@@ -139,6 +141,10 @@ impl Parts<'_> {
                 },
             );
             let block = match self.layout {
+                Layout::Columns if self.width <= FEW_COLUMNS && has_wide_vectors() => {
+                    add_column_products(products, block, self.width);
+                    continue;
+                }
                 Layout::Rows => MatRef::from_row_major_slice(block, end - start, self.width),
                 Layout::Columns => MatRef::from_column_major_slice(block, end - start, self.width),
             };

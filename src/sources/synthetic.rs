@@ -5,6 +5,7 @@
 
 use rand::Rng;
 use rand_distr::{Distribution, StandardNormal};
+use rayon::prelude::*;
 
 use crate::table::time::{self, DAY};
 use crate::table::{Clock, Column, Frame, Index, Span, Time};
@@ -14,6 +15,9 @@ const FIRST_DAY: Time = 10_959 * DAY;
 const TRADING_DAYS: f64 = 252.0;
 /// The gap at the open, as a share of a bar's deviation: small, so that a signal can be earned.
 const GAP: f64 = 0.05;
+const FIRST_PRICE: f64 = 100.0;
+/// Fewer bars than this are not worth handing to another thread.
+const TASK_BARS: usize = 1 << 13;
 
 pub struct Market {
     pub bars: usize,
@@ -46,18 +50,28 @@ impl Market {
         let fresh = (1.0 - self.signal * self.signal).sqrt();
         let mut normal = || -> f64 { StandardNormal.sample(rng) };
         let mut columns: [Vec<f64>; 5] = std::array::from_fn(|_| Vec::with_capacity(self.bars));
-        let (mut close, mut shock) = (100.0, normal());
+        let (mut close, mut shock) = (FIRST_PRICE, normal());
+        // Only the draws and the closes depend on the bar before, so the rest waits for all threads.
         for _ in 0..self.bars {
             shock = self.signal * shock + fresh * normal();
-            let open = close * libm::exp(GAP * deviation * normal());
             close *= (1.0 + self.drift * years + deviation * shock).max(0.01);
-            let high = open.max(close) * (1.0 + 0.5 * deviation * normal().abs());
-            let low = open.min(close) / (1.0 + 0.5 * deviation * normal().abs());
-            let volume = (1e6 * libm::exp(0.3 * normal())).round();
-            for (column, value) in columns.iter_mut().zip([open, high, low, close, volume]) {
+            let drawn = [normal(), normal(), normal(), close, normal()];
+            for (column, value) in columns.iter_mut().zip(drawn) {
                 column.push(value);
             }
         }
+        let [opens, highs, lows, closes, volumes] = &mut columns;
+        let bars = (opens, highs, lows, volumes)
+            .into_par_iter()
+            .with_min_len(TASK_BARS);
+        bars.enumerate()
+            .for_each(|(bar, (open, high, low, volume))| {
+                let before = bar.checked_sub(1).map_or(FIRST_PRICE, |bar| closes[bar]);
+                *open = before * libm::exp(GAP * deviation * *open);
+                *high = open.max(closes[bar]) * (1.0 + 0.5 * deviation * high.abs());
+                *low = open.min(closes[bar]) / (1.0 + 0.5 * deviation * low.abs());
+                *volume = (1e6 * libm::exp(0.3 * *volume)).round();
+            });
         let named = super::bars::COLUMNS.into_iter().zip(columns);
         named
             .map(|(name, values)| Column::new(name, values))

@@ -3,6 +3,7 @@
 mod binary;
 mod bits;
 mod element;
+mod gram;
 mod instructions;
 mod pack;
 mod product;
@@ -17,6 +18,7 @@ use rayon::prelude::*;
 pub use binary::Binary;
 pub use bits::{SPILL, mask_of, mask_of_some, set_bits};
 pub use element::Element;
+pub use gram::add_column_products;
 pub use instructions::{arch, has_wide_vectors, instruction_set, is_pinned, pin};
 pub use pack::pack;
 pub use product::{Start, product, sparse_product};

@@ -104,11 +104,7 @@ pub fn find(rows: &[u8], stride: usize, features: usize) -> Vec<Bundle> {
     let sample = sample_rows(rows.len() / stride, SAMPLE);
     // In steps of an odd number, the first few rows already come from all over.
     let scattered = (0..sample.len()).map(|at| sample[at * 6_329 % sample.len()]);
-    let sample = Vec::from_iter(
-        scattered
-            .flat_map(|row| &rows[row * stride..][..stride])
-            .copied(),
-    );
+    let sample = Vec::from_iter(scattered.map(|row| &rows[row * stride..][..stride])).concat();
     let column = |feature| Vec::from_iter(sample.iter().skip(feature).step_by(stride).copied());
     let columns: Vec<Vec<u8>> = (0..features).into_par_iter().map(column).collect();
     let mut bundles = Vec::from_iter(group(&columns).into_iter().map(|features| Bundle {
@@ -127,7 +123,7 @@ pub fn find(rows: &[u8], stride: usize, features: usize) -> Vec<Bundle> {
 fn group(columns: &[Vec<u8>]) -> Vec<Vec<usize>> {
     let none = vec![0; columns[0].len()];
     let count = |own: &Vec<u8>| combinations::<1>(&none, own, MAX_BINS).unwrap_or(MAX_BINS);
-    let values = Vec::from_iter(columns.iter().map(count));
+    let values: Vec<_> = columns.par_iter().map(count).collect();
     let mut left = Vec::from_iter(0..columns.len());
     left.sort_by_key(|&feature| values[feature]);
     let mut groups = Vec::new();
