@@ -1,9 +1,23 @@
 //! The `quantdag` binary.
 
+use std::io::Write;
+
 /// Tasks allocate and free large columns on different threads, where the system's allocator is slow.
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
-fn main() -> std::process::ExitCode {
-    quantdag::command_line(Default::default(), std::env::args_os())
+fn main() {
+    let code = quantdag::hosted_command_line(Default::default(), None, std::env::args_os());
+    std::io::stdout().flush().ok();
+    exit(code.into());
 }
+
+/// At an ordinary exit, the allocator hands its memory back in hundreds of system calls.
+#[cfg(unix)]
+fn exit(code: i32) -> ! {
+    // SAFETY: it only ends the process, and all output has been written.
+    unsafe { libc::_exit(code) }
+}
+
+#[cfg(not(unix))]
+use std::process::exit;

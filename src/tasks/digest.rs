@@ -9,14 +9,15 @@ use std::ops::Range;
 use rayon::prelude::*;
 
 use super::Output;
+use crate::numeric::load::least_share;
 use crate::store::Hash;
 use crate::table::Frame;
 use crate::table::deferred::Deferred;
 
 /// The usual size of a chunk. BLAKE3 fills its vector lanes only on long pieces.
 const CHUNK_BYTES: usize = 1 << 16;
-/// From this many chunks on, threads pay.
-const PARALLEL_CHUNKS: usize = 32;
+/// The fewest chunks for one thread: if a worker is spare, and otherwise.
+const TASK_CHUNKS: [usize; 2] = [8, 32];
 
 pub struct Digest {
     pub hash: Hash,
@@ -118,7 +119,7 @@ impl FrameDigest {
         let chunks = chunks(frame, buffers.iter().map(|bytes| bytes.len()).sum());
         let chunks: Vec<_> = chunks
             .into_par_iter()
-            .with_min_len(PARALLEL_CHUNKS)
+            .with_min_len(least_share(TASK_CHUNKS[0]).min(TASK_CHUNKS[1]))
             .map_init(Vec::new, hash)
             .collect();
         // A frame without its rows is all that the chunks leave out: names, types and the clock.

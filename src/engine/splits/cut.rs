@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use crate::table::clock::purge;
+use crate::table::clock::{place_of, purge};
 use crate::table::{Buffer, Clock, Frame, Panel, Time};
 
 /// The rows known in `(after, until]`, with up to `history` before them. A symbol with none in
@@ -81,8 +81,14 @@ pub fn align_labels(labels: &Panel, input: &Panel) -> Panel {
         return Panel::default();
     };
     let align = |frame: &Frame| {
+        let is_known_alike = |own: &Frame| {
+            let rows = place_of(&frame.index.time, &own.index.time);
+            rows.is_some_and(|rows| own.index.known.slice(rows) == frame.index.known)
+        };
         let on_rows = match labels.get(&frame.symbol) {
-            Some(own) if own.index.known == frame.index.known => own.on_rows(&frame.index),
+            Some(own) if own.index.known == frame.index.known || is_known_alike(own) => {
+                own.on_rows(&frame.index)
+            }
             Some(own) => {
                 let mut rows = frame.index.matches(&own.index);
                 // A label that starts before its features are known would be partly in their past.

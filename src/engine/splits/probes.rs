@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use rand::RngExt;
 use rand::seq::SliceRandom;
+use rayon::prelude::*;
 use serde::Serialize;
 
 use super::Cut;
@@ -129,6 +130,7 @@ pub fn shuffle_column(panel: &Panel, name: &str, seed: u64) -> Panel {
 
 /// The features whose test values mostly lie outside the range of their training values.
 pub fn outside_training_range(training: &Panel, test: &Panel) -> Vec<String> {
+    const TASK_VALUES: usize = 1 << 18;
     fn values<'a>(panel: &'a Panel, name: &'a str) -> impl Iterator<Item = &'a [f64]> {
         panel
             .frames
@@ -146,9 +148,11 @@ pub fn outside_training_range(training: &Panel, test: &Panel) -> Vec<String> {
         let outside = values(test, name).map(|values| count(values.iter(), is_outside));
         outside.sum::<usize>() * 2 > test.rows()
     };
+    let task_columns = TASK_VALUES.div_ceil(training.rows().max(1));
     training
         .names()
-        .into_iter()
+        .into_par_iter()
+        .with_min_len(task_columns)
         .filter(drifts)
         .map(String::from)
         .collect()

@@ -59,16 +59,17 @@ impl Cells {
         let (features, count) = (x.features(), edges.bins());
         let (mut rows, stride) = (by_row(x, edges), features.next_multiple_of(GROUP));
         let own = &rows[..rows.len() - SPARE];
-        let by_column = match whole {
+        let columns = || match whole {
             true => ByColumn::Whole(by_column(own, x.rows(), features, count)),
             false => ByColumn::Coarse(Coarse::new(own, stride, features, edges)),
         };
-        let own = &mut rows[..x.rows() * stride];
-        let bundles = match bundled {
-            true => bundles::find(own, stride, features),
-            false => Vec::new(),
+        let length = x.rows() * stride;
+        let (bundles, by_column) = match bundled {
+            // Much of the search is on one thread.
+            true => rayon::join(|| bundles::find(&own[..length], stride, features), columns),
+            false => (Vec::new(), columns()),
         };
-        let layout = Layout::new(bundles, features, own, stride);
+        let layout = Layout::new(bundles, features, &mut rows[..length], stride);
         let mut bins = vec![0; count];
         for bin in 0..count {
             bins[place(bin as u8, count)] = bin as i32;
