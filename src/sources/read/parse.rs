@@ -1,4 +1,4 @@
-//! Reads a block's cells as times and numbers. Every format takes this path, row by row.
+//! Reads a block's cells as times and numbers. It goes row by row, and serves every format.
 
 use std::collections::HashSet;
 use std::ops::Range;

@@ -188,8 +188,7 @@ impl<W: Write> Compressor<'_, W> {
                     || Run::of(start(place), words),
                 )
             };
-            let pieces = batch.par_chunks(RUN_WORDS).with_min_len(TASK_RUNS);
-            let runs: Vec<_> = pieces.enumerate().map(run).collect();
+            let runs = map_runs(batch.chunks(RUN_WORDS).enumerate().collect(), run);
             for (run, words) in runs.into_iter().zip(batch.chunks(RUN_WORDS)) {
                 let steps = run.as_ref().map(|(_, steps)| &steps[..]);
                 self.out.write_all(steps.unwrap_or(words.as_flattened()))?;
@@ -217,6 +216,19 @@ impl<W: Write> Write for Compressor<'_, W> {
     }
 }
 
+/// The coordinator also reads and writes results, and outside the workers' pool rayon would start
+/// threads beyond `--jobs`.
+fn map_runs<T: Send, U: Send>(items: Vec<T>, each: impl Fn(T) -> U + Send + Sync) -> Vec<U> {
+    match rayon::current_thread_index() {
+        Some(_) => items
+            .into_par_iter()
+            .with_min_len(TASK_RUNS)
+            .map(each)
+            .collect(),
+        None => items.into_iter().map(each).collect(),
+    }
+}
+
 /// The plain encoding that an intact payload was made from.
 pub fn expand(mut payload: Vec<u8>) -> Option<Vec<u8>> {
     let (both, length) = payload.split_last_chunk()?;
@@ -240,8 +252,7 @@ pub fn expand(mut payload: Vec<u8>) -> Option<Vec<u8>> {
         pieces.push((run, from.split_at(plain), to.split_at_mut(plain)));
     }
     unfilled.copy_from_slice(unread);
-    let pieces = pieces.into_par_iter().with_min_len(TASK_RUNS);
-    pieces.for_each(|(run, (plain, steps), (before, words))| {
+    map_runs(pieces, |(run, (plain, steps), (before, words))| {
         before.copy_from_slice(plain);
         vectorized(
             #[inline(always)]
@@ -276,7 +287,7 @@ mod tests {
             cents += rng.random_range(-300..=300);
             f64::from(cents) / 100.0
         }));
-        assert!(share(&closes) < 0.26);
+        assert!(rayon::scope(|_| share(&closes)) < 0.26);
         let weekdays = (0..7000).filter(|day| day % 7 < 5);
         assert!(share(&Buffer::from_iter(weekdays.map(|day| day * DAY))) < 0.13);
         let noise = Buffer::from_iter((0..5000).map(|_| rng.random::<f64>()));
