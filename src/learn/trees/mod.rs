@@ -11,8 +11,6 @@ mod search;
 mod shap;
 mod tree;
 
-use rayon::iter::IndexedParallelIterator;
-
 pub use boosting::{Boosting, BoostingModel, Objective};
 pub use forest::{FeatureRule, Forest, ForestModel, MaxFeatures};
 
@@ -21,15 +19,6 @@ const BLOCK: usize = 128;
 
 /// Passes over fewer blocks than this are not worth handing to another thread.
 const TASK_BLOCKS: usize = 128;
-
-/// Divides a loop that runs for every tree into tasks of about `length` items. Rayon would make a
-/// few long ones, and threads would wait for the last.
-fn in_tasks<I: IndexedParallelIterator>(
-    items: I,
-    length: usize,
-) -> impl IndexedParallelIterator<Item = I::Item> {
-    items.with_min_len(length).with_max_len(length)
-}
 
 /// Trees compute in single precision; this leaves room to add values up.
 const LARGEST_TARGET: f64 = 1e25;

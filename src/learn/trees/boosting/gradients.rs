@@ -14,7 +14,7 @@ use rayon::prelude::*;
 
 use super::criterion::Criterion;
 use super::margins::{Block, Margins, softmax};
-use crate::learn::trees::{BLOCK, TASK_BLOCKS, in_tasks};
+use crate::learn::trees::{BLOCK, TASK_BLOCKS};
 use crate::learn::{Dataset, Task};
 use crate::numeric::simd::{sigmoid, vectorized};
 
@@ -129,7 +129,7 @@ impl<'a> Gradients<'a> {
             true => &weights[block],
             false => &weights[usize::from(block + 1 == count)],
         };
-        let blocks = in_tasks(blocks.into_par_iter(), TASK_BLOCKS);
+        let blocks = blocks.into_par_iter().with_min_len(TASK_BLOCKS);
         blocks.for_each(|(g, h, sizes, sums, targets, block)| {
             let weights = weights(block);
             vectorized(
@@ -161,7 +161,7 @@ impl<'a> Gradients<'a> {
             },
         };
         let blocks = self.pairs.par_iter_mut().enumerate();
-        in_tasks(blocks, TASK_BLOCKS).for_each(|(block, pairs)| {
+        blocks.with_min_len(TASK_BLOCKS).for_each(|(block, pairs)| {
             let at = block * outputs + output;
             vectorized(
                 #[inline(always)]

@@ -11,7 +11,7 @@ use super::criterion::Criterion;
 use super::leaves::{self, LeafRows};
 use crate::learn::trees::bins::Binned;
 use crate::learn::trees::tree::{Router, Tree};
-use crate::learn::trees::{BLOCK, TASK_BLOCKS, in_tasks};
+use crate::learn::trees::{BLOCK, TASK_BLOCKS};
 use crate::learn::{Dataset, Task};
 use crate::numeric::simd::{Real, exp, ln, vectorized};
 
@@ -57,7 +57,7 @@ impl<'a> Margins<'a> {
         let outputs = self.start.len();
         let min_tiles = (TASK_BLOCKS / TILE_BLOCKS).div_ceil(routers.len().max(1));
         let tiles = self.sums.par_chunks_mut(TILE_BLOCKS * outputs).enumerate();
-        in_tasks(tiles, min_tiles).for_each(|(tile, sums)| {
+        tiles.with_min_len(min_tiles).for_each(|(tile, sums)| {
             vectorized(
                 #[inline(always)]
                 || {
