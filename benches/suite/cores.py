@@ -44,9 +44,9 @@ def large_fit(programs: Programs) -> Row:
 
 def large_kernel(programs: Programs) -> Row:
     with kernels.contest(programs, CASES["boosted_trees.large"]) as (job, measure):
-        two, one = measure("quantdag", 2), replace(measure("quantdag", 1), name="1 thread")
+        two, one = programs.in_turn(*(partial(measure, "quantdag", count) for count in (2, 1)))
     work = f"boosted trees alone, {kernels.describe(job)}, 2 threads"
-    return Row(work, two, one, TARGET, notes=["log loss"])
+    return Row(work, two, replace(one, name="1 thread"), TARGET, notes=["log loss"])
 
 
 def rows(programs: Programs) -> Rows:

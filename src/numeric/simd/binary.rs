@@ -14,8 +14,8 @@ use bytemuck::{Pod, Zeroable, cast_slice, cast_slice_mut};
 use ndarray::{ArrayView2, ArrayViewMut2, Axis, aview2, s};
 use pulp::Simd;
 
+use super::Real;
 use super::bits::mask_of_some;
-use super::rounded::ROUNDER;
 use super::{Start, pack, vectorized, with_simd};
 
 /// The columns that are worked on at once. The sums for one word of bits fit the first-level cache.
@@ -234,7 +234,7 @@ fn list_sums(
 fn rounded(terms: &Line<f32>, factor: f32, scales: &Line<f32>) -> Line<i16> {
     let mut rounded = Line::zeroed();
     for ((rounded, term), scale) in rounded.0.iter_mut().zip(&terms.0).zip(&scales.0) {
-        *rounded = (term * factor * scale + ROUNDER).to_bits() as i16;
+        *rounded = (term * factor * scale + f32::ROUNDER).to_bits() as i16;
     }
     rounded
 }

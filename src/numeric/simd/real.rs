@@ -6,6 +6,10 @@
 
 /// `f32` or `f64`.
 pub trait Real: Copy {
+    /// Adding it rounds to a whole number, which then stands in the sum's low bits. Unlike `as`,
+    /// that vectorises.
+    const ROUNDER: Self;
+
     fn vector_exp(self) -> Self;
     fn vector_ln(self) -> Self;
     fn vector_sigmoid(self) -> Self;
@@ -52,8 +56,6 @@ macro_rules! real {
 
             const FRACTION_BITS: u32 = $float::MANTISSA_DIGITS - 1;
             const ONE: $bits = (1.0 as $float).to_bits();
-            /// Adding it rounds to a whole number, which then stands in the sum's low bits.
-            const ROUNDER: $float = ((3 as $bits) << (FRACTION_BITS - 1)) as $float;
             const INVERSE_FACTORIALS: [$float; $exp_degree + 1] = {
                 let (mut terms, mut k) = ([1.0; $exp_degree + 1], 1);
                 while k < terms.len() {
@@ -64,11 +66,13 @@ macro_rules! real {
             };
 
             impl Real for $float {
+                const ROUNDER: Self = ((3 as $bits) << (FRACTION_BITS - 1)) as Self;
+
                 /// `eˣ = 2ᵏ·eʳ` with `|r| ≤ ln 2 / 2`, and a Taylor series for `eʳ`.
                 #[inline(always)]
                 fn vector_exp(self) -> Self {
-                    let rounded = self.mul_add(LOG2_E, ROUNDER);
-                    let k = rounded - ROUNDER;
+                    let rounded = self.mul_add(LOG2_E, Self::ROUNDER);
+                    let k = rounded - Self::ROUNDER;
                     let r = k.mul_add(-$ln_2_rest, k.mul_add(-LN_2, self));
                     // Two terms at a time, which halves the chain of dependent operations.
                     let (pairs, _) = INVERSE_FACTORIALS.as_chunks::<2>();
@@ -90,8 +94,8 @@ macro_rules! real {
                     let origin = FRAC_1_SQRT_2.to_bits();
                     let shifted = self.to_bits().wrapping_add(ONE - origin);
                     let m = Self::from_bits((shifted & ((1 << FRACTION_BITS) - 1)) + origin);
-                    let k = Self::from_bits(ROUNDER.to_bits() + (shifted >> FRACTION_BITS))
-                        - (ROUNDER + (ONE >> FRACTION_BITS) as Self);
+                    let k = Self::from_bits(Self::ROUNDER.to_bits() + (shifted >> FRACTION_BITS))
+                        - (Self::ROUNDER + (ONE >> FRACTION_BITS) as Self);
                     let s = (m - 1.0) / (m + 1.0);
                     let mut series: Self = 0.0;
                     for term in (0..$ln_terms).rev() {

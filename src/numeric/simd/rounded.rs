@@ -8,12 +8,10 @@ use bytemuck::{Pod, Zeroable, cast_slice, cast_slice_mut};
 use ndarray::Array2;
 use pulp::Simd;
 
-use super::{Element, Start, product, vectorized};
+use super::{Element, Real, Start, product, vectorized};
 
 /// The length of a rounded column, with room for the rounding itself.
 const LENGTH: f32 = 32_000.0;
-/// Adding it leaves the nearest integer in the low bits.
-pub(super) const ROUNDER: f32 = (3 << 22) as f32;
 
 /// As a factor, a column's numbers in two rows. As a result, one 32-bit sum.
 #[derive(Clone, Copy, PartialEq)]
@@ -65,7 +63,7 @@ impl Rounded {
                             .zip(&scales)
                             .map(|((even, odd), scale)| {
                                 let [low, high] =
-                                    [even, odd].map(|own| (own * scale + ROUNDER).to_bits());
+                                    [even, odd].map(|own| (own * scale + f32::ROUNDER).to_bits());
                                 Pair((high << 16 | low & 0xffff) as i32)
                             }),
                     );

@@ -1,4 +1,4 @@
-//! Reads a plain block one column after another, which is several times as fast as row by row.
+//! Reads a plain block one column after another, which is faster than row by row.
 //! Any doubt leaves the block to [`parse`](super::parse), which alone judges faults.
 
 use super::parse::{Found, Parsed, Parser};

@@ -7,6 +7,7 @@
 mod by_column;
 mod by_symbol;
 mod conventions;
+mod fields;
 mod lines;
 mod parse;
 mod remarks;

@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use anyhow::{Result, bail};
 use jiff::tz::TimeZone;
-use rayon::prelude::*;
 
+use super::fields::Fields;
 use super::lines::Lines;
 use super::parse::{Parsed, Parser};
 use crate::numeric::pages;
@@ -29,9 +29,7 @@ pub struct Series {
     offsets: Vec<i32>,
     lines: Lines,
     known: Vec<Stamp>,
-    columns: Vec<Vec<f64>>,
-    /// The columns of the adjusted close and the close while they are equal, and the first is empty.
-    twins: Option<[usize; 2]>,
+    fields: Fields,
 }
 
 pub struct Finished {
@@ -58,8 +56,7 @@ impl Series {
             offsets: Vec::new(),
             lines: Lines::default(),
             known: Vec::new(),
-            columns: vec![Vec::new(); parser.fields()],
-            twins: parser.closes,
+            fields: Fields::new(parser.fields(), parser.closes),
         }
     }
 
@@ -67,58 +64,32 @@ impl Series {
     pub fn reserve(&mut self, times: usize) {
         let rows = self.times.len() * times;
         self.times.reserve_exact(rows);
-        self.columns
-            .iter_mut()
-            .for_each(|column| column.reserve_exact(rows));
+        self.fields.reserve(rows);
     }
 
     /// The values of row `r` start at `r * stride + first`.
     #[inline]
     pub fn extend(&mut self, parsed: &Parsed, rows: Range<usize>, first: usize, stride: usize) {
         let value = |row: usize, field: usize| parsed.values[row * stride + first + field];
-        if let Some([adjusted, close]) = self.twins
-            && (rows.clone())
-                .any(|row| value(row, adjusted).to_bits() != value(row, close).to_bits())
-        {
-            let [adjusted, close] = self
-                .columns
-                .get_disjoint_mut([adjusted, close])
-                .expect("apart");
-            adjusted.extend_from_slice(close);
-            self.twins = None;
+        if rows.len() > 1 && self.times.len() % PREPARED_ROWS + rows.len() >= PREPARED_ROWS {
+            rayon::join(
+                || self.fields.prepare(PREPARED_ROWS),
+                || pages::prepare(&mut self.times, PREPARED_ROWS),
+            );
         }
-        let is_kept = |field: usize| self.twins.is_none_or(|[adjusted, _]| field != adjusted);
+        self.fields.extend(rows.clone(), value);
         self.lines.extend(&parsed.lines[rows.clone()]);
         let stamps = &parsed.stamps[rows.clone()];
         if rows.len() > 1 && parsed.known.is_empty() && stamps.iter().all(|s| s.offset.is_none()) {
-            if self.times.len() % PREPARED_ROWS + rows.len() >= PREPARED_ROWS {
-                let kept = self.columns.par_iter_mut().filter(|own| !own.is_empty());
-                rayon::join(
-                    || kept.for_each(|column| pages::prepare(column, PREPARED_ROWS)),
-                    || pages::prepare(&mut self.times, PREPARED_ROWS),
-                );
-            }
-            self.times.extend(stamps.iter().map(|stamp| stamp.wall));
-            for (field, column) in self.columns.iter_mut().enumerate() {
-                if is_kept(field) {
-                    column.extend(rows.clone().map(|row| value(row, field)));
-                }
-            }
-            return;
+            return self.times.extend(stamps.iter().map(|stamp| stamp.wall));
         }
-        for row in rows {
-            let stamp = parsed.stamps[row];
+        for (row, stamp) in rows.zip(stamps) {
             if let Some(offset) = stamp.offset {
                 self.offsets.resize(self.times.len(), NO_OFFSET);
                 self.offsets.push(offset);
             }
             self.times.push(stamp.wall);
             self.known.extend(parsed.known.get(row));
-            for (field, column) in self.columns.iter_mut().enumerate() {
-                if is_kept(field) {
-                    column.push(value(row, field));
-                }
-            }
         }
     }
 
@@ -208,11 +179,7 @@ impl Series {
     /// Also counts the values that were assumed to be codes for a missing one.
     fn columns(&mut self, parser: &Parser, names: &Arc<Categories>) -> (Vec<Column>, usize) {
         let layout = parser.layout;
-        let mut parsed = Vec::from_iter(self.columns.drain(..).map(Buffer::from));
-        if let Some([adjusted, close]) = self.twins {
-            parsed[adjusted] = parsed[close].clone();
-        }
-        let mut parsed = parsed.into_iter();
+        let mut parsed = self.fields.take().into_iter();
         let (mut columns, mut assumed_missing) = (Vec::<Column>::new(), 0);
         let sources = parser.shared.iter().zip(&layout.groups[0].columns);
         for (field, (shared, source)) in layout.fields.iter().zip(sources) {
@@ -256,7 +223,7 @@ impl Series {
         self.offsets.reverse();
         self.lines.reverse();
         self.known.reverse();
-        self.columns.iter_mut().for_each(|column| column.reverse());
+        self.fields.reverse();
     }
 
     /// Only within one symbol does a time that repeats show that the clocks went back.

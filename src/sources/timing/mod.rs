@@ -7,8 +7,7 @@
 mod filings;
 mod filled;
 mod rhythm;
-
-use std::ops::Range;
+mod stretches;
 
 use anyhow::{Result, ensure};
 use jiff::civil::Weekday;
@@ -16,16 +15,13 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::numeric::pages;
-use crate::table::spacing::{LONG_WEEKEND, shortest_gaps};
+use crate::table::spacing::shortest_gaps;
 use crate::table::time::{self, DAY, HOUR, SECOND, start_of_day};
 use crate::table::{Clock, Column, Findings, Frame, Index, SHORTEST_LIFE, Span, Time};
-use rhythm::{Days, ONE_DAY, ONE_MONTH, Rhythm, STRETCH};
+use rhythm::{Days, ONE_DAY, ONE_MONTH, Rhythm};
 
-/// A table's first rows may span years, so its period is settled by fewer of them.
-const FIRST_TABLE_ROWS: usize = 4;
 const LONGEST_DEFAULT_DELAY: Span = Span::Months(6);
 const FOR_GOOD: Span = Span::Months(12 * 1000);
-const YEAR: Span = Span::Months(12);
 /// A regular series is carried for this many periods.
 const PERIODS_CARRIED: i64 = 3;
 
@@ -236,66 +232,6 @@ impl Timing {
         Ok(timed)
     }
 
-    /// The rows in turn, each stretch with the rhythm of the rows up to its first.
-    fn stretches(self, index: &Index) -> impl Iterator<Item = (Range<usize>, Rhythm)> {
-        let first = if self.is_table {
-            FIRST_TABLE_ROWS
-        } else {
-            STRETCH
-        };
-        let (mut start, mut since) = (0, 0);
-        std::iter::from_fn(move || {
-            if start >= index.len() {
-                return None;
-            }
-            let (mut end, seen) = match start {
-                0 => (first, 0..first.min(index.len())),
-                _ => (
-                    start + (start - since).min(STRETCH),
-                    start.saturating_sub(STRETCH).max(since)..start + 1,
-                ),
-            };
-            let rhythm = self.rhythm(index, seen.clone());
-            if let Span::Fixed(length @ ..DAY) = rhythm.interval
-                && !self.is_table
-            {
-                // Intraday stretches that see only the same gap have the same rhythm.
-                let pairs = index.time[seen.start..].windows(2);
-                let even = pairs.take_while(|pair| pair[1] - pair[0] == length).count();
-                end = end.max((seen.start + even) / STRETCH * STRETCH + STRETCH);
-            }
-            // A table that slows down, as from days to months, starts afresh after two long gaps.
-            let long = rhythm.interval.longest() * 3 / 2 + LONG_WEEKEND;
-            let is_long = |row: usize| index.time[row] - index.time[row - 1] > long;
-            let watched = if self.is_table && rhythm.is_regular {
-                index.len().min(end + 1)
-            } else {
-                0
-            };
-            let slowed = (start.max(1) + 1..watched).find(|&row| is_long(row) && is_long(row - 1));
-            let rows = start..slowed.unwrap_or(end.min(index.len()));
-            (start, since) = (rows.end, slowed.map_or(since, |row| row - 2));
-            Some((rows, rhythm))
-        })
-    }
-
-    fn rhythm(self, index: &Index, rows: Range<usize>) -> Rhythm {
-        let (stamps, wall) = (&index.time[rows.clone()], |place| {
-            index.local(rows.start + place)
-        });
-        let mut rhythm = Rhythm::of(stamps, wall, self.interval);
-        if self.interval.is_none() {
-            rhythm.cover_gaps(stamps, !self.is_table);
-        }
-        let is_lone_quarter =
-            index.len() == 1 && self.interval.is_none() && is_end_of_quarter(wall(0));
-        if self.is_table && (is_lone_quarter || rhythm.interval.longest() > YEAR.longest()) {
-            (rhythm.interval, rhythm.is_regular) = (YEAR, false);
-            rhythm.days = Days::Scattered;
-        }
-        rhythm
-    }
-
     /// Which end of their periods the stamps are at, if the user says or the rows leave no doubt.
     fn reading(self, rhythm: &Rhythm) -> Option<Stamped> {
         let ends_week = matches!(rhythm.weekday, Some(Weekday::Friday | Weekday::Saturday));
@@ -395,11 +331,6 @@ fn last_weekday(wall: Time) -> Time {
         days @ (1 | 2) => start_of_day(wall) - Time::from(days) * DAY,
         _ => wall,
     }
-}
-
-fn is_end_of_quarter(wall: Time) -> bool {
-    let date = time::to_civil(wall).date();
-    date.month() % 3 == 0 && date == date.last_of_month()
 }
 
 /// Whether a daily bar's stamp may open a session that runs into the next day: as futures and

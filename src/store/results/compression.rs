@@ -2,7 +2,8 @@
 //!
 //! Prices have few decimals and times fall on whole seconds, so both are counts of some unit that
 //! differ little from row to row. A *run* of such 8-byte words is replaced in the value's encoding
-//! by those differences. General compressors are slower than the disk on such numbers.
+//! by those differences. A walk in cents shrinks to a quarter. LZ4 leaves half of it and Zstandard
+//! over a third, and both take longer than writing it whole.
 //!
 //! A payload is that encoding, then the list of its runs, then the length of the list (8 bytes).
 
@@ -11,7 +12,7 @@ use std::io::{self, Write};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use crate::numeric::simd::vectorized;
+use crate::numeric::simd::{Real, vectorized};
 use crate::table::time::{DAY, MINUTE, SECOND};
 
 const WORD: usize = 8;
@@ -22,8 +23,6 @@ const LEAST_WORDS: usize = 128;
 const TASK_RUNS: usize = 128;
 /// The words whose runs are held at once.
 const BATCH_WORDS: usize = 1 << 20;
-/// Adding it leaves the nearest integer in the low bits.
-const ROUNDER: f64 = (3_u64 << 51) as f64;
 
 #[derive(Clone, Copy)]
 enum Unit {
@@ -55,15 +54,16 @@ impl Unit {
             Unit::Decimal(scale) => f64::from_le_bytes(word) * scale,
             Unit::Multiple(step) => i64::from_le_bytes(word) as f64 * (step as f64).recip(),
         };
-        (count + ROUNDER).to_bits().wrapping_sub(ROUNDER.to_bits()) as i64
+        let rounded = (count + f64::ROUNDER).to_bits();
+        rounded.wrapping_sub(f64::ROUNDER.to_bits()) as i64
     }
 
     #[inline(always)]
     fn word(self, count: i64) -> [u8; WORD] {
         match self {
             Unit::Decimal(scale) => {
-                let count = f64::from_bits(ROUNDER.to_bits().wrapping_add(count as u64)) - ROUNDER;
-                (count / scale).to_le_bytes()
+                let rounded = f64::from_bits(f64::ROUNDER.to_bits().wrapping_add(count as u64));
+                ((rounded - f64::ROUNDER) / scale).to_le_bytes()
             }
             Unit::Multiple(step) => count.wrapping_mul(step).to_le_bytes(),
         }
@@ -120,9 +120,9 @@ impl Run {
     fn of(start: usize, words: &[[u8; WORD]]) -> Option<(Self, Vec<u8>)> {
         // A few words rule most units out.
         let last = words.get(LEAST_WORDS - 8..LEAST_WORDS)?;
-        let first = (UNITS.iter()).position(|unit| unit.count_all(last, &mut [0; 8]))?;
-        let (mut counts, mut unit) = ([0; RUN_WORDS], first);
+        let mut counts = [0; RUN_WORDS];
         let counts = &mut counts[..words.len()];
+        let mut unit = 0;
         while !(UNITS.get(unit)?.count_all(last, counts) && UNITS[unit].count_all(words, counts)) {
             unit += 1;
         }

@@ -22,7 +22,7 @@ use tempfile::TempDir;
 use super::Hash;
 use crate::disk;
 use catalog::{Catalog, KnownPack};
-use pack::{Draft, Pack, Record, Writer};
+use pack::{Draft, Finished, Pack, Record, Writer};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Access {
@@ -201,21 +201,22 @@ impl Results {
         let cannot = || format!("cannot write to the cache in {}", self.folder.display());
         let mut draft = Draft::new(|| self.new_pack().map_err(std::io::Error::other));
         compression::compress(value, &mut draft).with_context(cannot)?;
-        let append = |writer: &mut Writer, draft| {
-            let record = writer.append(record_id(id), draft).with_context(cannot)?;
-            locked(&self.catalog).add(writer.pack(), record);
-            Ok(())
+        let id = record_id(id);
+        let payload = match draft.finish(id).with_context(cannot)? {
+            Finished::Small(payload) => payload,
+            Finished::Large(pack, record) => {
+                locked(&self.catalog).add(&pack, record);
+                return Ok(());
+            }
         };
-        if let Some(mut own) = draft.own.take() {
-            return append(&mut own, draft);
-        }
         let mut slot = locked(&self.writer);
         // Taken out, so that nothing is appended after a write that failed halfway.
         let mut writer = match slot.take().filter(|writer| !writer.is_full()) {
             Some(writer) => writer,
             None => self.new_pack().with_context(cannot)?,
         };
-        append(&mut writer, draft)?;
+        let record = writer.append(id, &payload).with_context(cannot)?;
+        locked(&self.catalog).add(writer.pack(), record);
         *slot = Some(writer);
         Ok(())
     }
@@ -280,7 +281,7 @@ mod tests {
     fn a_large_value_has_a_pack_of_its_own_and_is_a_miss_if_that_is_cut_short() {
         let cache = tempfile::tempdir().unwrap();
         let open = || Results::open(cache.path(), Access::ReadWrite).unwrap();
-        let sizes = [10, (2 << 20) - 44, (2 << 20) - 43, 20, 7_000_001];
+        let sizes = [10, (2 << 20) - 12, (2 << 20) - 11, 20, 7_000_001];
         let text = |size: usize| String::from_iter(('a'..='z').cycle().take(size));
         let found = |results: &Results| {
             sizes.map(|size| results.get::<String>(Hash::of(&size)) == Some(text(size)))

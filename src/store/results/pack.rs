@@ -5,7 +5,7 @@
 
 use std::fs::{self, File};
 use std::hash::Hasher;
-use std::io::{self, BufReader, Read, Seek, SeekFrom, Write};
+use std::io::{self, BufReader, BufWriter, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{SystemTime, UNIX_EPOCH};
@@ -211,32 +211,13 @@ impl Writer {
         self.pack.size >= FULL
     }
 
-    /// Appends a record of another pack, unless it is damaged.
-    pub fn copy(&mut self, from: &Pack, record: &Record) -> io::Result<()> {
-        if let Some(payload) = from.read(record) {
-            self.file
-                .write_all(&Checksum::of(&payload).header(record.id))?;
-            self.file.write_all(&payload)?;
-            self.pack.size += record.size();
-        }
-        Ok(())
-    }
-
-    /// Writes what is left of a draft. One that has [a pack](Draft::own) must go to that.
-    pub fn append<F>(&mut self, id: Hash, mut draft: Draft<F>) -> io::Result<Record> {
-        let is_begun = draft.checksum.length > 0;
-        draft.checksum.add(&draft.held[HEADER..]);
-        let (start, length) = (self.pack.size, draft.checksum.length);
-        draft.held[..HEADER].copy_from_slice(&draft.checksum.header(id));
-        let mut rest = &draft.held[..];
-        if is_begun {
-            // The header goes first, since other runs remember a pack's records by its size.
-            self.file.rewind()?;
-            self.file.write_all(&rest[..HEADER])?;
-            self.file.seek(SeekFrom::End(0))?;
-            rest = &rest[HEADER..];
-        }
-        self.file.write_all(rest)?;
+    pub fn append(&mut self, id: Hash, payload: &[u8]) -> io::Result<Record> {
+        // Most records are small, and then this makes one call to the system.
+        let mut out = BufWriter::with_capacity(1 << 16, &self.file);
+        out.write_all(&Checksum::of(payload).header(id))?;
+        out.write_all(payload)?;
+        out.flush()?;
+        let (start, length) = (self.pack.size, payload.len() as u64);
         self.pack.size += HEADER as u64 + length;
         Ok(Record { id, start, length })
     }
@@ -244,34 +225,60 @@ impl Writer {
 
 /// A record whose payload is being written.
 pub struct Draft<F> {
-    /// Room for the header, and then the end of the payload.
+    /// The end of the payload.
     held: Vec<u8>,
-    /// Of the start of the payload, which is in `own` already.
+    /// The pack that has the rest, if the payload is large.
+    own: Option<Writer>,
+    /// Of that rest.
     checksum: Checksum,
-    pub own: Option<Writer>,
     new_pack: F,
+}
+
+pub enum Finished {
+    /// A payload that has yet to be appended to some pack.
+    Small(Vec<u8>),
+    Large(Pack, Record),
 }
 
 impl<F: Fn() -> io::Result<Writer>> Draft<F> {
     pub fn new(new_pack: F) -> Self {
         Self {
-            // No record can be as long as this header says.
-            held: vec![u8::MAX; HEADER],
-            checksum: Checksum::default(),
+            held: Vec::new(),
             own: None,
+            checksum: Checksum::default(),
             new_pack,
         }
     }
 
+    pub fn finish(mut self, id: Hash) -> io::Result<Finished> {
+        let Some(Writer { mut file, mut pack }) = self.own else {
+            return Ok(Finished::Small(self.held));
+        };
+        self.checksum.add(&self.held);
+        let (start, length) = (0, self.checksum.length);
+        // The header goes first, since other runs remember a pack's records by its size.
+        file.rewind()?;
+        file.write_all(&self.checksum.header(id))?;
+        file.seek(SeekFrom::End(0))?;
+        file.write_all(&self.held)?;
+        pack.size = HEADER as u64 + length;
+        Ok(Finished::Large(pack, Record { id, start, length }))
+    }
+
     #[cold]
     fn write_out(&mut self) -> io::Result<()> {
-        let (own, written) = match &mut self.own {
-            Some(own) => (own, HEADER),
-            none => (none.insert((self.new_pack)()?), 0),
+        let own = match &mut self.own {
+            Some(own) => own,
+            none => {
+                let own = none.insert((self.new_pack)()?);
+                // No record can be as long as this header says.
+                own.file.write_all(&[u8::MAX; HEADER])?;
+                own
+            }
         };
-        own.file.write_all(&self.held[written..])?;
-        self.checksum.add(&self.held[HEADER..]);
-        self.held.truncate(HEADER);
+        own.file.write_all(&self.held)?;
+        self.checksum.add(&self.held);
+        self.held.clear();
         Ok(())
     }
 }

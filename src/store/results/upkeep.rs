@@ -92,7 +92,9 @@ pub(super) fn trim(folder: &Path, known: &[KnownPack], max_size: u64) -> Result<
         let before = writer.pack().size;
         let records = known.pack.scan();
         for record in records.iter().filter(|r| known.used.contains(&r.start)) {
-            writer.copy(&known.pack, record)?;
+            if let Some(intact) = known.pack.read(record) {
+                writer.append(record.id, &intact)?;
+            }
         }
         size = (size + writer.pack().size - before).saturating_sub(known.pack.size);
         emptied.insert(&known.pack.path);

@@ -53,6 +53,21 @@ fn carried_residuals_stay_precise_as_they_shrink() {
     assert!(history[19].train < 1e-9, "{history:?}");
 }
 
+/// The first two features are equal and share a histogram, which is searched after the third's.
+#[test]
+fn of_features_that_divide_the_rows_alike_the_first_is_chosen() {
+    let mut x = Array2::from_shape_fn((ROWS, 3), |(row, feature)| {
+        let size = 1.0 + (100.0 * uniform(1, 2 * row + feature / 2)).floor();
+        if row % 2 == 0 { size } else { -size }
+    });
+    let y = Vec::from_iter(x.column(0).iter().map(|x| x.signum()));
+    let table = problem(0, x.clone(), y.clone());
+    x.slice_mut(ndarray::s![.., 1..]).fill(-1.0);
+    let boosting: Boosting = settings("{trees: 20, max_depth: 1, learning_rate: 0.2}");
+    let predicted = fit_predict(&boosting, &table, &problem(0, x, y.clone()).train);
+    assert!(predicted.iter().zip(y).all(|(p, y)| (p - y).abs() < 0.02));
+}
+
 #[test]
 fn a_large_regression_has_the_same_bits_on_any_number_of_threads() {
     let (boosting, large): (Boosting, _) = (settings("{trees: 20, colsample: 0.8}"), large(None));

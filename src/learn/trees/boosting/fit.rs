@@ -57,13 +57,15 @@ pub fn fit(
         None => Derivatives::Computed(Gradients::new(*task, &criterion, &start, train)),
     };
     let shared = Shared::default();
-    let mut trees: Vec<Tree> = Vec::new();
+    let (mut trees, mut rows) = (Vec::<Tree>::new(), Rows::default());
     let (mut best_loss, mut best_rounds) = (f64::INFINITY, 0);
 
     for round in 0..settings.trees {
         problem.cancel.check()?;
         let mut rng = rng(problem.seed, round as u64);
-        let rows = Rows::draw(count, settings.subsample, &mut rng);
+        if round == 0 || settings.subsample < 1.0 {
+            rows = Rows::draw(count, settings.subsample, &mut rng);
+        }
         if settings.colsample < 1.0 {
             let kept = ((settings.colsample * features as f64) as usize).max(1);
             let mut kept = index::sample(&mut rng, features, kept).into_vec();
@@ -89,9 +91,9 @@ pub fn fit(
                 }
             }
             Derivatives::Computed(gradients) => {
-                gradients.update(&margins, round);
+                gradients.update(&margins, round, settings.lambda);
                 for output in 0..start.len() {
-                    let pairs = gradients.quantize(output, settings.lambda);
+                    let pairs = gradients.pairs(output);
                     let tree = grow_tree(settings, &cells, pairs, None, &shared, &rows);
                     if cells.cached_columns().is_none() {
                         let mut leaves = take(&mut *locked(&shared.leaves));

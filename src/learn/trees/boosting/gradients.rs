@@ -10,13 +10,14 @@
 //! Integers add up exactly, so neither the order of the rows nor the number of threads can change
 //! a sum, and one addition serves both halves. Each tree scales them to fill 31 bits in total.
 
+use ndarray::{Array2, Axis};
 use rayon::prelude::*;
 
 use super::criterion::Criterion;
 use super::margins::{Block, Margins, softmax};
 use crate::learn::trees::{BLOCK, TASK_BLOCKS};
 use crate::learn::{Dataset, Task};
-use crate::numeric::simd::{sigmoid, vectorized};
+use crate::numeric::simd::{Real, sigmoid, vectorized};
 
 /// `g` in the high half and `h`, which is positive, in the low half.
 pub type Pair = i64;
@@ -60,12 +61,11 @@ pub struct Gradients<'a> {
     targets: Vec<Block>,
     /// Zero in the padding. Without weights, only a block of ones and the last block are held.
     weights: Vec<Block>,
-    /// These three are laid out as the margins are.
-    g: Vec<Block>,
-    h: Vec<Block>,
-    /// The sums of `|g|` and of `h`.
+    /// A row of blocks for each output.
+    pairs: Array2<[Pair; BLOCK]>,
+    scales: Vec<Scale>,
+    /// The sums of `|g|` and of `h`, laid out as the margins are.
     sizes: Vec<[f32; 2]>,
-    pairs: Vec<[Pair; BLOCK]>,
 }
 
 impl<'a> Gradients<'a> {
@@ -83,6 +83,15 @@ impl<'a> Gradients<'a> {
         } else {
             0.0
         };
+        let scale = Scale {
+            g: 1.0,
+            h: 1.0,
+            h_bits: 31,
+            unit: match criterion {
+                Criterion::Rank(ranking) => ranking.unit,
+                _ => 1.0,
+            },
+        };
         Self {
             criterion,
             targets: column(&|row| data.y[row] - origin),
@@ -96,79 +105,84 @@ impl<'a> Gradients<'a> {
                     ]
                 }
             },
-            g: vec![[0.0; BLOCK]; blocks * start.len()],
-            h: vec![[0.0; BLOCK]; blocks * start.len()],
+            pairs: Array2::from_elem((start.len(), blocks), [0; BLOCK]),
+            scales: vec![scale; start.len()],
             sizes: vec![[0.0; 2]; blocks * start.len()],
-            pairs: vec![[0; BLOCK]; blocks],
         }
     }
 
-    pub fn update(&mut self, margins: &Margins, round: usize) {
-        let (outputs, criterion) = (margins.start.len(), self.criterion);
-        if let Criterion::Rank(ranking) = criterion {
-            let derivatives = ranking.derivatives(margins.sums.as_flattened(), round);
-            for (by_row, by_place) in [&mut self.g, &mut self.h].into_iter().zip(derivatives) {
-                let rows = by_row
-                    .as_flattened_mut()
-                    .par_iter_mut()
-                    .zip(&ranking.places);
-                rows.with_min_len(TASK_BLOCKS * BLOCK)
-                    .for_each(|(out, &place)| *out = by_place[place as usize]);
-            }
-        }
-        let blocks = (
-            self.g.par_chunks_mut(outputs),
-            self.h.par_chunks_mut(outputs),
-            self.sizes.par_chunks_mut(outputs),
-            margins.sums.par_chunks(outputs),
-            &self.targets,
-            0..self.targets.len(),
-        );
-        let (weights, count) = (&self.weights, self.targets.len());
-        let weights = |block: usize| match weights.len() == count {
-            true => &weights[block],
-            false => &weights[usize::from(block + 1 == count)],
+    /// One output's pairs, row by row.
+    pub fn pairs(&self, output: usize) -> (&[Pair], Scale) {
+        let blocks = self.pairs.row(output).to_slice();
+        let pairs = blocks.expect("a new array is in order").as_flattened();
+        (pairs, self.scales[output])
+    }
+
+    /// The scales follow from all rows, but seldom change. So the last round's are tried first,
+    /// which saves storing the derivatives and a second pass over them.
+    pub fn update(&mut self, margins: &Margins, round: usize, lambda: f64) {
+        let by_place = match self.criterion {
+            Criterion::Rank(ranking) => ranking.derivatives(margins.sums.as_flattened(), round),
+            _ => Default::default(),
         };
+        self.fill(margins, &by_place);
+        if self.fit_scales(lambda) {
+            self.fill(margins, &by_place);
+        }
+    }
+
+    /// Says whether any scale has changed.
+    fn fit_scales(&mut self, lambda: f64) -> bool {
+        let (outputs, blocks) = self.pairs.dim();
+        // Rounding can add one for each row.
+        let room = 0.99 * f64::from(i32::MAX) - (blocks * BLOCK) as f64;
+        let mut has_changed = false;
+        for (output, scale) in self.scales.iter_mut().enumerate() {
+            let sizes = self.sizes[output..].iter().step_by(outputs);
+            let [g, h] = sizes.fold([0.0; 2], |[g, h], own| {
+                [g + f64::from(own[0]), h + f64::from(own[1])]
+            });
+            let fitted = (power_of_two(room / g), power_of_two(room / (h + lambda)));
+            has_changed |= fitted != (scale.g, scale.h);
+            (scale.g, scale.h) = fitted;
+        }
+        has_changed
+    }
+
+    /// Writes the sizes, and the pairs at the present scales. `by_place` holds a ranking's derivatives.
+    fn fill(&mut self, margins: &Margins, by_place: &[Vec<f32>; 2]) {
+        let (outputs, count) = self.pairs.dim();
+        let weights = |block: usize| match self.weights.len() == count {
+            true => &self.weights[block],
+            false => &self.weights[usize::from(block + 1 == count)],
+        };
+        let blocks = (
+            self.pairs.axis_iter_mut(Axis(1)),
+            self.sizes.par_chunks_mut(outputs),
+            0..count,
+        );
         let blocks = blocks.into_par_iter().with_min_len(TASK_BLOCKS);
-        blocks.for_each(|(g, h, sizes, sums, targets, block)| {
-            let weights = weights(block);
+        let buffers = || [(); 2].map(|()| vec![[0.0; BLOCK]; outputs]);
+        blocks.for_each_init(buffers, |[g, h], (mut pairs, sizes, block)| {
+            let (sums, weights) = (&margins.sums[block * outputs..], weights(block));
+            if let Criterion::Rank(ranking) = self.criterion {
+                for (own, by_place) in [&mut g[0], &mut h[0]].into_iter().zip(by_place) {
+                    let places = ranking.places[block * BLOCK..].iter();
+                    (own.iter_mut().zip(places))
+                        .for_each(|(own, &at)| *own = by_place[at as usize]);
+                }
+            }
             vectorized(
                 #[inline(always)]
                 || {
-                    derive(margins, criterion, sums, targets, g, h);
-                    for ((g, h), size) in g.iter_mut().zip(h).zip(sizes) {
-                        *size = [weigh(g, weights), weigh(h, weights)];
+                    derive(margins, self.criterion, sums, &self.targets[block], g, h);
+                    for (output, (g, h)) in g.iter_mut().zip(h).enumerate() {
+                        sizes[output] = [weigh(g, weights), weigh(h, weights)];
+                        round(g, h, self.scales[output], &mut pairs[output]);
                     }
                 },
             );
         });
-    }
-
-    /// One output's pairs, row by row.
-    pub fn quantize(&mut self, output: usize, lambda: f64) -> (&[Pair], Scale) {
-        let outputs = self.g.len() / self.pairs.len();
-        let sizes = self.sizes.iter().skip(output).step_by(outputs);
-        let size = |half: usize| sizes.clone().map(|size| f64::from(size[half])).sum::<f64>();
-        // Rounding can add one for each row.
-        let room = 0.99 * f64::from(i32::MAX) - (self.pairs.len() * BLOCK) as f64;
-        let scale = Scale {
-            g: power_of_two(room / size(0)),
-            h: power_of_two(room / (size(1) + lambda)),
-            h_bits: 31,
-            unit: match self.criterion {
-                Criterion::Rank(ranking) => ranking.unit,
-                _ => 1.0,
-            },
-        };
-        let blocks = self.pairs.par_iter_mut().enumerate();
-        blocks.with_min_len(TASK_BLOCKS).for_each(|(block, pairs)| {
-            let at = block * outputs + output;
-            vectorized(
-                #[inline(always)]
-                || round(&self.g[at], &self.h[at], scale, pairs),
-            );
-        });
-        (self.pairs.as_flattened(), scale)
     }
 }
 
@@ -243,8 +257,7 @@ fn weigh(values: &mut Block, weights: &Block) -> f32 {
 /// `h` is at least 1, so that a sum of 0 means that there are no rows.
 #[inline(always)]
 fn round(g: &Block, h: &Block, scale: Scale, pairs: &mut [Pair; BLOCK]) {
-    // Adding 1.5 * 2^52 leaves the nearest integer in the low bits; unlike `as`, it vectorises.
-    let nearest = |value: f64| (value + 6_755_399_441_055_744.0).to_bits() as i32;
+    let nearest = |value: f64| (value + f64::ROUNDER).to_bits() as i32;
     for at in 0..BLOCK {
         let g = nearest(f64::from(g[at]) * scale.g);
         let h = nearest(f64::from(h[at]) * scale.h).max(1);
