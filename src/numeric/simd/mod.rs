@@ -134,9 +134,27 @@ pub fn prefetch<T>(address: *const T) {
 /// Asks for all of some values. The processor does not foresee reads from dozens of columns in turn.
 #[inline(always)]
 pub fn prefetch_all<T>(values: &[T]) {
+    cache_lines(values).for_each(prefetch);
+}
+
+/// Asks for values that will soon be overwritten, so that other cores drop their copies meanwhile.
+#[inline(always)]
+pub fn prefetch_to_write<T>(values: &[T]) {
+    for line in cache_lines(values) {
+        #[cfg(target_arch = "x86_64")]
+        // SAFETY: a prefetch cannot fault, and processors that lack this one ignore it.
+        unsafe {
+            std::arch::asm!("prefetchw [{}]", in(reg) line, options(nostack, readonly, preserves_flags));
+        }
+        #[cfg(not(target_arch = "x86_64"))]
+        let _ = line;
+    }
+}
+
+#[inline(always)]
+fn cache_lines<T>(values: &[T]) -> impl Iterator<Item = *const T> {
     const CACHE_LINE: usize = 64;
     let (first, size) = (values.as_ptr(), size_of_val(values));
-    for line in first.addr() / CACHE_LINE..(first.addr() + size).div_ceil(CACHE_LINE) {
-        prefetch(first.with_addr(line * CACHE_LINE));
-    }
+    let lines = first.addr() / CACHE_LINE..(first.addr() + size).div_ceil(CACHE_LINE);
+    lines.map(move |line| first.with_addr(line * CACHE_LINE))
 }

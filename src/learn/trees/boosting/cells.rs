@@ -30,6 +30,9 @@ const MOST_IN_COLUMNS: usize = 1 << 27;
 /// This many cells stay in the processor's cache.
 const CACHED: usize = 1 << 24;
 
+/// And this many in the part of it that is one core's own.
+const IN_CORE: usize = 1 << 21;
+
 pub struct Cells {
     pub layout: Layout,
     /// The present tree's features.
@@ -91,6 +94,11 @@ impl Cells {
             ByColumn::Whole(columns) if self.rows.len() <= CACHED => Some(columns),
             _ => None,
         }
+    }
+
+    /// Whether rows should be asked for ahead of their use. Consecutive ones are mostly foreseen.
+    pub fn repays_fetching(&self, are_consecutive: bool) -> bool {
+        self.rows.len() > if are_consecutive { CACHED } else { IN_CORE }
     }
 
     /// Whether one tree is enough work for several threads.

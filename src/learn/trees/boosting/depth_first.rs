@@ -30,16 +30,16 @@ fn fill(
         Choice::Split(split) => split,
     };
     let left = tree::branch(nodes, at, &split.rule, [0; 2]);
-    let fork = (rows.count >= TASK_ROWS).then(|| splitter.fork()).flatten();
+    let is_small = rows.count < TASK_ROWS || !splitter.is_large();
     let [(left_state, left_rows), (right_state, right_rows)] =
         splitter.children(state, rows, &split);
-    let Some(mut fork) = fork else {
+    if is_small {
         fill(splitter, nodes, left, left_state, left_rows);
         return fill(splitter, nodes, left + 1, right_state, right_rows);
-    };
-    let ((), subtree) = rayon::join(
-        || fill(splitter, nodes, left, left_state, left_rows),
-        || grow(&mut fork, right_state, right_rows),
+    }
+    let subtree = splitter.join(
+        |own| fill(own, nodes, left, left_state, left_rows),
+        |own| grow(own, right_state, right_rows),
     );
     nodes[left + 1] = tree::moved(subtree[0], nodes.len() - (left + 2));
     nodes.extend(&subtree[1..]);

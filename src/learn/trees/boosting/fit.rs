@@ -54,7 +54,11 @@ pub fn fit(
 
     let mut derivatives = match Residuals::new(settings, (*task, &criterion), &start, train) {
         Some(residuals) => Derivatives::Carried(residuals),
-        None => Derivatives::Computed(Gradients::new(*task, &criterion, &start, train)),
+        None => {
+            let mut gradients = Gradients::new(settings, (*task, &criterion), &start, train);
+            gradients.update(&mut margins, None, 0);
+            Derivatives::Computed(gradients)
+        }
     };
     let shared = Shared::default();
     let (mut trees, mut rows) = (Vec::<Tree>::new(), Rows::default());
@@ -91,7 +95,6 @@ pub fn fit(
                 }
             }
             Derivatives::Computed(gradients) => {
-                gradients.update(&margins, round, settings.lambda);
                 for output in 0..start.len() {
                     let pairs = gradients.pairs(output);
                     let tree = grow_tree(settings, &cells, pairs, None, &shared, &rows);
@@ -102,9 +105,9 @@ pub fn fit(
                     }
                     trees.push(tree);
                 }
-                if let Some(x) = cells.cached_columns() {
-                    margins.add(&trees[round * start.len()..], x);
-                }
+                let latest = &trees[round * start.len()..];
+                let unadded = cells.cached_columns().map(|x| (latest, x));
+                gradients.update(&mut margins, unadded, round + 1);
             }
         }
 

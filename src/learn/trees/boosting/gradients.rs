@@ -13,11 +13,17 @@
 use ndarray::{Array2, Axis};
 use rayon::prelude::*;
 
+use super::Boosting;
 use super::criterion::Criterion;
-use super::margins::{Block, Margins, softmax};
+use super::margins::{Block, Margins, Rounds, softmax};
+use crate::learn::trees::bins::Binned;
+use crate::learn::trees::tree::Tree;
 use crate::learn::trees::{BLOCK, TASK_BLOCKS};
 use crate::learn::{Dataset, Task};
-use crate::numeric::simd::{Real, sigmoid, vectorized};
+use crate::numeric::simd::{Real, prefetch_to_write, sigmoid, vectorized};
+
+/// The blocks in a task of a pass that is worth sharing. So few let the threads finish together.
+const SHORT_TASK: usize = 16;
 
 /// `g` in the high half and `h`, which is positive, in the low half.
 pub type Pair = i64;
@@ -57,6 +63,7 @@ pub fn power_of_two(value: f64) -> f64 {
 
 pub struct Gradients<'a> {
     criterion: &'a Criterion,
+    lambda: f64,
     /// The class, or the value less the starting margin.
     targets: Vec<Block>,
     /// Zero in the padding. Without weights, only a block of ones and the last block are held.
@@ -69,7 +76,12 @@ pub struct Gradients<'a> {
 }
 
 impl<'a> Gradients<'a> {
-    pub fn new(task: Task, criterion: &'a Criterion, start: &[f64], data: &Dataset) -> Self {
+    pub fn new(
+        settings: &Boosting,
+        (task, criterion): (Task, &'a Criterion),
+        start: &[f64],
+        data: &Dataset,
+    ) -> Self {
         let blocks = data.y.len().div_ceil(BLOCK);
         let column = |value: &dyn Fn(usize) -> f64| {
             let mut column = vec![[0.0; BLOCK]; blocks];
@@ -94,6 +106,7 @@ impl<'a> Gradients<'a> {
         };
         Self {
             criterion,
+            lambda: settings.lambda,
             targets: column(&|row| data.y[row] - origin),
             weights: match &data.weights {
                 Some(weights) => column(&|row| weights[row]),
@@ -118,21 +131,32 @@ impl<'a> Gradients<'a> {
         (pairs, self.scales[output])
     }
 
+    /// Adds the `latest` trees to the margins, and works out the pairs for the next `round`.
+    ///
     /// The scales follow from all rows, but seldom change. So the last round's are tried first,
-    /// which saves storing the derivatives and a second pass over them.
-    pub fn update(&mut self, margins: &Margins, round: usize, lambda: f64) {
-        let by_place = match self.criterion {
-            Criterion::Rank(ranking) => ranking.derivatives(margins.sums.as_flattened(), round),
-            _ => Default::default(),
-        };
-        self.fill(margins, &by_place);
-        if self.fit_scales(lambda) {
-            self.fill(margins, &by_place);
+    /// which makes it all one pass.
+    pub fn update(
+        &mut self,
+        margins: &mut Margins,
+        mut latest: Option<(&[Tree], &Binned)>,
+        round: usize,
+    ) {
+        let mut by_place = Default::default();
+        if let Criterion::Rank(ranking) = self.criterion {
+            if let Some((trees, x)) = latest.take() {
+                margins.add(trees, x);
+            }
+            by_place = ranking.derivatives(margins.sums.as_flattened(), round);
+        }
+        let latest = latest.map(|(trees, x)| Rounds::new(trees, self.scales.len(), x));
+        self.fill(margins, latest, &by_place);
+        if self.fit_scales() {
+            self.fill(margins, None, &by_place);
         }
     }
 
     /// Says whether any scale has changed.
-    fn fit_scales(&mut self, lambda: f64) -> bool {
+    fn fit_scales(&mut self) -> bool {
         let (outputs, blocks) = self.pairs.dim();
         // Rounding can add one for each row.
         let room = 0.99 * f64::from(i32::MAX) - (blocks * BLOCK) as f64;
@@ -142,7 +166,10 @@ impl<'a> Gradients<'a> {
             let [g, h] = sizes.fold([0.0; 2], |[g, h], own| {
                 [g + f64::from(own[0]), h + f64::from(own[1])]
             });
-            let fitted = (power_of_two(room / g), power_of_two(room / (h + lambda)));
+            let fitted = (
+                power_of_two(room / g),
+                power_of_two(room / (h + self.lambda)),
+            );
             has_changed |= fitted != (scale.g, scale.h);
             (scale.g, scale.h) = fitted;
         }
@@ -150,7 +177,8 @@ impl<'a> Gradients<'a> {
     }
 
     /// Writes the sizes, and the pairs at the present scales. `by_place` holds a ranking's derivatives.
-    fn fill(&mut self, margins: &Margins, by_place: &[Vec<f32>; 2]) {
+    fn fill(&mut self, margins: &mut Margins, latest: Option<Rounds>, by_place: &[Vec<f32>; 2]) {
+        let model = (margins.task, margins.start);
         let (outputs, count) = self.pairs.dim();
         let weights = |block: usize| match self.weights.len() == count {
             true => &self.weights[block],
@@ -159,12 +187,22 @@ impl<'a> Gradients<'a> {
         let blocks = (
             self.pairs.axis_iter_mut(Axis(1)),
             self.sizes.par_chunks_mut(outputs),
+            margins.sums.par_chunks_mut(outputs),
             0..count,
         );
-        let blocks = blocks.into_par_iter().with_min_len(TASK_BLOCKS);
+        let least = match count < 2 * TASK_BLOCKS {
+            true => count,
+            false => SHORT_TASK,
+        };
+        let blocks = blocks
+            .into_par_iter()
+            .with_min_len(least)
+            .with_max_len(2 * least);
         let buffers = || [(); 2].map(|()| vec![[0.0; BLOCK]; outputs]);
-        blocks.for_each_init(buffers, |[g, h], (mut pairs, sizes, block)| {
-            let (sums, weights) = (&margins.sums[block * outputs..], weights(block));
+        blocks.for_each_init(buffers, |[g, h], (mut pairs, sizes, sums, block)| {
+            let weights = weights(block);
+            // Other threads have read these, and are slow to give them up.
+            pairs.iter().for_each(|pairs| prefetch_to_write(pairs));
             if let Criterion::Rank(ranking) = self.criterion {
                 for (own, by_place) in [&mut g[0], &mut h[0]].into_iter().zip(by_place) {
                     let places = ranking.places[block * BLOCK..].iter();
@@ -175,7 +213,10 @@ impl<'a> Gradients<'a> {
             vectorized(
                 #[inline(always)]
                 || {
-                    derive(margins, self.criterion, sums, &self.targets[block], g, h);
+                    if let Some(latest) = &latest {
+                        latest.add(block, sums);
+                    }
+                    derive(model, self.criterion, sums, &self.targets[block], g, h);
                     for (output, (g, h)) in g.iter_mut().zip(h).enumerate() {
                         sizes[output] = [weigh(g, weights), weigh(h, weights)];
                         round(g, h, self.scales[output], &mut pairs[output]);
@@ -188,14 +229,14 @@ impl<'a> Gradients<'a> {
 
 #[inline(always)]
 fn derive(
-    margins: &Margins,
+    (task, start): (Task, &[f64]),
     criterion: &Criterion,
     sums: &[Block],
     y: &Block,
     g: &mut [Block],
     h: &mut [Block],
 ) {
-    match margins.task {
+    match task {
         Task::Regression => {
             let most = match *criterion {
                 Criterion::Usual => f32::INFINITY,
@@ -207,14 +248,14 @@ fn derive(
             }
         }
         Task::Classes(2) => {
-            let start = margins.start[0] as f32;
+            let start = start[0] as f32;
             for at in 0..BLOCK {
                 let p = sigmoid(start + sums[0][at]);
                 (g[0][at], h[0][at]) = (p - y[at], curvature(p));
             }
         }
         Task::Classes(_) => {
-            for ((g, sums), &start) in g.iter_mut().zip(sums).zip(margins.start) {
+            for ((g, sums), &start) in g.iter_mut().zip(sums).zip(start) {
                 for at in 0..BLOCK {
                     g[at] = start as f32 + sums[at];
                 }

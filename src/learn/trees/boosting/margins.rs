@@ -53,23 +53,14 @@ impl<'a> Margins<'a> {
 
     /// Adds whole rounds of trees.
     pub fn add(&mut self, trees: &[Tree], x: &Binned) {
-        let routers: Vec<Router> = trees.iter().map(Router::new).collect();
         let outputs = self.start.len();
-        let min_tiles = (TASK_BLOCKS / TILE_BLOCKS).div_ceil(routers.len().max(1));
+        let rounds = Rounds::new(trees, outputs, x);
+        let min_tiles = (TASK_BLOCKS / TILE_BLOCKS).div_ceil(trees.len().max(1));
         let tiles = self.sums.par_chunks_mut(TILE_BLOCKS * outputs).enumerate();
         tiles.with_min_len(min_tiles).for_each(|(tile, sums)| {
             vectorized(
                 #[inline(always)]
-                || {
-                    for (router, output) in routers.iter().zip((0..outputs).cycle()) {
-                        for (sums, block) in sums.chunks_mut(outputs).zip(tile * TILE_BLOCKS..) {
-                            for (sum, leaf) in sums[output].iter_mut().zip(router.leaves(x, block))
-                            {
-                                *sum += f32::from_bits(leaf);
-                            }
-                        }
-                    }
-                },
+                || rounds.add(tile * TILE_BLOCKS, sums),
             );
         });
     }
@@ -152,6 +143,34 @@ impl<'a> Margins<'a> {
             );
         }
         columns
+    }
+}
+
+/// Whole rounds of trees, and the rows that they are added to.
+pub struct Rounds<'a> {
+    routers: Vec<Router<'a>>,
+    outputs: usize,
+    x: &'a Binned,
+}
+
+impl<'a> Rounds<'a> {
+    pub fn new(trees: &'a [Tree], outputs: usize, x: &'a Binned) -> Self {
+        Self {
+            routers: trees.iter().map(Router::new).collect(),
+            outputs,
+            x,
+        }
+    }
+
+    #[inline(always)]
+    pub fn add(&self, first_block: usize, sums: &mut [Block]) {
+        for (router, output) in self.routers.iter().zip((0..self.outputs).cycle()) {
+            for (sums, block) in sums.chunks_mut(self.outputs).zip(first_block..) {
+                for (sum, leaf) in sums[output].iter_mut().zip(router.leaves(self.x, block)) {
+                    *sum += f32::from_bits(leaf);
+                }
+            }
+        }
     }
 }
 

@@ -24,7 +24,8 @@ use crate::numeric::simd::with_simd;
 /// What the threads that grow a fit's trees share.
 #[derive(Default)]
 pub struct Shared {
-    spare: Mutex<Vec<Buffers>>,
+    /// By the thread that last used them, in whose cache they lie.
+    spare: Mutex<Vec<(Option<usize>, Buffers)>>,
     /// The rows that reached each leaf of the last tree, if they are needed.
     pub leaves: Mutex<Vec<LeafRows>>,
 }
@@ -38,7 +39,13 @@ struct Buffers {
 
 impl Shared {
     fn buffers(&self) -> Buffers {
-        locked(&self.spare).pop().unwrap_or_default()
+        let (mut spare, thread) = (locked(&self.spare), rayon::current_thread_index());
+        let own = spare.iter().rposition(|(user, _)| *user == thread);
+        own.map(|own| spare.remove(own).1).unwrap_or_default()
+    }
+
+    fn put_back(&self, buffers: Buffers) {
+        locked(&self.spare).push((rayon::current_thread_index(), buffers));
     }
 }
 
@@ -165,12 +172,25 @@ impl<'a> GradientSplitter<'a> {
         ]
     }
 
-    /// A second splitter, if the tree is worth growing on several threads.
-    pub fn fork(&self) -> Option<Self> {
-        self.cells.is_large().then(|| Self {
+    /// Whether the tree is worth growing on several threads.
+    pub fn is_large(&self) -> bool {
+        self.cells.is_large()
+    }
+
+    /// Does both, on two threads if one is free.
+    pub fn join<T: Send>(
+        &mut self,
+        first: impl FnOnce(&mut Self) + Send,
+        second: impl FnOnce(&mut Self) -> T + Send,
+    ) -> T {
+        self.shared.put_back(take(&mut self.buffers));
+        let fork = || Self {
             buffers: self.shared.buffers(),
             ..*self
-        })
+        };
+        let ((), result) = rayon::join(|| first(&mut fork()), || second(&mut fork()));
+        self.buffers = self.shared.buffers();
+        result
     }
 
     #[inline(always)]
@@ -313,6 +333,6 @@ impl Drop for GradientSplitter<'_> {
     fn drop(&mut self) {
         // A subtree's thread inherits a histogram, so without a limit the spare ones would pile up.
         self.buffers.histograms.truncate(self.most_histograms);
-        locked(&self.shared.spare).push(take(&mut self.buffers));
+        self.shared.put_back(take(&mut self.buffers));
     }
 }

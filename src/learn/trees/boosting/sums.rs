@@ -142,7 +142,6 @@ impl Adder {
             count = list(later);
             let groups = singles.len().div_ceil(WORD) + codes.len().div_ceil(WORD / 2);
             let steps = own_pairs.len().div_ceil(STEP) * groups;
-            // A small fit's cells are in the cache already.
             let mut tile = Tile {
                 cells,
                 all_pairs: pairs,
@@ -150,10 +149,9 @@ impl Adder {
                 width,
                 pairs: own_pairs,
                 listed,
-                upcoming: if cells.cached_columns().is_none() {
-                    &later[..count]
-                } else {
-                    &[]
+                upcoming: match cells.repays_fetching(is_consecutive) {
+                    true => &later[..count],
+                    false => &[],
                 },
                 pace: count.div_ceil(steps),
             };
