@@ -9,7 +9,7 @@ use crate::nodes::inner::InnerSplit;
 
 use crate::numeric::rng;
 use crate::spec::{Split, TestPeriod, Window};
-use crate::table::{Buffer, Frame, Length, Panel, Time, clock, time};
+use crate::table::{Buffer, Index, Length, Panel, Time, clock, time};
 
 /// Rows known in `(train_after, train_until]` train, and those in `(train_until, test_until]` test.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -45,7 +45,7 @@ impl Fold {
                 .ensure_covers_a_bar("split.embargo", &frame.index)?;
         }
         let line = Timeline::of(spine, Time::MIN, Time::MAX);
-        let bars = line.0.len();
+        let bars = line.known.len();
         let ranges = match split {
             Split::WalkForward {
                 train,
@@ -66,16 +66,16 @@ impl Fold {
                 ..
             } => vec![[0, line.first_from(moment(date)), bars]],
             Split::Shuffled { test } => {
-                return Ok(Vec::from_iter(line.shuffled(spine, *test, seed)));
+                return Ok(Vec::from_iter(line.shuffled(*test, seed)));
             }
         };
-        Ok(line.folds(spine, ranges, split.embargo()))
+        Ok(line.folds(ranges, split.embargo()))
     }
 
     /// Walk-forward folds within this one's training window.
     pub fn inner(&self, spine: &Panel, split: InnerSplit, embargo: Length) -> Vec<Fold> {
         let line = Timeline::of(spine, self.train_after, self.train_until);
-        let (bars, validation) = (line.0.len(), part(split.share, line.0.len()));
+        let (bars, validation) = (line.known.len(), part(split.share, line.known.len()));
         let start = |fold: usize| {
             (bars - validation + fold * validation / split.folds)
                 .max(1)
@@ -88,7 +88,7 @@ impl Fold {
             withheld: self.withheld.clone(),
             ..fold
         };
-        line.folds(spine, ranges.collect(), embargo)
+        line.folds(ranges.collect(), embargo)
             .into_iter()
             .map(within)
             .collect()
@@ -154,47 +154,36 @@ fn moment(date: &str) -> Time {
     time::from_civil(date.parse().expect("the loader checked the date"))
 }
 
-/// One time at which rows became known, with one of those rows.
-#[derive(Clone, Default)]
-struct Bar {
-    known: Time,
-    stamp: Time,
-    frame: u32,
-    row: u32,
+/// The bars of a panel: each time at which some of its rows became known.
+struct Timeline<'a> {
+    spine: &'a Panel,
+    known: Vec<Time>,
 }
 
-struct Timeline(Vec<Bar>);
+impl<'a> Timeline<'a> {
+    fn of(spine: &'a Panel, after: Time, until: Time) -> Self {
+        let indexes = spine.frames.iter().map(|frame| &frame.index);
+        let known = indexes.map(|own| &own.known[own.known_by(after)..own.known_by(until)]);
+        let known = clock::union(known);
+        Self { spine, known }
+    }
 
-impl Timeline {
-    fn of(spine: &Panel, after: Time, until: Time) -> Self {
-        let period = |frame: &Frame| frame.index.known_by(after)..frame.index.known_by(until);
-        let times = clock::union(
-            spine
-                .frames
-                .iter()
-                .map(|frame| &frame.index.known[period(frame)]),
-        );
-        let mut bars = vec![Bar::default(); times.len()];
-        let mut is_found = vec![false; times.len()];
-        for (position, frame) in spine.frames.iter().enumerate() {
-            let index = &frame.index;
-            for (row, step) in period(frame).zip(clock::steps(&index.known[period(frame)], &times))
-            {
-                if !std::mem::replace(&mut is_found[step], true) {
-                    bars[step] = Bar {
-                        known: index.known[row],
-                        stamp: index.local(row),
-                        frame: position as u32,
-                        row: row as u32,
-                    };
-                }
-            }
-        }
-        Self(bars)
+    /// The first row that became known at a bar's time.
+    fn row(&self, known: Time) -> (&Index, usize) {
+        let indexes = self.spine.frames.iter().map(|frame| &frame.index);
+        let mut rows = indexes.map(|own| (own, own.known.partition_point(|&time| time < known)));
+        let found = rows.find(|(own, row)| own.known.get(*row) == Some(&known));
+        found.expect("each bar is some row's")
+    }
+
+    /// A bar's stamp on the wall clock.
+    fn stamp(&self, known: Time) -> Time {
+        let (index, row) = self.row(known);
+        index.local(row)
     }
 
     fn first_from(&self, stamp: Time) -> usize {
-        self.0.partition_point(|bar| bar.stamp < stamp)
+        (self.known).partition_point(|&known| self.stamp(known) < stamp)
     }
 
     /// The first training bar, the first test bar, and the end of each fold.
@@ -205,11 +194,11 @@ impl Timeline {
         rolling: Option<Length>,
         first_test: Option<&str>,
     ) -> Vec<[usize; 3]> {
-        let bars = &self.0;
+        let bars = &self.known;
         let origin = match (first_test, train, bars.first()) {
             (Some(date), ..) => Some(moment(date)),
-            (None, Length::Span(span), first) => first.map(|bar| span.shift(bar.stamp, 1)),
-            (None, Length::Bars(count), _) => bars.get(count).map(|bar| bar.stamp),
+            (None, Length::Span(span), first) => first.map(|&bar| span.shift(self.stamp(bar), 1)),
+            (None, Length::Bars(count), _) => bars.get(count).map(|&bar| self.stamp(bar)),
         };
         let Some(origin) = origin else {
             return Vec::new();
@@ -220,15 +209,15 @@ impl Timeline {
         };
         let (mut ranges, mut spans) = (Vec::new(), 0);
         while start < bars.len() {
+            let stamp = self.stamp(bars[start]);
             let (from, end) = match test {
-                Length::Bars(count) => (bars[start].stamp, (start + count).min(bars.len())),
+                Length::Bars(count) => (stamp, (start + count).min(bars.len())),
                 Length::Span(span) => {
                     // Periods without a bar are passed over in strides that double.
-                    while span.shift(origin, spans + 1) <= bars[start].stamp {
+                    while span.shift(origin, spans + 1) <= stamp {
                         let strides = std::iter::successors(Some(1), |stride| Some(stride * 2));
-                        let fitting = strides.take_while(|stride| {
-                            span.shift(origin, spans + stride) <= bars[start].stamp
-                        });
+                        let fitting = strides
+                            .take_while(|stride| span.shift(origin, spans + stride) <= stamp);
                         spans += fitting.last().unwrap_or(1);
                     }
                     (
@@ -249,12 +238,9 @@ impl Timeline {
         ranges
     }
 
-    fn folds(&self, spine: &Panel, mut ranges: Vec<[usize; 3]>, embargo: Length) -> Vec<Fold> {
+    fn folds(&self, mut ranges: Vec<[usize; 3]>, embargo: Length) -> Vec<Fold> {
         ranges.retain(|[first, start, end]| first < start && start < end);
-        let known_before = |bar: usize| {
-            bar.checked_sub(1)
-                .map_or(Time::MIN, |bar| self.0[bar].known)
-        };
+        let known_before = |bar: usize| bar.checked_sub(1).map_or(Time::MIN, |bar| self.known[bar]);
         let fold = |(number, [first, start, end]): (usize, [usize; 3])| {
             let (train_after, train_until, test_until) =
                 (known_before(first), known_before(start), known_before(end));
@@ -268,16 +254,16 @@ impl Timeline {
                     Length::Span(span) => span.shift(train_until, -1),
                 },
                 withheld: None,
-                rows: count_rows(spine, train_after, test_until),
-                test_rows: count_rows(spine, train_until, test_until),
-                stamps: [first, start - 1, start, end - 1].map(|bar| self.stamp(spine, bar)),
+                rows: count_rows(self.spine, train_after, test_until),
+                test_rows: count_rows(self.spine, train_until, test_until),
+                stamps: [first, start - 1, start, end - 1].map(|bar| self.format(bar)),
             }
         };
         ranges.into_iter().enumerate().map(fold).collect()
     }
 
-    fn shuffled(&self, spine: &Panel, share: f64, seed: u64) -> Option<Fold> {
-        let mut times: Vec<Time> = self.0.iter().map(|bar| bar.known).collect();
+    fn shuffled(&self, share: f64, seed: u64) -> Option<Fold> {
+        let (spine, mut times) = (self.spine, self.known.clone());
         let last = *times.last()?;
         times.shuffle(&mut rng(seed, 0));
         times.truncate(part(share, times.len()));
@@ -298,13 +284,13 @@ impl Timeline {
             withheld: Some(times.into()),
             rows: spine.rows(),
             test_rows,
-            stamps: [0, self.0.len() - 1, 0, self.0.len() - 1].map(|bar| self.stamp(spine, bar)),
+            stamps: [0, self.known.len() - 1, 0, self.known.len() - 1].map(|bar| self.format(bar)),
         })
     }
 
-    fn stamp(&self, spine: &Panel, bar: usize) -> String {
-        let Bar { frame, row, .. } = self.0[bar];
-        spine.frames[frame as usize].index.format(row as usize)
+    fn format(&self, bar: usize) -> String {
+        let (index, row) = self.row(self.known[bar]);
+        index.format(row)
     }
 }
 

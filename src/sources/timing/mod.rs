@@ -166,22 +166,25 @@ impl Timing {
             waits |= self.is_table && is_slow && !is_stated;
             let is_guess =
                 !(self.is_table || is_stated || rhythm.is_intraday()) && stamped.is_none();
-            // The longest series are of intraday bars of which nothing is stated, so they go first.
-            let says_nothing = stamped.is_none() && !is_stated && self.max_age.is_none();
-            let are_usual = decides.is_none() && expires.is_none();
+            // The longest series are of intraday bars with no delay or age, so they go first.
+            let says_nothing =
+                stamped != Some(Stamped::End) && !is_stated && self.max_age.is_none();
+            let are_usual = (opens || decides.is_none()) && expires.is_none();
             if rhythm.is_intraday() && !self.is_table && says_nothing && are_usual {
-                known.extend(stamps[rows].iter().map(|&stamp| {
+                known.extend(stamps[rows.clone()].iter().map(|&stamp| {
                     latest = rhythm.interval.shift(stamp, 1).max(latest + 1);
                     latest
                 }));
+                for (row, gap) in rows.zip(gaps.iter_mut().flatten()) {
+                    let earliest = earliest_end(index.time[row], rhythm.interval, gap);
+                    push_unusual(&mut decides, row, earliest, |row| stamps[row]);
+                }
                 continue;
             }
             for row in rows {
                 let wall = index.local(row);
                 let offset = wall - index.time[row];
-                let gap = gaps
-                    .as_mut()
-                    .and_then(|gaps| gaps.next().filter(|&gap| gap > 0));
+                let gap = gaps.as_mut().and_then(Iterator::next).unwrap_or(0);
                 let end = self.end(&rhythm, index, wall);
                 opens_in_the_evening |= is_guess && is_evening(index, wall);
                 let at = match self.delay {
@@ -196,7 +199,7 @@ impl Timing {
                         start_of_day(latest - 1).max(wall)
                     }
                     Some(Stamped::Start) if rhythm.is_intraday() => {
-                        gap.map_or(end, |gap| end.min(wall + gap))
+                        earliest_end(wall, rhythm.interval, gap)
                     }
                     Some(Stamped::Start) if !rhythm.is_uneven => last_weekday(end - DAY).max(wall),
                     _ if is_slow => last_weekday(wall),
@@ -323,6 +326,13 @@ fn push_unusual(
         let earlier = || (0..row).map(&usual).collect();
         times.get_or_insert_with(earlier).push(time);
     }
+}
+
+/// An intraday bar is no longer than the shortest recent `gap` between stamps, if there is one.
+#[inline(always)]
+fn earliest_end(start: Time, interval: Span, gap: Time) -> Time {
+    let end = interval.shift(start, 1);
+    if gap > 0 { end.min(start + gap) } else { end }
 }
 
 /// A period that ends on a weekend may have had its last trade on the Friday.
