@@ -5,7 +5,7 @@ use super::split::{Choice, GradientSplitter, State};
 use crate::learn::trees::tree::{self, Leaf, Node};
 
 /// Fewer rows than this are not worth handing to another thread.
-const TASK_ROWS: usize = 1 << 11;
+const TASK_ROWS: usize = 1 << 8;
 
 pub fn grow(splitter: &mut GradientSplitter, root: State, rows: Rows) -> Vec<Node> {
     let mut nodes = Vec::with_capacity(128);

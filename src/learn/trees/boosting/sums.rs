@@ -34,7 +34,7 @@ const STEP: usize = 32;
 const COPIED: usize = 32;
 
 /// Fewer additions than this are not worth handing to another thread.
-const TASK_ADDITIONS: usize = 1 << 17;
+const TASK_ADDITIONS: usize = 1 << 15;
 
 /// One thread's buffers.
 #[derive(Default)]
@@ -57,6 +57,7 @@ impl Adder {
         let next_tile = || rows.stretches.chunks(tile).nth(next.fetch_add(1, Relaxed));
         let threads = match cells.is_large() {
             true => (rows.count * cells.selection.summed() / TASK_ADDITIONS)
+                .min(rows.count / TILE)
                 .min(rayon::current_num_threads()),
             false => 1,
         };
