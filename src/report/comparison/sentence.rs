@@ -59,7 +59,8 @@ pub fn of(rows: &[LeaderboardRow], trials: &Trials) -> String {
         Reason::Unmeasured => format!("{facts}, but its tradable IC has no interval and {lack}"),
         Reason::Idle => format!("the equity of {subject} never moved"),
         Reason::Loss => match best.metric("total_return") {
-            total if total < 0.0 => format!("{facts}, and lost {}", text::percent(-total)),
+            // A smaller loss would be shown as 0.0%.
+            total if total < -0.0005 => format!("{facts}, and lost {}", text::percent(-total)),
             _ => format!("{facts}, and made no profit"),
         },
         Reason::Luck => format!("{facts}, which {luck} can explain"),

@@ -1,6 +1,7 @@
 //! Information coefficients: how scores correlate with the returns that follow them.
 
 use std::cell::LazyCell;
+use std::sync::Arc;
 
 use rayon::prelude::*;
 
@@ -9,7 +10,7 @@ use super::intervals::Timing;
 use crate::numeric::stats::{
     correlation, deviation, mean, moments, present, rank_correlation, ranks,
 };
-use crate::table::Time;
+use crate::table::{Buffer, Time};
 
 const NAMES: [&str; 3] = ["ic", "rank_ic", "tradable_ic"];
 /// The dates that are worth a task of their own.
@@ -19,11 +20,11 @@ const RANGE: [f64; 2] = [-1.0, 1.0];
 /// The rows that have a score and a return. Leaving out the rows without a label, such as the
 /// middle ranks, would choose rows by their outcome.
 pub struct Pairs {
-    pub scores: Vec<f64>,
-    pub returns: Vec<f64>,
+    pub scores: Buffer<f64>,
+    pub returns: Buffer<f64>,
     /// From the next fill; missing where there was none.
-    pub tradable: Vec<f64>,
-    pub timing: Timing,
+    pub tradable: Buffer<f64>,
+    pub timing: Arc<Timing>,
 }
 
 impl Pairs {

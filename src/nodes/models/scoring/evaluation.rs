@@ -3,11 +3,14 @@
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
+use indexmap::IndexMap;
+
 use super::coefficients::Pairs;
 use super::intervals::Timing;
+use super::scored::{Piece, Scored};
 use crate::learn::metrics::{Confusion, Roc, log_loss, r2, rmse};
 use crate::numeric::stats::mean;
-use crate::table::{Class, Forecast, Frame, Metrics, Role, Target};
+use crate::table::{Buffer, Class, Forecast, Frame, Metrics, Role, Target};
 
 /// Some rows of a frame that holds both predictions and labels.
 pub type RowRange<'a> = (&'a Frame, Range<usize>);
@@ -16,11 +19,11 @@ pub struct Evaluation {
     pub suffix: String,
     pub classes: Option<Arc<[Class]>>,
     /// These five cover the rows that have a prediction and a label.
-    truth: Vec<f64>,
-    predicted: Vec<f64>,
-    baseline: Vec<f64>,
-    probabilities: Vec<Vec<f64>>,
-    timing: Timing,
+    truth: Buffer<f64>,
+    predicted: Buffer<f64>,
+    baseline: Buffer<f64>,
+    probabilities: Vec<Buffer<f64>>,
+    timing: Arc<Timing>,
     pairs: Pairs,
     curves: OnceLock<Vec<(usize, Roc)>>,
 }
@@ -65,86 +68,67 @@ impl Measured<'_> {
 impl Evaluation {
     /// One for each target that is predicted.
     pub fn all(ranges: &[RowRange]) -> Vec<Evaluation> {
-        let mut evaluations: Vec<Evaluation> = Vec::new();
-        let rows = ranges.iter().map(|(_, rows)| rows.len()).sum();
-        for range in ranges {
-            let targets = Target::all(range.0);
-            for forecast in Forecast::all(range.0) {
-                let Some(target) = targets.iter().find(|t| t.suffix == forecast.suffix) else {
-                    continue;
-                };
-                let known = evaluations
-                    .iter()
-                    .position(|evaluation| evaluation.suffix == forecast.suffix);
-                let position = known.unwrap_or_else(|| {
-                    evaluations.push(Evaluation::blank(&forecast, rows));
-                    evaluations.len() - 1
-                });
-                evaluations[position].add(range, &forecast, target);
+        let mut by_target: IndexMap<String, Vec<Piece>> = IndexMap::new();
+        for (frame, rows) in ranges {
+            let targets = Target::all(frame);
+            for forecast in Forecast::all(frame) {
+                if let Some(target) = targets.iter().find(|t| t.suffix == forecast.suffix) {
+                    let pieces = by_target.entry(forecast.suffix.clone()).or_default();
+                    pieces.push(Piece {
+                        index: &frame.index,
+                        rows: rows.clone(),
+                        forecast,
+                        target: target.clone(),
+                    });
+                }
             }
         }
-        evaluations
+        by_target.values().map(|pieces| Self::of(pieces)).collect()
     }
 
-    /// With room for `rows`, since a list that grows leaves its earlier copies behind.
-    fn blank(forecast: &Forecast, rows: usize) -> Self {
-        let list = || Vec::with_capacity(rows);
+    fn of(pieces: &[Piece]) -> Self {
+        let paired = Scored::new(pieces.iter(), |own| {
+            vec![&own.forecast.score, &own.target.forward_return]
+        });
+        let comparable = pieces
+            .iter()
+            .filter(|own| own.forecast.role == own.target.role);
+        let labelled = Scored::new(
+            comparable,
+            |Piece {
+                 forecast, target, ..
+             }| {
+                let needed = [&forecast.prediction, &target.label].into_iter();
+                needed
+                    .chain(&forecast.probabilities)
+                    .map(|own| &**own)
+                    .collect()
+            },
+        );
+        let first = &pieces[0].forecast;
+        let probability = |class| labelled.column(|own| own.forecast.probabilities.get(class));
+        let timing = Arc::new(labelled.timing());
         Self {
-            suffix: forecast.suffix.clone(),
-            classes: match &forecast.role {
+            suffix: first.suffix.clone(),
+            classes: match &first.role {
                 Role::Class(classes) => Some(classes.clone()),
                 _ => None,
             },
-            truth: list(),
-            predicted: list(),
-            baseline: list(),
-            probabilities: forecast.probabilities.iter().map(|_| list()).collect(),
-            timing: Timing::with_capacity(rows),
+            truth: labelled.column(|own| Some(&own.target.label)),
+            predicted: labelled.column(|own| Some(&own.forecast.prediction)),
+            baseline: labelled.column(|own| own.forecast.baseline.as_ref()),
+            probabilities: (0..first.probabilities.len()).map(probability).collect(),
             pairs: Pairs {
-                scores: list(),
-                returns: list(),
-                tradable: list(),
-                timing: Timing::with_capacity(rows),
+                scores: paired.column(|own| Some(&own.forecast.score)),
+                returns: paired.column(|own| Some(&own.target.forward_return)),
+                tradable: paired.column(|own| Some(&own.target.tradable.as_ref()?.change)),
+                timing: match paired.has_rows_of(&labelled) {
+                    true => timing.clone(),
+                    false => Arc::new(paired.timing()),
+                },
             },
+            timing,
             curves: OnceLock::new(),
-        }
-    }
-
-    fn add(&mut self, (frame, rows): &RowRange, forecast: &Forecast, target: &Target) {
-        let rows_with = |columns: &[&[f64]]| -> Vec<usize> {
-            let has_all = |row: usize| columns.iter().all(|column| column[row].is_finite());
-            let counts = |&row: &usize| frame.index.is_member(row) && has_all(row);
-            let mut kept = Vec::with_capacity(rows.len());
-            kept.extend(rows.clone().filter(counts));
-            kept
-        };
-        let copy = |to: &mut Vec<f64>, from: &[f64], rows: &[usize]| {
-            to.extend(rows.iter().map(|&row| from[row]));
-        };
-        let rows = rows_with(&[&forecast.score, &target.forward_return]);
-        let pairs = &mut self.pairs;
-        copy(&mut pairs.scores, &forecast.score, &rows);
-        copy(&mut pairs.returns, &target.forward_return, &rows);
-        match &target.tradable {
-            Some(tradable) => copy(&mut pairs.tradable, &tradable.change, &rows),
-            None => pairs.tradable.resize(pairs.scores.len(), f64::NAN),
-        }
-        pairs.timing.add(&frame.index, &target.resolved, &rows);
-        drop(rows);
-        if forecast.role != target.role {
-            return;
-        }
-        let mut needed: Vec<&[f64]> = vec![&forecast.prediction, &target.label];
-        needed.extend(forecast.probabilities.iter().map(|column| &**column));
-        let rows = rows_with(&needed);
-        self.timing.add(&frame.index, &target.resolved, &rows);
-        copy(&mut self.truth, &target.label, &rows);
-        copy(&mut self.predicted, &forecast.prediction, &rows);
-        if let Some(baseline) = &forecast.baseline {
-            copy(&mut self.baseline, baseline, &rows);
-        }
-        for (to, from) in self.probabilities.iter_mut().zip(&forecast.probabilities) {
-            copy(to, from, &rows);
         }
     }
 
@@ -181,7 +165,8 @@ impl Evaluation {
         self.curves.get_or_init(|| {
             let classes = self.probabilities.iter().enumerate();
             let wanted = classes.filter(|(class, _)| self.positive().is_none_or(|p| p == *class));
-            let curve = |(class, p): (_, &Vec<_>)| Some((class, Roc::new(class, &self.truth, p)?));
+            let curve =
+                |(class, p): (_, &Buffer<_>)| Some((class, Roc::new(class, &self.truth, p)?));
             wanted.filter_map(curve).collect()
         })
     }
@@ -195,8 +180,8 @@ impl Evaluation {
     }
 
     fn baseline(&self) -> Option<&[f64]> {
-        let whole = !self.baseline.is_empty() && self.baseline.len() == self.truth.len();
-        (whole && self.baseline.iter().all(|value| value.is_finite())).then_some(&self.baseline)
+        let is_whole = self.baseline.iter().all(|value| value.is_finite());
+        (is_whole && !self.baseline.is_empty()).then_some(&self.baseline)
     }
 
     /// The bounds of a score whose error is that of the mean of `term` over the labelled rows.

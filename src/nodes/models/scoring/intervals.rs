@@ -15,7 +15,7 @@ use rayon::prelude::*;
 
 use crate::numeric::simd::vectorized;
 use crate::numeric::stats::{moments, sum_by};
-use crate::table::{Index, Time, clock};
+use crate::table::{Buffer, Time, clock};
 
 /// The 97.5% points of Student's t for 1 to 40 degrees of freedom, from `scipy.stats.t.ppf`.
 /// More waves would narrow an interval by 3% at most, and see less of a slow change.
@@ -36,41 +36,32 @@ const TASK: usize = 256 * ABREAST;
 /// When each row is stamped, and how long its label takes to settle.
 #[derive(Default)]
 pub struct Timing {
-    pub times: Vec<Time>,
-    pub spans: Vec<f64>,
+    pub times: Buffer<Time>,
+    pub spans: Buffer<f64>,
     dates: OnceLock<Dates>,
 }
 
 impl FromIterator<(Time, f64)> for Timing {
     fn from_iter<I: IntoIterator<Item = (Time, f64)>>(rows: I) -> Self {
         let rows = rows.into_iter();
-        let mut timing = Self::with_capacity(rows.size_hint().1.unwrap_or_default());
-        for (time, span) in rows {
-            timing.times.push(time);
-            timing.spans.push(span);
-        }
-        timing
+        let most = rows.size_hint().1.unwrap_or_default();
+        let mut both = (Vec::with_capacity(most), Vec::with_capacity(most));
+        both.extend(rows);
+        Self::new(both.0.into(), both.1.into())
     }
 }
 
 impl Timing {
-    pub fn with_capacity(rows: usize) -> Self {
+    pub fn new(times: Buffer<Time>, spans: Buffer<f64>) -> Self {
         Self {
-            times: Vec::with_capacity(rows),
-            spans: Vec::with_capacity(rows),
+            times,
+            spans,
             dates: OnceLock::new(),
         }
     }
 
-    /// Once all rows are added.
     pub fn dates(&self) -> &Dates {
         self.dates.get_or_init(|| Dates::new(self))
-    }
-
-    pub fn add(&mut self, index: &Index, resolved: &[f64], rows: &[usize]) {
-        self.times.extend(rows.iter().map(|&row| index.time[row]));
-        let span = |&row: &usize| resolved[row] - index.known[row] as f64;
-        self.spans.extend(rows.iter().map(span));
     }
 
     /// Of the rows on which `values` is not missing.

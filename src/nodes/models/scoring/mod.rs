@@ -5,6 +5,7 @@ mod coefficients;
 mod evaluation;
 mod figures;
 mod intervals;
+mod scored;
 mod seeds;
 
 pub use catalogue::{INTERVALS, METRICS};
