@@ -190,10 +190,8 @@ impl<'a> Gradients<'a> {
             margins.sums.par_chunks_mut(outputs),
             0..count,
         );
-        let least = match count < 2 * TASK_BLOCKS {
-            true => count,
-            false => SHORT_TASK,
-        };
+        let is_shared = count >= 2 * TASK_BLOCKS;
+        let least = if is_shared { SHORT_TASK } else { count };
         let blocks = blocks
             .into_par_iter()
             .with_min_len(least)
@@ -201,8 +199,10 @@ impl<'a> Gradients<'a> {
         let buffers = || [(); 2].map(|()| vec![[0.0; BLOCK]; outputs]);
         blocks.for_each_init(buffers, |[g, h], (mut pairs, sizes, sums, block)| {
             let weights = weights(block);
-            // Other threads have read these, and are slow to give them up.
-            pairs.iter().for_each(|pairs| prefetch_to_write(pairs));
+            if is_shared {
+                // Other cores have read these, and are slow to give them up.
+                pairs.iter().for_each(|pairs| prefetch_to_write(pairs));
+            }
             if let Criterion::Rank(ranking) = self.criterion {
                 for (own, by_place) in [&mut g[0], &mut h[0]].into_iter().zip(by_place) {
                     let places = ranking.places[block * BLOCK..].iter();

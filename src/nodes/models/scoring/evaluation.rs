@@ -87,24 +87,7 @@ impl Evaluation {
     }
 
     fn of(pieces: &[Piece]) -> Self {
-        let paired = Scored::new(pieces.iter(), |own| {
-            vec![&own.forecast.score, &own.target.forward_return]
-        });
-        let comparable = pieces
-            .iter()
-            .filter(|own| own.forecast.role == own.target.role);
-        let labelled = Scored::new(
-            comparable,
-            |Piece {
-                 forecast, target, ..
-             }| {
-                let needed = [&forecast.prediction, &target.label].into_iter();
-                needed
-                    .chain(&forecast.probabilities)
-                    .map(|own| &**own)
-                    .collect()
-            },
-        );
+        let (paired, labelled) = (Scored::with_returns(pieces), Scored::with_labels(pieces));
         let first = &pieces[0].forecast;
         let probability = |class| labelled.column(|own| own.forecast.probabilities.get(class));
         let timing = Arc::new(labelled.timing());

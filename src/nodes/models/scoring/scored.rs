@@ -20,8 +20,25 @@ pub struct Scored<'a> {
 }
 
 impl<'a> Scored<'a> {
+    /// The rows that have a score and a return.
+    pub fn with_returns(pieces: &'a [Piece]) -> Self {
+        Self::new(pieces.iter(), |own| {
+            vec![&own.forecast.score, &own.target.forward_return]
+        })
+    }
+
+    /// The rows that have a prediction, and a label of the same kind.
+    pub fn with_labels(pieces: &'a [Piece]) -> Self {
+        let is_comparable = |own: &&Piece| own.forecast.role == own.target.role;
+        Self::new(pieces.iter().filter(is_comparable), |own| {
+            let mut needed: Vec<&[f64]> = vec![&own.forecast.prediction, &own.target.label];
+            needed.extend(own.forecast.probabilities.iter().map(|column| &**column));
+            needed
+        })
+    }
+
     /// The members' rows on which all `needed` columns are finite.
-    pub fn new(
+    fn new(
         pieces: impl Iterator<Item = &'a Piece<'a>>,
         needed: impl Fn(&'a Piece) -> Vec<&'a [f64]>,
     ) -> Self {
