@@ -71,6 +71,14 @@ impl<'a> Constraints<'a> {
         }
     }
 
+    /// The limit on the gross, unless that on the net implies it.
+    pub fn max_gross(&self) -> Option<f64> {
+        let Limits {
+            weight, gross, net, ..
+        } = *self.limits;
+        (weight.low < 0.0 || gross < net.high).then_some(gross)
+    }
+
     /// Lets the account hold nothing.
     pub fn allow_cash(&mut self) {
         for exposure in &mut self.exposures {

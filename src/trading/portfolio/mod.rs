@@ -15,6 +15,7 @@ mod parity;
 mod part;
 mod program;
 mod risk;
+mod separable;
 
 use anyhow::{Context as _, Result};
 use rayon::prelude::*;

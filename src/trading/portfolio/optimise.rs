@@ -10,6 +10,7 @@ use super::constraints::Constraints;
 use super::part::Part;
 use super::program::{Objective, Program, Solution};
 use super::risk::Risk;
+use super::separable;
 use crate::numeric::stats::mean;
 
 /// The fewest assets that a round frees.
@@ -100,7 +101,8 @@ fn guess(
             .map(|own| objective.risk_aversion * own)
             .collect();
     }
-    Some(Program::solve(constraints, Some(&simpler), None, &Part::whole(count))?.weights)
+    let in_general = || Program::solve(constraints, Some(&simpler), None, &Part::whole(count));
+    separable::solve(constraints, &simpler).or_else(|| Some(in_general()?.weights))
 }
 
 /// Solves again and again from `start`, until no fixed asset would gain by moving.

@@ -187,10 +187,9 @@ impl<'a, 'c> Program<'a, 'c> {
     }
 
     fn add_gross(&mut self) {
-        let limits = self.constraints.limits;
-        if limits.weight.low < 0.0 || limits.gross < limits.net.high {
+        if let Some(most) = self.constraints.max_gross() {
             let (terms, constant) = self.distance(|_| 0.0);
-            self.gross_row = Some(self.at_most("gross", &terms, limits.gross - constant));
+            self.gross_row = Some(self.at_most("gross", &terms, most - constant));
         }
     }
 

@@ -105,6 +105,59 @@ fn the_search_among_few_assets_finds_the_optimum_of_all() {
 }
 
 #[test]
+fn prices_give_the_optimum_of_the_general_solver_or_nothing_if_limits_conflict() {
+    let mut solved = 0;
+    for seed in 0..300 {
+        let mut random = rng(seed, 1);
+        let (assets, shorts) = (random.random_range(3..120), random.random());
+        let (net, cap) = (
+            if shorts { 0.0 } else { 1.0 },
+            random.random_range(1.0..8.0) / assets as f64,
+        );
+        let bounds = [
+            Bound::Categories {
+                name: "sectors".into(),
+                own: Vec::new(),
+                others: Some(Interval::new(0.1 * net, 0.4 * net)),
+            },
+            Bound::Exposure {
+                name: "beta".into(),
+                interval: Interval::new(-0.05, 0.02),
+            },
+        ];
+        let limits = Limits {
+            weight: Interval::new(if shorts { -cap } else { 0.0 }, cap),
+            net: Interval::new(net - f64::from(seed % 5 == 0) / 4.0, net),
+            bounds: bounds.into_iter().take(seed as usize % 3).collect(),
+            ..long_only()
+        };
+        let [betas, held, scores] = [1, 2, 3].map(|stream| normals(4 * seed + stream, assets));
+        let drifted = |own: &f64| if shorts { own.trunc() } else { own.max(0.0) * 2.5 } / assets as f64;
+        let attribute = |bound, asset: usize| [(asset % 4) as f64, betas[asset]][bound];
+        let mut constraints =
+            Constraints::new(&limits, held.iter().map(drifted).collect(), attribute);
+        constraints.max_turnover = (seed % 4 > 0).then(|| random.random_range(0.05..1.5));
+        let size = [0.1, 3.0, 100.0][random.random_range(0..3)];
+        let objective = Objective {
+            linear: scores,
+            curvature: (0..assets)
+                .map(|_| size * random.random_range(0.5..4.0))
+                .collect(),
+            turnover_penalty: [0.0, 0.2][seed as usize % 2],
+            ..Objective::default()
+        };
+        let general = Program::solve(&constraints, Some(&objective), None, &Part::whole(assets));
+        let found = separable::solve(&constraints, &objective);
+        assert_eq!(found.is_some(), general.is_some(), "seed {seed}");
+        if let Some((found, general)) = found.zip(general) {
+            assert_near(&found, &general.weights, 2e-5);
+            solved += 1;
+        }
+    }
+    assert!((150..300).contains(&solved), "{solved}");
+}
+
+#[test]
 fn each_asset_adds_the_same_risk_under_parity() {
     for (bars, assets) in [(60, 1), (60, 8), (20, 50)] {
         let risk = risk(1, bars, assets);
