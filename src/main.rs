@@ -7,6 +7,12 @@ use std::io::Write;
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() {
+    // A write past `ulimit -f` then fails like one to a full disk, where it would end the process.
+    // SAFETY: it sets no handler, and no other thread has started.
+    #[cfg(unix)]
+    unsafe {
+        libc::signal(libc::SIGXFSZ, libc::SIG_IGN)
+    };
     let code = quantdag::hosted_command_line(Default::default(), None, std::env::args_os());
     std::io::stdout().flush().ok();
     exit(code.into());

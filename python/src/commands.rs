@@ -33,10 +33,9 @@ fn show(
     table: Option<String>,
     fold: Option<usize>,
 ) -> PyResult<(Batches, Vec<String>)> {
-    call.run_on(py, source, |engine, mut pipeline| {
-        pipeline.keep_nodes(&[node])?;
-        let versions = pipeline.distinct();
-        let (rows, mut warnings) = shown(engine, versions[0], node, Selection { fold, table })?;
+    call.run_on(py, source, |engine, pipeline| {
+        let versions = pipeline.versions_of(node)?;
+        let (rows, mut warnings) = shown(engine, &versions[0], node, Selection { fold, table })?;
         if versions.len() > 1 {
             warnings.push(format!(
                 "showing `{}`, the first of {} versions; choose with `variant` and `set`",

@@ -60,9 +60,13 @@ pub fn compare(common: &Common, arguments: &Compare) -> Result<Passed> {
     }
     let record_error = compared.record_error.take();
     let comparison = compared.comparison();
-    if let Some((path, format)) = arguments.to.as_ref().zip(format) {
-        engine.install(|| comparison.write(path, format))?;
-        console::say(&format!("wrote {}", path.display()));
+    match arguments.to.as_ref().zip(format) {
+        Some((path, format)) if !compared.has_failed => {
+            engine.install(|| comparison.write(path, format))?;
+            console::say(&format!("wrote {}", path.display()));
+        }
+        Some((path, _)) => console::say(&format!("{} is not written", path.display())),
+        None => {}
     }
     match common.json {
         true => console::print_json(&json::comparison(&comparison))?,

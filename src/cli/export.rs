@@ -43,7 +43,8 @@ pub fn export(common: &Common, arguments: &Export) -> Result<()> {
             trained.unwrap_or_default()
         ),
         format!(
-            "Give it the bars from a few before that one: quantdag predict --model {path}{}{}",
+            "To predict, give it bars that start on or before {}: quantdag predict --model {path}{}{}",
+            exported.last_bar,
             String::from_iter(sources),
             if exported.holds_code {
                 " --allow-commands"

@@ -171,7 +171,7 @@ fn publish(
     more: Value,
 ) -> Result<()> {
     // A run that failed outright leaves the last good report in place.
-    if matches!(run.record(), Ok(None)) && !run.failures.is_empty() {
+    if run.has_failed() {
         return print_unpublished(common, run);
     }
     let record = run.record().unwrap_or_default();

@@ -36,9 +36,8 @@ pub fn show(common: &Common, arguments: &Show) -> Result<()> {
     }
     arguments.to.as_deref().map(Table::check_path).transpose()?;
     let (engine, bar) = common.engine()?;
-    let mut pipeline = arguments.changes.load(&engine, &arguments.file)?;
-    pipeline.keep_nodes(&[&arguments.node])?;
-    let versions = pipeline.distinct();
+    let pipeline = arguments.changes.load(&engine, &arguments.file)?;
+    let versions = pipeline.versions_of(&arguments.node)?;
     if versions.len() > 1 {
         let first = versions[0].label();
         console::say(&format!(
@@ -50,7 +49,7 @@ pub fn show(common: &Common, arguments: &Show) -> Result<()> {
         fold: arguments.fold,
         table: arguments.table.clone(),
     };
-    let shown = engine.show(versions[0], &arguments.node, &selection)?;
+    let shown = engine.show(&versions[0], &arguments.node, &selection)?;
     drop(bar);
     console::warnings(&shown.warnings);
 

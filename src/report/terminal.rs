@@ -269,7 +269,7 @@ fn luck(comparison: &Comparison) -> Option<String> {
     let alphas =
         alphas.map(|(of, &alpha)| format!("{} against {}", text::chance(alpha), of.name()));
     let mut facts = format!(
-        "With 90% confidence, the {}Sharpe ratio is {}. Deflated alpha, which must reach 95%: {}.",
+        "With 90% confidence, the {}Sharpe ratio is {}. The confidence that its alpha is not luck (deflated alpha) must reach 95%, and is {}.",
         if comparison.rows.len() > 1 {
             "best "
         } else {
@@ -280,7 +280,7 @@ fn luck(comparison: &Comparison) -> Option<String> {
     );
     if let Some(replay) = best.replay() {
         let sharpe = text::fixed(replay.sharpe, 2);
-        facts += &format!(" In the harsher replay the Sharpe ratio is {sharpe}");
+        facts += &format!(" Replayed with harsher fills and costs, its Sharpe ratio is {sharpe}");
         facts.extend(replay.tests.as_ref().map(|tests| {
             let interval = text::interval(tests.sharpe_interval);
             let alpha = text::chance(tests.deflated_alpha);

@@ -54,6 +54,26 @@ impl Configuration {
             .collect()
     }
 
+    /// Its backtests, and the models that nothing trades or combines.
+    pub fn predictors<'a>(&'a self) -> Vec<&'a Arc<Step>> {
+        // A goal such as `importance` only looks at its model.
+        let behind = |goal| {
+            let looked_at =
+                |step: &&'a Arc<Step>| step.port("input").filter(|_| step.output == Edge::Findings);
+            let mut chain = std::iter::successors(Some(goal), looked_at);
+            chain.find(|step| matches!(step.output, Edge::Backtest | Edge::Predictions))
+        };
+        let mut names = HashSet::new();
+        let goals = self.goals.iter().filter_map(behind);
+        let mut all = Vec::from_iter(goals.filter(|goal| names.insert(goal.name())));
+        if all.len() > 1 {
+            let read = Step::ancestry(all.iter().flat_map(|goal| goal.upstream()), |_| true);
+            let read = HashSet::<_>::from_iter(read.into_iter().map(|step| step.key));
+            all.retain(|goal| goal.output == Edge::Backtest || !read.contains(&goal.key));
+        }
+        all
+    }
+
     /// The steps that run whatever a tuner chooses.
     pub fn always_run(&self) -> Vec<&Arc<Step>> {
         Step::ancestry(&self.goals, |step| !step.declared.is_tuner())
@@ -135,22 +155,31 @@ impl Configuration {
     }
 }
 
-/// Gives each configuration its id. Where two differ only in their prices, that sets them apart too.
+/// Gives each configuration its id, which a node that only looks at results does not change. Where two
+/// differ only in such nodes or in their prices, that sets them apart too.
 pub(super) fn identify(configurations: &mut [Configuration]) {
-    let design = |c: &Configuration| DesignKey::of(&c.of_goals(|goal| goal.design_key));
-    let data = |c: &Configuration| c.of_goals(|goal| goal.source().declared.data_key);
+    let parts = |c: &Configuration| {
+        let whole = c.of_goals(|goal| goal.design_key);
+        let mut predictors = Vec::from_iter(c.predictors().iter().map(|step| step.design_key));
+        predictors.sort();
+        let design = DesignKey::of(if predictors.is_empty() {
+            &whole
+        } else {
+            &predictors
+        });
+        let data = c.of_goals(|goal| goal.source().declared.data_key);
+        (design, DesignKey::of(&(whole, data)))
+    };
+    let parts = Vec::from_iter(configurations.iter().map(parts));
     let mut choices: HashMap<DesignKey, HashSet<_>> = HashMap::new();
-    for configuration in &*configurations {
-        choices
-            .entry(design(configuration))
-            .or_default()
-            .insert(data(configuration));
+    for &(design, exact) in &parts {
+        choices.entry(design).or_default().insert(exact);
     }
-    for configuration in configurations {
-        let design = design(configuration);
-        configuration.id = match choices[&design].len() {
-            1 => design,
-            _ => DesignKey::of(&(design, data(configuration))),
+    for (configuration, (design, exact)) in configurations.iter_mut().zip(parts) {
+        configuration.id = if choices[&design].len() == 1 {
+            design
+        } else {
+            exact
         };
     }
 }

@@ -93,6 +93,9 @@ impl Override {
                 if let [Params::KEY, name, ..] = keys[..] {
                     Params::default().ensure_declared(name, |message| self.key.error(message))?;
                 }
+                if (root.get(Params::KEY)).is_some_and(|params| params.get(self.head()).is_some()) {
+                    return Err(error.help(format!("for the param, write `params.{}`", self.path)));
+                }
                 return Err(error.among(
                     self.head(),
                     nodes.keys().map(String::as_str).chain(Settings::KEYS),

@@ -86,6 +86,21 @@ impl Pipeline {
         Ok(())
     }
 
+    /// One configuration for each different output of `node`. It is whole if it needs the node, so
+    /// that showing the node counts as the same trial as running it.
+    pub fn versions_of(&self, node: &str) -> Result<Vec<Configuration>, SpecError> {
+        let mut narrowed = self.clone();
+        narrowed.keep_nodes(&[node])?;
+        let whole = |narrow: &Configuration| {
+            let mut all = self.configurations.iter();
+            let whole = all.find(|own| Arc::ptr_eq(&own.blueprint, &narrow.blueprint));
+            let needs_it =
+                |own: &&Configuration| own.needed().iter().any(|step| step.name() == node);
+            whole.filter(needs_it).unwrap_or(narrow).clone()
+        };
+        Ok(narrowed.distinct().into_iter().map(whole).collect())
+    }
+
     /// Makes these nodes the only goals, and drops the configurations that have none of them.
     pub fn keep_nodes(&mut self, names: &[&str]) -> Result<(), SpecError> {
         for name in names {

@@ -131,6 +131,13 @@ fn a_node_may_still_be_called_params() {
 }
 
 #[test]
+fn a_param_that_is_set_by_its_bare_name_is_explained() {
+    let project = Project::new(CROSSOVER);
+    let error = project.fails(2, &["check", "p.yaml", "--set", "fast=10"]);
+    assert!(error.contains("write `params.fast`"), "{error}");
+}
+
+#[test]
 fn mistakes_are_located() {
     let params = "params: {fast: 5, slow: 20, cost: 5}\n";
     for (old, new, causes) in [

@@ -27,6 +27,8 @@ pub struct Compared {
     pub runs: Vec<ComparedRun>,
     /// Why a run could not be recorded. Its results are whole all the same.
     pub record_error: Option<Error>,
+    /// A run failed before anything was scored, so no earlier report should be replaced.
+    pub(crate) has_failed: bool,
     workers: Arc<rayon::ThreadPool>,
 }
 
@@ -54,6 +56,10 @@ impl Run {
             None => Ok(self.0.runs[0].record.as_deref()),
         }
     }
+
+    pub(crate) fn has_failed(&self) -> bool {
+        self.0.has_failed
+    }
 }
 
 impl Deref for Run {
@@ -78,7 +84,7 @@ impl Engine {
         call: &Call,
         subjects: impl IntoIterator<Item = (String, Subject)>,
     ) -> Result<Compared> {
-        let (mut runs, mut record_error) = (Vec::new(), None);
+        let (mut runs, mut record_error, mut has_failed) = (Vec::new(), None, false);
         for (label, subject) in subjects {
             runs.push(match subject {
                 Subject::Record(record) => {
@@ -99,6 +105,8 @@ impl Engine {
                             }
                         }
                         self.note_trials(&mut run.outcome);
+                    } else {
+                        has_failed = true;
                     }
                     run
                 }
@@ -108,6 +116,7 @@ impl Engine {
         Ok(Compared {
             runs,
             record_error,
+            has_failed,
             workers: self.workers.clone(),
         })
     }

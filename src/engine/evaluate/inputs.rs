@@ -5,7 +5,7 @@ use std::sync::Arc;
 use futures::future::join_all;
 
 use super::{Demand, EvalContext, catalog};
-use crate::engine::splits::{Joined, join, qualified};
+use crate::engine::splits::{Joined, join, qualified, warn_of_late_joins};
 use crate::nodes::{Edge, Reads};
 use crate::spec::{Input, Step, StepKey};
 use crate::store::Hash;
@@ -284,6 +284,7 @@ impl EvalContext<'_> {
                         context.findings.rows(frame, 0..frame.len(), &text);
                     }
                 }
+                warn_of_late_joins(first, &others, &mut context.findings);
                 Ok(Output::Panel(join(first, &others)?))
             },
         );

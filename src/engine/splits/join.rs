@@ -10,7 +10,8 @@ use serde::Serialize;
 use crate::sources::bars;
 use crate::spec::Step;
 use crate::table::clock::as_of;
-use crate::table::{Clock, Column, Frame, Panel};
+use crate::table::time::DAY;
+use crate::table::{Clock, Column, Findings, Frame, Index, Panel};
 
 /// How an input after the first is joined.
 #[derive(Clone, Debug, Serialize)]
@@ -99,4 +100,28 @@ pub fn join(first: &Panel, others: &[(&Joined, &Panel)]) -> Result<Panel> {
     // Not `Panel::map`, so that deferred columns stay so.
     let frames: Vec<_> = first.frames.par_iter().map(join).collect();
     frames.into_iter().collect()
+}
+
+/// Names the daily series that join daily bars a bar late only because nobody has said when they are known.
+pub fn warn_of_late_joins(first: &Panel, others: &[(&Joined, &Panel)], findings: &mut Findings) {
+    let is_daily = |frame: &&Frame| {
+        let Index {
+            clock, time, known, ..
+        } = &frame.index;
+        *clock == Clock::Date && time.first().is_some_and(|stamp| known[0] == stamp + DAY)
+    };
+    for (how, other) in others.iter().filter(|(how, _)| !how.same_source) {
+        // The day on which a sector changes is of no consequence.
+        let is_late =
+            |own: &Frame| !own.index.delay_stated && !own.shown().all(Column::is_category);
+        if first.frames.iter().any(|own| is_daily(&own))
+            && other.frames.iter().find(is_daily).is_some_and(is_late)
+        {
+            findings.warn(format!(
+                "`{}` joins one bar late, since dates do not say when it was known; give its source \
+                 `delay: 0d` if each row is known by that day's close, or `delay: 1d` if by the next",
+                how.name
+            ));
+        }
+    }
 }

@@ -11,5 +11,5 @@ mod probes;
 pub use cut::{Cut, align_labels};
 pub use folds::{Fold, weight};
 pub use gather::{concatenate, on_test_rows, overlay, qualified, unify};
-pub use join::{Joined, join};
+pub use join::{Joined, join, warn_of_late_joins};
 pub use probes::{LaterRows, outside_training_range, shuffle_column};

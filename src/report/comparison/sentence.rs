@@ -58,10 +58,9 @@ pub fn of(rows: &[LeaderboardRow], trials: &Trials) -> String {
         Reason::Unmeasured if facts.is_empty() => lack.to_owned(),
         Reason::Unmeasured => format!("{facts}, but its tradable IC has no interval and {lack}"),
         Reason::Idle => format!("the equity of {subject} never moved"),
-        Reason::Loss => match best.metric("total_return") {
-            // A smaller loss would be shown as 0.0%.
-            total if total < -0.0005 => format!("{facts}, and lost {}", text::percent(-total)),
-            _ => format!("{facts}, and made no profit"),
+        Reason::Loss => match text::percent((-best.metric("total_return")).max(0.0)) {
+            loss if loss == text::percent(0.0) => format!("{facts}, and made no profit"),
+            loss => format!("{facts}, and lost {loss}"),
         },
         Reason::Luck => format!("{facts}, which {luck} can explain"),
         Reason::Exposure(baseline) => {

@@ -8,6 +8,7 @@ use arrow_schema::{DataType, FieldRef, Schema};
 use parquet::arrow::arrow_writer::ArrowWriterOptions;
 use parquet::arrow::{ArrowWriter, add_encoded_arrow_schema_to_metadata};
 use parquet::basic::Compression;
+use parquet::errors::ParquetError;
 use parquet::file::properties::WriterProperties;
 
 use crate::table::{Panel, ResultTable};
@@ -35,8 +36,14 @@ fn write(batches: &[RecordBatch], file: File) -> Result<()> {
     let options = ArrowWriterOptions::new()
         .with_properties(properties)
         .with_skip_arrow_metadata(true);
-    let mut writer = ArrowWriter::try_new_with_options(file, schema, options)?;
-    batches.iter().try_for_each(|batch| writer.write(batch))?;
-    writer.close()?;
-    Ok(())
+    let written =
+        ArrowWriter::try_new_with_options(file, schema, options).and_then(|mut writer| {
+            batches.iter().try_for_each(|batch| writer.write(batch))?;
+            writer.close()
+        });
+    match written {
+        // Its message would give the system's error twice.
+        Err(ParquetError::External(cause)) => Err(anyhow::Error::from_boxed(cause)),
+        written => Ok(written.map(drop)?),
+    }
 }

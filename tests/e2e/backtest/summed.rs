@@ -37,6 +37,22 @@ nodes:
 }
 
 #[test]
+fn an_account_that_outgrows_all_the_others_together_is_named() {
+    let market = |last: f64| {
+        let own = |number| {
+            symbol(
+                &format!("S{number}"),
+                &[10.0, 10.0, if number == 3 { last } else { 10.0 }],
+                &[1.0; 3],
+            )
+        };
+        inputs(std::array::from_fn::<_, 10, _>(own))
+    };
+    assert!(backtest(FREE, &market(100.0)).warns("S3 grew to 10 times its start"));
+    assert!(!backtest(FREE, &market(80.0)).warns("grew to"));
+}
+
+#[test]
 fn one_that_joins_takes_an_equal_part_and_one_that_leaves_hands_it_back() {
     let inputs = inputs([
         symbol("A", &[10.0, 20.0, 20.0, 40.0], &[1.0; 4]),

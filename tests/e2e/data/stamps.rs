@@ -3,6 +3,10 @@
 
 use jiff::ToSpan;
 use jiff::civil::{DateTime, date};
+use quantdag::sources::timing::{Stamped, Timing};
+use quantdag::table::time::{DAY, HOUR};
+use quantdag::table::{Clock, Column, Findings, Frame, Index, Span};
+use rand::{RngExt, SeedableRng};
 
 use crate::support::Project;
 
@@ -218,13 +222,42 @@ fn a_resampled_week_never_sees_the_next_monday() {
     );
 }
 
+/// Intraday bars with no `max_age` are timed by a shorter loop than other rows.
+#[test]
+fn an_age_changes_only_when_intraday_bars_expire() {
+    let mut rng = rand_xoshiro::Xoshiro256PlusPlus::seed_from_u64(2);
+    for round in 0..40 {
+        let mut stamps = vec![9 * HOUR];
+        for row in 1..300 {
+            let unit = [HOUR / 60, HOUR / 12, HOUR][(round + row / 100) % 3];
+            let gap = match rng.random_range(0..30) {
+                0 => DAY,
+                1 => unit / 2,
+                2 | 3 => 3 * unit,
+                _ => unit,
+            };
+            stamps.push(stamps[row - 1] + gap);
+        }
+        let index = Index::new(Clock::Naive, stamps, 0);
+        let frame = Frame::new("A", index, vec![Column::new("x", vec![1.0; 300])]);
+        let timed = |max_age| {
+            let timing = Timing {
+                stamped: [None, Some(Stamped::Start)][round % 2],
+                max_age,
+                ..Timing::default()
+            };
+            let index = timing
+                .apply(&frame, &mut Findings::default())
+                .unwrap()
+                .index;
+            (index.known, index.decides)
+        };
+        assert_eq!(timed(None), timed(Some(Span::Months(1))), "round {round}");
+    }
+}
+
 #[test]
 fn appending_rows_changes_no_earlier_rows_times() {
-    use quantdag::sources::timing::{Stamped, Timing};
-    use quantdag::table::time::{DAY, HOUR};
-    use quantdag::table::{Clock, Column, Findings, Frame, Index};
-    use rand::{RngExt, SeedableRng};
-
     let mut rng = rand_xoshiro::Xoshiro256PlusPlus::seed_from_u64(1);
     for round in 0..60 {
         let units = [HOUR, DAY, DAY, 7 * DAY, 30 * DAY];

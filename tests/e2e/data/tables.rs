@@ -136,7 +136,9 @@ fn quarterly_figures_copied_onto_every_day_are_held_back_like_quarterly_rows() {
         changes(&project, &[])[..2],
         ["2020-01-02 0", "2020-01-17 1"]
     );
-    assert_eq!(warnings(&project), "[]");
+    let run = project.run(&[]);
+    let said = run["warnings"].as_array().unwrap();
+    assert!(said.len() == 1 && said[0].to_string().contains("joins one bar late"));
 }
 
 #[test]

@@ -1,5 +1,6 @@
 //! Rows from other clocks join only once they are known.
 
+use crate::fixtures::warns;
 use crate::support::Project;
 
 /// `nodes`, and a node `both` that shows the column `name` of `other` on the rows of `prices`.
@@ -26,6 +27,33 @@ fn seen_on(project: &Project, days: &[u32]) -> Vec<String> {
         row.unwrap()[2].clone()
     };
     days.iter().map(seen).collect()
+}
+
+#[test]
+fn a_daily_series_joins_late_with_a_warning_until_its_delay_is_stated() {
+    for kind in ["fetch", "table"] {
+        let nodes = format!(
+            "  prices: {{kind: fetch, path: A.csv}}\n  other: {{kind: {kind}, path: B.csv}}"
+        );
+        let project = joining(&nodes, "other.close");
+        project.write("A.csv", january());
+        project.write("B.csv", january());
+        for (delay, monday, is_warned) in
+            [("null", 5.0, true), ("1d", 5.0, false), ("0d", 8.0, false)]
+        {
+            let more = ["--set", &format!("other.delay={delay}")];
+            assert_eq!(
+                project.show("both", &more).numbers("seen")[5],
+                monday,
+                "{kind} {delay}"
+            );
+            assert_eq!(
+                warns(&project.run(&more), "`other` joins one bar late"),
+                is_warned,
+                "{kind} {delay}"
+            );
+        }
+    }
 }
 
 #[test]

@@ -81,6 +81,48 @@ fn an_output_that_cannot_be_written_leaves_the_earlier_file() {
 }
 
 #[test]
+fn a_comparison_with_a_run_that_failed_leaves_the_earlier_file() {
+    let project = Project::new(RULE);
+    project.ok(&["run", "p.yaml", "--tag", "good"]);
+    project.write("c.csv", "earlier");
+    let broken = "prices={kind: fetch, path: none.csv}";
+    for names in [&["p.yaml"][..], &["good", "p.yaml"]] {
+        let error = project.fails(
+            1,
+            &[&["compare", "--to", "c.csv", "--set", broken], names].concat(),
+        );
+        assert!(error.contains("c.csv is not written"), "{error}");
+        assert_eq!(project.read("c.csv"), "earlier");
+    }
+}
+
+#[test]
+fn a_limit_on_the_size_of_files_is_an_error_like_a_full_disk() {
+    let project = Project::new(RULE);
+    project.ok(&["run", "p.yaml"]);
+    for file in ["out/a.csv", "out/a.parquet"] {
+        let mut limited = Command::new("sh");
+        limited
+            .current_dir(project.path(""))
+            .args(["-c", "ulimit -f 8; exec \"$@\"", "sh"]);
+        limited.args([
+            env!("CARGO_BIN_EXE_quantdag"),
+            "show",
+            "p.yaml",
+            "prices",
+            "--to",
+            file,
+        ]);
+        let Output { code, stderr, .. } = output(limited);
+        let says_it_once = stderr
+            .lines()
+            .any(|line| line.contains(file) && line.matches("too large").count() == 1);
+        assert!(code == Some(1) && says_it_once, "{stderr}");
+        assert!(names_in(&project, "out").is_empty());
+    }
+}
+
+#[test]
 fn a_replaced_file_keeps_its_permissions_and_its_links() {
     let project = Project::new(RULE);
     project.write("private.csv", "old");

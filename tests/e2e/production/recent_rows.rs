@@ -20,6 +20,14 @@ fn full(project: &Project, settings: &[&str]) -> serde_json::Value {
 }
 
 #[test]
+fn a_model_without_recent_bars_says_that_it_repeats_its_export() {
+    let project = exported(Project::new(BASE), 2, &[]);
+    let said = json(&project, &[&FROM_MODEL]);
+    assert!(warns(&said, "no recent bars were given"), "{said}");
+    assert_eq!(said["predictions"][0]["time"], date(EXPORTED - 1));
+}
+
+#[test]
 fn any_overlap_or_none_gives_the_same_but_a_gap_is_refused() {
     let project = exported(Project::new(BASE), 2, &[]);
     let full = full(&project, &[]);

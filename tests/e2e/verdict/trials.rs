@@ -194,6 +194,38 @@ fn near_copies_count_as_about_one_across_runs_and_commands() {
 }
 
 #[test]
+fn showing_the_parts_of_a_run_adds_no_trial_before_it_or_after_it() {
+    let more = "  other:  {kind: backtest, input: rule, positions: long_flat}\n";
+    for show_first in [false, true] {
+        let project = project(1, more);
+        let before = (!show_first).then(|| evidence(&project, &[]));
+        for node in ["other", "rule", "trade"] {
+            project.ok(&["show", "p.yaml", node]);
+        }
+        let after = evidence(&project, &[]);
+        assert_eq!(after["trials"], 2);
+        assert!(before.is_none_or(|before| effective(&before) == effective(&after)));
+    }
+}
+
+#[test]
+fn a_node_that_only_looks_at_a_run_adds_no_trial_and_keeps_its_id() {
+    let project = project(1, "");
+    let plain = project.run(&[]);
+    for node in [
+        "{kind: explore, input: prices}",
+        "{kind: indicators, input: prices, columns: {x: lag(close)}}",
+    ] {
+        let run = project.run(&["--set", &format!("look={node}")]);
+        assert_eq!(run["evidence"]["trials"], 1, "{node}");
+        assert_eq!(
+            run["variants"][0]["id"], plain["variants"][0]["id"],
+            "{node}"
+        );
+    }
+}
+
+#[test]
 fn processes_at_once_lose_no_trial() {
     let project = project(3, "");
     std::thread::scope(|scope| {

@@ -60,6 +60,17 @@ impl Model {
         self.manifest.unverified.clone()
     }
 
+    /// A warning if it has no recent rows, and so repeats the answer of its export.
+    pub(super) fn warning_of_no_rows(&self) -> Option<String> {
+        let (name, _) = (self.manifest.sources.iter()).find(|(_, own)| own.is_dated())?;
+        self.given.is_empty().then(|| {
+            format!(
+                "no recent bars were given, so these figures are for the last bar of the export; \
+                 give them as in `--set {name}.path=FILE`"
+            )
+        })
+    }
+
     fn step(&self, name: &str) -> anyhow::Result<&Arc<Step>> {
         Ok(self.pipeline.configurations[0].step(name)?)
     }

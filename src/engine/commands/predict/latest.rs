@@ -104,9 +104,14 @@ pub fn all(
         .extend(basis.runtime.collector.borrow().warnings());
     basis.warnings.extend(outdated);
     if !late.is_empty() {
+        let effect = match latest.iter().any(|own| own.late) {
+            true => {
+                ". Until then the portfolio uses their last scores, and they get no order and no entry in the log"
+            }
+            false => "",
+        };
         basis.warnings.push(format!(
-            "these end before the newest bar: {}; if their bars are still to come, wait for them, since a \
-             shared account is decided on their last scores, and they are neither ordered nor logged in it",
+            "these end before the newest bar: {}; if their bars are late, run again when they arrive{effect}",
             some_of(late)
         ));
     }

@@ -19,7 +19,6 @@ use super::engine::Call;
 use super::{Engine, Model};
 use crate::engine::Result;
 use crate::engine::runtime::Runtime;
-use crate::nodes::Edge;
 use crate::report::text::some_of;
 use crate::spec::{Configuration, Pipeline, SpecError, Split, Step, TestPeriod};
 use crate::store::records::{Prediction, PredictionLog};
@@ -94,13 +93,15 @@ impl Engine {
         let mut basis = self.model_basis(&call, model, Folds::Needed)?;
         let evaluated = call.wait(evaluate(&basis, Folds::All))?;
         let latest = latest::all(&mut basis, &evaluated, max_age)?;
+        basis.warnings.extend(model.warning_of_no_rows());
         self.log(basis, latest, model.unverified())
     }
 
     pub(super) fn basis(&self, call: &Call, pipeline: &Pipeline) -> Result<Basis> {
         let configurations = pipeline.distinct();
         let of = |configuration: &&Configuration| {
-            Vec::from_iter(predicting(configuration).into_iter().map(|step| Predictor {
+            let steps = configuration.predictors().into_iter();
+            Vec::from_iter(steps.map(|step| Predictor {
                 variant: configuration.label(),
                 configuration: configuration.id.to_string(),
                 step: step.clone(),
@@ -142,7 +143,7 @@ impl Engine {
     ) -> Result<Vec<String>> {
         let configurations = pipeline.distinct().into_iter();
         let seen =
-            configurations.flat_map(|c| predicting(c).into_iter().map(move |step| (c, step)));
+            configurations.flat_map(|c| c.predictors().into_iter().map(move |step| (c, step)));
         self.note_seen(call, &basis.runtime, &Vec::from_iter(seen))
     }
 
@@ -233,23 +234,4 @@ fn append(log: &PredictionLog, latest: &[Latest], predictors: &[Predictor]) -> R
         }
     }
     Ok(warnings)
-}
-
-fn predicting(configuration: &Configuration) -> Vec<&Arc<Step>> {
-    // Importance is a goal that only looks at its model.
-    let goals = configuration.goals.iter().filter_map(|goal| {
-        let mut chain = std::iter::successors(Some(goal), |step| {
-            step.port("input").filter(|_| step.output == Edge::Findings)
-        });
-        chain.find(|step| matches!(step.output, Edge::Backtest | Edge::Predictions))
-    });
-    let mut names = HashSet::new();
-    let mut goals: Vec<_> = goals.filter(|goal| names.insert(goal.name())).collect();
-    let traded: Vec<_> = goals
-        .iter()
-        .filter_map(|goal| goal.port("input").filter(|_| goal.output == Edge::Backtest))
-        .map(|step| step.key)
-        .collect();
-    goals.retain(|goal| !traded.contains(&goal.key));
-    goals
 }

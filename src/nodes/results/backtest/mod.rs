@@ -85,6 +85,9 @@ impl Evaluator for Backtest {
         let (ledgers, findings) = (Ledger::all(evaluated), &mut context.findings);
         warnings::of_untraded(&ledgers, findings);
         warnings::of_ruin(&ledgers, self.shares_account(), findings);
+        if !self.shares_account() {
+            warnings::of_dominance(&ledgers, findings);
+        }
         let track = self.track(&ledgers);
         let year = self.year(&track, None);
         if let ([first, .., last], Some(shared)) =
