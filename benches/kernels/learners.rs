@@ -4,7 +4,9 @@ use anyhow::{Context, Result};
 use ndarray::Array2;
 use quantdag::learn::latent::{Components, Covariance, Mixture, ModelSelection};
 use quantdag::learn::net::Autoencoder;
-use quantdag::learn::{Dataset, Learner, Problem, Samples, Selection, Task};
+use quantdag::learn::{Dataset, Learner, Problem, Samples, Task};
+use quantdag::nodes::models::samples::Picked;
+use quantdag::table::{Column, Frame, Index};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
@@ -94,10 +96,10 @@ pub fn pca(job: &Job) -> Result<()> {
         .split(0)
         .map(|(a, b)| (columns(a.view()), columns(b.view())))?;
     let test: Vec<&[f64]> = test.iter().map(Vec::as_slice).collect();
-    let training = [Selection {
-        columns: train.iter().map(Vec::as_slice).collect(),
-        rows: (0..job.train).collect(),
-    }];
+    let named = |(position, values)| Column::new(format!("x{position}"), values);
+    let train = Vec::from_iter(train.into_iter().enumerate().map(named));
+    let panel = Frame::new("A", Index::days(job.train), train).into();
+    let training = Picked(vec![(0..job.train).collect()]).columns(&panel);
     let projected = job.time(|| {
         let mut components = Components::fit(&training)?;
         components.truncate(components.needed_for(variance));

@@ -50,6 +50,8 @@ pub struct Memory {
     /// How many symbols, folds or fits may be under way at once.
     pub at_once: Option<usize>,
     deferred: HashSet<StepKey>,
+    /// Those, and the steps whose output is deferred because their input is.
+    unheld: HashSet<StepKey>,
     /// Each step that may not run, with the node that it serves and what that needs.
     refused: HashMap<StepKey, (String, u64)>,
 }
@@ -141,6 +143,10 @@ impl Memory {
         self.deferred.contains(&step.key)
     }
 
+    pub fn holds(&self, step: &Step) -> bool {
+        !self.unheld.contains(&step.key)
+    }
+
     /// A task of a run that cannot fit fails instead of starting. If it is cached it never starts, so
     /// results that were computed on a larger machine can still be read.
     pub fn unless_refused(&self, step: &Step, mut task: Task) -> Task {
@@ -168,7 +174,6 @@ impl Memory {
             .filter(reads_whole)
             .flat_map(|reader| reader.upstream().map(|step| step.key))
             .collect();
-        let mut unheld = HashSet::new();
         for step in steps {
             let size = sizes.get(&step.source().key).copied().unwrap_or_default();
             let rows = if step.is_pooled() || step.traits.across_symbols {
@@ -188,7 +193,8 @@ impl Memory {
                     ..size.width
                 },
                 (_, Edge::Labels | Edge::Predictions) => {
-                    Width::doubles(4 * node.targets().map_or(1, |targets| targets.suffixes.len()))
+                    let targets = node.targets().or_else(|| step.targets());
+                    Width::doubles(4 * targets.map_or(1, |targets| targets.suffixes.len()))
                 }
                 (_, Edge::Backtest) => Width::doubles(12),
                 _ => node.width(input),
@@ -199,9 +205,9 @@ impl Memory {
                 self.deferred.insert(step.key);
             }
             let inherits =
-                step.traits.stays_deferred && step.upstream().any(|own| unheld.contains(&own.key));
+                step.traits.stays_deferred && step.upstream().any(|own| !self.holds(own));
             if inherits || self.defers(step) {
-                unheld.insert(step.key);
+                self.unheld.insert(step.key);
                 output *= u64::from(read_whole.contains(&step.key));
             }
             let learns = step.inputs.iter().any(|input| input.reads == Reads::Labels);

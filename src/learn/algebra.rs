@@ -8,7 +8,7 @@ use faer::linalg::solvers::{Llt, Solve};
 use faer::linalg::triangular_inverse::invert_lower_triangular;
 use faer::{Accum, Mat, MatMut, MatRef, Par, Side};
 
-use super::chunks;
+use super::{Columns, chunks};
 use crate::numeric::simd::{add_column_products, has_wide_vectors, vectorized};
 use crate::numeric::stats::sum_by;
 
@@ -24,7 +24,7 @@ const MOST_TASKS: usize = 128;
 
 /// What lies together in a block.
 #[derive(Clone, Copy)]
-pub enum Layout {
+enum Layout {
     Rows,
     Columns,
 }
@@ -36,38 +36,65 @@ pub struct Scatter {
 }
 
 /// Writes the block of a part's rows in a range.
-pub type BlockReader<'a> = Box<dyn Fn(Range<usize>, &mut [f64]) + Sync + 'a>;
+type BlockReader<'a> = Box<dyn Fn(Range<usize>, &mut [f64]) + Sync + 'a>;
 
 /// Rows in parts that are opened one after another.
-pub struct Parts<'a> {
+struct Parts<'a> {
     /// The count of rows in each. Not all are 0.
-    pub rows: &'a [usize],
-    pub width: usize,
-    pub layout: Layout,
-    pub open: &'a (dyn Fn(usize) -> BlockReader<'a> + Sync),
+    rows: &'a [usize],
+    width: usize,
+    layout: Layout,
+    open: &'a (dyn Fn(usize) -> BlockReader<'a> + Sync),
     /// One for each row of all parts; only with [`Layout::Columns`].
-    pub weights: Option<&'a [f64]>,
+    weights: Option<&'a [f64]>,
 }
 
 impl Scatter {
-    /// `read` writes the block of the rows in a range; there is at least one.
-    pub fn new(
+    /// `read` writes the rows in a range one after another; there is at least one.
+    pub fn of_rows(
         (count, width): (usize, usize),
-        layout: Layout,
         read: &(dyn Fn(Range<usize>, &mut [f64]) + Sync),
     ) -> Result<Self> {
         Self::of_parts(&Parts {
             rows: &[count],
             width,
-            layout,
+            layout: Layout::Rows,
             open: &|_| Box::new(read),
             weights: None,
         })
     }
 
+    /// `last` is one more column after those of `x`. It and `weights` cover the rows of all parts.
+    pub fn of_columns(
+        x: &dyn Columns,
+        last: Option<&[f64]>,
+        weights: Option<&[f64]>,
+    ) -> Result<Self> {
+        let (features, rows) = (x.features(), x.parts());
+        let open = |part: usize| -> BlockReader {
+            let read = x.open_double(part);
+            let last = last.map(|last| &last[rows[..part].iter().sum()..]);
+            Box::new(move |rows, out| {
+                for (column, out) in out.chunks_exact_mut(rows.len()).enumerate() {
+                    match last.filter(|_| column == features) {
+                        Some(last) => out.copy_from_slice(&last[rows.clone()]),
+                        None => read(column, rows.clone(), out),
+                    }
+                }
+            })
+        };
+        Self::of_parts(&Parts {
+            rows: &rows,
+            width: features + usize::from(last.is_some()),
+            layout: Layout::Columns,
+            open: &open,
+            weights,
+        })
+    }
+
     /// Sums are measured from the first row, so one pass suffices and a constant column gives
     /// exactly 0.
-    pub fn of_parts(parts: &Parts) -> Result<Self> {
+    fn of_parts(parts: &Parts) -> Result<Self> {
         let (width, count) = (parts.width, parts.rows.iter().sum::<usize>());
         ensure!(
             width <= MOST_COLUMNS,

@@ -10,9 +10,7 @@ mod learner;
 pub mod metrics;
 pub mod net;
 pub mod search;
-mod selection;
 pub mod trees;
 
 pub use columns::Columns;
 pub use learner::{Dataset, Learner, Loss, Needs, Problem, Samples, Task, TooFewRows};
-pub use selection::Selection;

@@ -89,6 +89,10 @@ pub trait InnerEvaluator {
     /// The job that finds the SHAP values of the model behind the input, on this fold's test rows.
     fn explanation(&self) -> Pending<'_, Job>;
 
+    /// Runs a job, which is given after its own inputs the plain test predictions, and those under
+    /// each shuffle. The shuffled ones are freed at once, and neither they nor its result are stored.
+    fn after_shuffles(&self, shuffles: Vec<Shuffle>, job: Job) -> Pending<'_, Handle>;
+
     /// Runs a job as a cached task.
     fn compute(&self, job: Job) -> Pending<'_, Handle>;
 
@@ -101,7 +105,6 @@ pub struct Request {
     /// The position in the node's `input`.
     pub member: usize,
     pub overrides: Vec<(String, Value)>,
-    pub shuffle: Option<Shuffle>,
 }
 
 /// A feature to shuffle among the test rows before a model reads it.

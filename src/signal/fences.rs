@@ -2,7 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::numeric::stats::{moments, quantile};
+use super::scaling::Spread;
+use crate::numeric::stats::quantile;
 
 /// Fences learned from no values are NaN, and nothing lies outside them.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
@@ -22,9 +23,8 @@ impl Fences {
         }
     }
 
-    /// `factor` population deviations from the mean of `values`, which hold no NaN.
-    pub fn deviations(values: &[f64], factor: f64) -> Self {
-        let (mean, variance) = moments(values);
+    /// `factor` population deviations from the mean.
+    pub fn deviations(Spread { mean, variance, .. }: Spread, factor: f64) -> Self {
         let reach = factor * variance.sqrt();
         Self {
             low: mean - reach,

@@ -22,7 +22,7 @@ pub enum Scaler {
 pub struct Spread {
     count: f64,
     pub mean: f64,
-    variance: f64,
+    pub variance: f64,
     low: f64,
     high: f64,
 }

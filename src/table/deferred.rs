@@ -53,7 +53,7 @@ pub(super) struct Slicer {
 }
 
 impl Frame {
-    /// What `derivation` makes of `input`. `start` is what it makes of enough first rows to end the
+    /// What `derivation` makes of `input`. `start` is what it makes of at least the rows of its
     /// warm-up, and gives the columns their names.
     pub fn deferred(input: &Frame, start: &Frame, derivation: &Arc<Derivation>) -> Self {
         let frame = Arc::new(DeferredFrame {
@@ -118,7 +118,17 @@ impl Panel {
         self.load(false)
     }
 
-    /// The same, but the values are also kept for whoever reads them next.
+    /// The same with copies of deferred values, so that the earlier rows computed with them are freed.
+    pub fn held(&self) -> Self {
+        let held = |frame: &Frame| match frame.is_deferred() {
+            true => frame.loaded().take(&Vec::from_iter(0..frame.len())),
+            false => frame.clone(),
+        };
+        let frames = self.frames.par_iter().map(held).collect();
+        Self { frames }
+    }
+
+    /// The same as [`Self::loaded`], but the values are also kept for whoever reads them next.
     pub fn kept(&self) -> Self {
         self.load(true)
     }

@@ -68,6 +68,19 @@ impl Panel {
         frames.into_iter().collect()
     }
 
+    /// Like [`Self::map`], for work that cannot fail and that also finds something out about each frame.
+    pub(crate) fn map_noting<T: Send>(
+        &self,
+        each: impl Fn(&Frame) -> (Frame, T) + Sync,
+    ) -> (Panel, Vec<T>) {
+        let (frames, notes) = self
+            .frames
+            .par_iter()
+            .map(|frame| each(&frame.loaded()))
+            .unzip();
+        (Panel { frames }, notes)
+    }
+
     /// Every stamp of any symbol, rising.
     pub fn timeline(&self) -> Vec<Time> {
         clock::union(self.frames.iter().map(|frame| &*frame.index.time))

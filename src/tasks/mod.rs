@@ -99,6 +99,17 @@ impl Origin {
     }
 }
 
+/// What tells a task's output from others in the keys of those that read it.
+#[derive(Clone, Copy)]
+pub enum Identity {
+    /// Its hash, so that equal outputs are known as such.
+    Content,
+    /// The task's key, which saves hashing it.
+    Key,
+    /// The key if it holds a lone symbol, whose rows are hashed when they are put together.
+    KeyIfLone,
+}
+
 pub struct Task {
     pub origin: Origin,
     pub role: Role,
@@ -112,8 +123,7 @@ pub struct Task {
     pub stored: bool,
     /// In this run its value is not worth storing, though it is elsewhere. Its key stays the same.
     pub needed_once: bool,
-    /// A lone symbol's rows are hashed when they are put together, so its output needs no hash.
-    pub is_piece: bool,
+    pub identity: Identity,
     pub run: Compute,
 }
 
@@ -134,13 +144,22 @@ impl Task {
             seed: 0,
             stored: false,
             needed_once: false,
-            is_piece: false,
+            identity: Identity::Content,
             run: Arc::new(run),
         }
     }
 
     fn stores_value(&self) -> bool {
         self.stored && !self.needed_once
+    }
+
+    /// For an output that is read once, and that no other task would give.
+    pub fn transient(self) -> Self {
+        Self {
+            stored: false,
+            identity: Identity::Key,
+            ..self
+        }
     }
 
     pub fn stored(self) -> Self {

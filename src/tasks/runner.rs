@@ -16,8 +16,8 @@ use indexmap::IndexMap;
 use super::cache_entry::{Baselines, keep};
 use super::handle::{Slot, TaskState, Value};
 use super::{
-    CacheEntry, Context, Halt, Handle, Origin, Output, Pending, Role, Task, TaskEvent, TaskResult,
-    all,
+    CacheEntry, Context, Halt, Handle, Identity, Origin, Output, Pending, Role, Task, TaskEvent,
+    TaskResult, all,
 };
 use crate::cancel::Cancel;
 use crate::learn::TooFewRows;
@@ -352,11 +352,11 @@ impl Tasks {
         let (store, run, origin) = (self.store.clone(), task.run.clone(), task.origin.clone());
         let (seed, role, stored) = (task.seed, task.role, task.stores_value());
         let is_passing = self.expects_new_bars && task.origin.fold.is_none();
-        let is_unused = store.is_unused();
-        let is_piece = task.is_piece;
-        let needs_no_hash = move |output: &Output| match output {
-            Output::Panel(panel) => is_unused || is_piece && panel.frames.len() == 1,
-            Output::Bytes(_) => is_unused,
+        let (is_unused, identity) = (store.is_unused(), task.identity);
+        let needs_no_hash = move |output: &Output| match (identity, output) {
+            (Identity::Key, _) => true,
+            (Identity::KeyIfLone, Output::Panel(panel)) if panel.frames.len() == 1 => true,
+            _ => is_unused,
         };
         let store = Some(store).filter(|_| !self.is_scratch);
         let work = move || {

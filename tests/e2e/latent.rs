@@ -57,13 +57,25 @@ fn pooled_components_are_those_of_the_rows_that_are_not_hidden() {
         ..train.slice(300..600)
     };
     second.hide(|row| row % 7 == 0);
-    let pooled = Inputs::new(Panel::from_iter([train.slice(0..300), second]));
-    let (ours, _) = fit_and_apply("pca", json!({}), (&pooled, 0), &[test.clone().into()]).unwrap();
+    let pooled = |second| {
+        let both = Inputs::new(Panel::from_iter([train.slice(0..300), second]));
+        let (mut all, _) =
+            fit_and_apply("pca", json!({}), (&both, 0), &[test.clone().into()]).unwrap();
+        all.remove(0).frames.remove(0)
+    };
+    let ours = pooled(second.clone());
+    assert_eq!(ours, pooled(second.take(&second.trainable_rows())));
+    // One symbol with the same rows sums them in another order.
     let kept: Vec<usize> = (0..600)
         .filter(|&r| r < 300 || (r - 300) % 7 != 0)
         .collect();
     let (expected, _) = transform("pca", json!({}), 0, &train.take(&kept), &test);
-    assert_eq!(ours[0].frames[0], expected);
+    assert_eq!(ours.names(), expected.names());
+    for (own, expected) in ours.columns.iter().zip(&expected.columns) {
+        for (&value, &expected) in own.values.iter().zip(expected.values.iter()) {
+            assert_close(value, expected, 1e-10, &own.name);
+        }
+    }
 }
 
 #[test]

@@ -82,13 +82,120 @@ fn deferred_features_give_the_predictions_of_held_ones() {
     // A node that does not stream gets the same values.
     let whole = [
         "--set",
-        "all={kind: select, input: wide, keep: 'c*'}",
+        "all={kind: scale, input: wide, columns: c0, method: rank}",
         "--set",
         "model.input=all",
     ];
-    assert!(project.show("model", &whole) == project.show("model", &held));
+    let of_halves = [&whole, &held[..4], &["--set", "all.input=[wide, rest]"]].concat();
+    assert!(project.show("model", &whole) == project.show("model", &of_halves));
     let peak = |more| plan(&project, more)["memory"]["least"].as_u64().unwrap();
     assert!(peak(&[]) + 140_000_000 < peak(&held));
+}
+
+#[test]
+fn nodes_that_read_one_symbol_at_a_time_give_what_they_give_on_held_features() {
+    let project = wide_pool();
+    let halves = [
+        format!("wide={}", indicators(0..150)),
+        format!("rest={}", indicators(150..300)),
+    ];
+    let held = [
+        "--set",
+        &halves[0],
+        "--set",
+        &halves[1],
+        "--set",
+        "own.input=[wide, rest]",
+    ];
+    let nodes = [
+        "select, keep: ['c1*', c299]",
+        "select, drop: c3, max_correlation: 0.9",
+        "outliers, columns: 'c2?'",
+        "outliers, method: zscore, action: clip",
+        "outliers, method: distance_iqr, action: sample",
+        "outliers, method: bounds, max: 0.1",
+        "pca, components: 3",
+        "detrend, method: difference",
+        "dwt, columns: c0, window: 8",
+        "autoencoder, latent: 2, layers: [], epochs: 1",
+        "gmm, clusters: 2, covariance: diagonal",
+    ];
+    for node in nodes {
+        let own = format!("own={{kind: {node}, input: wide}}");
+        // Only the first of the two windows holds the warm-up.
+        let more = [
+            "--set",
+            &own,
+            "--set",
+            "model.input=own",
+            "--set",
+            "split.test=300",
+        ];
+        let [deferred, held] = [&more[..], &[&more[..], &held].concat()].map(|more| {
+            let least = plan(&project, more)["memory"]["least"].as_u64().unwrap();
+            (project.show("model", more), least)
+        });
+        assert!(
+            deferred.0.rows.len() == 36_000 && deferred.0 == held.0,
+            "{node}"
+        );
+        assert!(deferred.1 + 100_000_000 < held.1, "{node}");
+    }
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_reader_without_folds_does_not_hold_the_deferred_features() {
+    let project = wide_pool();
+    for node in ["select, drop: c0", "indicators, columns: {x: c0 + c299}"] {
+        let own = format!("own={{kind: {node}, input: wide}}");
+        let more = [
+            "--set",
+            &own,
+            "--set",
+            "model.input=own",
+            "--set",
+            "model.sample=20",
+        ];
+        let large = [
+            "--set",
+            "prices.symbols=300",
+            "--set",
+            "split.test=600",
+            "--jobs",
+            "2",
+        ];
+        let peak = project.peak_memory(&[&["run", "p.yaml"], &more[..], &large].concat());
+        // All the features take 720 MB.
+        assert!(peak < 450_000_000, "{node}: {peak}");
+    }
+}
+
+#[test]
+fn permutation_importance_is_the_same_on_deferred_features_and_stores_no_shuffled_prediction() {
+    let project = wide_pool();
+    let more = [
+        ["--set", "look={kind: importance, input: model, repeats: 2}"],
+        [
+            "--set",
+            "few={kind: select, input: wide, keep: [c0, c1, c2]}",
+        ],
+        [
+            "--set",
+            "model={kind: regressor, input: few, labels: target, model: linear}",
+        ],
+    ]
+    .concat();
+    let deferred = project.show("look", &more);
+    let narrow = format!("wide={}", indicators(0..30));
+    assert!(
+        deferred.rows.len() == 3
+            && deferred == project.show("look", &[&more[..], &["--set", &narrow]].concat())
+    );
+    let before = results_size(&project);
+    project.show("look", &[&more[..], &["--set", "look.repeats=20"]].concat());
+    // Its 60 predictions of 36,000 rows would take 17 MB in scores alone.
+    assert!(results_size(&project) < before + 5_000_000);
 }
 
 #[test]

@@ -48,6 +48,23 @@ impl Project {
         command
     }
 
+    /// The most bytes that a successful call held, as far as looking every few milliseconds shows.
+    #[cfg(target_os = "linux")]
+    pub fn peak_memory(&self, arguments: &[&str]) -> u64 {
+        let mut command = self.command(arguments);
+        let mut child = command.stdout(std::process::Stdio::null()).spawn().unwrap();
+        let (path, mut peak) = (format!("/proc/{}/status", child.id()), 0);
+        while child.try_wait().unwrap().is_none() {
+            let status = std::fs::read_to_string(&path).unwrap_or_default();
+            let line = status.lines().find(|line| line.starts_with("VmHWM"));
+            let kilobytes = line.and_then(|line| line.split_whitespace().nth(1)?.parse().ok());
+            peak = peak.max(1024 * kilobytes.unwrap_or(0_u64));
+            std::thread::sleep(std::time::Duration::from_millis(5));
+        }
+        assert!(child.wait().unwrap().success() && peak > 0);
+        peak
+    }
+
     pub fn call(&self, arguments: &[&str]) -> Output {
         self.command(arguments).output().unwrap().into()
     }

@@ -27,6 +27,21 @@ pub enum Demand {
     Test(Option<Shuffle>),
 }
 
+impl Demand {
+    /// Predictions from a shuffled feature are too many to keep, and each is read once.
+    fn is_shuffled(&self) -> bool {
+        matches!(self, Self::Test(Some(_)))
+    }
+
+    /// A task whose output is these rows.
+    pub(super) fn suit(&self, task: Task) -> Task {
+        match self.is_shuffled() {
+            true => task.transient(),
+            false => task,
+        }
+    }
+}
+
 #[derive(Clone)]
 pub struct EvalContext<'a> {
     pub runtime: &'a Runtime,
@@ -168,6 +183,9 @@ impl<'a> EvalContext<'a> {
         altered: bool,
         work: impl Future<Output = TaskResult<Handle>>,
     ) -> TaskResult<Handle> {
+        if demand.is_shuffled() {
+            return work.await;
+        }
         let memo = match (&self.chain, self.trial.as_ref().filter(|_| altered), demand) {
             (Some(chain), ..) => &chain.outputs,
             (_, Some(trial), _) => &trial.outputs,

@@ -11,6 +11,7 @@ mod labels;
 mod nested;
 mod out_of_fold;
 mod parts;
+mod probes;
 mod sources;
 pub mod sparse;
 mod steps;

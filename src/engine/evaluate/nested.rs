@@ -11,7 +11,9 @@ use serde_json::Value;
 
 use super::{Demand, EvalContext, PortInput};
 use crate::engine::splits::Cut;
-use crate::nodes::inner::{Borrowed, Decision, InnerEvaluator, InnerSplit, Job, Nested, Request};
+use crate::nodes::inner::{
+    Borrowed, Decision, InnerEvaluator, InnerSplit, Job, Nested, Request, Shuffle,
+};
 use crate::nodes::{Edge, Reads, Targets, Work};
 use crate::spec::{SpecError, Step};
 use crate::store::Hash;
@@ -30,11 +32,7 @@ impl EvalContext<'_> {
         let decision = self.decision(step, nested).await?;
         let evaluate = async |request: &Request| {
             let member = self.member(step, request)?;
-            let demand = match (demand, &request.shuffle) {
-                (Demand::Test(_), Some(shuffle)) => Demand::Test(Some(shuffle.clone())),
-                _ => demand.clone(),
-            };
-            let output = self.output(&member, &demand).await?;
+            let output = self.output(&member, demand).await?;
             let Origin {
                 group, fold, inner, ..
             } = self.origin(step);
@@ -60,8 +58,8 @@ impl EvalContext<'_> {
             all(concurrently(self.runtime.width(), decision.requests.iter().map(evaluate)).await)?;
         match &decision.combine {
             Some(job) => {
-                self.run(step, task_of(self.origin(step), job, outputs))
-                    .await
+                let task = task_of(self.origin(step), job, outputs);
+                self.run(step, demand.suit(task)).await
             }
             None => outputs.pop().ok_or(Halt::Skipped),
         }
@@ -350,6 +348,19 @@ impl InnerEvaluator for FoldEvaluator<'_> {
         self.at
             .explanation(self.step, self.template())
             .boxed_local()
+    }
+
+    fn after_shuffles(&self, shuffles: Vec<Shuffle>, job: Job) -> Pending<'_, Handle> {
+        async move {
+            let mut predictions = Vec::new();
+            for shuffle in [None].into_iter().chain(shuffles.into_iter().map(Some)) {
+                let demand = Demand::Test(shuffle);
+                predictions.push(self.at.output(self.template(), &demand).await?);
+            }
+            let task = task_of(self.at.origin(self.step), &job, predictions);
+            self.at.run(self.step, task.transient()).await
+        }
+        .boxed_local()
     }
 
     fn compute(&self, job: Job) -> Pending<'_, Handle> {

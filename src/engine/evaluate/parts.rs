@@ -17,7 +17,8 @@ use crate::spec::{Declared, Step};
 use crate::store::Hash;
 use crate::table::{Failure, Findings, Omission, Shape};
 use crate::tasks::{
-    Fingerprint, Group, Halt, Handle, Origin, Output, Role, Task, TaskResult, all, concurrently,
+    Fingerprint, Group, Halt, Handle, Identity, Origin, Output, Role, Task, TaskResult, all,
+    concurrently,
 };
 
 /// With more parts than this, one that holds a single symbol is read back from the store when its
@@ -360,7 +361,7 @@ async fn request(
         seed: if step.traits.seeded { seed() } else { 0 },
         // Generating rows, or taking them from memory, is as quick as reading them back.
         stored: part.file.is_some(),
-        is_piece: true,
+        identity: Identity::KeyIfLone,
         ..task
     };
     // A file that is being written is not junk, so that failure belongs to no part.

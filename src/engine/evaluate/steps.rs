@@ -7,7 +7,7 @@ use futures::future::{join, join_all};
 
 use super::sources::assemble;
 use super::{Demand, EvalContext, PortInput, catalog};
-use crate::engine::splits::{Cut, align_labels, outside_training_range, shuffle_column};
+use crate::engine::splits::{Cut, align_labels};
 use crate::nodes::{Edge, Inputs, Reads, Work};
 use crate::spec::Step;
 use crate::store::Hash;
@@ -15,9 +15,6 @@ use crate::table::{self, Frame, Panel, Time};
 use crate::tasks::{
     Group, Halt, Handle, Output, Pending, Role, Task, TaskResult, all, concurrently,
 };
-
-/// Drift is looked for in at most this many symbols of a pool.
-const SYMBOLS_WATCHED: usize = 32;
 
 /// Turns the panels of `ports` into a node's inputs. Deferred columns stay so only if it `streams`.
 pub fn wire(
@@ -95,7 +92,7 @@ impl EvalContext<'_> {
             (_, Demand::Whole, Group::All) if self.runtime.memory.borrow().defers(step) => {
                 self.defer(step).boxed_local().await
             }
-            (_, Demand::Whole, Group::All) if !step.crosses_symbols => {
+            (_, Demand::Whole, Group::All) if !step.crosses_symbols && self.holds(step) => {
                 self.for_each_symbol(step).boxed_local().await
             }
             (_, Demand::Whole, Group::One(symbol)) if step.traits.across_symbols => {
@@ -116,12 +113,22 @@ impl EvalContext<'_> {
         self.sided(step, output?).boxed_local().await
     }
 
+    fn holds(&self, step: &Step) -> bool {
+        self.runtime.memory.borrow().holds(step)
+    }
+
     async fn for_each_symbol(&self, step: &Arc<Step>) -> TaskResult<Handle> {
         let catalog = catalog(self.runtime, step.source()).await?;
+        // Features that are too large to hold are freed again after each symbol.
+        let holds_all = Step::ancestry([step], |_| true)
+            .iter()
+            .all(|own| self.holds(own));
         let one = async |symbol: &Arc<str>| {
-            self.for_group(Group::One(symbol.clone()))
-                .output(step, &Demand::Whole)
-                .await
+            let at = match holds_all {
+                true => self.for_group(Group::One(symbol.clone())),
+                false => self.afresh(Group::One(symbol.clone())),
+            };
+            at.output(step, &Demand::Whole).await
         };
         self.unite(
             step,
@@ -193,15 +200,12 @@ impl EvalContext<'_> {
                 ))
             },
         );
-        self.run(
-            step,
-            Task {
-                role: Role::Work,
-                stored: !step.traits.cheap,
-                ..task
-            },
-        )
-        .await
+        let task = Task {
+            role: Role::Work,
+            stored: !step.traits.cheap,
+            ..task
+        };
+        self.run(step, demand.suit(task)).await
     }
 
     pub(super) async fn rows_to_apply(
@@ -222,26 +226,16 @@ impl EvalContext<'_> {
                     .await
             }
             (Reads::Features, Demand::Test(shuffle)) => {
-                let window = at.port_input(port, &self.window(lookback)).await?;
-                let rows = self.cut(step, window, self.fold().test(lookback)).await?;
-                let Some(shuffle) = shuffle.clone() else {
-                    self.watch_drift(step, port, &rows).await?;
-                    return Ok(rows);
+                let rows = async {
+                    let window = at.port_input(port, &self.window(lookback)).await?;
+                    self.cut(step, window, self.fold().test(lookback)).await
                 };
-                let seed = Hash::of(&shuffle).to_seed();
-                let task = Task::new(
-                    self.origin(step),
-                    ("shuffle", seed),
-                    vec![rows],
-                    move |rows, _| {
-                        Ok(Output::Panel(shuffle_column(
-                            rows[0].panel(),
-                            &shuffle.column,
-                            seed,
-                        )))
-                    },
-                );
-                self.runtime.tasks.request(task).await
+                if let Some(shuffle) = shuffle {
+                    return self.shuffled(step, port, rows, shuffle.clone()).await;
+                }
+                let rows = rows.await?;
+                self.watch_drift(step, port, &rows).await?;
+                Ok(rows)
             }
             _ => at.port_input(port, demand).await,
         }
@@ -287,7 +281,11 @@ impl EvalContext<'_> {
         .await
     }
 
-    async fn rows_to_fit(&self, step: &Arc<Step>, port: &PortInput) -> TaskResult<Handle> {
+    pub(super) async fn rows_to_fit(
+        &self,
+        step: &Arc<Step>,
+        port: &PortInput,
+    ) -> TaskResult<Handle> {
         if port.reads == Reads::Labels {
             let (at, _) = self.counterpart(step, port.first()).await?;
             return at
@@ -308,48 +306,6 @@ impl EvalContext<'_> {
             .await
         };
         self.once(("training", port.key()), &window, altered, training)
-            .await
-    }
-
-    /// Notes which of a model's features leave their training range in this fold.
-    async fn watch_drift(
-        &self,
-        step: &Arc<Step>,
-        port: &PortInput,
-        test: &Handle,
-    ) -> TaskResult<()> {
-        let origin = self.origin(step);
-        if origin.inner || self.frozen().is_some() {
-            return Ok(());
-        }
-        let inputs = vec![self.rows_to_fit(step, port).await?, test.clone()];
-        let task = Task::new(origin.clone(), "drift", inputs, |rows, context| {
-            let (training, test) = (rows[0].panel(), rows[1].panel());
-            let every = test.frames.len().div_ceil(SYMBOLS_WATCHED).max(1);
-            let watched = |panel: &Panel| {
-                let frames = test
-                    .frames
-                    .iter()
-                    .step_by(every)
-                    .filter_map(|frame| panel.get(&frame.symbol));
-                if every == 1 {
-                    panel.clone()
-                } else {
-                    frames.cloned().collect()
-                }
-                .loaded()
-            };
-            let drifting = outside_training_range(&watched(training), &watched(test));
-            context.findings.diagnostics.drifting = Some(drifting);
-            Ok(Output::Bytes(Default::default()))
-        });
-        self.runtime
-            .observe(
-                step,
-                &origin,
-                false,
-                &self.runtime.tasks.request(task).await?,
-            )
             .await
     }
 

@@ -34,10 +34,15 @@ impl Outputs {
 
     /// A step's output for every symbol that was not skipped.
     pub async fn panel(&self, runtime: &Runtime, step: &Step) -> Result<Panel> {
+        Ok(self.unloaded(runtime, step).await?.loaded())
+    }
+
+    /// The same, but deferred columns stay so.
+    pub async fn unloaded(&self, runtime: &Runtime, step: &Step) -> Result<Panel> {
         let everywhere = EvalContext::new(runtime, Group::All);
         let united = everywhere.unite(step, self.kept(step.key)).await;
         let value = async { runtime.tasks.value(&united?).await };
-        Ok(explained(step, value.await)?.panel().loaded())
+        Ok(explained(step, value.await)?.panel().clone())
     }
 
     /// Skipping some symbols is a warning, but skipping all of them is a failure.

@@ -23,7 +23,9 @@ pub fn concatenate(folds: &[(usize, &Panel)]) -> Panel {
     }
     let template = every_column(folds.iter().flat_map(|(_, panel)| &panel.frames));
     let stack = |(symbol, pieces): (&str, Vec<(usize, &Frame)>)| {
-        let frames = || pieces.iter().map(|(_, frame)| *frame);
+        // What is computed or widened here is then freed again.
+        let loaded = Vec::from_iter(pieces.iter().map(|(_, frame)| frame.loaded()));
+        let frames = || loaded.iter();
         let index = Index::concatenate(&Vec::from_iter(frames().map(|frame| &frame.index)));
         let column = |like: &&Column| {
             let mut values = Vec::with_capacity(index.len());

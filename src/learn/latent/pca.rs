@@ -8,8 +8,8 @@ use ndarray::{Array2, aview_mut2, aview2};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use crate::learn::algebra::{Layout, Scatter};
-use crate::learn::{Selection, TooFewRows};
+use crate::learn::algebra::Scatter;
+use crate::learn::{Columns, TooFewRows};
 use crate::numeric::simd::{Start, product, vectorized};
 
 const CHUNK: usize = 16_384;
@@ -26,14 +26,13 @@ pub struct Components {
 }
 
 impl Components {
-    /// Finds as many components as there are columns. The selected values must be finite.
-    pub fn fit(parts: &[Selection]) -> Result<Self> {
-        let (count, width) = Selection::shape(parts);
-        if count < 2 {
+    /// Finds as many components as there are columns. No value may be missing.
+    pub fn fit(x: &dyn Columns) -> Result<Self> {
+        if x.rows() < 2 {
             return Err(TooFewRows.into());
         }
-        let read = |rows, out: &mut [f64]| Selection::read_columns(parts, rows, out);
-        let Scatter { mean, products } = Scatter::new((count, width), Layout::Columns, &read)?;
+        let (width, Scatter { mean, products }) =
+            (x.features(), Scatter::of_columns(x, None, None)?);
         let eigen = products
             .self_adjoint_eigen(Side::Lower)
             .map_err(|_| anyhow!("the eigenvectors of the covariance did not converge"))?;

@@ -162,6 +162,7 @@ pub fn transposed<T>(lists: impl Iterator<Item = Vec<T>>) -> Vec<Vec<T>> {
 }
 
 /// Bins, one column after another.
+#[derive(Clone)]
 pub struct Binned {
     pub rows: usize,
     stride: usize,
@@ -182,6 +183,10 @@ impl Binned {
     #[inline(always)]
     pub fn column(&self, feature: usize) -> &[u8] {
         &self.bins[feature * self.stride..][..self.stride]
+    }
+
+    pub fn column_mut(&mut self, feature: usize) -> &mut [u8] {
+        &mut self.bins[feature * self.stride..][..self.rows]
     }
 
     #[inline(always)]

@@ -11,6 +11,7 @@ mod search;
 mod shap;
 mod tree;
 
+pub(crate) use bins::Binned;
 pub use boosting::{Boosting, BoostingModel, Objective};
 pub use forest::{FeatureRule, Forest, ForestModel, MaxFeatures};
 

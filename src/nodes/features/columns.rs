@@ -128,6 +128,12 @@ impl<'a> Training<'a> {
         )
     }
 
+    /// `work` on all of the picked columns at once.
+    pub fn with_columns<T>(&self, picked: &[usize], work: impl FnOnce(&[&[f64]]) -> T) -> T {
+        let columns = each_column(picked.len(), self.rows, |place| self.column(picked[place]));
+        work(&Vec::from_iter(columns.iter().map(|column| &**column)))
+    }
+
     /// The same rows of other series, one for each frame.
     pub fn gather<'s>(&self, series: &[&'s [f64]]) -> Cow<'s, [f64]> {
         if let [(frame, None)] = self.frames[..] {

@@ -52,6 +52,7 @@ impl Node for Detrend {
         Traits {
             lookback: 1,
             cheap: true,
+            streams: true,
             ..Traits::default()
         }
     }
@@ -62,9 +63,21 @@ impl Transform for Detrend {
         let input = inputs.input();
         let picked = picked(input, self.columns.as_ref())?;
         let is_relative = !matches!(self.method, Method::Difference);
-        for frame in input.frames.iter().filter(|_| is_relative) {
+        let change = |_, values: &[f64]| match self.method {
+            Method::Percent => against_earlier(values, 1, |now, then| now / then - 1.0),
+            Method::Difference => against_earlier(values, 1, |now, then| now - then),
+            Method::Log => against_earlier(values, 1, |now, then| now.ln() - then.ln()),
+        };
+        let (output, misleading) = input.map_noting(|frame| {
             let columns = picked.iter().map(|&column| &frame.columns[column]);
-            for Column { name, .. } in columns.filter(|c| c.values.iter().any(|&v| v <= 0.0)) {
+            let misleads = |own: &&Column| is_relative && own.values.iter().any(|&v| v <= 0.0);
+            let misleading = Vec::from_iter(columns.filter(misleads).map(|own| own.name.clone()));
+            // Warm-up grows by a row, unless a column that passes through ends it later anyway.
+            let changed = with_warmup_at_most(frame.warmup + 1, &rewrite(frame, &picked, &change));
+            (changed, misleading)
+        });
+        for (frame, names) in input.frames.iter().zip(misleading) {
+            for name in names {
                 let text = format!(
                     "`{name}` is not always positive, so some of its relative changes are missing or \
                      mislead; use `method: difference`, or leave it out of `columns`"
@@ -72,15 +85,6 @@ impl Transform for Detrend {
                 context.findings.about(&frame.symbol, 1, text);
             }
         }
-        let change = |_, values: &[f64]| match self.method {
-            Method::Percent => against_earlier(values, 1, |now, then| now / then - 1.0),
-            Method::Difference => against_earlier(values, 1, |now, then| now - then),
-            Method::Log => against_earlier(values, 1, |now, then| now.ln() - then.ln()),
-        };
-        input.map(|frame| {
-            let changed = rewrite(frame, &picked, &change);
-            // Warm-up grows by a row, unless a column that passes through ends it later anyway.
-            Ok(with_warmup_at_most(frame.warmup + 1, &changed))
-        })
+        Ok(output)
     }
 }

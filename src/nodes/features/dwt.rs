@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::columns::{each_column, picked, with_warmup_at_most};
 use crate::nodes::params::Many;
-use crate::nodes::{Context, Edge, Inputs, Invalid, Node, Port, Traits, Transform, Work};
+use crate::nodes::{Context, Edge, Inputs, Invalid, Node, Port, Traits, Transform, Width, Work};
 use crate::signal::series::all_finite;
 use crate::signal::wavelet::{self, Mode, Threshold, TrailingTransform, Wavelet};
 use crate::table::{Axis, Column, Findings, Frame, Panel, Plot, Series};
@@ -109,7 +109,7 @@ impl Dwt {
         with_warmup_at_most(frame.warmup + self.window() - 1, &transformed)
     }
 
-    fn warn(&self, input: &Panel, picked: &[usize], findings: &mut Findings) {
+    fn warn(&self, input: &Panel, have_gaps: &[bool], findings: &mut Findings) {
         let window = self.window();
         let needed = self.wavelet.window_needed(self.level);
         if window < needed {
@@ -117,12 +117,7 @@ impl Dwt {
                 "the window is under {needed} rows, so the coarsest level rests mostly on mirrored values"
             ));
         }
-        let has_gap = |frame: &Frame| {
-            picked
-                .iter()
-                .any(|&column| !all_finite(&frame.columns[column].values[frame.warmup..]))
-        };
-        for frame in input.frames.iter().filter(|frame| has_gap(frame)) {
+        for (frame, _) in input.frames.iter().zip(have_gaps).filter(|own| *own.1) {
             let text = format!(
                 "each gap in the input leaves {window} rows missing; an `impute` node before this one fills gaps"
             );
@@ -196,10 +191,15 @@ impl Node for Dwt {
         Ok(())
     }
 
+    fn width(&self, input: Width) -> Width {
+        Width::doubles(input.columns * self.names("").len())
+    }
+
     fn traits(&self) -> Traits {
         Traits {
             lookback: self.window() - 1,
             cheap: true,
+            streams: true,
             ..Traits::default()
         }
     }
@@ -214,15 +214,22 @@ impl Transform for Dwt {
             Output::Bands => wavelet::Output::Bands,
         };
         let transform = TrailingTransform::new(self.wavelet, self.level, window, output);
-        let panel = input.map(|frame| Ok(self.transform(frame, &picked, &transform)))?;
+        let (panel, have_gaps) = input.map_noting(|frame| {
+            let has_gap =
+                |&column: &usize| !all_finite(&frame.columns[column].values[frame.warmup..]);
+            (
+                self.transform(frame, &picked, &transform),
+                picked.iter().any(has_gap),
+            )
+        });
 
         let mut names = HashSet::new();
         if let Some(name) = panel.names().into_iter().find(|&name| !names.insert(name)) {
             bail!("the input already has a column `{name}`; leave it out with a `select` node");
         }
-        self.warn(input, &picked, findings);
+        self.warn(input, &have_gaps, findings);
         if let (Some(raw), Some(&column)) = (input.frames.first(), picked.first()) {
-            self.draw(raw, &panel.frames[0], column, findings);
+            self.draw(&raw.loaded(), &panel.frames[0], column, findings);
         }
         Ok(panel)
     }

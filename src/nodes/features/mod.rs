@@ -9,7 +9,7 @@ mod outliers;
 mod scale;
 mod select;
 mod sets;
-mod streaming;
+pub(super) mod streaming;
 
 use super::Kind;
 

@@ -13,17 +13,17 @@ use crate::store::Hash;
 use crate::table::deferred::Derivation;
 use crate::table::{Frame, Panel};
 
+/// `each` of every symbol's training rows, if it has any.
+pub fn each_symbol<T: Send>(panel: &Panel, each: impl Fn(&Training) -> T + Sync) -> Vec<T> {
+    let own = |frame: &Frame| Some(each(&Training::new(&frame.loaded().into()).ok()?));
+    panel.frames.par_iter().filter_map(own).collect()
+}
+
 /// The spread of each picked column's training values.
 pub fn spreads(panel: &Panel, picked: &[usize]) -> Result<Vec<Spread>, TooFewRows> {
-    let own = |frame: &Frame| {
-        let own = Panel::from(frame.loaded());
-        Some(
-            Training::new(&own)
-                .ok()?
-                .summarise(picked, |values| Spread::of(&values)),
-        )
-    };
-    let each: Vec<_> = panel.frames.par_iter().filter_map(own).collect();
+    let each = each_symbol(panel, |own| {
+        own.summarise(picked, |values| Spread::of(&values))
+    });
     let merge = |all: Vec<Spread>, own: Vec<Spread>| {
         all.into_iter().zip(own).map(|(a, b)| a.merge(b)).collect()
     };
@@ -55,7 +55,7 @@ pub fn derive(
         compute: Box::new(move |frame| Ok(compute(frame))),
     });
     let defer = |frame: &Frame| {
-        let start = frame.slice(0..frame.len().min(frame.warmup + 1)).loaded();
+        let start = frame.slice(0..frame.warmup).loaded();
         Ok(Frame::deferred(
             frame,
             &(derivation.compute)(&start)?,

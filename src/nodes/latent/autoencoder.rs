@@ -5,12 +5,11 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::numbers;
-use crate::learn::Needs;
 use crate::learn::net::{self, Encoder};
 use crate::nodes::models::report_history;
 use crate::nodes::models::samples::Picked;
 use crate::nodes::params::Many;
-use crate::nodes::{Context, Edge, Fit, Inputs, Invalid, Node, Port, Traits, Work};
+use crate::nodes::{Context, Edge, Fit, Inputs, Invalid, Node, Port, Traits, Width, Work};
 use crate::table::Panel;
 
 /// Compresses features into the columns `latent1`, `latent2` and so on, with a dense network that
@@ -42,9 +41,14 @@ impl Node for Autoencoder {
         self.network.check().map_err(invalid)
     }
 
+    fn width(&self, _: Width) -> Width {
+        Width::doubles(self.network.latent)
+    }
+
     fn traits(&self) -> Traits {
         Traits {
             seeded: true,
+            streams: true,
             ..Traits::default()
         }
     }
@@ -74,14 +78,7 @@ impl Fit for Autoencoder {
     }
 
     fn apply(&self, encoder: &Encoder, inputs: &Inputs, _: &mut Context) -> Result<Panel> {
-        let input = inputs.input();
-        if input.frames.is_empty() {
-            return Ok(Panel::default());
-        }
-        numbers::apply(input, |input| {
-            let picked = Picked::readable(input, Needs::default());
-            let codes = encoder.encode(picked.samples(input, None).x.view());
-            Ok(picked.features(input, &codes, |position| format!("latent{}", position + 1)))
-        })
+        let name = |position| format!("latent{}", position + 1);
+        numbers::apply_to_rows(inputs.input(), name, |x| encoder.encode(x.view()))
     }
 }

@@ -8,11 +8,10 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{numbers, regimes};
-use crate::learn::Needs;
 use crate::learn::latent::{Candidate, Covariance, Mixture, ModelSelection};
 use crate::nodes::models::samples::Picked;
 use crate::nodes::params::Many;
-use crate::nodes::{Context, Edge, Fit, Inputs, Invalid, Node, Port, Traits, Work};
+use crate::nodes::{Context, Edge, Fit, Inputs, Invalid, Node, Port, Traits, Width, Work};
 use crate::table::Panel;
 
 /// Clusters rows with a Gaussian mixture. It yields the likeliest `cluster` and each cluster's
@@ -115,9 +114,14 @@ impl Node for Gmm {
         Ok(())
     }
 
+    fn width(&self, _: Width) -> Width {
+        Width::doubles(1 + self.clusters.counts().end())
+    }
+
     fn traits(&self) -> Traits {
         Traits {
             seeded: true,
+            streams: true,
             ..Traits::default()
         }
     }
@@ -154,19 +158,18 @@ impl Fit for Gmm {
     }
 
     fn apply(&self, mixture: &Mixture, inputs: &Inputs, _: &mut Context) -> Result<Panel> {
-        numbers::apply(inputs.input(), |input| {
-            let picked = Picked::readable(input, Needs::default());
-            let probabilities = mixture.probabilities(&picked.samples(input, None).x);
+        let name = |position| match position {
+            0 => "cluster".to_owned(),
+            _ => format!("p_{}", position - 1),
+        };
+        numbers::apply_to_rows(inputs.input(), name, |x| {
+            let probabilities = mixture.probabilities(x);
             let likeliest = Mixture::likeliest(&probabilities);
             // A row too far out for any density has no cluster.
             let clusters = Array2::from_shape_fn((likeliest.len(), 1), |(row, _)| {
                 likeliest[row] as f64 + 0.0 * probabilities[(row, 0)]
             });
-            let results = ndarray::concatenate![Axis(1), clusters, probabilities];
-            Ok(picked.features(input, &results, |position| match position {
-                0 => "cluster".to_owned(),
-                _ => format!("p_{}", position - 1),
-            }))
+            ndarray::concatenate![Axis(1), clusters, probabilities]
         })
     }
 }

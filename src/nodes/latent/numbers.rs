@@ -1,7 +1,10 @@
 //! Keeps categories out of the arithmetic of a latent node, and passes them on beside its output.
 
 use anyhow::{Result, ensure};
+use ndarray::Array2;
 
+use crate::learn::Needs;
+use crate::nodes::models::samples::Picked;
 use crate::table::{Frame, Panel};
 
 /// The input without its categories.
@@ -32,4 +35,20 @@ pub fn apply(input: &Panel, derive: impl FnOnce(&Panel) -> Result<Panel>) -> Res
         }
     }
     Ok(output)
+}
+
+/// The same for a function from one symbol's complete rows to as many rows of results, whose
+/// columns are named by their position. The other rows are missing.
+pub fn apply_to_rows(
+    input: &Panel,
+    name: impl Fn(usize) -> String + Sync,
+    results: impl Fn(&Array2<f64>) -> Array2<f64> + Sync,
+) -> Result<Panel> {
+    let derive = |frame: &Frame| {
+        let own = &Panel::from(frame.clone());
+        let picked = Picked::readable(own, Needs::default());
+        let results = results(&picked.samples(own, None).x);
+        Ok(picked.features(own, &results, &name).frames.remove(0))
+    };
+    apply(input, |input| input.map(derive))
 }

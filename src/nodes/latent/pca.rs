@@ -6,9 +6,10 @@ use serde::{Deserialize, Serialize};
 
 use super::numbers;
 use crate::learn::latent::Components;
+use crate::nodes::features::streaming;
 use crate::nodes::models::samples::{self, Picked};
 use crate::nodes::params::Many;
-use crate::nodes::{Context, Edge, Fit, Inputs, Invalid, Node, Port, Traits, Work};
+use crate::nodes::{Context, Edge, Fit, Inputs, Invalid, Node, Port, Traits, Width, Work};
 use crate::table::{Axis, Cell, Column, Findings, Frame, Panel, Plot, ResultTable, Series};
 
 const DEFAULT_VARIANCE: f64 = 0.95;
@@ -51,9 +52,19 @@ impl Node for Pca {
         Ok(())
     }
 
+    fn width(&self, input: Width) -> Width {
+        Width::doubles(self.components.unwrap_or(input.columns))
+    }
+
+    fn working_bytes(&self, _: Width) -> usize {
+        0
+    }
+
     fn traits(&self) -> Traits {
         Traits {
             cheap: true,
+            streams: true,
+            stays_deferred: true,
             ..Traits::default()
         }
     }
@@ -72,7 +83,7 @@ impl Fit for Pca {
         );
         let findings = &mut context.findings;
         let picked = Picked::trainable(input, findings)?;
-        let mut components = Components::fit(&picked.selections(input))?;
+        let mut components = Components::fit(&picked.columns(input))?;
         let variance = self.variance.unwrap_or(DEFAULT_VARIANCE);
         let kept = self.components.unwrap_or(components.needed_for(variance));
         draw_variance(&components.shares, findings);
@@ -84,12 +95,15 @@ impl Fit for Pca {
     }
 
     fn apply(&self, components: &Components, inputs: &Inputs, _: &mut Context) -> Result<Panel> {
-        let project = |frame: &Frame| {
-            let projected = components.project(&samples::columns(frame)).into_iter();
+        let own = components.clone();
+        let project = move |frame: &Frame| {
+            let projected = own.project(&samples::columns(frame)).into_iter();
             let column = |(values, position)| Column::new(name(position), values);
-            Ok(samples::derived(frame, projected.zip(0..).map(column), 1))
+            samples::derived(frame, projected.zip(0..).map(column), 1)
         };
-        numbers::apply(inputs.input(), |input| input.map(project))
+        numbers::apply(inputs.input(), |input| {
+            streaming::derive(input, &("pca", components), project)
+        })
     }
 }
 

@@ -1,8 +1,11 @@
 //! Hands a learner the picked rows of a panel one symbol at a time.
 
 use crate::learn::columns::{Columns, Reader, narrow};
+use crate::numeric::simd::{prefetch_all, vectorized};
 use crate::signal::series::finite;
 use crate::table::{Frame, Time, Values};
+
+const MOST_AHEAD: usize = 256;
 
 /// Frames, each with its rising rows.
 pub struct PickedColumns(pub Vec<(Frame, Vec<u32>)>);
@@ -67,10 +70,13 @@ impl PickedColumns {
 fn read<T: Copy, U>(values: &[T], rows: &[u32], out: &mut [U], convert: impl Fn(T) -> U) {
     match *rows {
         [first, .., last] if (last - first) as usize + 1 == rows.len() => {
-            let values = &values[first as usize..=last as usize];
-            out.iter_mut()
-                .zip(values)
-                .for_each(|(out, &value)| *out = convert(value));
+            let (values, later) = values[first as usize..].split_at(rows.len());
+            // Short pieces of many columns are read in turn, which the processor does not foresee.
+            prefetch_all(&later[..later.len().min(rows.len()).min(MOST_AHEAD)]);
+            vectorized(
+                #[inline(always)]
+                || (out.iter_mut().zip(values)).for_each(|(out, &value)| *out = convert(value)),
+            );
         }
         _ => out
             .iter_mut()

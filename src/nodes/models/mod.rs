@@ -7,6 +7,7 @@ mod encoding;
 mod estimator;
 mod history;
 mod regressor;
+mod rows;
 pub mod samples;
 mod scoring;
 mod supervised;

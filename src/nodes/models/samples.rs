@@ -6,7 +6,7 @@ use rayon::prelude::*;
 
 use super::columns::PickedColumns;
 use crate::learn::columns::pieces;
-use crate::learn::{Needs, Samples, Selection, TooFewRows};
+use crate::learn::{Columns, Needs, Samples, TooFewRows};
 use crate::numeric::simd::vectorized;
 use crate::table::{Buffer, Column, Findings, Frame, Panel, Time};
 
@@ -148,12 +148,11 @@ impl Picked {
     }
 
     /// The rows where they lie, for a model that reads columns.
-    pub fn selections(self, input: &Panel) -> Vec<Selection<'_>> {
-        let part = |(frame, rows)| {
-            let columns = columns(frame);
-            Selection { columns, rows }
+    pub fn columns(&self, input: &Panel) -> impl Columns + use<> {
+        let part = |(frame, rows): (&Frame, &Vec<usize>)| {
+            (frame.clone(), rows.iter().map(|&row| row as u32).collect())
         };
-        input.frames.iter().zip(self.0).map(part).collect()
+        PickedColumns(input.frames.iter().zip(&self.0).map(part).collect())
     }
 
     /// The samples, symbol after symbol. Windows that overlap share their rows.
@@ -185,14 +184,10 @@ impl Picked {
         if !needs.by_column {
             return self.samples(input, needs.window);
         }
-        let part = |(frame, rows): (&Frame, &Vec<usize>)| {
-            (frame.clone(), rows.iter().map(|&row| row as u32).collect())
-        };
-        let source = PickedColumns(input.frames.iter().zip(&self.0).map(part).collect());
         Samples {
             x: Array2::zeros((0, input.names().len())),
             ends: None,
-            source: Some(Box::new(source)),
+            source: Some(Box::new(self.columns(input))),
         }
     }
 
@@ -205,11 +200,7 @@ impl Picked {
             .into_par_iter()
             .filter(|(out, ..)| !out.is_empty())
             .for_each(|(out, frame, rows)| {
-                Selection {
-                    columns: columns(&frame.loaded()),
-                    rows: rows.clone(),
-                }
-                .write_rows(out);
+                super::rows::write(&columns(&frame.loaded()), rows, out)
             });
         matrix
     }

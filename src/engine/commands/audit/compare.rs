@@ -23,7 +23,8 @@ pub fn first_move(before: &Panel, after: &Panel, future: LaterRows) -> Option<Le
 /// Whether a row is in the universe decides what is learnt and held, so it is compared as a column.
 fn with_membership(frame: &Frame) -> Frame {
     let members = (0..frame.len()).map(|row| f64::from(frame.index.is_member(row)));
-    let mut all = frame.clone();
+    // Loaded, so that only the symbols being compared are held.
+    let mut all = frame.loaded();
     (all.columns).push(Column::new("(in the universe)", Vec::from_iter(members)));
     all
 }

@@ -145,7 +145,7 @@ impl<'a> Auditor<'a> {
         let steps = Vec::from_iter(steps.iter().filter(checked).cloned());
         let (outputs, mut original) = (Outputs::of(runtime, &steps).await?, HashMap::new());
         for step in &steps {
-            original.insert(step.key, outputs.panel(runtime, step).await?);
+            original.insert(step.key, outputs.unloaded(runtime, step).await?);
         }
         let audit = Audit {
             nodes: steps.len(),
@@ -184,7 +184,7 @@ impl<'a> Auditor<'a> {
             self.runtime.future.set(Some(future));
             let outputs = Outputs::of(self.runtime, &self.steps).await?;
             for step in &self.steps {
-                let after = outputs.panel(self.runtime, step).await?;
+                let after = outputs.unloaded(self.runtime, step).await?;
                 if let Some(leak) = first_move(&self.original[&step.key], &after, future) {
                     return Ok(blame(step, &cut, leak));
                 }

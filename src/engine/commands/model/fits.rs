@@ -101,7 +101,6 @@ fn restore(
             let request = Request {
                 member: stored.position,
                 overrides: stored.nodes.clone().into_iter().collect(),
-                shuffle: None,
             };
             let member = member(&step, &request)?;
             let altered = altered(&member, &request).into_iter();

@@ -9,7 +9,7 @@ use anyhow::{Result, ensure};
 use ndarray::Array2;
 
 use super::{CHUNK, Plane, descent, dot, fill_heights};
-use crate::learn::algebra::{Cholesky, Layout, Scatter, TOO_LARGE};
+use crate::learn::algebra::{Cholesky, Scatter, TOO_LARGE};
 use crate::learn::chunks;
 use crate::numeric::simd::{exp, ln, vectorized};
 use crate::numeric::stats::sum_by;
@@ -49,12 +49,11 @@ impl Objective<'_> {
         // The Hessian at the start, in centred features. It makes the descent blind to their units.
         let step = count.div_ceil(SKETCH * width.max(16));
         let sketched = count.div_ceil(step);
-        let Scatter { mean, products } =
-            Scatter::new((sketched, width), Layout::Rows, &|rows, out| {
-                for (row, out) in rows.zip(out.chunks_exact_mut(width)) {
-                    out.copy_from_slice(chunks::rows_of(self.x, row * step..row * step + 1));
-                }
-            })?;
+        let Scatter { mean, products } = Scatter::of_rows((sketched, width), &|rows, out| {
+            for (row, out) in rows.zip(out.chunks_exact_mut(width)) {
+                out.copy_from_slice(chunks::rows_of(self.x, row * step..row * step + 1));
+            }
+        })?;
         let whole = curvature * count as f64;
         let hessian = Cholesky::new(width, &|i, j| {
             whole / sketched as f64 * products[(i, j)] + f64::from(i == j) / self.c

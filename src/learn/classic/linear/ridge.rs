@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{CHUNK, Plane, dot};
-use crate::learn::algebra::{BlockReader, Cholesky, Layout, Parts, Scatter};
+use crate::learn::algebra::{Cholesky, Scatter};
 use crate::learn::columns::pieces;
 use crate::learn::{Learner, Loss, Needs, Problem, Samples, Task};
 use crate::numeric::simd::vectorized;
@@ -46,25 +46,8 @@ impl Learner for Linear {
             problem.task == Task::Regression,
             "a linear model needs numbers as labels"
         );
-        let (width, rows) = (x.features(), x.parts());
-        // The labels are a last column.
-        let open = |part: usize| -> BlockReader {
-            let (read, y) = (x.open_double(part), &y[rows[..part].iter().sum()..]);
-            Box::new(move |rows, out| {
-                let (features, labels) = out.split_at_mut(width * rows.len());
-                for (feature, out) in features.chunks_exact_mut(rows.len()).enumerate() {
-                    read(feature, rows.clone(), out);
-                }
-                labels.copy_from_slice(&y[rows]);
-            })
-        };
-        let Scatter { mean, products } = Scatter::of_parts(&Parts {
-            rows: &rows,
-            width: width + 1,
-            layout: Layout::Columns,
-            open: &open,
-            weights: problem.train.weights.as_deref(),
-        })?;
+        let (width, weights) = (x.features(), problem.train.weights.as_deref());
+        let Scatter { mean, products } = Scatter::of_columns(x, Some(y), weights)?;
         let penalised = |i, j| products[(i, j)] + if i == j { self.alpha } else { 0.0 };
         let mut weights: Vec<f64> = (0..width).map(|j| products[(width, j)]).collect();
         Cholesky::new(width, &penalised)?.solve(&mut weights);

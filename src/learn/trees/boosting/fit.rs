@@ -105,6 +105,9 @@ pub fn fit(
                     }
                     trees.push(tree);
                 }
+                if round + 1 == settings.trees && watched.is_none() {
+                    break;
+                }
                 let latest = &trees[round * start.len()..];
                 let unadded = cells.cached_columns().map(|x| (latest, x));
                 gradients.update(&mut margins, unadded, round + 1);

@@ -29,7 +29,7 @@ use ndarray::Array2;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::bins::{Edges, MAX_BINS};
+use super::bins::{Binned, Edges, MAX_BINS};
 use super::shap;
 use super::tree::Tree;
 use crate::learn::{Learner, Loss, Needs, Problem, Samples, Task};
@@ -145,6 +145,18 @@ pub struct BoostingModel {
     trees: Vec<Tree>,
 }
 
+impl BoostingModel {
+    pub(crate) fn bin(&self, samples: &Samples) -> Binned {
+        self.edges.apply(samples.columns())
+    }
+
+    pub(crate) fn predict(&self, x: &Binned) -> Array2<f64> {
+        let mut margins = Margins::new(self.task, &self.start, x.rows);
+        margins.add(&self.trees, x);
+        margins.predictions()
+    }
+}
+
 impl Learner for Boosting {
     type Model = BoostingModel;
 
@@ -188,10 +200,7 @@ impl Learner for Boosting {
     }
 
     fn predict(&self, model: &BoostingModel, samples: &Samples) -> Array2<f64> {
-        let x = model.edges.apply(samples.columns());
-        let mut margins = Margins::new(model.task, &model.start, x.rows);
-        margins.add(&model.trees, &x);
-        margins.predictions()
+        model.predict(&model.bin(samples))
     }
 
     /// A classifier's outputs are its margins, since only those are sums of leaves.
@@ -212,7 +221,11 @@ impl Learner for Boosting {
             .iter()
             .zip(&model.start)
             .map(|(factor, start)| factor * start);
-        let x = model.edges.apply(samples.columns());
-        Some(shap::values(&model.trees, &value, start.sum(), &x))
+        Some(shap::values(
+            &model.trees,
+            &value,
+            start.sum(),
+            &model.bin(samples),
+        ))
     }
 }

@@ -2,10 +2,11 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::numeric::stats::present;
 use crate::signal::fences::{Fences, distances};
 use crate::table::{Axis, Findings, Plot, ResultTable, Series};
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub enum Detector {
     /// A value outside its column's fences.
     EachColumn(Vec<Fences>),
@@ -34,6 +35,35 @@ impl Hits {
     }
 }
 
+/// How many of some rows are hit.
+pub struct Counts {
+    rows: usize,
+    in_any_column: usize,
+    by_column: Vec<usize>,
+}
+
+impl Counts {
+    pub fn of(hits: &Hits) -> Self {
+        let count = |hits: &Vec<bool>| hits.iter().filter(|&&hit| hit).count();
+        Self {
+            rows: hits.0[0].len(),
+            in_any_column: count(&hits.rows()),
+            by_column: hits.0.iter().map(count).collect(),
+        }
+    }
+
+    pub fn merge(mut self, other: Self) -> Self {
+        self.rows += other.rows;
+        self.in_any_column += other.in_any_column;
+        (self.by_column.iter_mut().zip(other.by_column)).for_each(|(own, more)| *own += more);
+        self
+    }
+
+    pub fn share_of_rows(&self) -> f64 {
+        self.in_any_column as f64 / self.rows as f64
+    }
+}
+
 impl Detector {
     /// There is at least one column.
     pub fn hits(&self, columns: &[&[f64]]) -> Hits {
@@ -46,6 +76,19 @@ impl Detector {
                 vec![outside((&&distances(columns, centre)[..], fences))]
             }
         })
+    }
+
+    /// The values of the column at `place` that are neither missing nor outliers.
+    pub fn inside(&self, place: usize, values: &[f64], distances: &[f64]) -> Vec<f64> {
+        let (fences, measured) = match self {
+            Self::EachColumn(fences) => (fences[place], values),
+            Self::Distance { fences, .. } => (*fences, distances),
+        };
+        let inside = values
+            .iter()
+            .zip(measured)
+            .filter(|own| !fences.excludes(*own.1));
+        present(inside.map(|own| *own.0))
     }
 
     /// Each column, with a value held at its fence or a far row pulled in toward the centre.
@@ -75,19 +118,20 @@ impl Detector {
         }
     }
 
-    /// Adds the table `fences` and a figure.
+    /// Adds the table `fences` and a figure. `distances` are those of the training rows.
     pub fn describe(
         &self,
         names: &[&str],
-        columns: &[&[f64]],
-        hits: &Hits,
+        distances: &[f64],
+        counts: &Counts,
         findings: &mut Findings,
     ) {
         let (names, fences) = match self {
             Self::EachColumn(fences) => (names, &fences[..]),
             Self::Distance { fences, .. } => (&["distance"][..], std::slice::from_ref(fences)),
         };
-        let shares: Vec<f64> = hits.0.iter().map(|hits| share(hits)).collect();
+        let share = |&count: &usize| count as f64 / counts.rows as f64;
+        let shares = Vec::from_iter(counts.by_column.iter().map(share));
         let mut table = ResultTable::new("fences", ["column", "low", "high", "share"]);
         for ((&name, fences), &share) in names.iter().zip(fences).zip(&shares) {
             let [low, high] = [fences.low, fences.high].map(crate::signal::series::finite);
@@ -97,11 +141,8 @@ impl Detector {
         }
         findings.table(table);
         match self {
-            Self::Distance { centre, fences } => {
-                findings.figure(
-                    "Distances and fences",
-                    scatter(&distances(columns, centre), *fences),
-                );
+            Self::Distance { fences, .. } => {
+                findings.figure("Distances and fences", scatter(distances, *fences));
             }
             Self::EachColumn(_) => {
                 let plot = Plot::Bars {
@@ -113,10 +154,6 @@ impl Detector {
             }
         }
     }
-}
-
-pub fn share(hits: &[bool]) -> f64 {
-    hits.iter().filter(|&&hit| hit).count() as f64 / hits.len() as f64
 }
 
 /// The two groups are thinned apart, so that rare outliers all show.

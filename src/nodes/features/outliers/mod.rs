@@ -4,18 +4,22 @@ mod detector;
 
 use anyhow::{Result, ensure};
 use rand::RngExt;
+use rayon::prelude::*;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::columns::{Training, each_column, picked, with_values};
+use super::streaming;
 use crate::learn::TooFewRows;
 use crate::nodes::params::Many;
-use crate::nodes::{Context, Edge, Fit, Inputs, Invalid, Node, Port, Traits, Transform, Work};
+use crate::nodes::{
+    Context, Edge, Fit, Inputs, Invalid, Node, Port, Traits, Transform, Width, Work,
+};
 use crate::numeric::rng;
 use crate::numeric::stats::{mean, present, quantile};
 use crate::signal::fences::{Fences, distances};
 use crate::table::{Findings, Frame, Panel};
-use detector::{Detector, Hits, share};
+use detector::{Counts, Detector};
 
 /// The most training values that `sample` draws from.
 const POOL: usize = 1000;
@@ -77,7 +81,7 @@ enum Action {
     Sample,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct State {
     detector: Detector,
     /// For each column, the values that may replace an outlier.
@@ -94,44 +98,45 @@ impl Outliers {
         Detector::EachColumn(vec![Fences { low, high }; columns])
     }
 
-    fn detector(&self, training: &Training, picked: &[usize], columns: &[&[f64]]) -> Detector {
-        let factor = self.factor.unwrap_or(if self.method == Method::Zscore {
-            3.0
-        } else {
-            1.5
-        });
-        match self.method {
-            Method::Bounds => self.bounds(picked.len()),
-            Method::Zscore => Detector::EachColumn(
-                training.summarise(picked, |values| Fences::deviations(&values, factor)),
-            ),
-            Method::Iqr => Detector::EachColumn(training.summarise(picked, |mut values| {
-                Fences::quartiles(values.to_mut(), factor)
-            })),
-            Method::DistanceIqr => {
-                let centre = training.summarise(picked, |values| mean(&values));
-                let fences = Fences::quartiles(&mut present(distances(columns, &centre)), factor);
-                Detector::Distance { centre, fences }
-            }
-        }
+    /// Quantiles and replacements need all the values of a column at once.
+    fn holds_training_rows(&self) -> bool {
+        self.method == Method::Iqr || self.action.replaces()
     }
 
-    fn pool(&self, values: &[f64], hits: &[bool]) -> Vec<f64> {
-        let inside = || {
-            present(
-                values
-                    .iter()
-                    .zip(hits)
-                    .filter(|(_, hit)| !**hit)
-                    .map(|(&value, _)| value),
-            )
+    /// Also returns each training row's distance, if the method measures any.
+    fn detector(&self, input: &Panel, picked: &[usize]) -> Result<(Detector, Vec<f64>)> {
+        let factor = self.factor.unwrap_or(match self.method {
+            Method::Zscore => 3.0,
+            _ => 1.5,
+        });
+        let spreads = || streaming::spreads(input, picked).map(Vec::into_iter);
+        let detector = match self.method {
+            Method::Bounds => self.bounds(picked.len()),
+            Method::Zscore => Detector::EachColumn(Vec::from_iter(
+                spreads()?.map(|spread| Fences::deviations(spread, factor)),
+            )),
+            Method::Iqr => {
+                Detector::EachColumn(Training::new(input)?.summarise(picked, |mut values| {
+                    Fences::quartiles(values.to_mut(), factor)
+                }))
+            }
+            Method::DistanceIqr => {
+                let centre = Vec::from_iter(spreads()?.map(|spread| spread.mean));
+                let own = |own: &Training| own.with_columns(picked, |x| distances(x, &centre));
+                let distances = streaming::each_symbol(input, own).concat();
+                let fences = Fences::quartiles(&mut present(distances.iter().copied()), factor);
+                return Ok((Detector::Distance { centre, fences }, distances));
+            }
         };
+        Ok((detector, Vec::new()))
+    }
+
+    /// What may replace an outlier, from a column's training values that are none.
+    fn pool(&self, mut inside: Vec<f64>) -> Vec<f64> {
         match self.action {
-            Action::Drop | Action::Clip => Vec::new(),
-            Action::Mean => vec![mean(&inside())],
-            Action::Median => vec![quantile(&mut inside(), 0.5)],
-            Action::Sample => {
-                let inside = inside();
+            Action::Mean => vec![mean(&inside)],
+            Action::Median => vec![quantile(&mut inside, 0.5)],
+            _ => {
                 let count = inside.len().min(POOL);
                 (0..count)
                     .map(|draw| inside[draw * inside.len() / count])
@@ -140,29 +145,23 @@ impl Outliers {
         }
     }
 
-    fn report(&self, hits: &Hits, findings: &mut Findings) {
-        let share = share(&hits.rows());
+    fn report(&self, counts: &Counts, findings: &mut Findings) {
+        let share = counts.share_of_rows();
         findings.metric("outlier_share", share);
         if self.action == Action::Drop && share > 0.5 {
             findings.warn("over half of the training rows are dropped as outliers; raise `factor`, name fewer `columns`, or use `action: clip`");
         }
     }
+}
 
-    fn treat(&self, state: &State, frame: &Frame, picked: &[usize]) -> Frame {
-        let columns: Vec<&[f64]> = picked
-            .iter()
-            .map(|&c| &frame.columns[c].values[..])
-            .collect();
-        match self.action {
-            Action::Drop => {
-                let (mut frame, hit) = (frame.clone(), state.detector.hits(&columns).rows());
-                frame.hide(|row| hit[row]);
-                frame
-            }
-            Action::Clip => with_values(frame, picked, state.detector.clip(&columns)),
-            _ => with_values(frame, picked, state.replace(frame, &columns)),
-        }
+impl Action {
+    fn replaces(self) -> bool {
+        !matches!(self, Self::Drop | Self::Clip)
     }
+}
+
+fn columns<'a>(frame: &'a Frame, picked: &[usize]) -> Vec<&'a [f64]> {
+    Vec::from_iter(picked.iter().map(|&at| &frame.columns[at].values[..]))
 }
 
 impl State {
@@ -226,9 +225,15 @@ impl Node for Outliers {
         Err(Invalid::new(parameter, message))
     }
 
+    fn working_bytes(&self, input: Width) -> usize {
+        input.bytes * usize::from(self.holds_training_rows())
+    }
+
     fn traits(&self) -> Traits {
         Traits {
             cheap: true,
+            streams: true,
+            stays_deferred: true,
             seeded: self.action == Action::Sample,
             ..Traits::default()
         }
@@ -240,26 +245,32 @@ impl Fit for Outliers {
 
     fn fit(&self, training: &Inputs, context: &mut Context) -> Result<State> {
         let input = training.input();
-        let (picked, training) = (picked(input, self.columns.as_ref())?, Training::new(input)?);
+        let picked = picked(input, self.columns.as_ref())?;
+        let input = &match self.holds_training_rows() {
+            true => streaming::training_rows(input),
+            false => input.clone(),
+        };
+        let training = Training::new(input)?;
         ensure!(
             !picked.is_empty(),
             "the input has only categories, which have no outliers"
         );
-        let columns = each_column(picked.len(), training.rows(), |place| {
-            training.column(picked[place])
-        });
-        let columns: Vec<&[f64]> = columns.iter().map(|column| &**column).collect();
-        let detector = self.detector(&training, &picked, &columns);
-        let hits = detector.hits(&columns);
-        let pool = |place| self.pool(columns[place], hits.of_column(place));
+        let (detector, distances) = self.detector(input, &picked)?;
+        let pool = |place: usize| match self.action.replaces() {
+            true => self.pool(detector.inside(place, &training.column(picked[place]), &distances)),
+            false => Vec::new(),
+        };
         let pools = each_column(picked.len(), training.rows(), pool);
 
+        let count = |own: &Training| own.with_columns(&picked, |x| Counts::of(&detector.hits(x)));
+        let counts = streaming::each_symbol(input, count).into_iter();
+        let counts = counts.reduce(Counts::merge).ok_or(TooFewRows)?;
         let names: Vec<&str> = picked
             .iter()
             .map(|&c| &*input.frames[0].columns[c].name)
             .collect();
-        self.report(&hits, &mut context.findings);
-        detector.describe(&names, &columns, &hits, &mut context.findings);
+        self.report(&counts, &mut context.findings);
+        detector.describe(&names, &distances, &counts, &mut context.findings);
         Ok(State {
             detector,
             pools,
@@ -268,9 +279,30 @@ impl Fit for Outliers {
     }
 
     fn apply(&self, state: &State, rows: &Inputs, _: &mut Context) -> Result<Panel> {
-        let picked = picked(rows.input(), self.columns.as_ref())?;
-        rows.input()
-            .map(|frame| Ok(self.treat(state, frame, &picked)))
+        let (input, action) = (rows.input(), self.action);
+        let picked = picked(input, self.columns.as_ref())?;
+        if action == Action::Drop {
+            let hide = |frame: &Frame| {
+                let hit = state
+                    .detector
+                    .hits(&columns(&frame.loaded(), &picked))
+                    .rows();
+                let mut frame = frame.clone();
+                frame.hide(|row| hit[row]);
+                frame
+            };
+            let frames = input.frames.par_iter().map(hide).collect();
+            return Ok(Panel { frames });
+        }
+        let (key, own) = (("outliers", action, picked.clone(), state), state.clone());
+        streaming::derive(input, &key, move |frame| {
+            let columns = columns(frame, &picked);
+            let treated = match action {
+                Action::Clip => own.detector.clip(&columns),
+                _ => own.replace(frame, &columns),
+            };
+            with_values(frame, &picked, treated)
+        })
     }
 }
 

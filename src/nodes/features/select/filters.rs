@@ -90,12 +90,7 @@ impl<'a> Filters<'a> {
             count <= MOST_CORRELATED,
             "`max_correlation` takes at most {MOST_CORRELATED} columns, not {count}; narrow them with `keep`"
         );
-        let columns: Vec<_> = self
-            .kept
-            .iter()
-            .map(|&column| self.training.column(column))
-            .collect();
-        let matrix = kind.matrix(&columns.iter().map(|column| &**column).collect::<Vec<_>>());
+        let matrix = (self.training).with_columns(&self.kept, |columns| kind.matrix(columns));
         let (names, mut places) = (self.features.names(), Vec::<usize>::new());
         for (place, &column) in self.kept.iter().enumerate() {
             match places
@@ -118,7 +113,7 @@ impl<'a> Filters<'a> {
         if self.kept.is_empty() {
             return Ok(());
         }
-        let features = narrowed(self.features, &self.kept);
+        let features = narrowed(self.features, self.kept.clone())?;
         let mut totals = vec![0.0; self.kept.len()];
         for target in 0..Target::all(&labels.frames[0]).len() {
             let importances = importances(&features, labels, target, context)?;

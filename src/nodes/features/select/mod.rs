@@ -8,10 +8,11 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::columns::{named, with_warmup_at_most};
+use super::streaming;
 use crate::nodes::params::Many;
 use crate::nodes::{Context, Edge, Fit, Inputs, Invalid, Node, Port, Traits, Transform, Work};
 use crate::signal::correlations::Correlation;
-use crate::table::{Frame, Panel};
+use crate::table::Panel;
 use filters::Filters;
 
 /// Selects features by name or by filters, and keeps their order. The filters see only the training
@@ -52,8 +53,8 @@ impl Select {
         self.min_variance.is_some() || self.max_correlation.is_some() || self.labels.is_some()
     }
 
-    /// The columns that `keep` and `drop` leave.
-    fn named(&self, input: &Panel) -> Result<Panel> {
+    /// The positions of the columns that `keep` and `drop` leave.
+    fn named(&self, input: &Panel) -> Result<Vec<usize>> {
         let mut kept = named(input, self.keep.as_ref())?;
         if self.drop.is_some() {
             let dropped = named(input, self.drop.as_ref())?;
@@ -63,16 +64,15 @@ impl Select {
             !kept.is_empty() || input.frames.is_empty(),
             "`drop` leaves no column"
         );
-        Ok(narrowed(input, &kept))
+        Ok(kept)
     }
 }
 
-fn narrowed(panel: &Panel, kept: &[usize]) -> Panel {
-    let narrow = |frame: &Frame| {
+fn narrowed(panel: &Panel, kept: Vec<usize>) -> Result<Panel> {
+    streaming::derive(panel, &("select", kept.clone()), move |frame| {
         let columns = kept.iter().map(|&column| frame.columns[column].clone());
         with_warmup_at_most(frame.warmup, &frame.with_columns(columns.collect()))
-    };
-    panel.frames.iter().map(narrow).collect()
+    })
 }
 
 impl Node for Select {
@@ -113,6 +113,8 @@ impl Node for Select {
     fn traits(&self) -> Traits {
         Traits {
             cheap: true,
+            streams: true,
+            stays_deferred: true,
             seeded: self.top.is_some(),
             ..Traits::default()
         }
@@ -121,7 +123,7 @@ impl Node for Select {
 
 impl Transform for Select {
     fn apply(&self, inputs: &Inputs, _: &mut Context) -> Result<Panel> {
-        self.named(inputs.input())
+        narrowed(inputs.input(), self.named(inputs.input())?)
     }
 }
 
@@ -130,7 +132,17 @@ impl Fit for Select {
     type State = Vec<usize>;
 
     fn fit(&self, training: &Inputs, context: &mut Context) -> Result<Vec<usize>> {
-        let features = self.named(training.input())?;
+        let features = Transform::apply(self, training, context)?;
+        // Trees read one symbol at a time, and the other filters one column at a time.
+        let filters = [
+            self.min_variance,
+            self.min_correlation,
+            self.max_correlation,
+        ];
+        let features = match filters.iter().any(Option::is_some) {
+            true => features.loaded(),
+            false => features,
+        };
         let mut filters = Filters::new(&features)?;
         if let Some(least) = self.min_variance {
             filters.require_variance(least, &mut context.findings)?;
@@ -150,6 +162,8 @@ impl Fit for Select {
     }
 
     fn apply(&self, kept: &Vec<usize>, rows: &Inputs, _: &mut Context) -> Result<Panel> {
-        Ok(narrowed(&self.named(rows.input())?, kept))
+        let named = self.named(rows.input())?;
+        let kept = kept.iter().filter_map(|&place| named.get(place).copied());
+        narrowed(rows.input(), kept.collect())
     }
 }

@@ -5,8 +5,8 @@ use rand::seq::SliceRandom;
 use rayon::prelude::*;
 
 use crate::learn::metrics::{log_loss, rmse};
-use crate::learn::trees::Boosting;
-use crate::learn::{Learner, Needs, Samples, Task, TooFewRows};
+use crate::learn::trees::{Binned, Boosting};
+use crate::learn::{Learner, Needs, Task, TooFewRows};
 use crate::nodes::Context;
 use crate::nodes::models::{Sampling, TrainingSet};
 use crate::numeric::rng;
@@ -32,8 +32,6 @@ pub fn importances(
     };
     let sampling = Sampling {
         needs: Needs {
-            // Its columns are shuffled in a matrix.
-            by_column: false,
             holdout: Some(HOLDOUT),
             ..trees.needs()
         },
@@ -42,33 +40,36 @@ pub fn importances(
     let mut problem =
         TrainingSet::new(features, labels, target, sampling, &mut context.findings)?.problem;
     let holdout = problem.holdout.take().ok_or(TooFewRows)?;
-    let columns = holdout.samples.x.ncols();
+    let columns = holdout.samples.columns().features();
     if problem.task == Task::Classes(1) {
         return Ok(vec![0.0; columns]);
     }
     let model = trees.fit(&problem, &mut Vec::new())?;
-    let loss = |samples: &Samples| {
-        let predicted = trees.predict(&model, samples);
+    let loss = |x: &Binned| {
+        let predicted = model.predict(x);
         let given = |(row, &class): (usize, &f64)| predicted[[row, class as usize]];
         match problem.task {
             Task::Classes(_) => log_loss(holdout.y.iter().enumerate().map(given)),
             Task::Regression => rmse(&holdout.y, &predicted.column(0).to_vec()),
         }
     };
-    let (intact, seed) = (loss(&holdout.samples), context.seed);
+    let x = model.bin(&holdout.samples);
+    let (intact, seed) = (loss(&x), context.seed);
     let shuffles = ENOUGH_ROWS.div_ceil(holdout.y.len()).min(MOST_SHUFFLES);
-    let importance = |column: usize| {
-        let mut samples = Samples::from(holdout.samples.x.clone());
-        let (mut values, mut rng) = (samples.x.column(column).to_vec(), rng(seed, column as u64));
+    let importance = |shuffled: &mut Binned, column: usize| {
+        let mut rng = rng(seed, column as u64);
         let rise = |_| {
-            values.shuffle(&mut rng);
-            samples
-                .x
-                .column_mut(column)
-                .assign(&ndarray::aview1(&values));
-            loss(&samples) - intact
+            shuffled.column_mut(column).shuffle(&mut rng);
+            loss(shuffled) - intact
         };
-        (0..shuffles).map(rise).sum::<f64>() / shuffles as f64 / intact.max(f64::MIN_POSITIVE)
+        let total: f64 = (0..shuffles).map(rise).sum();
+        shuffled
+            .column_mut(column)
+            .copy_from_slice(&x.column(column)[..x.rows]);
+        total / shuffles as f64 / intact.max(f64::MIN_POSITIVE)
     };
-    Ok((0..columns).into_par_iter().map(importance).collect())
+    let each = (0..columns)
+        .into_par_iter()
+        .map_init(|| x.clone(), importance);
+    Ok(each.collect())
 }

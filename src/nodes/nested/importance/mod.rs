@@ -11,10 +11,10 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use crate::nodes::inner::{Decision, InnerEvaluator, Job, Nested, Request, Shuffle};
+use crate::nodes::inner::{Decision, InnerEvaluator, Job, Nested, Shuffle};
 use crate::nodes::{Edge, Invalid, Node, Port, Reads, Traits, Work};
-use crate::tasks::{Output, Pending};
-use rises::{Metric, Rises};
+use crate::tasks::{Output, Pending, all, concurrently};
+use rises::{Metric, Rises, side_by_side};
 use summary::Summary;
 
 const USUAL_REPEATS: usize = 3;
@@ -108,36 +108,33 @@ impl Nested for Importance {
                     self.input
                 )));
             }
-            let shuffles = features.iter().flat_map(|column| {
-                let seeds = (0..repeats as u64).map(|repeat| inner.seed().wrapping_add(repeat));
-                seeds.map(|seed| {
-                    Some(Shuffle {
-                        column: column.clone(),
-                        seed,
-                    })
-                })
-            });
-            let requests = std::iter::once(None)
-                .chain(shuffles)
-                .map(|shuffle| Request {
-                    shuffle,
-                    ..Request::default()
-                })
-                .collect();
-            let rises = Rises {
-                metric: self.metric.unwrap_or_default(),
-                features,
-                repeats,
-                pooled: inner.pooled(),
+            let labels = inner.outcomes().await?;
+            let rises = |feature: &String| {
+                let shuffle = |repeat| Shuffle {
+                    column: feature.clone(),
+                    seed: inner.seed().wrapping_add(repeat as u64),
+                };
+                let rises = Rises {
+                    metric: self.metric.unwrap_or_default(),
+                    feature: feature.clone(),
+                    pooled: inner.pooled(),
+                };
+                let job = Job {
+                    settings: json!(["rises", rises]),
+                    inputs: vec![labels.clone()],
+                    is_fit: false,
+                    run: Arc::new(move |inputs, _| Ok(Output::Panel(rises.of(inputs)?))),
+                };
+                inner.after_shuffles((0..repeats).map(shuffle).collect(), job)
             };
             let combine = Job {
-                settings: json!(["importance", rises]),
-                inputs: vec![inner.outcomes().await?],
+                settings: json!("importance"),
+                inputs: all(concurrently(inner.width(), features.iter().map(rises)).await)?,
                 is_fit: false,
-                run: Arc::new(move |inputs, _| Ok(Output::Panel(rises.of(inputs)?))),
+                run: Arc::new(|rises, _| Ok(Output::Panel(side_by_side(rises)))),
             };
             Ok(Decision {
-                requests,
+                requests: Vec::new(),
                 combine: Some(combine),
                 findings: Default::default(),
             })

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::nodes::nested::forecasts_on;
 use crate::numeric::stats::{moments, ranks};
-use crate::table::{Column, Forecast, Frame, Panel, Role, Target};
+use crate::table::{Column, Forecast, Frame, Panel, Role, Target, Values};
 use crate::tasks::Output;
 
 /// Keeps the loss finite where a model is certain and wrong.
@@ -31,8 +31,7 @@ pub enum Metric {
 #[derive(Serialize)]
 pub struct Rises {
     pub metric: Metric,
-    pub features: Vec<String>,
-    pub repeats: usize,
+    pub feature: String,
     pub pooled: bool,
 }
 
@@ -43,8 +42,8 @@ type ByRow = Vec<Vec<f64>>;
 type Place = (usize, usize);
 
 impl Rises {
-    /// Each test row's rise in loss, in one column for each feature. Takes the labels, the plain
-    /// predictions, and then each feature's shuffled ones.
+    /// Each test row's rise in loss, as a mean over the shuffles. Takes the labels, the plain
+    /// predictions, and then the shuffled ones.
     pub fn of(&self, inputs: &[Arc<Output>]) -> Result<Panel> {
         let labels = inputs[0].panel();
         let sections = match self.metric {
@@ -57,25 +56,15 @@ impl Rises {
         };
         let losses =
             |predictions: &Arc<Output>| self.losses(predictions.panel(), labels, &sections);
-        let plain = losses(&inputs[1])?;
-        let rise = |repeats: &[Arc<Output>]| {
-            let mut rises = filled(labels, 0.0);
-            for shuffled in repeats.iter().map(losses) {
-                let changes = shuffled?.into_iter().flatten().zip(plain.iter().flatten());
-                for (rise, (shuffled, plain)) in rises.iter_mut().flatten().zip(changes) {
-                    *rise += (shuffled - plain) / self.repeats as f64;
-                }
-            }
-            Ok(rises)
-        };
-        let mut rises: Vec<ByRow> = inputs[2..]
-            .par_chunks(self.repeats)
-            .map(rise)
-            .collect::<Result<_>>()?;
+        let losses: Vec<ByRow> = inputs[1..].par_iter().map(losses).collect::<Result<_>>()?;
+        let (plain, shuffled) = (&losses[0], &losses[1..]);
         let frame = |(at, frame): (usize, &Frame)| {
-            let column =
-                |(name, rises): (_, &mut ByRow)| Column::new(name, std::mem::take(&mut rises[at]));
-            frame.with_columns(self.features.iter().zip(&mut rises).map(column).collect())
+            let rise = |(row, plain): (usize, &f64)| {
+                let total: f64 = shuffled.iter().map(|own| own[at][row] - plain).sum();
+                (total / shuffled.len() as f64) as f32
+            };
+            let rises = Values::single(Vec::from_iter(plain[at].iter().enumerate().map(rise)));
+            frame.with_columns(vec![Column::new(&self.feature, rises)])
         };
         Ok(labels.frames.iter().enumerate().map(frame).collect())
     }
@@ -134,6 +123,16 @@ impl Rises {
             .map(loss)
             .collect()
     }
+}
+
+/// The rises of all features, which are on the same rows, as one panel.
+pub fn side_by_side(rises: &[Arc<Output>]) -> Panel {
+    let frame = |(at, frame): (usize, &Frame)| {
+        let column = |own: &Arc<Output>| own.panel().frames[at].columns[0].clone();
+        frame.with_columns(rises.iter().map(column).collect())
+    };
+    let frames = rises[0].panel().frames.iter();
+    frames.enumerate().map(frame).collect()
 }
 
 /// Less each row's term of its section's rank correlation, scaled so that the mean over the rows
