@@ -97,6 +97,8 @@ pub enum Work<'a> {
 pub struct Traits {
     /// The earlier rows that an output row needs; [`Traits::ALL_HISTORY`] if there is no bound.
     pub lookback: usize,
+    /// It needs no row before one that has all its values.
+    pub restarts: bool,
     /// It compares symbols at one time, so a call must hold all of them.
     pub across_symbols: bool,
     /// It may compare symbols under `scope: symbol` too, where each then takes its own rows.

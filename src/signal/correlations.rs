@@ -48,13 +48,32 @@ impl Correlation {
         // A gap in one column changes the other's ranks, so such pairs are ranked anew.
         let pairs = (0..columns.len()).flat_map(|i| (0..=i).map(move |j| (i, j)));
         let ragged: Vec<_> = pairs.filter(|&(i, j)| !whole[i] || !whole[j]).collect();
-        let anew = |&(i, j): &(usize, usize)| self.between(columns[i], columns[j]).clamp(-1.0, 1.0);
+        let anew = |&(i, j): &(usize, usize)| {
+            let is_shared =
+                |&row: &usize| columns[i][row].is_finite() && columns[j][row].is_finite();
+            let rows = Vec::from_iter((0..columns[i].len()).filter(is_shared));
+            let [x, y] = [i, j].map(|own| ranks_among(&ranked[own], &rows));
+            correlation(&x, &y).clamp(-1.0, 1.0)
+        };
         let values: Vec<f64> = ragged.par_iter().map(anew).collect();
         for ((i, j), value) in ragged.into_iter().zip(values) {
             (matrix[[i, j]], matrix[[j, i]]) = (value, value);
         }
         matrix
     }
+}
+
+/// The ranks of some rows among themselves, from their ranks among all, which saves sorting again.
+fn ranks_among(ranks: &[f64], rows: &[usize]) -> Vec<f64> {
+    // The mean ranks of unequal values are at least 1 apart.
+    let place = |&row: &usize| ranks[row] as usize;
+    let mut up_to = vec![0_u32; ranks.len() + 1];
+    rows.iter().for_each(|row| up_to[place(row)] += 1);
+    for place in 1..up_to.len() {
+        up_to[place] += up_to[place - 1];
+    }
+    let rank = |place: usize| f64::from(up_to[place - 1] + up_to[place] + 1) / 2.0;
+    rows.iter().map(place).map(rank).collect()
 }
 
 /// Pearson's correlations over the rows of all `parts`, each of which has `width` columns.
@@ -127,6 +146,11 @@ mod tests {
         };
         let mut columns: Vec<Vec<f64>> = [0.1, 0.7, 1.3].map(|speed| wave(speed).collect()).into();
         columns[1][600..650].fill(f64::NAN);
+        // Ties, and a gap of its own.
+        columns[2]
+            .iter_mut()
+            .for_each(|value| *value = (*value * 4.0).round());
+        columns[2][630..700].fill(f64::NAN);
         columns.push(vec![0.1; 1200]);
         let columns: Vec<&[f64]> = columns.iter().map(Vec::as_slice).collect();
         for kind in [Correlation::Pearson, Correlation::Spearman] {

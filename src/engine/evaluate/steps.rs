@@ -221,9 +221,23 @@ impl EvalContext<'_> {
                 at.labels_cut(port.first(), self.fold().training_labels())
                     .await
             }
-            (_, Demand::Window(history)) => {
-                at.port_input(port, &self.window(history.saturating_add(lookback)))
-                    .await
+            (_, &Demand::Window(history)) => {
+                let [short, long] =
+                    [0, lookback].map(|more| self.window(history.saturating_add(more)));
+                // In a pool, some symbol nearly always starts with a gap.
+                if step.traits.restarts && short != long && self.group != Group::All {
+                    let rows = at.port_input(port, &short).await?;
+                    let starts_whole = |rows: &Panel| {
+                        Ok(rows.frames.iter().all(|own| own.slice(0..1).complete()[0]))
+                    };
+                    if self
+                        .fact(step, "starts whole", rows.clone(), starts_whole)
+                        .await?
+                    {
+                        return Ok(rows);
+                    }
+                }
+                at.port_input(port, &long).await
             }
             (Reads::Features, Demand::Test(shuffle)) => {
                 let rows = async {

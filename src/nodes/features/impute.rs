@@ -101,6 +101,7 @@ impl Node for Impute {
         };
         Traits {
             lookback,
+            restarts: self.method == Method::Forward,
             cheap: true,
             streams: true,
             deferrable: matches!(self.method, Method::Forward | Method::Zero),

@@ -12,7 +12,7 @@ use crate::nodes::{
 };
 use crate::numeric::stats::ranks;
 use crate::signal::scaling::{Scaler, Spread};
-use crate::table::{Panel, Role, Time};
+use crate::table::{Frame, Panel, Role, Time};
 
 /// Puts columns on a common scale, learned from the training rows. Test values are not clipped,
 /// and a column that is constant in training gives 0.
@@ -168,11 +168,10 @@ fn members_by_arrival(panel: &Panel) -> Vec<Vec<Member>> {
 
 /// Each frame's ranks. A row is ranked only against those that became known no later than it did.
 fn rank_column(panel: &Panel, column: usize, sections: &[Vec<Member>]) -> Vec<Vec<f64>> {
-    let values: Vec<&[f64]> = panel
-        .frames
-        .iter()
-        .map(|f| &f.columns[column].values[..])
-        .collect();
+    // Slices, so that single precision that is widened here does not stay so.
+    let slice = |frame: &Frame| frame.columns[column].values.slice(0..frame.len());
+    let slices = Vec::from_iter(panel.frames.iter().map(slice));
+    let values = Vec::from_iter(slices.iter().map(|own| &own[..]));
     let mut ranked: Vec<Vec<f64>> = values.iter().map(|v| vec![f64::NAN; v.len()]).collect();
     let mut seen = Vec::new();
     for section in sections {
