@@ -31,6 +31,11 @@ nodes:
     ))
 }
 
+/// Overrides that divide the features into `wide` and `rest`, each small enough to be held.
+fn halves() -> [String; 2] {
+    [("wide", 0..150), ("rest", 150..300)].map(|(name, own)| format!("{name}={}", indicators(own)))
+}
+
 fn plan(project: &Project, more: &[&str]) -> Value {
     serde_json::from_str(&project.ok(&[&["plan", "p.yaml", "--json"], more].concat())).unwrap()
 }
@@ -46,11 +51,7 @@ fn results_size(project: &Project) -> u64 {
 #[test]
 fn deferred_features_give_the_predictions_of_held_ones() {
     let project = wide_pool();
-    // Each half is small enough to be held.
-    let halves = [
-        format!("wide={}", indicators(0..150)),
-        format!("rest={}", indicators(150..300)),
-    ];
+    let halves = halves();
     let held = [
         "--set",
         &halves[0],
@@ -95,10 +96,7 @@ fn deferred_features_give_the_predictions_of_held_ones() {
 #[test]
 fn nodes_that_read_one_symbol_at_a_time_give_what_they_give_on_held_features() {
     let project = wide_pool();
-    let halves = [
-        format!("wide={}", indicators(0..150)),
-        format!("rest={}", indicators(150..300)),
-    ];
+    let halves = halves();
     let held = [
         "--set",
         &halves[0],
