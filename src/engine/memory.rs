@@ -167,6 +167,8 @@ impl Memory {
         sizes: &HashMap<StepKey, Size>,
     ) -> HashMap<StepKey, Need> {
         let (mut widths, mut needs) = (HashMap::<StepKey, Width>::new(), HashMap::new());
+        // For predictions: the widest features behind them.
+        let mut features = HashMap::<StepKey, Width>::new();
         let reads_whole =
             |reader: &&&Arc<Step>| !reader.traits.streams && !reader.traits.deferrable;
         let read_whole: HashSet<_> = steps
@@ -176,7 +178,7 @@ impl Memory {
             .collect();
         for step in steps {
             let size = sizes.get(&step.source().key).copied().unwrap_or_default();
-            let rows = if step.is_pooled() || step.traits.across_symbols {
+            let mut rows = if step.is_pooled() || step.traits.across_symbols {
                 size.rows
             } else {
                 size.most_rows
@@ -185,6 +187,18 @@ impl Memory {
             for other in step.inputs.first().iter().flat_map(|input| &input.steps) {
                 input.columns += widths[&other.key].columns;
                 input.bytes += widths[&other.key].bytes;
+            }
+            let behind = step.upstream().filter_map(|own| features.get(&own.key));
+            let behind = behind.copied().max_by_key(|own| own.bytes);
+            if step.output == Edge::Predictions {
+                features.insert(step.key, behind.unwrap_or(input));
+            }
+            // Importance has a value for each feature in a fold's test rows, and its summary in all of them.
+            let [in_fold, in_all] = step.settings().split.test_shares(size.most_rows);
+            if let (Work::Nested(_), Edge::Findings) = (step.work(), step.output) {
+                (input, rows) = (behind.unwrap_or(input), (in_fold * rows as f64) as u64);
+            } else if step.upstream().any(|own| own.output == Edge::Findings) {
+                rows = (in_all * rows as f64) as u64;
             }
             let node = &step.declared.node;
             let width = match (step.work(), step.output) {

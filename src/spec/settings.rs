@@ -130,6 +130,30 @@ impl Split {
         }
     }
 
+    /// About how much of a series of so many bars one fold tests on, and how much all folds do.
+    /// A length in time or a date counts as the default share.
+    pub fn test_shares(&self, bars: u64) -> [f64; 2] {
+        let share = |length| match length {
+            Length::Bars(count) => (count as f64 / bars as f64).min(1.0),
+            Length::Span(_) => default_share(),
+        };
+        match *self {
+            Split::Holdout {
+                test: TestPeriod::Share(test),
+                ..
+            }
+            | Split::Shuffled { test } => [test; 2],
+            Split::WalkForward {
+                train,
+                test,
+                first_test: None,
+                ..
+            } => [share(test), 1.0 - share(train)],
+            Split::WalkForward { test, .. } => [share(test), default_share()],
+            Split::Holdout { .. } => [default_share(); 2],
+        }
+    }
+
     pub fn embargo(&self) -> Length {
         match self {
             Split::WalkForward { embargo, .. } | Split::Holdout { embargo, .. } => *embargo,

@@ -250,6 +250,19 @@ fn a_run_that_cannot_fit_is_refused_unless_it_is_cached() {
 }
 
 #[test]
+fn the_estimate_counts_a_value_for_each_feature_that_importance_measures() {
+    let project = wide_pool();
+    let least = |more: &[&str]| plan(&project, more)["memory"]["least"].as_u64().unwrap();
+    let why = |method| format!("why={{kind: importance, input: model, method: {method}}}");
+    // 60 symbols have 600 test rows of 300 features.
+    let values = 60 * 600 * 300;
+    let [permutation, shap] = ["permutation", "shap"].map(|own| least(&["--set", &why(own)]));
+    assert!(permutation > least(&[]) + 8 * values, "{permutation}");
+    assert!(shap > permutation, "{shap}");
+    assert!(shap < least(&[]) + 24 * values, "{shap}");
+}
+
+#[test]
 fn less_memory_runs_fewer_symbols_at_once_with_the_same_results() {
     let project = project(PIPELINE);
     let roomy = plan(&project, &["--jobs", "4"])["memory"].clone();

@@ -101,18 +101,18 @@ impl LaterRows {
 
 /// Shuffles a column's values over all rows and symbols. Missing values stay where they are.
 pub fn shuffle_column(panel: &Panel, name: &str, seed: u64) -> Panel {
-    let columns = panel.frames.iter().filter_map(|frame| frame.get(name));
-    let names = Categories::union(columns.clone().filter_map(Column::categories));
-    let mut pool =
-        crate::numeric::stats::present(columns.flat_map(|column| column.values.iter().copied()));
-    pool.shuffle(&mut rng(seed, 0));
     let mut panel = panel.clone();
-    for column in panel
-        .frames
-        .iter_mut()
-        .flat_map(|frame| &mut frame.columns)
-        .filter(|column| column.name == name)
-    {
+    let columns = (panel.frames.iter_mut()).flat_map(|frame| &mut frame.columns);
+    let mut columns = Vec::from_iter(columns.filter(|column| column.name == name));
+    for column in &mut columns {
+        // A slice, so that single precision that is widened here does not stay so.
+        column.values = column.values.slice(0..column.values.len());
+    }
+    let names = Categories::union(columns.iter().filter_map(|column| column.categories()));
+    let values = (columns.iter()).flat_map(|column| column.values.iter().copied());
+    let mut pool = crate::numeric::stats::present(values);
+    pool.shuffle(&mut rng(seed, 0));
+    for column in columns {
         let draw = |&value: &f64| {
             if value.is_nan() {
                 value

@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use crate::nodes::inner::{Decision, InnerEvaluator, Job, Nested, Shuffle};
-use crate::nodes::{Edge, Invalid, Node, Port, Reads, Traits, Work};
+use crate::nodes::{Edge, Invalid, Node, Port, Reads, Traits, Width, Work};
 use crate::tasks::{Output, Pending, all, concurrently};
 use rises::{Metric, Rises, side_by_side};
 use summary::Summary;
@@ -78,6 +78,21 @@ impl Node for Importance {
             )),
             None => Ok(()),
         }
+    }
+
+    fn width(&self, features: Width) -> Width {
+        let each = match self.method {
+            Method::Permutation => size_of::<f32>(),
+            Method::Shap => size_of::<f64>(),
+        };
+        Width {
+            bytes: each * features.columns,
+            ..features
+        }
+    }
+
+    fn working_bytes(&self, features: Width) -> usize {
+        features.bytes
     }
 
     fn traits(&self) -> Traits {

@@ -7,7 +7,7 @@ use rayon::prelude::*;
 use super::Method;
 use super::rises::Metric;
 use crate::nodes::models::BASE;
-use crate::nodes::{Context, Edge, Evaluator, Inputs, Node, Port, Reads, Traits, Work};
+use crate::nodes::{Context, Edge, Evaluator, Inputs, Node, Port, Reads, Traits, Width, Work};
 use crate::numeric::stats;
 use crate::table::{Frame, Panel, Plot, ResultTable, split_horizon};
 
@@ -29,6 +29,11 @@ impl Node for Summary {
 
     fn work(&self) -> Work<'_> {
         Work::Evaluator(self)
+    }
+
+    /// The folds are put together in double precision.
+    fn width(&self, input: Width) -> Width {
+        Width::doubles(input.columns)
     }
 
     fn traits(&self) -> Traits {
