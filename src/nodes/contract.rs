@@ -97,8 +97,6 @@ pub enum Work<'a> {
 pub struct Traits {
     /// The earlier rows that an output row needs; [`Traits::ALL_HISTORY`] if there is no bound.
     pub lookback: usize,
-    /// It needs no row before one that has all its values.
-    pub restarts: bool,
     /// It compares symbols at one time, so a call must hold all of them.
     pub across_symbols: bool,
     /// It may compare symbols under `scope: symbol` too, where each then takes its own rows.
@@ -111,7 +109,8 @@ pub struct Traits {
     /// that never leaves its warm-up.
     /// So a large pool's output can be computed whenever it is read.
     pub deferrable: bool,
-    /// It reads `input` alone and keeps its rows, and can tell which of them its last rows need.
+    /// It keeps the rows of `input`, and [can tell](Transform::history_needed) how many earlier
+    /// ones a row needs.
     pub shortens: bool,
     /// It reads its `input` one symbol at a time, through [`Panel::map`] or [`Frame::loaded`].
     pub streams: bool,
@@ -267,10 +266,11 @@ pub trait Transform: Sync {
         Ok(input.clone())
     }
 
-    /// For one that [shortens](Traits::shortens) its input: each frame's first row
-    /// that `apply` needs, to give the same bits from the `wanted` row on.
-    fn first_rows_needed(&self, input: &Panel, _wanted: &[usize]) -> Result<Vec<usize>> {
-        Ok(vec![0; input.frames.len()])
+    /// For one that [shortens](Traits::shortens) its input: how many rows before each frame's
+    /// `wanted` row `apply` needs, to give the same bits from that row on. If a frame has fewer, the
+    /// answer may rise once it has them.
+    fn history_needed(&self, input: &Panel, _wanted: &[usize]) -> Result<Vec<usize>> {
+        Ok(vec![Traits::ALL_HISTORY; input.frames.len()])
     }
 }
 

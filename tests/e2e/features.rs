@@ -4,6 +4,7 @@ mod across;
 mod alpha;
 mod compiler;
 mod formulas;
+mod history;
 mod preparation;
 pub mod reference;
 mod rolling;

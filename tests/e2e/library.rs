@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, mpsc};
 
 use quantdag::arrow_array::RecordBatch;
-use quantdag::extend::anyhow::Result;
+use quantdag::extend::anyhow::{Result, ensure};
 use quantdag::extend::ndarray::Array2;
 use quantdag::extend::{
     Context, Edge, Evaluator, Fit, Inputs, Learner, Loss, Many, Node, Port, Problem, Samples, Work,
@@ -25,6 +25,8 @@ struct Multiply {
     input: Many<String>,
     file: PathBuf,
     panic_at: Option<(String, usize)>,
+    /// It refuses to transform more rows at once.
+    most_rows: Option<usize>,
 }
 
 /// Scores the number in a file.
@@ -76,6 +78,11 @@ impl Fit for Multiply {
     }
 
     fn apply(&self, factor: &f64, rows: &Inputs, _: &mut Context) -> Result<Panel> {
+        let count = rows.input().frames[0].len();
+        ensure!(
+            self.most_rows.is_none_or(|most| count <= most),
+            "too many rows"
+        );
         let column = |column: &Column| {
             column.with_values(Vec::from_iter(
                 column.values.iter().map(|value| value * factor),
@@ -234,6 +241,32 @@ fn a_pipeline_may_be_a_value_and_its_mistakes_are_typed() {
             .failures
             .is_empty()
     );
+}
+
+#[test]
+fn a_late_rolling_fold_transforms_only_the_rows_that_its_formulas_read() {
+    let project = Project::new("");
+    project.write("factor.txt", "2");
+    let engine = engine(&project);
+    let fails = |mut reader: serde_json::Value| {
+        reader["input"] = json!("scaled");
+        // The first six of the 38 folds get all earlier rows, which are up to 400.
+        let pipeline = json!({
+            "split": {"train": 100, "test": 50, "window": "rolling"},
+            "nodes": {
+                "prices": {"kind": "fetch", "source": "synthetic", "bars": 2000},
+                "scaled": {"kind": "multiply", "input": "prices", "file": project.path("factor.txt"), "most_rows": 400},
+                "reader": reader,
+            },
+        });
+        let outcome = engine.run(&engine.build(&pipeline, &[]).unwrap()).unwrap();
+        !outcome.failures.is_empty()
+    };
+    let indicator = |formula| json!({"kind": "indicators", "columns": {"x": formula}});
+    assert!(!fails(indicator("close / max(close, 100)")));
+    assert!(!fails(json!({"kind": "rule", "long": "close > open"})));
+    assert!(!fails(json!({"kind": "impute"})));
+    assert!(fails(indicator("ema(close, 5)")));
 }
 
 #[test]

@@ -6,21 +6,18 @@ use std::collections::BTreeSet;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use anyhow::ensure;
 use futures::FutureExt;
 use rayon::prelude::*;
 
-use super::deferral::transform;
 use super::parts::Read;
-use super::{Demand, EvalContext, PortInput, wire};
+use super::{Demand, EvalContext, PortInput};
 use crate::engine::production::{FrozenFold, GivenRows, Learned, Learnt};
 use crate::engine::runtime::Runtime;
-use crate::learn::TooFewRows;
 use crate::nodes::inner::{Decision, Nested};
-use crate::nodes::{Context, Edge, Inputs, Work};
+use crate::nodes::{Context, Edge, Work};
 use crate::spec::Step;
 use crate::store::Hash;
-use crate::table::{Buffer, Clock, Frame, Panel, Shape};
+use crate::table::{Buffer, Frame, Panel, Shape};
 use crate::tasks::{Group, Halt, Handle, Origin, Output, Pending, Role, Task, TaskResult};
 
 /// Where a fold's fits come from.
@@ -184,48 +181,6 @@ impl EvalContext<'_> {
             Ok(Output::Panel(Panel { frames }))
         });
         self.runtime.tasks.request(task).await
-    }
-
-    /// Whether a step without folds is computed for the short window alone. Symbols are compared only
-    /// within the window itself, where all of them have their rows.
-    pub(super) fn shortens(&self, step: &Step, demand: &Demand) -> bool {
-        let may_compare = self.group == Group::All && *demand == Demand::Window(0);
-        self.is_short()
-            && step.traits.shortens
-            && matches!(demand, Demand::Window(_))
-            && (may_compare || !step.traits.across_symbols)
-    }
-
-    pub(super) async fn last_rows(&self, step: &Arc<Step>, demand: &Demand) -> TaskResult<Handle> {
-        let (ports, cut) = (PortInput::all_of(step), self.cut_for(demand));
-        let input = self.port_input(&ports[0], &Demand::Whole).await?;
-        let key = Hash::of(&("last rows", step.declared.key, &cut));
-        let (node, wire) = (step.declared.node.clone(), wire(&ports, true));
-        let task = Task::new(
-            self.origin(step),
-            key,
-            vec![input],
-            move |input, context| {
-                let transform = transform(&*node);
-                let inputs = wire(input);
-                let wanted = |frame: &Frame| match frame.index.clock {
-                    Clock::Undated => 0,
-                    _ => (frame.index.known_by(cut.after).saturating_sub(cut.history))
-                        .min(frame.len() - 1),
-                };
-                let frames = &inputs.input().frames;
-                let wanted = Vec::from_iter(frames.iter().map(wanted));
-                let starts = transform.first_rows_needed(inputs.input(), &wanted)?;
-                let tail =
-                    |(frame, start): (&Frame, usize)| frame.slice(start..frame.len()).loaded();
-                let tails = Panel::from_iter(frames.iter().zip(starts).map(tail));
-                let rows = cut.apply(&transform.apply(&Inputs::new(tails), context)?);
-                ensure!(!rows.frames.is_empty(), TooFewRows);
-                Ok(Output::Panel(rows))
-            },
-        );
-        let role = Role::Work;
-        self.run(step, Task { role, ..task }).await
     }
 
     /// The models on the same bars that make a step's predictions in this fold, each with the window of

@@ -12,6 +12,7 @@ mod nested;
 mod out_of_fold;
 mod parts;
 mod probes;
+mod shortening;
 mod sources;
 pub mod sparse;
 mod steps;

@@ -83,7 +83,7 @@ impl EvalContext<'_> {
             _ => step.is_vote(),
         };
         let output = match (step.work(), demand, &self.group) {
-            _ if !step.folded && self.shortens(step, demand) => {
+            _ if !step.folded && self.needs_last_rows(step, demand) => {
                 self.last_rows(step, demand).boxed_local().await
             }
             (_, Demand::Window(_) | Demand::Test(_), _) if !step.folded => {
@@ -221,24 +221,7 @@ impl EvalContext<'_> {
                 at.labels_cut(port.first(), self.fold().training_labels())
                     .await
             }
-            (_, &Demand::Window(history)) => {
-                let [short, long] =
-                    [0, lookback].map(|more| self.window(history.saturating_add(more)));
-                // In a pool, some symbol nearly always starts with a gap.
-                if step.traits.restarts && short != long && self.group != Group::All {
-                    let rows = at.port_input(port, &short).await?;
-                    let starts_whole = |rows: &Panel| {
-                        Ok(rows.frames.iter().all(|own| own.slice(0..1).complete()[0]))
-                    };
-                    if self
-                        .fact(step, "starts whole", rows.clone(), starts_whole)
-                        .await?
-                    {
-                        return Ok(rows);
-                    }
-                }
-                at.port_input(port, &long).await
-            }
+            (_, &Demand::Window(history)) => at.input_for_window(step, port, history).await,
             (Reads::Features, Demand::Test(shuffle)) => {
                 let rows = async {
                     let window = at.port_input(port, &self.window(lookback)).await?;

@@ -106,6 +106,11 @@ impl Fold {
         }
     }
 
+    /// Whether about twice its own rows, or more, lie before its window.
+    pub fn starts_late(&self) -> bool {
+        self.train_after != Time::MIN && self.number * self.test_rows >= 2 * self.rows
+    }
+
     /// The training and test rows, with up to `history` before them.
     pub fn window(&self, history: usize) -> Cut {
         Cut::period(self.train_after, self.test_until, history)

@@ -101,7 +101,7 @@ impl Node for Impute {
         };
         Traits {
             lookback,
-            restarts: self.method == Method::Forward,
+            shortens: self.method == Method::Forward,
             cheap: true,
             streams: true,
             deferrable: matches!(self.method, Method::Forward | Method::Zero),
@@ -114,6 +114,18 @@ impl Node for Impute {
 impl Transform for Impute {
     fn apply(&self, inputs: &Inputs, _: &mut Context) -> Result<Panel> {
         self.fill(inputs.input(), Vec::new())
+    }
+
+    fn history_needed(&self, input: &Panel, wanted: &[usize]) -> Result<Vec<usize>> {
+        let needed = |(frame, &row): (&Frame, &usize)| match frame
+            .slice(row..row + 1)
+            .loaded()
+            .complete()[0]
+        {
+            true => 0,
+            false => Traits::ALL_HISTORY,
+        };
+        Ok(input.frames.iter().zip(wanted).map(needed).collect())
     }
 }
 

@@ -160,9 +160,9 @@ impl Transform for Indicators {
         Ok(Panel { frames })
     }
 
-    fn first_rows_needed(&self, input: &Panel, wanted: &[usize]) -> Result<Vec<usize>> {
+    fn history_needed(&self, input: &Panel, wanted: &[usize]) -> Result<Vec<usize>> {
         match input.frames.first() {
-            Some(first) => (self.compiled_for(first)?).first_rows_needed(&input.frames, wanted),
+            Some(first) => (self.compiled_for(first)?).history_needed(&input.frames, wanted),
             None => Ok(Vec::new()),
         }
     }

@@ -192,10 +192,10 @@ impl Formulas {
         }
     }
 
-    /// For each frame, the first row that its results from the `wanted` row on depend on.
-    pub fn first_rows_needed(&self, frames: &[Frame], wanted: &[usize]) -> Result<Vec<usize>> {
+    /// For each frame, how many earlier rows its results from the `wanted` row on depend on.
+    pub fn history_needed(&self, frames: &[Frame], wanted: &[usize]) -> Result<Vec<usize>> {
         match frames.first() {
-            Some(first) => (self.plan(first)?.whole(&self.all)).first_rows_needed(frames, wanted),
+            Some(first) => (self.plan(first)?.whole(&self.all)).history_needed(frames, wanted),
             None => Ok(Vec::new()),
         }
     }

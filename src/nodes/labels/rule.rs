@@ -4,7 +4,7 @@ use anyhow::Result;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::nodes::formulas::{self, Compiled, NamedFormula};
+use crate::nodes::formulas::{self, Compiled, Formulas, NamedFormula};
 use crate::nodes::params::Many;
 use crate::nodes::{Context, Edge, Inputs, Invalid, Node, Port, Traits, Transform, Work};
 use crate::table::{Buffer, Class, Column, Findings, Forecast, Frame, Panel, Role, Target};
@@ -62,6 +62,16 @@ impl Rule {
         let forms = self.forms().into_iter();
         let used = forms.filter(|form| first_given(form).is_some()).flatten();
         used.map(|(name, text)| (name, text.as_deref().unwrap_or("0")))
+    }
+
+    fn formulas(&self) -> Result<&Formulas> {
+        let named = |(name, text)| {
+            let mut named = NamedFormula::new(name, text)?;
+            // Input columns called `long` and `short` keep their meaning in all of them.
+            named.is_readable = false;
+            Ok(named)
+        };
+        self.compiled.get(|| self.texts().map(named).collect())
     }
 }
 
@@ -123,20 +133,20 @@ impl Node for Rule {
             only_scored: true,
             cheap: true,
             streams: true,
+            // A position that was entered may be held for any time.
+            shortens: first_given(&self.forms()[2]).is_none(),
             ..Traits::default()
         }
     }
 }
 
 impl Transform for Rule {
+    fn history_needed(&self, input: &Panel, wanted: &[usize]) -> Result<Vec<usize>> {
+        self.formulas()?.history_needed(&input.frames, wanted)
+    }
+
     fn apply(&self, inputs: &Inputs, context: &mut Context) -> Result<Panel> {
-        let named = |(name, text)| {
-            let mut named = NamedFormula::new(name, text)?;
-            // Input columns called `long` and `short` keep their meaning in all of them.
-            named.is_readable = false;
-            Ok(named)
-        };
-        let formulas = self.compiled.get(|| self.texts().map(named).collect())?;
+        let formulas = self.formulas()?;
         let (frames, findings) = (&inputs.input().frames, &mut context.findings);
         formulas.review(frames, findings)?;
         let suffixes = match inputs.optional("labels").and_then(|l| l.frames.first()) {

@@ -7,8 +7,8 @@ use rand::RngExt;
 use rand::seq::IndexedRandom;
 
 const ROWS: usize = 400;
-const WANTED: usize = 390;
-const CALLS: [&str; 20] = [
+const WANTED: usize = 340;
+const CALLS: [&str; 21] = [
     "X / Y",
     "lag(X, N)",
     "fill(X, 0)",
@@ -17,6 +17,7 @@ const CALLS: [&str; 20] = [
     "mean(X, N)",
     "std(X, N)",
     "max(X, N)",
+    "min(X, N)",
     "corr(X, Y, N)",
     "rsquare(X, N)",
     "argmin(X, N)",
@@ -62,7 +63,8 @@ fn random_formulas_on_series_with_gaps() {
                 .unwrap(),
             is_result: true,
         }]);
-        let starts = program.first_rows_needed(&frames, &[WANTED; 3]).unwrap();
+        let needed = program.history_needed(&frames, &[WANTED; 3]).unwrap();
+        let starts = Vec::from_iter(needed.iter().map(|&rows| WANTED.saturating_sub(rows)));
         let tails = [0, 1, 2].map(|own| frames[own].slice(starts[own]..ROWS));
         let [whole, short] = [frames, tails].map(|frames| {
             let last = |values: &[f64]| format!("{:?}", &values[values.len() - (ROWS - WANTED)..]);

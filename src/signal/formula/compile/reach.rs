@@ -1,5 +1,7 @@
 //! How far back the results read, so that the last rows can be computed without the others.
 
+use ta_lib::abstract_api::FuncId;
+
 use crate::signal::formula::graph::{Graph, Kind, Named, Term, TermId, Window};
 
 /// The most earlier rows that a result reads, if no window steps over a gap. There is no bound if
@@ -33,6 +35,7 @@ fn own_rows(term: &Term) -> Option<usize> {
         Window::Merged(Named("ppo", _)) => n[0].max(n[1]),
         Window::Merged(Named("stoch_k" | "stoch_d", _)) => n[0] + n[1] + n[3] - 2.0,
         Window::Merged(_) | Window::Quantile => n[0],
+        Window::TaLib(FuncId::MAX | FuncId::MIN, _) => n[0],
         Window::Alone(Named("rank" | "skew" | "cci", _)) => n[0],
         Window::Alone(Named("fracdiff", _)) => n[1],
         Window::Alone(_) | Window::Scan(_) | Window::TaLib(..) => return None,

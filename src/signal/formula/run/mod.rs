@@ -76,28 +76,31 @@ impl Program {
             .collect())
     }
 
-    /// For each frame, a row from which on it gives the same results, to the bit, as all its rows do,
-    /// from the row that is `wanted` on. It is 0 where a window has a gap to step over, or where a
-    /// result has no value by then, which would make its rows look like warm-up.
-    pub fn first_rows_needed(&self, frames: &[Frame], wanted: &[usize]) -> Result<Vec<usize>> {
+    /// For each frame, how many rows before the `wanted` one give the same results from it on, to the
+    /// bit, as all earlier rows do. It is `usize::MAX` where a window has a gap to step over, or where
+    /// a result has no value by then, which would make its rows look like warm-up.
+    pub fn history_needed(&self, frames: &[Frame], wanted: &[usize]) -> Result<Vec<usize>> {
         let Some(reach) = self.reach else {
-            return Ok(vec![0; frames.len()]);
+            return Ok(vec![usize::MAX; frames.len()]);
         };
-        // The windows' inputs warm up in the first half, and must have no gap in the second.
-        let starts = Vec::from_iter(wanted.iter().map(|row| row.saturating_sub(2 * reach)));
-        let tail = |(frame, &start): (&Frame, &usize)| frame.slice(start..frame.len());
-        let tails = Vec::from_iter(frames.iter().zip(&starts).map(tail));
-        let needed = |(mut symbol, start): (Symbol, usize)| {
+        // The windows' inputs warm up in the first half, and must have no gap in the second. A later
+        // gap sends no window further back. Symbols that are compared need each other's later rows.
+        let compares = self.phases.iter().any(|phase| !phase.across.is_empty());
+        let stretch = |(frame, &row): (&Frame, &usize)| {
+            let end = if compares { frame.len() } else { row + 1 };
+            frame.slice(row.saturating_sub(2 * reach)..end)
+        };
+        let stretches = Vec::from_iter(frames.iter().zip(wanted).map(stretch));
+        let needed = |(mut symbol, &row): (Symbol, &usize)| {
             let is_warm = |own: &Values| own.first_present().is_some_and(|row| row <= 2 * reach);
             let are_warm = self.results_of(&mut symbol).iter().all(is_warm);
-            start * usize::from(are_warm && symbol.complete_from <= reach)
+            match row < 2 * reach || are_warm && symbol.complete_from <= reach {
+                true => 2 * reach,
+                false => usize::MAX,
+            }
         };
-        Ok(self
-            .compute(&tails)?
-            .into_par_iter()
-            .zip(starts)
-            .map(needed)
-            .collect())
+        let symbols = self.compute(&stretches)?.into_par_iter();
+        Ok(symbols.zip(wanted).map(needed).collect())
     }
 
     fn results_of(&self, symbol: &mut Symbol) -> Vec<Values> {
