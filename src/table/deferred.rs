@@ -89,8 +89,7 @@ impl Frame {
         let mut columns = Vec::with_capacity(self.columns.len());
         for column in &self.columns {
             let Some(own) = column.values.deferred() else {
-                // A slice, so that single precision that is widened here does not stay so.
-                columns.push(column.with_values(column.values.slice(0..self.len())));
+                columns.push(column.with_values(column.values.short_lived()));
                 continue;
             };
             let known = computed

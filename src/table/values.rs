@@ -102,6 +102,12 @@ impl Values {
         }
     }
 
+    /// The same values. Single precision that is widened through them is freed with them, and does
+    /// not stay with the original.
+    pub(crate) fn short_lived(&self) -> Self {
+        self.slice(0..self.len())
+    }
+
     pub fn take(&self, rows: &[usize]) -> Self {
         match self {
             Values::Double(values) => Values::Double(values.take(rows)),

@@ -19,62 +19,67 @@ const FIRST_ROWS: usize = 128;
 
 impl EvalContext<'_> {
     pub(super) async fn defer(&self, step: &Arc<Step>) -> TaskResult<Handle> {
-        let ports = PortInput::all_of(step);
-        let input = self.port_input(&ports[0], &Demand::Whole).await?;
         let key = Hash::of(&(
             "defer",
             step.declared.key,
             self.runtime.fingerprint(step).await?.hash,
         ));
-        let (node, wire) = (step.declared.node.clone(), wire(&ports, true));
+        let node = step.declared.node.clone();
+        let work = move |input: &Panel, context: &mut Context| {
+            let own = node.clone();
+            let derivation = Arc::new(Derivation {
+                key: key.0,
+                compute: Box::new(move |frame| apply(&*own, frame, &mut Context::default())),
+            });
+            let defer = |input: &Frame| {
+                let (start, findings) = through_warmup(&*node, input);
+                (
+                    start.map(|start| Frame::deferred(input, &start, &derivation)),
+                    findings,
+                )
+            };
+            let input = match node.traits().across_symbols {
+                true => transform(&*node).compare(input)?,
+                false => input.clone(),
+            };
+            let deferred: Vec<_> = input.frames.par_iter().map(defer).collect();
+            let mut frames = Vec::new();
+            for (own, (frame, findings)) in input.frames.iter().zip(deferred) {
+                for note in findings.notes {
+                    match note.count {
+                        0 => context.findings.notes.push(note),
+                        count => context.findings.about(&own.symbol, count, note.text),
+                    }
+                }
+                match frame {
+                    Err(error) if error.is::<TooFewRows>() => {}
+                    frame => frames.push(frame?),
+                }
+            }
+            ensure!(!frames.is_empty(), TooFewRows);
+            Ok(Panel { frames })
+        };
+        self.on_whole_input(step, key, work).await
+    }
 
+    /// Runs `work` on all rows of a step's only input, whose deferred columns stay so.
+    pub(super) async fn on_whole_input(
+        &self,
+        step: &Arc<Step>,
+        key: Hash,
+        work: impl Fn(&Panel, &mut Context) -> Result<Panel> + Send + Sync + 'static,
+    ) -> TaskResult<Handle> {
+        let ports = PortInput::all_of(step);
+        let input = self.port_input(&ports[0], &Demand::Whole).await?;
+        let wire = wire(&ports, true);
         let task = Task::new(
             self.origin(step),
             key,
             vec![input],
-            move |input, context| {
-                let own = node.clone();
-                let derivation = Arc::new(Derivation {
-                    key: key.0,
-                    compute: Box::new(move |frame| apply(&*own, frame, &mut Context::default())),
-                });
-                let defer = |input: &Frame| {
-                    let (start, findings) = through_warmup(&*node, input);
-                    (
-                        start.map(|start| Frame::deferred(input, &start, &derivation)),
-                        findings,
-                    )
-                };
-                let input = match node.traits().across_symbols {
-                    true => transform(&*node).compare(wire(input).input())?,
-                    false => wire(input).input().clone(),
-                };
-                let deferred: Vec<_> = input.frames.par_iter().map(defer).collect();
-                let mut frames = Vec::new();
-                for (own, (frame, findings)) in input.frames.iter().zip(deferred) {
-                    for note in findings.notes {
-                        match note.count {
-                            0 => context.findings.notes.push(note),
-                            count => context.findings.about(&own.symbol, count, note.text),
-                        }
-                    }
-                    match frame {
-                        Err(error) if error.is::<TooFewRows>() => {}
-                        frame => frames.push(frame?),
-                    }
-                }
-                ensure!(!frames.is_empty(), TooFewRows);
-                Ok(Output::Panel(Panel { frames }))
-            },
+            move |input, context| work(wire(input).input(), context).map(Output::Panel),
         );
-        self.run(
-            step,
-            Task {
-                role: Role::Work,
-                ..task
-            },
-        )
-        .await
+        let role = Role::Work;
+        self.run(step, Task { role, ..task }).await
     }
 }
 

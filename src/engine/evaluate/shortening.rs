@@ -5,14 +5,14 @@ use std::sync::Arc;
 use anyhow::ensure;
 
 use super::deferral::transform;
-use super::{Demand, EvalContext, PortInput, wire};
+use super::{Demand, EvalContext, PortInput};
 use crate::engine::splits::Cut;
 use crate::learn::TooFewRows;
-use crate::nodes::{Inputs, Node, Traits};
+use crate::nodes::{Context, Inputs, Node, Traits};
 use crate::spec::Step;
 use crate::store::Hash;
 use crate::table::{Clock, Frame, Panel};
-use crate::tasks::{Group, Handle, Output, Role, Task, TaskResult};
+use crate::tasks::{Group, Handle, TaskResult};
 
 impl EvalContext<'_> {
     /// The input of a step with folds, for its window and `history` rows before it. Each fold
@@ -23,21 +23,19 @@ impl EvalContext<'_> {
         port: &PortInput,
         history: usize,
     ) -> TaskResult<Handle> {
-        let is_worth_asking =
-            step.traits.shortens && !step.traits.across_symbols && self.fold().starts_late();
-        let mut more = if is_worth_asking {
-            0
-        } else {
-            step.traits.lookback
-        };
+        let with = |more: usize| self.window(history.saturating_add(more));
+        if !step.traits.shortens || step.traits.across_symbols || !self.fold().starts_late() {
+            return self.port_input(port, &with(step.traits.lookback)).await;
+        }
+        let files = self.runtime.fingerprint(step).await?.hash;
+        let mut more = 0;
         loop {
             let asked = history.saturating_add(more);
-            let rows = self.port_input(port, &self.window(asked)).await?;
-            if !is_worth_asking || asked == Traits::ALL_HISTORY {
+            let rows = self.port_input(port, &with(more)).await?;
+            if asked == Traits::ALL_HISTORY {
                 return Ok(rows);
             }
             let (node, cut) = (step.declared.node.clone(), self.fold().window(history));
-            let files = self.runtime.fingerprint(step).await?.hash;
             let operation = Hash::of(&("history", step.declared.key, files, &cut, more));
             let most_needed = move |input: &Panel| {
                 // A symbol that gave fewer rows than were asked for has no others.
@@ -68,29 +66,20 @@ impl EvalContext<'_> {
     }
 
     pub(super) async fn last_rows(&self, step: &Arc<Step>, demand: &Demand) -> TaskResult<Handle> {
-        let (ports, cut) = (PortInput::all_of(step), self.cut_for(demand));
-        let input = self.port_input(&ports[0], &Demand::Whole).await?;
+        let (node, cut) = (step.declared.node.clone(), self.cut_for(demand));
         let key = Hash::of(&("last rows", step.declared.key, &cut));
-        let (node, wire) = (step.declared.node.clone(), wire(&ports, true));
-        let task = Task::new(
-            self.origin(step),
-            key,
-            vec![input],
-            move |input, context| {
-                let inputs = wire(input);
-                let tail = |(frame, need): (&Frame, Need)| {
-                    let start = need.row.saturating_sub(need.history);
-                    frame.slice(start..frame.len()).loaded()
-                };
-                let needs = needs(&*node, inputs.input(), &cut);
-                let tails = Panel::from_iter(inputs.input().frames.iter().zip(needs).map(tail));
-                let rows = cut.apply(&transform(&*node).apply(&Inputs::new(tails), context)?);
-                ensure!(!rows.frames.is_empty(), TooFewRows);
-                Ok(Output::Panel(rows))
-            },
-        );
-        let role = Role::Work;
-        self.run(step, Task { role, ..task }).await
+        let work = move |input: &Panel, context: &mut Context| {
+            let tail = |(frame, need): (&Frame, Need)| {
+                let start = need.row.saturating_sub(need.history);
+                frame.slice(start..frame.len()).loaded()
+            };
+            let needs = needs(&*node, input, &cut);
+            let tails = Panel::from_iter(input.frames.iter().zip(needs).map(tail));
+            let rows = cut.apply(&transform(&*node).apply(&Inputs::new(tails), context)?);
+            ensure!(!rows.frames.is_empty(), TooFewRows);
+            Ok(rows)
+        };
+        self.on_whole_input(step, key, work).await
     }
 }
 

@@ -105,8 +105,7 @@ pub fn shuffle_column(panel: &Panel, name: &str, seed: u64) -> Panel {
     let columns = (panel.frames.iter_mut()).flat_map(|frame| &mut frame.columns);
     let mut columns = Vec::from_iter(columns.filter(|column| column.name == name));
     for column in &mut columns {
-        // A slice, so that single precision that is widened here does not stay so.
-        column.values = column.values.slice(0..column.values.len());
+        column.values = column.values.short_lived();
     }
     let names = Categories::union(columns.iter().filter_map(|column| column.categories()));
     let values = (columns.iter()).flat_map(|column| column.values.iter().copied());

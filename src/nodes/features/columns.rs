@@ -120,8 +120,7 @@ impl<'a> Training<'a> {
         if values().all(|values| values.as_single().is_none()) {
             return self.gather(&Vec::from_iter(values().map(|values| &values[..])));
         }
-        // Slices, so that the widened values are freed again.
-        let slices = Vec::from_iter(values().map(|values| values.slice(0..values.len())));
+        let slices = Vec::from_iter(values().map(|values| values.short_lived()));
         Cow::Owned(
             self.gather(&Vec::from_iter(slices.iter().map(|values| &values[..])))
                 .into_owned(),

@@ -117,13 +117,9 @@ impl Transform for Impute {
     }
 
     fn history_needed(&self, input: &Panel, wanted: &[usize]) -> Result<Vec<usize>> {
-        let needed = |(frame, &row): (&Frame, &usize)| match frame
-            .slice(row..row + 1)
-            .loaded()
-            .complete()[0]
-        {
-            true => 0,
-            false => Traits::ALL_HISTORY,
+        let needed = |(frame, &row): (&Frame, &usize)| {
+            let has_gap = !frame.slice(row..row + 1).loaded().complete()[0];
+            if has_gap { Traits::ALL_HISTORY } else { 0 }
         };
         Ok(input.frames.iter().zip(wanted).map(needed).collect())
     }

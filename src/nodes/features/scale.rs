@@ -168,8 +168,7 @@ fn members_by_arrival(panel: &Panel) -> Vec<Vec<Member>> {
 
 /// Each frame's ranks. A row is ranked only against those that became known no later than it did.
 fn rank_column(panel: &Panel, column: usize, sections: &[Vec<Member>]) -> Vec<Vec<f64>> {
-    // Slices, so that single precision that is widened here does not stay so.
-    let slice = |frame: &Frame| frame.columns[column].values.slice(0..frame.len());
+    let slice = |frame: &Frame| frame.columns[column].values.short_lived();
     let slices = Vec::from_iter(panel.frames.iter().map(slice));
     let values = Vec::from_iter(slices.iter().map(|own| &own[..]));
     let mut ranked: Vec<Vec<f64>> = values.iter().map(|v| vec![f64::NAN; v.len()]).collect();

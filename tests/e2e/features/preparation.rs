@@ -236,3 +236,37 @@ fn parameters_that_cannot_work_are_refused() {
         assert!(error.contains(message), "{error}");
     }
 }
+
+#[test]
+fn a_forward_fill_in_a_rolling_window_reaches_before_the_window_only_from_a_gap() {
+    // Bars 95 to 104 have no value, so the window that starts at bar 100 starts with a gap.
+    let project = Project::new(
+        "
+split: {train: 100, test: 50, window: rolling}
+nodes:
+  prices: {kind: fetch, source: synthetic, bars: 400}
+  holed:  {kind: indicators, input: prices, columns: {bar: 'bars_since(is_missing(lag(close)))', x: 'close / (bar < 95 or bar > 104)'}}
+  scaled: {kind: scale, input: holed, columns: bar}
+  filled: {kind: impute, input: scaled}
+",
+    );
+    let closes = project.show("prices", &[]).numbers("close");
+    for fold in 1..5 {
+        let filled = project
+            .show("filled", &["--fold", &fold.to_string()])
+            .numbers("x");
+        let expected = |bar: usize| closes[if (95..105).contains(&bar) { 94 } else { bar }];
+        let start = closes
+            .iter()
+            .position(|close| close == filled.last().unwrap())
+            .unwrap()
+            + 1
+            - filled.len();
+        assert_eq!(filled.len(), 150);
+        assert_eq!(
+            filled,
+            Vec::from_iter((start..start + 150).map(expected)),
+            "fold {fold}"
+        );
+    }
+}

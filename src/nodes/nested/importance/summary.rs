@@ -124,8 +124,7 @@ impl Summary {
 fn measured_rows(frame: &Frame) -> Vec<usize> {
     let mut is_measured = vec![false; frame.len()];
     for column in frame.shown() {
-        // A slice, so that single precision that is widened here does not stay so.
-        let values = column.values.slice(0..frame.len());
+        let values = column.values.short_lived();
         (is_measured.iter_mut().zip(values.iter()))
             .for_each(|(own, value)| *own |= !value.is_nan());
     }
